@@ -1,0 +1,25 @@
+"""Errors meant for people: each message says what happened and what to do next."""
+
+
+class TellbackError(Exception):
+    """Something that the user can understand and act on."""
+
+
+class InvalidInput(TellbackError, ValueError):
+    """An argument or a setting has a value that cannot be used."""
+
+
+class NotFound(TellbackError, LookupError):
+    """A path, agent, session or message does not exist."""
+
+
+class AgentUnavailable(TellbackError):
+    """An agent's database cannot be used. `status` is the word that `agents` lists for it."""
+
+    def __init__(self, message: str, status: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class EmbeddingUnavailable(TellbackError):
+    """The embedding model cannot be had or does not answer. Keyword search still works."""

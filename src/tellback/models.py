@@ -1,0 +1,157 @@
+"""What the library returns. `--json` prints these, field for field."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct, field
+
+SearchType = Literal["hybrid", "semantic", "keyword"]
+
+
+class Message(Struct, kw_only=True):
+    """One entry of a session. All text is masked."""
+
+    id: str
+    uuid: str | None
+    agent: str
+    session_id: str
+    timestamp: str | None
+    role: str
+    kind: str
+    content: str
+    thread: str | None = None
+    """The subagent that wrote or received it."""
+    tool_use: str | None = None
+    """The tool's name, on a call and on its result."""
+    tool_action: str | None = None
+    """`shell` if the content is a command, `edit` if it is a patch."""
+    is_error: bool = False
+    jsonl_file: str | None = None
+    jsonl_line: int | None = None
+    tokens_input: int | None = None
+    tokens_output: int | None = None
+    cost: float | None = None
+
+
+class Hit(Message, kw_only=True):
+    """A message that a search found. Of long tool text, `content` is the first 2 KB."""
+
+    snippet: str
+    highlights: list[tuple[int, int]] = []
+    """Start and end of each query word in the snippet, in characters."""
+    relevance_score: float
+    session_title: str | None = None
+    tool: str | None = None
+    """The program that wrote the log, such as `claude-code`."""
+
+
+class SearchResults(Struct, kw_only=True):
+    """Hits, best first. It can be used as a list of them."""
+
+    query: str
+    type: SearchType
+    count: int
+    results: list[Hit]
+    semantic_coverage: float
+    """The share of the dialogue searched that has vectors."""
+    stale: bool = False
+    """The last catch-up with the logs did not finish."""
+    notices: list[str] = []
+
+    def __iter__(self) -> Iterator[Hit]:
+        return iter(self.results)
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def __getitem__(self, position: int) -> Hit:
+        return self.results[position]
+
+
+class Context(SearchResults, kw_only=True):
+    """The best passages as one cited text for a model. `results` are the hits that it quotes."""
+
+    text: str
+    tokens: int
+    budget: int
+
+
+class Session(Struct, kw_only=True):
+    session_id: str
+    agent: str
+    tool: str
+    title: str | None
+    """Its own title, or else the start of its first prompt."""
+    cwd: str | None
+    branch: str | None
+    created_at: str | None
+    last_activity: str | None
+    messages: int
+    continues: str | None = None
+    """The session that holds the history which this one began by copying."""
+
+
+class Transcript(Struct, kw_only=True):
+    """A run of a session's messages. Each subagent's messages stand together, where it started."""
+
+    session: Session
+    messages: list[Message]
+    offset: int = 0
+    """How many of the session's messages come before these."""
+    focus: str | None = None
+    """The id of the message that was asked for."""
+
+
+class Agent(Struct, kw_only=True):
+    id: str
+    path: str
+    db_path: str = field(name="dbPath")
+    sessions: int = 0
+    total_conversations: int = 0
+    """Messages."""
+    total_tokens: int = 0
+    """Input plus output."""
+    total_cost: float | None = None
+    first_conversation: str | None = None
+    last_conversation: str | None = None
+    portable: bool = True
+    status: str = "ready"
+    detail: str | None = None
+    """What is wrong and what to do, unless the status is `ready`."""
+
+
+class Problem(Struct, frozen=True):
+    """Input that was skipped. `line` is None where it concerns a whole file."""
+
+    file: str
+    line: int | None
+    reason: str
+
+
+class IndexReport(Struct, kw_only=True):
+    """What one run added."""
+
+    files: int = 0
+    messages: int = 0
+    problems: list[Problem] = []
+    """The first thousand; `problem_count` counts them all."""
+    problem_count: int = 0
+    sessions: int = 0
+    agents: list[str] = []
+    """Those that gained messages."""
+    secrets_masked: int = 0
+    passages_embedded: int = 0
+    notices: list[str] = []
+
+
+class Progress(Struct, frozen=True):
+    """Told to a `progress` callback.
+
+    `reading` counts bytes of logs. `keyword_ready` comes once, when they are all stored.
+    `embedding` counts characters of dialogue. `notice` carries a sentence to show at once.
+    """
+
+    stage: Literal["reading", "keyword_ready", "embedding", "notice"]
+    done: int = 0
+    total: int = 0
+    text: str = ""

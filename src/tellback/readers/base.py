@@ -1,0 +1,87 @@
+"""What a reader is.
+
+To the indexer every log is JSON Lines that grow at the end. It hands a reader one line at a time,
+remembers where it stopped, and keeps a copy. A format of another shape (a database, a zip, one big
+document) is first unpacked by its reader into such logs, one a session.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+from typing import Any, ClassVar
+
+from tellback.records import Record
+
+
+class BadRecord(ValueError):
+    """A line or a file cannot be read. It is skipped and reported with this reason."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The start of a file, by which its format is recognised."""
+
+    path: Path
+    head: bytes
+    """The first 64 KB: decompressed, in UTF-8, without a BOM."""
+    records: list[dict[str, Any]]
+    """Those of its first lines that are JSON objects."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """One session of a file that is not JSON Lines."""
+
+    name: str
+    """The same in every later version of the file, such as the session's id."""
+    lines: bytes
+    """All that the file holds about it, as JSON Lines, ordered so that news come last."""
+
+
+@dataclass
+class Log:
+    """The log being read. It may be a kept copy whose original is gone, so never open `path`."""
+
+    path: PurePath
+    state: dict[str, Any] = field(default_factory=dict)
+    """Small JSON data that is saved with the offset, for whatever later lines need of earlier ones."""
+    side_file: Callable[[str], bytes | None] = lambda name: None
+    """Reads a file in the reader's `side_folder`, by its relative name, and has it kept too."""
+
+
+class Reader:
+    """One log format. An instance reads one log, from the start or from where another stopped."""
+
+    tool: ClassVar[str]
+    """The name that `--tool` takes."""
+
+    def __init__(self, log: Log) -> None:
+        self.log = log
+
+    @classmethod
+    def recognises(cls, sample: Sample) -> bool:
+        raise NotImplementedError
+
+    def read(self, line: bytes) -> Iterator[Record]:
+        """The records of one line. Raises `BadRecord` for a line that makes no sense."""
+        raise NotImplementedError
+
+    @classmethod
+    def standard_folders(cls) -> list[Path]:
+        """Where the tool keeps its logs on this machine. They need not exist."""
+        return []
+
+    @classmethod
+    def is_side_file(cls, path: PurePath) -> bool:
+        """Whether this is one of the tool's other files, to pass over unopened and without a word."""
+        return False
+
+    @classmethod
+    def side_folder(cls, path: Path) -> Path | None:
+        """The one folder from which the log at `path` may read side files."""
+        return None
+
+    @classmethod
+    def unpack(cls, sample: Sample) -> Iterator[Part] | None:
+        """The sessions of a file that is not JSON Lines, or None for one that is."""
+        return None

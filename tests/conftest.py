@@ -1,0 +1,47 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Fixed before any test moves HOME, so that the model is downloaded once.
+os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+
+LOG_FOLDER_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "OPENCODE_DB")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def isolate(patch, home):
+    for name in list(os.environ):
+        if name in LOG_FOLDER_VARIABLES or name.startswith("XDG_"):
+            patch.delenv(name)
+    for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
+        patch.setenv(name, str(home))
+    patch.setenv("TELLBACK_HOME", str(home / "tellback"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _session_home(tmp_path_factory):
+    """Keeps fixtures of a wider scope away from the real home too."""
+    with pytest.MonkeyPatch.context() as patch:
+        isolate(patch, tmp_path_factory.mktemp("home"))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test has a home of its own, and never sees the user's history."""
+    folder = tmp_path / "home"
+    folder.mkdir()
+    isolate(monkeypatch, folder)
+    return folder
+
+
+@pytest.fixture
+def library():
+    from tellback import Library
+
+    with Library() as opened:
+        yield opened
