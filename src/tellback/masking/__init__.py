@@ -1,0 +1,89 @@
+"""Finds secrets in text, and replaces each with `[masked:KIND]`.
+
+Every byte of every log passes through here. One pass finds the literals that secrets start with or
+follow, and a rule's regular expression is tried only where one of its literals stands.
+"""
+
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from ahocorasick_rs import BytesAhoCorasick
+
+    from tellback.masking.rules import Rule
+
+__all__ = ["MASKER_VERSION", "Secret", "find_secrets", "mask"]
+
+MASKER_VERSION = 1
+"""Goes up whenever the same text would be masked differently."""
+
+# A refused match can hold a real secret. Looking again inside long ones would take quadratic time.
+_LONGEST_RESCAN = 256
+
+
+class Secret(NamedTuple):
+    start: int
+    stop: int
+    kind: str
+
+
+def mask(text: str) -> tuple[str, int]:
+    """The text without its secrets, and how many there were."""
+    secrets = find_secrets(text)
+    if not secrets:
+        return text, 0
+    pieces = []
+    position = 0
+    for secret in secrets:
+        pieces += [text[position : secret.start], f"[masked:{secret.kind}]"]
+        position = secret.stop
+    pieces.append(text[position:])
+    return "".join(pieces), len(secrets)
+
+
+def find_secrets(text: str) -> list[Secret]:
+    """Where the secrets are, in order and not overlapping."""
+    literals, rules = _scanner()
+    # One byte a character keeps the offsets equal to the text's.
+    folded = text.encode("ascii", "replace").lower()
+    candidates = literals.find_matches_as_indexes(folded, overlapping=True)
+    if not candidates:
+        return []
+
+    found = []
+    done_until: dict[Rule, int] = {}
+    for index, start, _ in candidates:
+        rule = rules[index]
+        if start < done_until.get(rule, 0) or not (match := rule.regex.match(text, start)):
+            continue
+        if span := rule.locate(match):
+            found.append(Secret(*span, rule.kind))
+            done_until[rule] = span[1]
+        elif match.end() - start > _LONGEST_RESCAN:
+            done_until[rule] = match.end() - _LONGEST_RESCAN // 2
+    return _merged(found) if len(found) > 1 else found
+
+
+def _merged(secrets: list[Secret]) -> list[Secret]:
+    """Join overlaps. The kind is that of the first to start, or else of the most specific rule."""
+    from tellback.masking.rules import GENERAL_KINDS
+
+    merged: list[Secret] = []
+    for secret in sorted(secrets, key=lambda secret: (secret.start, secret.kind in GENERAL_KINDS)):
+        if not merged or secret.start >= merged[-1].stop:
+            merged.append(secret)
+        elif secret.stop > merged[-1].stop:
+            merged[-1] = merged[-1]._replace(stop=secret.stop)
+    return merged
+
+
+@cache
+def _scanner() -> "tuple[BytesAhoCorasick, list[Rule]]":
+    """The literals, and the rule for each. Built on first use, since a search may never need it."""
+    from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+    from tellback.masking.rules import RULES
+
+    literals = [literal.lower().encode() for rule in RULES for literal in rule.literals]
+    owners = [rule for rule in RULES for _ in rule.literals]
+    return BytesAhoCorasick(literals, implementation=Implementation.DFA), owners
