@@ -1,0 +1,269 @@
+"""Reads a transcript line by line. All that it remembers between lines is in `log.state`."""
+
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+from tellback.readers.base import BadRecord, Reader, Sample
+from tellback.readers.claude_code import layout, texts
+from tellback.readers.claude_code.blocks import Turn, read_blocks
+from tellback.readers.claude_code.mid_turn import PromptQueue, queued_key
+from tellback.readers.claude_code.schema import (
+    LINE,
+    Attachment,
+    Body,
+    CacheWrites,
+    Content,
+    Line,
+    Progress,
+    Tokens,
+    blocks_of,
+    body_of,
+    count,
+    fingerprint,
+    string,
+    texts_of,
+)
+from tellback.readers.decoding import decode
+from tellback.records import Kind, Message, Record, Role, Session, Title, TitleRank, Unknown, Usage, digest
+from tellback.times import parse_timestamp
+
+_TITLES = frozenset({"summary", "ai-title", "custom-title", "agent-name"})
+_BOOKKEEPING = frozenset(
+    {"file-history-snapshot", "file-history-delta", "last-prompt", "permission-mode", "mode", "pr-link"}
+    | {"bridge-session", "tag", "agent-color", "agent-setting", "attribution-snapshot", "worktree-state"}
+    | {"content-replacement", "task-summary"}
+)
+# These subagents only repeat the conversation. Their tokens are real, though.
+_ECHOING_AGENTS = ("acompact", "aprompt_suggestion")
+_SYNTHETIC = "<synthetic>"
+_MOST_SIDECHAIN_LINKS = 50
+
+
+class ClaudeCodeReader(Reader):
+    tool = "claude-code"
+
+    @classmethod
+    def recognises(cls, sample: Sample) -> bool:
+        return layout.is_transcript(sample)
+
+    @classmethod
+    def standard_folders(cls) -> list[Path]:
+        return [folder / "projects" for folder in layout.config_folders()]
+
+    @classmethod
+    def is_side_file(cls, path: PurePath) -> bool:
+        return layout.is_side_file(path)
+
+    @classmethod
+    def side_folder(cls, path: Path) -> Path | None:
+        return layout.session_folder(path)
+
+    def read(self, line: bytes) -> Iterator[Record]:
+        entry = decode(LINE, line)
+        kind = string(entry.type)
+        if kind in ("user", "assistant"):
+            yield from self._dialogue(entry)
+        elif kind == "attachment":
+            if isinstance(entry.attachment, Attachment) and entry.attachment.type == "queued_command":
+                yield from self._queued_command(entry, entry.attachment)
+        elif kind == "progress":
+            yield from self._progress(entry)
+        elif kind == "system":
+            yield from self._system(entry)
+        elif kind == "queue-operation":
+            yield from self._queue_operation(entry)
+        elif kind in _TITLES:
+            yield from self._title(entry)
+        elif kind is None:
+            raise BadRecord("the record has no type")
+        elif kind not in _BOOKKEEPING:
+            yield Unknown(kind)
+
+    def _dialogue(self, line: Line) -> Iterator[Record]:
+        body = body_of(line)
+        if body.content is None and body.usage is None:
+            raise BadRecord(f"the {line.type} record has no content")
+        turn = self._turn(line, line.type, body.content)
+        turn.text_kind = self._text_kind(line, body, turn)
+        yield from self._session(line, turn)
+        first_key = None
+        if not (turn.thread and turn.thread.startswith(_ECHOING_AGENTS)):
+            for record in read_blocks(self.log, turn, blocks_of(body.content)):
+                if first_key is None and isinstance(record, Message):
+                    first_key = record.key
+                yield record
+        if turn.role == "assistant" and isinstance(body.usage, Tokens) and body.model != _SYNTHETIC:
+            yield _usage(turn, body, body.usage, first_key)
+
+    def _text_kind(self, line: Line, body: Body, turn: Turn) -> Kind | None:
+        if turn.role == "assistant":
+            warming_up = turn.thread and digest(turn.thread) == self.log.state.get("warmup")
+            return "injected" if warming_up or body.model == _SYNTHETIC else "reply"
+        if line.is_compact_summary:
+            return "summary"
+        if turn.thread and texts_of(body.content) == ["Warmup"]:
+            self.log.state["warmup"] = digest(turn.thread)
+        return "injected" if turn.thread or line.is_meta or _is_automatic(line.origin) else None
+
+    def _progress(self, line: Line) -> Iterator[Record]:
+        """Nested messages repeat the subagent's file, or are its only trace."""
+        data = line.data
+        if not isinstance(data, Progress) or data.type != "agent_progress":
+            return
+        nested = data.message
+        if isinstance(nested, Line) and nested.type in ("user", "assistant"):
+            nested.session_id, nested.cwd, nested.git_branch = line.session_id, line.cwd, line.git_branch
+            nested.timestamp = nested.timestamp or line.timestamp
+            nested.agent_id, nested.is_sidechain = data.agent_id, True
+            yield from self._dialogue(nested)
+
+    def _system(self, line: Line) -> Iterator[Record]:
+        if line.subtype not in ("away_summary", "local_command"):
+            if line.is_sidechain:
+                self._thread(line)  # it is a link in the chain all the same
+            return
+        text = "\n".join(texts_of(line.content)).removesuffix("(disable recaps in /config)").strip()
+        if not text:
+            return
+        kind: Kind = "summary" if line.subtype == "away_summary" else "injected"
+        if kind == "injected" and text.startswith("<command-"):
+            kind, text = texts.classify(text)
+        turn = self._turn(line, "user" if kind == "prompt" else "system", text)
+        yield from self._session(line, turn)
+        yield turn.message(0, kind, text)
+
+    def _queued_command(self, line: Line, attachment: Attachment) -> Iterator[Record]:
+        text = _queued_text(attachment.prompt)
+        if not text:
+            return
+        turn = self._turn(line, "user", text)
+        automatic = attachment.is_meta or line.is_meta or _is_automatic(attachment.origin)
+        if turn.thread or automatic or attachment.command_mode not in ("prompt", None):
+            turn.text_kind = "injected"
+        # Recent versions give the time of enqueueing, which serves when the queue's lines are missing.
+        enqueued = parse_timestamp(attachment.timestamp) or turn.timestamp
+        names = dict.fromkeys(
+            [PromptQueue(self.log.state).attach(enqueued, text), queued_key(enqueued, text)]
+        )
+        yield from self._session(line, turn)
+        for record in read_blocks(self.log, turn, blocks_of(text)):
+            if isinstance(record, Message):
+                position = record.key.removeprefix(turn.name)
+                record.other_keys += tuple(name + position for name in names)
+            yield record
+
+    def _queue_operation(self, line: Line) -> Iterator[Record]:
+        queue = PromptQueue(self.log.state)
+        text, time = _queued_text(line.content), parse_timestamp(line.timestamp)
+        if line.operation == "enqueue":
+            queue.enqueue(time, text, typed=_is_typed(text))
+        elif line.operation == "popAll":
+            queue.withdraw_all()
+        elif line.operation != "remove" or line.reason != "absorbed_mid_turn":
+            queue.drop(text)
+        elif (absorbed := queue.absorb(time, text)) and _is_typed(absorbed[2]):
+            name, time, text = absorbed
+            turn = Turn(name=name, uuid=None, session_id=self._session_id(line), timestamp=time, role="user")
+            yield from self._session(line, turn)
+            yield from read_blocks(self.log, turn, blocks_of(text))
+
+    def _title(self, line: Line) -> Iterator[Title]:
+        text = string(line.summary or line.custom_title or line.ai_title or line.agent_name)
+        if not text:
+            return
+        if line.type == "summary" and string(line.leaf_uuid):
+            yield Title(text=text, rank=TitleRank.SUMMARY, message_key=f"{line.leaf_uuid}:0")
+            return
+        ranks = {"summary": TitleRank.SUMMARY, "custom-title": TitleRank.CUSTOM}
+        yield Title(
+            text=text, rank=ranks.get(line.type, TitleRank.GENERATED), session_id=self._session_id(line)
+        )
+
+    def _turn(self, line: Line, role: Role, content: Content) -> Turn:
+        uuid, session_id = string(line.uuid), self._session_id(line)
+        timestamp = parse_timestamp(line.timestamp)
+        original = string(line.forked_from.get("messageUuid")) if isinstance(line.forked_from, dict) else None
+        return Turn(
+            name=original or uuid or self._made_up_name(session_id, timestamp, role, content),
+            alias=uuid if original and original != uuid else None,
+            uuid=uuid,
+            parent=string(line.parent_uuid),
+            session_id=session_id,
+            timestamp=timestamp,
+            cwd=string(line.cwd),
+            thread=self._thread(line) if line.is_sidechain else None,
+            role=role,
+        )
+
+    def _made_up_name(self, session_id: str, timestamp: str | None, role: Role, content: Content) -> str:
+        # With no time either, the line before tells one "yes" from the next.
+        moment = timestamp or self.log.state.get("previous", "")
+        name = self.log.state["previous"] = digest(session_id, moment, role, *fingerprint(content))
+        return name
+
+    def _session_id(self, line: Line) -> str:
+        path = self.log.path
+        return string(line.session_id) or layout.stem(layout.parent_session_folder(path) or path)
+
+    def _thread(self, line: Line) -> str:
+        if agent_id := string(line.agent_id):
+            return agent_id
+        if self.log.path.name.startswith("agent-"):
+            return layout.stem(self.log.path).removeprefix("agent-")
+        # Version 1.0 interleaves subagents in the main file. Each is named after its first line.
+        links: list[list[str]] = self.log.state.setdefault("sidechains", [])
+        first = string(line.parent_uuid) or string(line.uuid) or "sidechain"
+        thread = next((thread for uuid, thread in links if uuid == line.parent_uuid), first)
+        links.append([string(line.uuid) or "", thread])
+        if len(links) > _MOST_SIDECHAIN_LINKS:
+            # The busiest thread gives way, so that a slow one keeps its last link.
+            threads = [thread for _, thread in links]
+            del links[threads.index(max(threads, key=threads.count))]
+        return thread
+
+    def _session(self, line: Line, turn: Turn) -> Iterator[Session]:
+        state = self.log.state
+        if "session" not in state:
+            self._keep_meta_file()
+        branch = string(line.git_branch)
+        session, place = digest(turn.session_id), digest(turn.cwd or "", branch or "")
+        if session != state.get("session") or (turn.cwd and place != state["place"]):
+            state["session"], state["place"] = session, place
+            yield Session(session_id=turn.session_id, cwd=turn.cwd, branch=branch)
+
+    def _keep_meta_file(self) -> None:
+        path = self.log.path
+        if folder := layout.parent_session_folder(path):
+            meta = path.with_name(f"{layout.stem(path)}.meta.json")
+            self.log.side_file(meta.relative_to(folder).as_posix())
+
+
+def _is_automatic(origin: object) -> bool:
+    return isinstance(origin, dict) and origin.get("kind") not in ("human", None)
+
+
+def _queued_text(content: Content) -> str:
+    return "\n".join(texts_of(content)).strip()
+
+
+def _is_typed(text: str) -> bool:
+    return bool(text) and texts.classify(text)[0] == "prompt"
+
+
+def _usage(turn: Turn, body: Body, tokens: Tokens, message_key: str | None) -> Usage:
+    split = tokens.cache_creation if isinstance(tokens.cache_creation, CacheWrites) else CacheWrites()
+    one_hour = count(split.ephemeral_1h_input_tokens)
+    other_writes = count(tokens.cache_creation_input_tokens) - one_hour
+    return Usage(
+        key=f"claude:{string(body.id) or turn.name}",
+        session_id=turn.session_id,
+        model=string(body.model) or "unknown",
+        timestamp=turn.timestamp,
+        input=count(tokens.input_tokens),
+        output=count(tokens.output_tokens),
+        cache_read=count(tokens.cache_read_input_tokens),
+        cache_write_5m=max(other_writes, count(split.ephemeral_5m_input_tokens)),
+        cache_write_1h=one_hour,
+        variant="fast" if tokens.speed == "fast" else "",
+        message_key=message_key,
+    )
