@@ -1,0 +1,128 @@
+"""Where a local model's files are. Only a download imports `huggingface_hub`, which takes 200 ms."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from tellback.errors import EmbeddingUnavailable
+from tellback.settings import DEFAULT_MODEL, EmbeddingSettings
+
+TOKENIZER = "tokenizer.json"
+POOLING = "1_Pooling/config.json"
+WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+"""In order of preference."""
+
+_HUB_TIMEOUT = 5
+
+
+def is_repository(model: str) -> bool:
+    """Decided by spelling, so that the working directory cannot change which model is loaded."""
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model))
+
+
+def model_files(settings: EmbeddingSettings, models_folder: Path) -> dict[str, Path] | None:
+    """The model's files by relative name, or None for an endpoint or a model that is not on this machine."""
+    if settings.url:
+        return None
+    if not is_repository(settings.model):
+        return files_in(settings.model)
+    name = settings.model.replace("/", "--")
+    return files_in(models_folder / name) or _cached_files(_hub_cache() / f"models--{name}")
+
+
+def files_in(folder: Path | str) -> dict[str, Path] | None:
+    root = Path(os.path.expanduser(folder))
+    present = [name for name in (TOKENIZER, POOLING, *WEIGHTS) if os.path.isfile(root / name)]
+    weights = [name for name in present if name in WEIGHTS]
+    if TOKENIZER not in present or not weights:
+        return None
+    return {name: root / name for name in present if name not in weights[1:]}
+
+
+def weights_of(files: dict[str, Path]) -> Path:
+    return next(files[name] for name in WEIGHTS if name in files)
+
+
+def require_folder(folder: str) -> dict[str, Path]:
+    if files := files_in(folder):
+        return files
+    raise EmbeddingUnavailable(
+        f"The embedding model {folder!r} is neither an owner/name repository nor a folder with "
+        f"{TOKENIZER} and model.onnx; correct embedding.model in config.json."
+    )
+
+
+def require_model(
+    settings: EmbeddingSettings, models_folder: Path, *, download: bool, notify: Callable[[str], None]
+) -> dict[str, Path]:
+    model = settings.model
+    if not is_repository(model):
+        return require_folder(model)
+    if files := model_files(settings, models_folder):
+        return files
+    if not download:
+        raise EmbeddingUnavailable(
+            f"The embedding model {model} is not on this machine; run `tellback index` to download it."
+        )
+
+    size = " (23 MB)" if model == DEFAULT_MODEL else ""
+    notify(f"Downloading the embedding model {model}{size} from Hugging Face. This happens once.")
+    try:
+        _download(model)
+    except Exception as error:  # the hub's errors share no base class, and differ between its versions
+        raise EmbeddingUnavailable(
+            f"The embedding model {model} could not be downloaded ({type(error).__name__}); check the name "
+            f"and the connection, or put its files in {models_folder / model.replace('/', '--')}."
+        ) from error
+    if files := model_files(settings, models_folder):
+        return files
+    raise EmbeddingUnavailable(
+        f"The repository {model} lacks {TOKENIZER} or model.onnx; set embedding.model to an ONNX export."
+    )
+
+
+def _hub_cache() -> Path:
+    """The same order as `huggingface_hub.constants`."""
+    caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    home = os.environ.get("HF_HOME") or os.path.join(caches, "huggingface")
+    hub = (
+        os.environ.get("HF_HUB_CACHE") or os.environ.get("HUGGINGFACE_HUB_CACHE") or os.path.join(home, "hub")
+    )
+    return Path(os.path.expandvars(os.path.expanduser(hub)))
+
+
+def _cached_files(repository: Path) -> dict[str, Path] | None:
+    snapshots = repository / "snapshots"
+    try:
+        main = (repository / "refs" / "main").read_text(encoding="ascii").strip()
+    except (OSError, ValueError):
+        main = ""
+    # Another program can move `main` to a snapshot of which it fetched other files.
+    for snapshot in sorted(snapshots.glob("*"), key=lambda path: (path.name != main, path.name)):
+        if files := files_in(snapshot):
+            return files
+    return None
+
+
+def _download(repository: str) -> None:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+    from huggingface_hub.errors import EntryNotFoundError
+
+    def exists(name: str) -> bool:
+        # A download retries for a long time when offline; this request does not.
+        try:
+            get_hf_file_metadata(hf_hub_url(repository, name), timeout=_HUB_TIMEOUT)
+        except EntryNotFoundError:
+            return False
+        return True
+
+    weights = next(filter(exists, WEIGHTS), None)
+    if weights is None:
+        return
+    wanted = [TOKENIZER] if repository == DEFAULT_MODEL else list(filter(exists, (TOKENIZER, POOLING)))
+    # The weights come last, so that an interrupted download never looks complete.
+    for name in (*wanted, weights):
+        hf_hub_download(repository, name, cache_dir=_hub_cache())
