@@ -1,5 +1,25 @@
-"""Tellback remembers what you and your AI agents said, and finds it again."""
+"""Tellback remembers what you and your AI agents said, and finds it again.
 
+The names here and in `tellback.readers` are the public API. Every other module may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from tellback.errors import InvalidInput, NotFound, TellbackError
 from tellback.version import __version__
 
-__all__ = ["__version__"]
+if TYPE_CHECKING:
+    from tellback.library import Library
+
+__all__ = ["InvalidInput", "Library", "NotFound", "TellbackError", "__version__"]
+
+# Imported on first use, so that `tellback --help` does not pay for them.
+_HOMES = {"Library": "tellback.library"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'tellback' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)

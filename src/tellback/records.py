@@ -82,6 +82,8 @@ class Session(Struct, kw_only=True, gc=False):
     session_id: str
     cwd: str | None = None
     branch: str | None = None
+    project: str | None = None
+    """Names the agent where there is no `cwd`. With neither, the log's folder is the project."""
 
 
 class TitleRank(IntEnum):

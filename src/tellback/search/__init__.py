@@ -1,0 +1,1 @@
+"""Query, candidates, ranking, snippets, and packing into a token budget."""

@@ -1,0 +1,67 @@
+"""Finds the agents that this machine can see: any folder that holds an agent.db."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from tellback.agents.folder import DATABASE, IN_PLACE_FOLDER, AgentFolder, read_config, unique_id
+from tellback.errors import NotFound
+from tellback.settings import Settings
+
+_DEEPEST = 4
+_NEVER_AGENTS = frozenset({"subagents", "tool-results", "memory", "node_modules"})
+
+
+def discover(home: Path, settings: Settings, unpacked: Sequence[Path]) -> list[AgentFolder]:
+    """Earlier folders keep their names: the library's own, then remembered ones, then `unpacked`."""
+    folders = [*agent_folders_under(home / "agents"), *map(Path, settings.agent_folders), *unpacked]
+    agents: dict[str, AgentFolder] = {}
+    seen = set()
+    for folder in folders:
+        try:
+            status = os.stat(folder / DATABASE)
+        except OSError:
+            continue
+        identity = (status.st_dev, status.st_ino or folder)
+        if identity in seen:
+            continue
+        seen.add(identity)
+        config = read_config(folder)
+        name, uuid = config.get("name"), config.get("uuid")
+        is_in_place = folder.name == IN_PLACE_FOLDER and folder.parent != home / "agents"
+        agent_id = unique_id(name if is_in_place and isinstance(name, str) else folder.name, agents)
+        agents[agent_id] = AgentFolder(
+            agent_id, folder, folder / DATABASE, uuid if isinstance(uuid, str) else None
+        )
+    return sorted(agents.values(), key=lambda agent: agent.id.casefold())
+
+
+def agent_folders_under(root: Path, depth: int = 0) -> Iterator[Path]:
+    try:
+        with os.scandir(root) as entries:
+            names = sorted(entry.name for entry in entries if entry.is_dir())
+    except OSError:
+        return
+    for name in names:
+        if name.startswith(".") or (depth and name in _NEVER_AGENTS):
+            continue
+        if os.path.isfile(root / name / DATABASE):
+            yield root / name
+        elif depth + 1 < _DEEPEST:
+            yield from agent_folders_under(root / name, depth + 1)
+
+
+def find_agent(agents: Sequence[AgentFolder], name: str) -> AgentFolder | None:
+    wanted = name.casefold()
+    return next((agent for agent in agents if agent.id.casefold() == wanted), None)
+
+
+def require_agent(agents: Sequence[AgentFolder], name: str) -> AgentFolder:
+    # `--agent "My Shop"` made the agent My-Shop, but a path must never name one.
+    if agent := find_agent(agents, "-".join(name.split())):
+        return agent
+    import difflib
+
+    nearest = difflib.get_close_matches(name, [agent.id for agent in agents], n=1)
+    advice = f"did you mean {nearest[0]!r}?" if nearest else "`tellback agents` lists them."
+    raise NotFound(f"There is no agent {name!r}; {advice}")

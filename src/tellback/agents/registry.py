@@ -1,0 +1,126 @@
+"""A library's agents and their open databases: what every capability starts from."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TypeVar
+
+from tellback.agents.discovery import agent_folders_under, discover, find_agent, require_agent
+from tellback.agents.folder import IN_PLACE_FOLDER, AgentFolder, clean_id, create_agent, unique_id
+from tellback.agents.projects import project_name
+from tellback.errors import AgentUnavailable
+from tellback.files import make_private_folder, write_atomically
+from tellback.settings import Settings, changing_settings, load_settings
+from tellback.store.database import Database
+from tellback.store.pool import Pool
+
+T = TypeVar("T")
+
+# Scanning another tool's whole log folder is too slow to repeat for every search.
+_RESCAN_SECONDS = 5.0
+
+
+class Registry:
+    def __init__(self, home: Path, drop_folders: Callable[[], list[Path]]) -> None:
+        """`drop_folders` are scanned for agents that someone unpacked there."""
+        self.home = home
+        self.pool = Pool()
+        self._drop_folders = drop_folders
+        self._unpacked: list[Path] = []
+        self._scanned_at = -_RESCAN_SECONDS
+
+    def settings(self) -> Settings:
+        return load_settings(self.home)
+
+    def changing_settings(self) -> AbstractContextManager[Settings]:
+        make_private_folder(self.home)
+        return changing_settings(self.home)
+
+    def agents(self) -> list[AgentFolder]:
+        if time.monotonic() - self._scanned_at >= _RESCAN_SECONDS:
+            self._unpacked = [found for root in self._drop_folders() for found in agent_folders_under(root)]
+            self._scanned_at = time.monotonic()
+        return discover(self.home, self.settings(), self._unpacked)
+
+    def agent(self, name: str) -> AgentFolder:
+        return require_agent(self.agents(), name)
+
+    def select(self, name: str | None) -> list[AgentFolder]:
+        return self.agents() if name is None else [self.agent(name)]
+
+    def read(self, agent: AgentFolder) -> AbstractContextManager[Database]:
+        return self.pool.read(agent.database)
+
+    def borrow(self, agent: AgentFolder) -> AbstractContextManager[Database]:
+        return self.pool.borrow(agent.database)
+
+    def ask_each(
+        self,
+        agents: Sequence[AgentFolder],
+        question: Callable[[AgentFolder, Database], T],
+        notices: list[str] | None = None,
+    ) -> Iterator[tuple[AgentFolder, T]]:
+        """One damaged agent never stops the others: it is left out, and `notices` says so."""
+        for agent in agents:
+            try:
+                with self.read(agent) as database:
+                    answer = question(agent, database)
+            except AgentUnavailable as error:
+                if notices is not None:
+                    notices.append(f"Left out the agent {agent.id}: {error}")
+            else:
+                yield agent, answer
+
+    def agent_named(self, name: str, beside: Path | None = None) -> AgentFolder:
+        """The agent of this name, made if need be."""
+        if agent := find_agent(self.agents(), clean_id(name)):
+            return agent
+        with self.changing_settings() as settings:
+            agents = self.agents()
+            return find_agent(agents, clean_id(name)) or self._create(name, agents, settings, beside)
+
+    def agent_for_project(self, project: str, beside: Path | None = None) -> AgentFolder:
+        """The agent that a project's new sessions join, made if need be."""
+        with self.changing_settings() as settings:
+            agents = self.agents()
+            if agent := bound_agent(agents, settings, project):
+                return agent
+            # Derived rather than random, so that a run killed before it saved the binding finds its agent.
+            uuid = settings.projects.get(project) or self._uuid_for(project)
+            agent = next((agent for agent in agents if agent.uuid == uuid), None)
+            agent = agent or self._create(project_name(project), agents, settings, beside, uuid)
+            settings.projects[project] = uuid
+            agent.update_config(working_directories=[project])
+            return agent
+
+    def close(self) -> None:
+        self.pool.close()
+
+    def _uuid_for(self, project: str) -> str:
+        import uuid
+
+        seed = self.home / "library-id"
+        if not seed.exists():
+            write_atomically(seed, str(uuid.uuid4()).encode())
+        return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{seed.read_text()}:{project!a}"))
+
+    def _create(
+        self,
+        name: str,
+        agents: list[AgentFolder],
+        settings: Settings,
+        beside: Path | None,
+        uuid: str | None = None,
+    ) -> AgentFolder:
+        taken = {agent.id for agent in agents}
+        agent_id = unique_id(name, taken)
+        if beside is not None and not (beside / IN_PLACE_FOLDER / "agent.db").exists():
+            settings.agent_folders.append(str(beside / IN_PLACE_FOLDER))
+            return create_agent(beside / IN_PLACE_FOLDER, agent_id, uuid)
+        return create_agent(self.home / "agents" / agent_id, agent_id, uuid)
+
+
+def bound_agent(agents: Sequence[AgentFolder], settings: Settings, project: str) -> AgentFolder | None:
+    uuid = settings.projects.get(project)
+    return next((agent for agent in agents if uuid and agent.uuid == uuid), None)

@@ -1,0 +1,60 @@
+"""The transaction that indexing writes in, renewed often enough for others to get their turn."""
+
+import math
+
+from tellback.agents.folder import AgentFolder
+from tellback.indexing.copies import CopyWriter
+from tellback.indexing.run import OutOfTime, Run
+from tellback.store.database import Database
+from tellback.store.writer import Writer
+
+# Bounds memory, and how long a chat or another indexer waits for the write lock.
+BATCH_BYTES = 16 << 20
+
+
+class Batch:
+    """The write lock also guards the kept copies, which reach the disk before the commit that counts on them."""
+
+    def __init__(self, agent: AgentFolder, database: Database, run: Run, *, atomic: bool = False) -> None:
+        """An `atomic` batch is one transaction, however much it writes."""
+        self.agent = agent
+        self.database = database
+        self.run = run
+        self.copies = CopyWriter(agent.conversations)
+        self._atomic = atomic
+        self._begin()
+
+    def count(self, size: int) -> None:
+        self._size += size
+
+    @property
+    def is_due(self) -> bool:
+        return self._size >= BATCH_BYTES or self.run.is_out_of_time
+
+    def renew_if_due(self) -> None:
+        if self.is_due:
+            self.renew()
+
+    def renew(self) -> None:
+        if self._atomic:
+            self.flush()
+            return
+        self.commit()
+        if self.run.is_out_of_time:
+            raise OutOfTime
+        self._begin()
+
+    def flush(self) -> None:
+        self.writer.flush()
+        self.run.report.sessions += self.writer.new_sessions
+        self.writer.new_sessions = self._size = 0
+
+    def commit(self) -> None:
+        self.flush()
+        self.copies.sync()
+        self.database.commit()
+
+    def _begin(self) -> None:
+        self.database.begin(patience=0 if self.run.is_hurried else math.inf)
+        self.writer = Writer(self.database)
+        self._size = 0

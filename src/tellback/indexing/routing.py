@@ -1,0 +1,83 @@
+"""Decides which agent a log belongs to."""
+
+import codecs
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from tellback.agents.folder import AgentFolder
+from tellback.agents.projects import project_of
+from tellback.agents.registry import Registry
+from tellback.indexing.run import as_text
+from tellback.readers.base import Log, Reader
+from tellback.records import Message, Session, Usage
+from tellback.settings import Source
+from tellback.store.reading import session_ids
+
+_PROBED_RECORDS = 50
+
+
+def first_session(reader: type[Reader], path: Path, chunks: Iterable[bytes]) -> Session | None:
+    """The log's first session, with its working directory if one comes soon. None if it has none yet."""
+    instance = reader(Log(path))
+    first: Session | None = None
+    count = 0
+    for chunk in chunks:
+        for line in chunk.removeprefix(codecs.BOM_UTF8).split(b"\n"):
+            try:
+                records = list(instance.read(line)) if line.strip() else []
+            except Exception:  # reported when the log is read
+                continue
+            for record in records:
+                if isinstance(record, Session) and (record.cwd or record.project):
+                    return record
+                if isinstance(record, Message | Usage):
+                    first = first or Session(session_id=record.session_id)
+                    count += 1
+            if count >= _PROBED_RECORDS:
+                return first
+    return first
+
+
+class Router:
+    def __init__(self, registry: Registry, agents: list[AgentFolder]) -> None:
+        self._registry = registry
+        self._agents = agents
+        self._by_project: dict[str, AgentFolder] = {}
+        self._by_name: dict[str, AgentFolder] = {}
+
+    def route(self, source: Source, path: Path, session: Session) -> AgentFolder:
+        beside = _project_folder(source, path) if source.in_place else None
+        if source.agent:
+            if source.agent not in self._by_name:
+                self._by_name[source.agent] = self._registry.agent_named(source.agent, beside)
+            return self._by_name[source.agent]
+        if session.session_id not in self._by_session:
+            project = _project(session, path)
+            if project not in self._by_project:
+                self._by_project[project] = self._registry.agent_for_project(project, beside)
+            self._by_session[session.session_id] = self._by_project[project]
+        return self._by_session[session.session_id]
+
+    @cached_property
+    def _by_session(self) -> dict[str, AgentFolder]:
+        """A session stays with the agent that has it, wherever its log turns up."""
+        answers = self._registry.ask_each(self._agents, lambda _, database: session_ids(database))
+        return {session_id: agent for agent, sessions in answers for session_id in sessions}
+
+
+def _project(session: Session, path: Path) -> str:
+    if session.cwd:
+        return as_text(project_of(session.cwd))
+    if session.project:
+        return session.project
+    folder = path.parent.parent if path.parent.name == "sessions" else path.parent
+    return as_text(str(folder))
+
+
+def _project_folder(source: Source, path: Path) -> Path:
+    """The folder of logs that `--in-place` puts an agent in: `projects/<folder>/`, where there is one."""
+    for folder in path.parents:
+        if folder.parent.name == "projects" and folder.is_relative_to(Path(source.path)):
+            return folder
+    return path.parent

@@ -1,0 +1,59 @@
+"""Remembers the files that no agent has a row for, so that they are not opened again until they change.
+
+These are files of no known format and files that are unpacked into parts. It is only a cache.
+"""
+
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from tellback.files import write_atomically
+from tellback.indexing.scan import Found
+from tellback.version import __version__
+
+
+class _Entry(Struct, array_like=True):
+    stamp: str
+    databases: list[str]
+    """Those that it was read into. If one has gone, the file is read again."""
+
+
+class Seen:
+    def __init__(self, home: Path) -> None:
+        self._path = home / "seen.json"
+        self._changed = False
+        try:
+            self._entries = msgspec.json.decode(self._path.read_bytes(), type=dict[str, _Entry])
+        except (OSError, msgspec.DecodeError):
+            self._entries = {}
+
+    def is_unchanged(self, file: Found, *, if_ignored: bool) -> bool:
+        """`if_ignored` says whether a file that gave nothing counts too."""
+        entry = self._entries.get(file.label)
+        if entry is None or not (entry.databases or if_ignored):
+            return False
+        return entry.stamp == full_stamp(file) and all(map(os.path.exists, entry.databases))
+
+    def remember(self, file: Found, stamp: str, databases: Collection[str] = ()) -> None:
+        entry = _Entry(stamp, sorted(databases))
+        self._changed |= self._entries.get(file.label) != entry
+        self._entries[file.label] = entry
+
+    def save(self) -> None:
+        if self._changed:
+            entries = {path: entry for path, entry in self._entries.items() if os.path.exists(path)}
+            with suppress(OSError):
+                write_atomically(self._path, msgspec.json.encode(entries))
+
+
+def full_stamp(file: Found) -> str:
+    """A SQLite database changes in its journal first, and a new release may know more formats."""
+    try:
+        journal = os.stat(file.path + "-wal")
+    except OSError:
+        return f"{__version__}:{file.stamp}"
+    return f"{__version__}:{file.stamp}:{journal.st_size and (journal.st_size, journal.st_mtime_ns)}"

@@ -1,0 +1,219 @@
+"""The public API. It finds the agents and calls the part that does the work.
+
+Parts are imported in the methods that need them, so that each command starts as fast as it can.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, get_args
+
+from tellback.agents.registry import Registry
+from tellback.embedding import Embedder, embedder_id, load_embedder
+from tellback.errors import AgentUnavailable, EmbeddingUnavailable, InvalidInput
+from tellback.indexing.run import Run
+from tellback.models import Agent, Context, IndexReport, Progress, SearchResults, SearchType, Transcript
+from tellback.readers.registry import agent_drop_folders
+from tellback.search.filters import Filters, check_choice, make_filters
+from tellback.settings import EmbeddingSettings, default_home
+from tellback.times import When
+
+if TYPE_CHECKING:
+    from tellback.search.engine import Engine, Outcome
+
+PathLike = str | os.PathLike[str]
+
+MOST_HITS = 10_000
+
+
+class Library:
+    """The agents that this machine can see, and the sources that it follows. Threads may share one."""
+
+    def __init__(self, home: PathLike | None = None) -> None:
+        self.home = (default_home() if home is None else Path(home).expanduser()).absolute()
+        self._registry = Registry(self.home, agent_drop_folders)
+        self._embedders: dict[EmbeddingSettings, Embedder] = {}
+        self._embedder_lock = threading.Lock()
+        self._stale = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._registry.close()
+        while self._embedders:
+            self._embedders.popitem()[1].close()
+
+    def is_empty(self) -> bool:
+        """Whether there are neither agents nor sources."""
+        return not self._registry.settings().sources and not self._registry.agents()
+
+    def index(
+        self,
+        paths: Sequence[PathLike] | PathLike = (),
+        *,
+        embed: bool = True,
+        agent: str | None = None,
+        in_place: bool = False,
+        rebuild: bool = False,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> IndexReport:
+        """Read what is new in these files and folders, and remember them as sources.
+
+        With no paths, read the remembered sources and each tool's standard folder.
+        With `embed`, it returns once all dialogue has vectors; without a model it says so in `notices`.
+        """
+        from tellback.indexing.indexer import index_sources, remember_sources
+
+        paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        run = Run(progress)
+        sources = remember_sources(self._registry, paths, agent, in_place)
+        index_sources(self._registry, sources, run, thorough=bool(paths))
+        self._stale = not run.is_complete
+        run.tell(Progress("keyword_ready"))
+        if embed:
+            self._embed_backlog(run)
+        return run.report
+
+    def refresh(self, seconds: float = 1.0) -> bool:
+        """Catch up with the remembered sources, without embedding. False if it did not finish in time."""
+        from tellback.indexing.indexer import index_sources
+
+        run = Run(seconds=seconds)
+        try:
+            index_sources(self._registry, self._registry.settings().sources, run)
+        except (OSError, AgentUnavailable):
+            run.is_complete = False  # a full or read-only disk must not stop anyone from reading
+        self._stale = not run.is_complete
+        return run.is_complete
+
+    def search(
+        self,
+        query: str,
+        *,
+        type: SearchType = "hybrid",
+        limit: int = 10,
+        agent: str | None = None,
+        session: str | None = None,
+        role: str | None = None,
+        kind: str | None = None,
+        tool: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        min_relevance: float = 0.0,
+    ) -> SearchResults:
+        """The messages that best match any text, in one agent or in all. `until` includes its day."""
+        if not 1 <= limit <= MOST_HITS:
+            raise InvalidInput(f"limit must be between 1 and {MOST_HITS:,}, not {limit}.")
+        filters = make_filters(
+            session=session,
+            role=role,
+            kind=kind,
+            tool=tool,
+            since=since,
+            until=until,
+            min_relevance=min_relevance,
+        )
+        return self._search(query, type, agent, filters, limit).results
+
+    def context(
+        self,
+        query: str,
+        *,
+        budget: int = 2000,
+        type: SearchType = "hybrid",
+        agent: str | None = None,
+        session: str | None = None,
+        role: str | None = None,
+        kind: str | None = None,
+        tool: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        min_relevance: float = 0.0,
+    ) -> Context:
+        """The best passages, each with its question or answer and a citation, within `budget` tokens."""
+        from tellback.search.context import SMALLEST_BUDGET, hits_wanted, pack
+
+        if budget < SMALLEST_BUDGET:
+            raise InvalidInput(f"budget must be at least {SMALLEST_BUDGET} tokens, not {budget}.")
+        filters = make_filters(
+            session=session,
+            role=role,
+            kind=kind,
+            tool=tool,
+            since=since,
+            until=until,
+            min_relevance=min_relevance,
+        )
+        return pack(self._registry, self._search(query, type, agent, filters, hits_wanted(budget)), budget)
+
+    def show(
+        self, id: str, *, around: int = 5, offset: int = 0, limit: int | None = None, agent: str | None = None
+    ) -> Transcript:
+        """A message with `around` dialogue messages on each side, or a page of a session.
+
+        The start of an id will do.
+        """
+        from tellback.search.browse import resolve, transcript
+
+        target = resolve(self._registry, self._registry.select(agent), id)
+        return transcript(self._registry, target, around, offset, limit)
+
+    def agents(self) -> list[Agent]:
+        from tellback.usage.overview import describe_agent
+
+        return [describe_agent(self._registry, agent) for agent in self._registry.agents()]
+
+    @cached_property
+    def _engine(self) -> "Engine":
+        from tellback.search.engine import Engine
+
+        return Engine(self._registry, self._embedder)
+
+    def _search(
+        self, query: str, type: SearchType, agent: str | None, filters: Filters, limit: int
+    ) -> "Outcome":
+        from dataclasses import replace
+
+        from tellback.search.browse import resolve
+
+        check_choice("type", type, get_args(SearchType))
+        agents = self._registry.select(agent)
+        if filters.session is not None:
+            filters = replace(
+                filters, session=resolve(self._registry, agents, filters.session, session=True).id
+            )
+        model_id = embedder_id(self._registry.settings().embedding)
+        outcome = self._engine.search(query, type, agents, filters, limit, model_id)
+        outcome.results.stale = self._stale
+        return outcome
+
+    def _embedder(self, run: Run | None = None) -> Embedder:
+        """Only indexing, which passes its run, may download the model."""
+        settings = self._registry.settings().embedding
+
+        def notify(text: str) -> None:
+            if run:
+                run.tell(Progress("notice", text=text))
+
+        with self._embedder_lock:
+            if settings not in self._embedders:
+                self._embedders[settings] = load_embedder(
+                    settings, models_folder=self.home / "models", download=run is not None, notify=notify
+                )
+            return self._embedders[settings]
+
+    def _embed_backlog(self, run: Run) -> None:
+        from tellback.indexing.embed import BacklogWorker
+
+        try:
+            model_id = embedder_id(self._registry.settings().embedding)
+            worker = BacklogWorker(self._registry, model_id, lambda: self._embedder(run), run)
+            worker.work_off(self._registry.agents())
+        except EmbeddingUnavailable as error:
+            run.notice(f"Search goes on by keyword. {error}")

@@ -1,0 +1,110 @@
+"""Opens a log as UTF-8 bytes, however it was saved, and cuts it into runs of whole lines."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+import msgspec
+import zstandard
+
+from tellback.files import text_encoding
+from tellback.readers.base import BadRecord, Sample
+from tellback.readers.decoding import decode
+
+CHUNK_BYTES = 1 << 20
+LONGEST_LINE = 64 << 20
+SAMPLE_BYTES = 64 << 10
+_SAMPLE_LINES = 30
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+# The 16 kinds of skippable frame, with which a kept copy starts, differ only in their first byte.
+_ZSTD_SKIPPABLE_MAGIC = b"\x2a\x4d\x18"
+_OBJECT = msgspec.json.Decoder(dict[str, Any])
+_ANY_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
+
+
+def open_log(path: Path) -> BinaryIO:
+    """Seekable only if the file is plain UTF-8."""
+    file = path.open("rb")
+    head = file.peek(4)[:4]
+    if head == _ZSTD_MAGIC or head[1:] == _ZSTD_SKIPPABLE_MAGIC:
+        return _buffered(_decompressed(file), file)
+    if text_encoding(head) == "utf-16":
+        return _buffered(_transcoded(file), file)
+    return file
+
+
+def take_sample(path: Path) -> Sample:
+    with open_log(path) as stream:
+        head = stream.read(SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
+    records = []
+    for line in head.split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES]:
+        if line.strip().startswith(b"{") and line.strip().endswith(b"}"):
+            try:
+                records.append(decode(_OBJECT, line))
+            except BadRecord:
+                continue
+    return Sample(path, head, records)
+
+
+def chunks(stream: BinaryIO, size: int = CHUNK_BYTES) -> Iterator[bytes]:
+    """A half-written last line is left for later. A line over the limit comes in several chunks."""
+    while chunk := stream.read(size):
+        if not chunk.endswith(b"\n"):
+            chunk += stream.readline(LONGEST_LINE)
+        if not chunk.endswith(b"\n"):
+            start = chunk.rfind(b"\n") + 1
+            if len(chunk) - start < LONGEST_LINE:
+                whole = chunk if _is_whole_record(chunk[start:]) else chunk[:start]
+                if whole:
+                    yield whole
+                return
+        yield chunk
+
+
+def _is_whole_record(line: bytes) -> bool:
+    try:
+        decode(_ANY_OBJECT, line)
+    except BadRecord:
+        return False
+    return True
+
+
+def _decompressed(file: BinaryIO) -> Iterator[bytes]:
+    reader = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+    try:
+        while piece := reader.read(CHUNK_BYTES):
+            yield piece
+    except zstandard.ZstdError as error:
+        raise BadRecord(f"damaged zstd data ({error})") from None
+
+
+def _transcoded(file: BinaryIO) -> Iterator[bytes]:
+    decoder = codecs.getincrementaldecoder("utf-16")(errors="replace")
+    while piece := file.read(CHUNK_BYTES):
+        yield decoder.decode(piece).encode()
+
+
+def _buffered(pieces: Iterator[bytes], file: BinaryIO) -> BinaryIO:
+    return cast(BinaryIO, io.BufferedReader(_Pieces(pieces, file)))
+
+
+class _Pieces(io.RawIOBase):
+    def __init__(self, pieces: Iterator[bytes], file: BinaryIO) -> None:
+        self._pieces = filter(None, pieces)
+        self._file = file
+        self._left = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._left = self._left or memoryview(next(self._pieces, b""))
+        count = min(len(buffer), len(self._left))
+        buffer[:count], self._left = self._left[:count], self._left[count:]
+        return count
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()

@@ -1,0 +1,102 @@
+"""Opens sessions and messages by id, and lists sessions."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tellback.agents.folder import AgentFolder
+from tellback.agents.registry import Registry
+from tellback.errors import InvalidInput, NotFound
+from tellback.models import Transcript
+from tellback.records import DIALOGUE_KINDS
+from tellback.store import reading
+from tellback.store.database import Database
+from tellback.store.reading import Place
+from tellback.usage.messages import messages_with_usage
+
+_SHORTEST_PREFIX = 4
+# A turn can hold hundreds of tool calls between two dialogue messages.
+_MOST_PER_DIALOGUE_MESSAGE = 12
+
+
+class Target(NamedTuple):
+    id: str
+    agent: AgentFolder
+    session_id: str
+    row: int | None
+    """None for a session."""
+
+
+def resolve(
+    registry: Registry, agents: Sequence[AgentFolder], wanted: str, *, session: bool = False
+) -> Target:
+    """The message or session that an id, or the start of one, names."""
+    wanted = wanted.strip().encode(errors="replace").decode()
+
+    def ask(agent: AgentFolder, database: Database) -> list[Target]:
+        targets = [Target(id, agent, id, None) for id in reading.sessions_with_prefix(database, wanted)]
+        messages = [] if session else reading.messages_with_prefix(database, wanted)
+        return targets + [Target(id, agent, session_id, row) for id, row, session_id in messages]
+
+    targets = [target for _, found in registry.ask_each(agents, ask) for target in found]
+    if exact := [target for target in targets if target.id == wanted]:
+        return exact[0]
+    ids = sorted({target.id for target in targets})
+    if not ids or len(wanted) < _SHORTEST_PREFIX:
+        what = "session" if session else "message or session"
+        raise NotFound(f"There is no {what} {wanted!r}; `tellback search` prints the ids.")
+    if len(ids) > 1:
+        raise InvalidInput(f"{wanted!r} starts several ids ({', '.join(ids[:3])}); give more of it.")
+    return targets[0]
+
+
+def transcript(registry: Registry, target: Target, around: int, offset: int, limit: int | None) -> Transcript:
+    if around < 0 or offset < 0 or (limit is not None and limit < 1):
+        raise InvalidInput("around and offset must be 0 or more, and limit 1 or more.")
+    with registry.read(target.agent) as database:
+        session = reading.read_session(database, target.agent.id, target.session_id)
+        places = _in_reading_order(database, reading.outline(database, target.session_id))
+        rows = [place.row for place in places]
+        if session is None or (target.row is not None and target.row not in rows):
+            raise NotFound(f"{target.id} has just been removed.")
+        stop = len(rows) if limit is None else offset + limit
+        if target.row is not None:
+            centre = rows.index(target.row)
+            offset = centre - _reach(places[:centre][::-1], around)
+            stop = centre + 1 + _reach(places[centre + 1 :], around)
+        messages = messages_with_usage(database, target.agent.id, rows[offset:stop])
+    return Transcript(
+        session=session,
+        messages=[messages[row] for row in rows[offset:stop]],
+        offset=min(offset, len(rows)),
+        focus=None if target.row is None else target.id,
+    )
+
+
+def _reach(places: list[Place], dialogue_messages: int) -> int:
+    """How many of these it takes to include that many dialogue messages."""
+    most = min(len(places), dialogue_messages * _MOST_PER_DIALOGUE_MESSAGE)
+    for count, place in enumerate(places[:most], 1):
+        dialogue_messages -= place.kind in DIALOGUE_KINDS
+        if not dialogue_messages:
+            return count
+    return most
+
+
+def _in_reading_order(database: Database, places: list[Place]) -> list[Place]:
+    """The main thread in file order, with each subagent's messages together at the time when it started."""
+    threads: dict[str | None, list[Place]] = {}
+    for place in places:
+        threads.setdefault(place.thread, []).append(place)
+    main = threads.pop(None, [])
+    if not threads:
+        return main
+    times = reading.message_times(
+        database, [place.row for place in (*main, *(t[0] for t in threads.values()))]
+    )
+    waiting = sorted(threads.values(), key=lambda thread: times[thread[0].row], reverse=True)
+    ordered: list[Place] = []
+    for place in main:
+        while waiting and times[waiting[-1][0].row] < times[place.row]:
+            ordered += waiting.pop()
+        ordered.append(place)
+    return ordered + [place for thread in reversed(waiting) for place in thread]

@@ -1,0 +1,131 @@
+"""Picks the stretch of a message that shows why it was found."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from tellback.search.query import Query
+from tellback.store.keywords import tokenize
+from tellback.words import identifier_parts, space_out
+
+SNIPPET_CHARACTERS = 280
+_MOST_MARKS = 400
+
+Span = tuple[int, int]
+
+
+class Mark(NamedTuple):
+    start: int
+    stop: int
+    stem: str
+
+
+class Highlighter:
+    """Finds a query's words in a text, in any form that the index takes for the same word."""
+
+    def __init__(self, query: Query) -> None:
+        self._stems = {term.stems[0] for term in query.terms if len(term.stems) == 1}
+        phrases = [*query.required, *([query.whole] if query.whole else [])]
+        unspaced = [term for term in query.terms if not term.text.isascii() and term.text.startswith(" ")]
+        # A stem may end in letters that the word lacks (happy, happi), so only its start is looked for.
+        starts = {stem[: max(len(stem) - 2, 3)] for stem in self._stems}
+        starts |= {term.text.lower() for term in query.terms if len(term.stems) == 1}
+        self._starts = sorted(starts)
+        self._phrases = [_phrase_pattern(term.text) for term in (*phrases, *unspaced)]
+
+    def marks(self, text: str) -> list[Mark]:
+        found = set(self._word_marks(text))
+        for pattern in self._phrases:
+            for _, match in zip(range(_MOST_MARKS), pattern.finditer(text), strict=False):
+                found.add(Mark(*match.span(), pattern.pattern))
+        return sorted(found)
+
+    def _word_marks(self, text: str) -> Iterator[Mark]:
+        lowered = text.lower()
+        if len(lowered) != len(text):
+            lowered = "".join(character.lower()[0] for character in text)
+        for beginning in self._starts:
+            start = lowered.find(beginning)
+            for _ in range(_MOST_MARKS):
+                if start < 0:
+                    break
+                if mark := self._mark_at(text, start):
+                    yield mark
+                start = lowered.find(beginning, start + 1)
+
+    def _mark_at(self, text: str, start: int) -> Mark | None:
+        inside_word = start and text[start - 1].isalnum() and text[start - 1].isascii()
+        match = _WORD.match(text, start)
+        if not match or (inside_word and not text[start].isupper()):
+            return None
+        for word in (match[0], *identifier_parts(match[0])[:1]):
+            if (stem := _stem(word)) in self._stems:
+                return Mark(start, start + len(word), stem)
+        return None
+
+
+_WORD = re.compile(r"[^\W_\u0e00-\U0002ffff]{1,80}")
+
+
+@lru_cache(maxsize=4096)
+def _stem(word: str) -> str:
+    tokens = tokenize(word.encode())
+    return tokens[0][2] if tokens else ""
+
+
+def _phrase_pattern(text: str) -> re.Pattern[str]:
+    data = space_out(text).encode()
+    words = [re.escape(data[start:stop].decode()) for start, stop, _ in tokenize(data)]
+    return re.compile(r"[\W_]{0,8}".join(words), re.IGNORECASE)
+
+
+def best_window(text: str, marks: list[Mark], passage: Span | None, size: int) -> Span:
+    """The stretch with the most different query words. The passage closest in meaning counts as one more."""
+    if len(text) <= size:
+        return 0, len(text)
+    best_start, best_value = (passage[0] if passage else 0), 0.0
+    inside: Counter[str] = Counter()
+    last = 0
+    for first, mark in enumerate(marks):
+        while last < len(marks) and (last <= first or marks[last].stop <= mark.start + size * 3 // 4):
+            inside[marks[last].stem] += 1
+            last += 1
+        value = len(+inside) + (1.5 if passage and passage[0] <= mark.start < passage[1] else 0)
+        if value > best_value and (value > 1 or not passage):
+            best_start, best_value = _lead_in(text, mark.start, size // 4), value
+        inside[mark.stem] -= 1
+    stop = min(best_start + size, len(text))
+    space = text.rfind(" ", stop - size // 8, stop)
+    return best_start, space if space > 0 and stop < len(text) else stop
+
+
+def _lead_in(text: str, position: int, most: int) -> int:
+    """Start at the sentence if it began a little earlier, or else at a word."""
+    earliest = max(position - most, 0)
+    for boundary in ("\n", ". "):
+        if (found := text.rfind(boundary, earliest, position)) >= 0:
+            return found + len(boundary)
+    space = text.find(" ", earliest, position)
+    return space + 1 if earliest and space >= 0 else earliest
+
+
+def excerpt(text: str, window: Span) -> str:
+    start, stop = window
+    return (
+        ("…" if text[:start].strip() else "") + text[start:stop].strip() + ("…" if stop < len(text) else "")
+    )
+
+
+def snippet(text: str, highlighter: Highlighter, passage: Span | None) -> tuple[str, list[Span]]:
+    """One line of text, and where the query's words are in it."""
+    marks = highlighter.marks(text) if len(text) > SNIPPET_CHARACTERS else []
+    line = " ".join(excerpt(text, best_window(text, marks, passage, SNIPPET_CHARACTERS)).split())
+    spans: list[Span] = []
+    for start, stop, _ in highlighter.marks(line):
+        if spans and start <= spans[-1][1]:
+            spans[-1] = (spans[-1][0], max(stop, spans[-1][1]))
+        else:
+            spans.append((start, stop))
+    return line, spans

@@ -1,0 +1,71 @@
+"""The dialogue that waits to be embedded, and the model that an agent's vectors belong to."""
+
+from typing import NamedTuple
+
+from tellback.records import DIALOGUE_KINDS
+from tellback.store.database import Database
+
+
+class Waiting(NamedTuple):
+    row: int
+    text: str
+
+
+class Backlog(NamedTuple):
+    messages: int
+    characters: int
+    newest: str
+
+
+def model(database: Database) -> str | None:
+    return database.meta("embedding_model")
+
+
+def use_model(database: Database, model_id: str) -> None:
+    """Vectors of two models cannot be compared, so a change of model drops them all."""
+    previous = model(database)
+    if previous == model_id:
+        return
+    if previous is not None:
+        kinds = ", ".join(f"'{kind}'" for kind in sorted(DIALOGUE_KINDS))
+        database.run("DELETE FROM vectors")
+        database.run(
+            f"""INSERT OR REPLACE INTO backlog SELECT id, created_at, length(content) FROM messages
+            WHERE searchable AND content != '' AND kind IN ({kinds})"""
+        )
+    database.set_meta("embedding_model", model_id)
+    database.mark_changed("vectors")
+
+
+def measure(database: Database) -> Backlog:
+    sql = "SELECT count(*), coalesce(sum(length), 0), coalesce(max(created_at), '') FROM backlog"
+    return Backlog(*database.row(sql))
+
+
+def newest_time(database: Database) -> str | None:
+    """None if nothing waits."""
+    found = database.row("SELECT created_at FROM backlog ORDER BY created_at DESC LIMIT 1")
+    return (found[0] or "") if found else None
+
+
+def newest(database: Database, limit: int) -> list[Waiting]:
+    rows = database.rows(
+        """SELECT b.message, coalesce(m.content, '') FROM backlog b LEFT JOIN messages m ON m.id = b.message
+        ORDER BY b.created_at DESC LIMIT ?""",
+        (limit,),
+    )
+    return [Waiting(*row) for row in rows]
+
+
+def take_off(database: Database, waiting: Waiting) -> bool:
+    """False if another process has embedded, changed or removed the message meanwhile."""
+    database.run(
+        """DELETE FROM backlog WHERE message = ?1
+        AND coalesce((SELECT content FROM messages WHERE id = ?1), '') = ?2""",
+        waiting,
+    )
+    return database.connection.changes() > 0
+
+
+def count(database: Database) -> int:
+    return int(database.value("SELECT count(*) FROM backlog"))

@@ -1,0 +1,241 @@
+"""Opens agent.db as data that anyone may have made, and runs transactions on it."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from tellback.errors import AgentUnavailable
+from tellback.store import schema
+from tellback.version import __version__
+
+# Each step takes a database from the format of its key to the next one.
+MIGRATIONS: dict[int, str] = {}
+
+PATIENCE_SECONDS = 120.0
+_BUSY_SLICE_MS = 5_000
+
+
+class Database:
+    """One connection. Use it from one thread at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with explained(path):
+            self.connection = _connect(path)
+            try:
+                self._check()
+            except BaseException:
+                self.connection.close()
+                raise
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def __enter__(self) -> "Database":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def is_read_only(self) -> bool:
+        return self.connection.readonly("main")
+
+    def run(self, sql: str, values: Sequence[Any] = ()) -> None:
+        self.connection.execute(sql, values).fetchall()
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        self.connection.executemany(sql, rows)
+
+    def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
+        return self.connection.execute(sql, values).fetchall()
+
+    def stream(self, sql: str, values: Sequence[Any] = ()) -> Iterator[Any]:
+        return self.connection.execute(sql, values)
+
+    def row(self, sql: str, values: Sequence[Any] = ()) -> Any:
+        found = self.rows(sql, values)
+        return found[0] if found else None
+
+    def value(self, sql: str, values: Sequence[Any] = ()) -> Any:
+        found = self.rows(sql, values)
+        return found[0][0] if found else None
+
+    def meta(self, name: str) -> str | None:
+        value: str | None = self.value("SELECT value FROM meta WHERE name = ?", (name,))
+        return value
+
+    def set_meta(self, name: str, value: str) -> None:
+        self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
+
+    def mark_changed(self, what: str) -> None:
+        """Tell every process that what it cached of `messages` or `vectors` is out of date."""
+        self.set_meta(f"{what}_revision", os.urandom(8).hex())
+
+    def revision(self, what: str) -> str:
+        return self.meta(f"{what}_revision") or ""
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """One consistent view of the database, whatever is written meanwhile."""
+        self.run("BEGIN")
+        try:
+            yield
+        finally:
+            self.roll_back()
+
+    @contextmanager
+    def writing(self, patience: float = PATIENCE_SECONDS) -> Iterator[None]:
+        with explained(self.path):
+            self.begin(patience)
+            try:
+                yield
+                self.commit()
+            finally:
+                self.roll_back()
+
+    def begin(self, patience: float = PATIENCE_SECONDS) -> None:
+        """Take the write lock first: a transaction that reads and then writes cannot wait for it."""
+        deadline = time.monotonic() + patience
+        # Waiting here rather than in SQLite notices short gaps between another's commits, and Ctrl-C.
+        self.connection.set_busy_timeout(0)
+        try:
+            while not self._try_to_begin(last_try=time.monotonic() >= deadline):
+                time.sleep(0.002)
+        finally:
+            self.connection.set_busy_timeout(_BUSY_SLICE_MS)
+
+    def commit(self) -> None:
+        self.run("COMMIT")
+
+    def roll_back(self) -> None:
+        if self.connection.in_transaction:
+            self.run("ROLLBACK")
+
+    def _try_to_begin(self, *, last_try: bool) -> bool:
+        try:
+            # A copy made by VACUUM INTO or another program may have come without WAL.
+            self.run("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE")
+        except apsw.BusyError:
+            if last_try:
+                raise
+            return False
+        return True
+
+    def _check(self) -> None:
+        if self.value("PRAGMA application_id") != schema.APPLICATION_ID:
+            raise AgentUnavailable(f"{self.path} is not a Tellback database; move it away.", "foreign")
+        found = self.value("PRAGMA user_version")
+        if found > schema.FORMAT:
+            raise AgentUnavailable(
+                f"{self.path} has format {found}, and Tellback {__version__} reads up to format "
+                f"{schema.FORMAT}; upgrade Tellback.",
+                "too_new",
+            )
+        while found in MIGRATIONS and found < schema.FORMAT:
+            self._migrate(found)
+            found = self.value("PRAGMA user_version")
+        stored = dict(self.rows("SELECT name, sql FROM sqlite_schema WHERE type = 'table'"))
+        for name, sql in schema.TABLES.items():
+            if stored.get(name) != sql:
+                raise damaged(self.path, f"its table {name} is missing or altered")
+
+    def _migrate(self, start: int) -> None:
+        with self.writing():
+            if self.value("PRAGMA user_version") != start:
+                return  # another process was quicker
+            self._back_up(self.path.with_name(f"{self.path.name}.format-{start}.backup"))
+            self.run(MIGRATIONS[start])
+            self.run(f"PRAGMA user_version = {start + 1}")
+
+    def _back_up(self, target: Path) -> None:
+        partial = target.with_name(target.name + ".tmp")
+        partial.unlink(missing_ok=True)
+        # A second connection, because VACUUM cannot run inside this one's transaction.
+        reader = _connect(self.path)
+        try:
+            reader.execute("VACUUM INTO ?", (str(partial),))
+        finally:
+            reader.close()
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(target)
+
+
+def create_database(path: Path, agent_uuid: str) -> None:
+    """Make an empty agent.db. It appears whole or not at all, and replaces any file of its name."""
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        os.close(os.open(partial, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        with explained(path):
+            connection = apsw.Connection(str(partial))
+            try:
+                _create_tables(connection, agent_uuid)
+            finally:
+                connection.close()
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _create_tables(connection: apsw.Connection, agent_uuid: str) -> None:
+    connection.execute("PRAGMA page_size = 8192; PRAGMA journal_mode = MEMORY").fetchall()
+    with connection:
+        for sql in (*schema.TABLES.values(), *schema.INDEXES, *schema.VIEWS):
+            connection.execute(sql)
+        connection.execute("INSERT INTO meta VALUES ('uuid', ?)", (agent_uuid,))
+        connection.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+        connection.execute(f"PRAGMA user_version = {schema.FORMAT}")
+    connection.execute("PRAGMA journal_mode = WAL").fetchall()
+
+
+def _connect(path: Path) -> apsw.Connection:
+    if os.access(path.parent, os.W_OK) and os.access(path, os.W_OK):
+        # Read-write even to search: only then can the last connection fold the journal into the file.
+        connection = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
+    else:
+        # With no journal to read and no right to make one, SQLite must be told that nobody writes.
+        has_journal = path.with_name(path.name + "-wal").exists()
+        uri = path.absolute().as_uri() + ("" if has_journal else "?immutable=1")
+        connection = apsw.Connection(uri, flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
+    try:
+        connection.set_busy_timeout(_BUSY_SLICE_MS)
+        connection.config(apsw.SQLITE_DBCONFIG_DEFENSIVE, 1)
+        connection.config(apsw.SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0)
+        connection.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 0)
+        connection.config(apsw.SQLITE_DBCONFIG_ENABLE_VIEW, 0)
+        connection.execute("PRAGMA cell_size_check = ON; PRAGMA journal_size_limit = 16777216").fetchall()
+    except BaseException:
+        with suppress(apsw.Error):
+            connection.close()
+        raise
+    return connection
+
+
+def damaged(path: Path, why: str) -> AgentUnavailable:
+    return AgentUnavailable(f"{path} is damaged ({why}); run `tellback doctor --fix`.", "damaged")
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn the faults of a database file into errors that say what to do."""
+    try:
+        yield
+    except (apsw.CorruptError, apsw.NotADBError) as error:
+        raise damaged(path, str(error)) from error
+    except (apsw.BusyError, apsw.LockedError) as error:
+        raise AgentUnavailable(f"{path} is being written by another process; try again.", "busy") from error
+    except apsw.ReadOnlyError as error:
+        raise AgentUnavailable(f"{path} is read-only; make its folder writable.", "read_only") from error
+    except apsw.FullError as error:
+        raise AgentUnavailable(
+            f"The disk that holds {path} is full; free some space.", "disk_full"
+        ) from error
+    except (apsw.CantOpenError, apsw.IOError, apsw.PermissionsError) as error:
+        message = f"{path} cannot be used ({error}); check the disk and the file's permissions."
+        raise AgentUnavailable(message, "unreadable") from error

@@ -1,0 +1,155 @@
+"""Reads messages and sessions back."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tellback.models import Message, Session
+from tellback.store.database import Database
+from tellback.store.text import join_text
+
+_MESSAGES = """
+SELECT m.id, m.uid, m.uuid, m.session_id, m.created_at, m.role, m.kind, m.content, m.rest, m.thread,
+       m.tool_name, m.tool_action, m.is_error, l.path, m.line
+FROM messages m LEFT JOIN logs l ON l.id = m.log
+WHERE m.id IN (SELECT value FROM json_each(?))
+"""
+_SESSIONS = """
+SELECT session_id, tool, title, (SELECT substr(content, 1, 400) FROM messages WHERE id = first_prompt),
+       cwd, branch, created_at, last_activity, message_count, continues
+FROM conversation_sessions
+"""
+_TITLE_LENGTH = 80
+_AFTER_ANY_TEXT = "\U0010ffff"
+
+
+class Place(NamedTuple):
+    """Enough of a message to put it in order."""
+
+    row: int
+    kind: str
+    thread: str | None
+
+
+class Summary(NamedTuple):
+    sessions: int
+    messages: int
+    first: str | None
+    last: str | None
+
+
+def read_messages(database: Database, agent: str, rows: Sequence[int]) -> dict[int, Message]:
+    """By row, with their whole text and without usage."""
+    return {found[0]: _message(agent, found) for found in database.stream(_MESSAGES, (json.dumps(rows),))}
+
+
+def _message(agent: str, row: Any) -> Message:
+    _, uid, uuid, session_id, timestamp, role, kind, content, rest, thread, *more = row
+    tool_name, tool_action, is_error, path, line = more
+    return Message(
+        id=uid,
+        uuid=uuid,
+        agent=agent,
+        session_id=session_id,
+        timestamp=timestamp,
+        role=role,
+        kind=kind,
+        content=join_text(content, rest),
+        thread=thread,
+        tool_use=tool_name,
+        tool_action=tool_action,
+        is_error=bool(is_error),
+        jsonl_file=path,
+        jsonl_line=line,
+    )
+
+
+def messages_with_prefix(database: Database, prefix: str) -> list[tuple[str, int, str]]:
+    """Id, row and session of a few messages whose id starts so."""
+    sql = "SELECT uid, id, session_id FROM messages WHERE uid BETWEEN ? AND ? LIMIT 5"
+    return database.rows(sql, (prefix, prefix + _AFTER_ANY_TEXT))
+
+
+def sessions_with_prefix(database: Database, prefix: str) -> list[str]:
+    sql = "SELECT session_id FROM conversation_sessions WHERE session_id BETWEEN ? AND ? ORDER BY 1 LIMIT 5"
+    return [session_id for (session_id,) in database.rows(sql, (prefix, prefix + _AFTER_ANY_TEXT))]
+
+
+def outline(database: Database, session_id: str) -> list[Place]:
+    sql = "SELECT id, kind, thread FROM messages WHERE session_id = ? ORDER BY id"
+    return [Place(*row) for row in database.rows(sql, (session_id,))]
+
+
+def message_times(database: Database, rows: Sequence[int]) -> dict[int, str]:
+    sql = "SELECT id, coalesce(created_at, '') FROM messages WHERE id IN (SELECT value FROM json_each(?))"
+    return dict(database.rows(sql, (json.dumps(rows),)))
+
+
+def read_session(database: Database, agent: str, session_id: str) -> Session | None:
+    found = database.row(f"{_SESSIONS} WHERE session_id = ?", (session_id,))
+    return _session(agent, found) if found else None
+
+
+def recent_sessions(database: Database, agent: str, limit: int) -> list[Session]:
+    sql = f"{_SESSIONS} WHERE message_count ORDER BY last_activity DESC, session_id DESC LIMIT ?"
+    return [_session(agent, row) for row in database.rows(sql, (limit,))]
+
+
+def _session(agent: str, row: Any) -> Session:
+    session_id, tool, title, opening, cwd, branch, created_at, last_activity, messages, continues = row
+    if not title and opening:
+        title = " ".join(opening.split())
+        if len(title) > _TITLE_LENGTH:
+            title = title[: _TITLE_LENGTH - 1].rstrip() + "…"
+    return Session(
+        session_id=session_id,
+        agent=agent,
+        tool=tool,
+        title=title,
+        cwd=cwd,
+        branch=branch,
+        created_at=created_at,
+        last_activity=last_activity,
+        messages=messages,
+        continues=continues,
+    )
+
+
+def session_ids(database: Database) -> list[str]:
+    return [session_id for (session_id,) in database.rows("SELECT session_id FROM conversation_sessions")]
+
+
+def session_numbers(database: Database, *, session_id: str | None, tool: str | None) -> list[int]:
+    """The numbers by which the catalog knows the sessions that fit."""
+    sql = """SELECT id FROM conversation_sessions
+    WHERE (?1 IS NULL OR session_id = ?1) AND (?2 IS NULL OR tool = ?2)"""
+    return [number for (number,) in database.rows(sql, (session_id, tool))]
+
+
+def summarise(database: Database) -> Summary:
+    sql = """SELECT count(*), coalesce(sum(message_count), 0), min(created_at), max(last_activity)
+    FROM conversation_sessions WHERE message_count"""
+    return Summary(*database.row(sql))
+
+
+def session_count(database: Database) -> int:
+    """The highest number that a session has."""
+    return database.value("SELECT max(id) FROM conversation_sessions") or 0
+
+
+def counterpart(database: Database, row: int) -> int | None:
+    """Of a prompt, the last reply of its turn. Of anything else, the prompt that opened its turn."""
+    found = database.row("SELECT session_id, thread, kind FROM messages WHERE id = ?", (row,))
+    if found is None:
+        return None
+    session_id, thread, kind = found
+
+    def nearest(edge: str, wanted: str, low: int, high: int | None) -> int | None:
+        sql = f"""SELECT {edge}(id) FROM messages
+        WHERE session_id = ? AND kind = ? AND thread IS ? AND id > ? AND id < ?"""
+        nearest_row: int | None = database.value(sql, (session_id, wanted, thread, low, high or 1 << 62))
+        return nearest_row
+
+    if kind != "prompt":
+        return nearest("max", "prompt", 0, row)
+    return nearest("max", "reply", row, nearest("min", "prompt", row, None))

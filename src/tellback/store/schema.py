@@ -1,0 +1,143 @@
+"""The tables of agent.db. A released format never changes: the next one gets a migration."""
+
+FORMAT = 1
+APPLICATION_ID = 0x54424B31  # "TBK1"
+
+# Both keyword indexes use it, and so do queries.
+TOKENIZER = ("porter", "unicode61", "remove_diacritics", "2")
+
+_KEYWORD_INDEX = f"fts5(text, content='', contentless_delete=1, tokenize='{' '.join(TOKENIZER)}')"
+
+# A database is accepted only if each of these stands in it word for word.
+TABLES = {
+    "meta": "CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
+    "conversation_sessions": """CREATE TABLE conversation_sessions (
+    id INTEGER PRIMARY KEY,
+    session_id TEXT NOT NULL UNIQUE,
+    hostname TEXT,
+    created_at TEXT,
+    last_activity TEXT,
+    is_active INTEGER NOT NULL DEFAULT 0,
+    tool TEXT NOT NULL,
+    title TEXT,
+    title_rank INTEGER NOT NULL DEFAULT 0,
+    cwd TEXT,
+    branch TEXT,
+    continues TEXT,
+    first_prompt INTEGER,
+    message_count INTEGER NOT NULL DEFAULT 0
+)""",
+    "messages": """CREATE TABLE messages (
+    id INTEGER PRIMARY KEY,
+    uid TEXT NOT NULL UNIQUE,
+    session_id TEXT NOT NULL,
+    thread TEXT,
+    role TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    created_at TEXT,
+    tokens INTEGER NOT NULL,
+    log INTEGER,
+    line INTEGER,
+    uuid TEXT,
+    tool_name TEXT,
+    tool_action TEXT,
+    call_id TEXT,
+    is_error INTEGER NOT NULL,
+    cwd TEXT,
+    searchable INTEGER NOT NULL,
+    content TEXT NOT NULL,
+    rest BLOB
+)""",
+    "aliases": "CREATE TABLE aliases (alias TEXT PRIMARY KEY, uid TEXT NOT NULL) WITHOUT ROWID",
+    "waiting_titles": """CREATE TABLE waiting_titles (
+    uid TEXT PRIMARY KEY, title TEXT NOT NULL, rank INTEGER NOT NULL
+) WITHOUT ROWID""",
+    "responses": """CREATE TABLE responses (
+    key INTEGER PRIMARY KEY,
+    session_id TEXT NOT NULL,
+    message INTEGER,
+    is_own_message INTEGER NOT NULL,
+    created_at TEXT,
+    model TEXT NOT NULL,
+    variant TEXT NOT NULL,
+    input INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    cache_read INTEGER NOT NULL,
+    cache_write_5m INTEGER NOT NULL,
+    cache_write_1h INTEGER NOT NULL
+)""",
+    "prices": """CREATE TABLE prices (
+    model TEXT NOT NULL,
+    variant TEXT NOT NULL,
+    from_tokens INTEGER NOT NULL,
+    input REAL NOT NULL,
+    output REAL NOT NULL,
+    cache_read REAL NOT NULL,
+    cache_write_5m REAL NOT NULL,
+    cache_write_1h REAL NOT NULL,
+    PRIMARY KEY (model, variant, from_tokens)
+) WITHOUT ROWID""",
+    "logs": """CREATE TABLE logs (
+    id INTEGER PRIMARY KEY,
+    path TEXT NOT NULL,
+    part TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    copy TEXT NOT NULL UNIQUE,
+    copy_size INTEGER NOT NULL,
+    is_current INTEGER NOT NULL,
+    is_exact INTEGER NOT NULL,
+    stamp TEXT NOT NULL,
+    first_line TEXT NOT NULL,
+    offset INTEGER NOT NULL,
+    checksum INTEGER NOT NULL,
+    anchor INTEGER NOT NULL,
+    anchor_checksum INTEGER NOT NULL,
+    lines INTEGER NOT NULL,
+    bad_lines INTEGER NOT NULL,
+    state BLOB NOT NULL
+)""",
+    "catalog": "CREATE TABLE catalog (block INTEGER PRIMARY KEY, entries BLOB NOT NULL)",
+    "backlog": "CREATE TABLE backlog (message INTEGER PRIMARY KEY, created_at TEXT, length INTEGER NOT NULL)",
+    "vectors": "CREATE TABLE vectors (block INTEGER PRIMARY KEY, passages BLOB NOT NULL, data BLOB NOT NULL)",
+    "dialogue_words": f"CREATE VIRTUAL TABLE dialogue_words USING {_KEYWORD_INDEX}",
+    "tool_words": f"CREATE VIRTUAL TABLE tool_words USING {_KEYWORD_INDEX}",
+    "dialogue_instances": "CREATE VIRTUAL TABLE dialogue_instances USING fts5vocab(dialogue_words, instance)",
+    "dialogue_terms": "CREATE VIRTUAL TABLE dialogue_terms USING fts5vocab(dialogue_words, row)",
+}
+
+INDEXES = (
+    "CREATE INDEX messages_by_session ON messages (session_id, kind, thread)",
+    "CREATE INDEX responses_by_message ON responses (message)",
+    "CREATE INDEX logs_by_path ON logs (path, part)",
+    "CREATE INDEX logs_by_first_line ON logs (first_line)",
+    "CREATE INDEX backlog_by_time ON backlog (created_at)",
+    "CREATE UNIQUE INDEX one_active_session ON conversation_sessions (hostname) WHERE is_active",
+)
+
+# For people with a SQL shell. Tellback itself never runs a view, since a file may come from anyone.
+VIEWS = (
+    """CREATE VIEW response_costs AS
+SELECT r.*, (
+    SELECT (r.input * p.input + r.output * p.output + r.cache_read * p.cache_read
+            + r.cache_write_5m * p.cache_write_5m + r.cache_write_1h * p.cache_write_1h) / 1e6
+    FROM prices p
+    WHERE p.model = r.model AND p.variant = r.variant
+      AND p.from_tokens <= r.input + r.cache_read + r.cache_write_5m + r.cache_write_1h
+    ORDER BY p.from_tokens DESC LIMIT 1
+) AS cost
+FROM responses r""",
+    """CREATE VIEW conversations AS
+SELECT m.uid AS id, m.session_id, m.created_at AS timestamp, m.role, m.kind, m.content,
+       m.tool_name AS tool_use,
+       CASE m.kind WHEN 'tool_result' THEN m.content END AS tool_result,
+       coalesce(u.input, 0) AS tokens_input, coalesce(u.output, 0) AS tokens_output,
+       coalesce(u.cache_read, 0) AS tokens_cached, u.cost,
+       l.path AS jsonl_file, m.line AS jsonl_line
+FROM messages m
+LEFT JOIN logs l ON l.id = m.log
+LEFT JOIN (
+    SELECT message, sum(input) AS input, sum(output) AS output, sum(cache_read) AS cache_read,
+           sum(cost) AS cost
+    FROM response_costs GROUP BY message
+) u ON u.message = m.id""",
+)

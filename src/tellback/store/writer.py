@@ -1,0 +1,259 @@
+"""Adds records to agent.db, and keeps the keyword indexes, catalog and backlog in step with them.
+
+All text must be masked already. Use a writer inside one transaction, and `flush` it before the commit.
+"""
+
+from msgspec import Struct, structs
+
+from tellback.records import DIALOGUE_KINDS, Message, Session, Title, Usage, digest
+from tellback.store import catalog
+from tellback.store.database import Database
+from tellback.store.text import split_text
+from tellback.tokens import estimate_tokens
+from tellback.words import indexed_text
+
+_FIND = """
+SELECT id, uid, session_id FROM messages
+WHERE uid = coalesce((SELECT uid FROM aliases WHERE alias = ?1), ?1)
+"""
+_ADD_RESPONSE = """
+INSERT INTO responses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+ON CONFLICT (key) DO UPDATE SET
+    message = iif(excluded.is_own_message AND NOT is_own_message OR message IS NULL,
+                  excluded.message, message),
+    is_own_message = max(is_own_message, excluded.is_own_message),
+    created_at = iif(excluded.output > output, excluded.created_at, created_at),
+    input = iif(excluded.output > output, excluded.input, input),
+    cache_read = iif(excluded.output > output, excluded.cache_read, cache_read),
+    cache_write_5m = iif(excluded.output > output, excluded.cache_write_5m, cache_write_5m),
+    cache_write_1h = iif(excluded.output > output, excluded.cache_write_1h, cache_write_1h),
+    variant = iif(excluded.variant != '', excluded.variant, variant),
+    output = max(output, excluded.output)
+"""
+_LARGEST_COUNT = 1 << 40
+
+
+class Origin(Struct, gc=False):
+    """Where a message came from. Without a log, the database holds its only copy."""
+
+    tool: str
+    log: int | None = None
+    line: int | None = None
+
+
+class Stored(Struct, gc=False):
+    row: int
+    uid: str
+    session_id: str
+
+
+class _SessionRow(Struct):
+    id: int
+    created_at: str | None = None
+    last_activity: str | None = None
+    title: str | None = None
+    title_rank: int = 0
+    cwd: str | None = None
+    branch: str | None = None
+    continues: str | None = None
+    first_prompt: int | None = None
+    message_count: int = 0
+
+
+_SESSION_COLUMNS = _SessionRow.__struct_fields__
+
+
+class Writer:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.new_sessions = 0
+        self._last_row: int = database.value("SELECT max(id) FROM messages") or 0
+        self._sessions: dict[str, _SessionRow] = {}
+        self._latest: dict[str, int | None] = {}
+        self._retitled: set[str] = set()
+        self._entries: dict[int, bytes] = {}
+        self._words: dict[str, dict[int, str]] = {"dialogue_words": {}, "tool_words": {}}
+        self._backlog: list[tuple[int, str | None, int]] = []
+        self._responses: list[tuple[object, ...]] = []
+
+    def find(self, *uids: str) -> Stored | None:
+        """The message that is known by any of these ids."""
+        for uid in uids:
+            if found := self.database.row(_FIND, (uid,)):
+                return Stored(*found)
+        return None
+
+    def add_aliases(self, uid: str, aliases: list[str]) -> None:
+        rows = [(alias, uid) for alias in aliases if alias != uid]
+        self.database.run_many("INSERT OR IGNORE INTO aliases VALUES (?, ?)", rows)
+
+    def add_message(self, uid: str, message: Message, origin: Origin, *, searchable: bool = True) -> int:
+        self._last_row += 1
+        session = self._session(message.session_id, origin.tool)
+        self.new_sessions += session.message_count == 0
+        session.message_count += 1
+        if session.first_prompt is None and message.kind == "prompt" and searchable:
+            session.first_prompt = self._last_row
+            self._retitled.add(message.session_id)
+        self._latest[message.session_id] = self._last_row
+        self._store(self._last_row, uid, message, origin, searchable)
+        return self._last_row
+
+    def replace_message(self, stored: Stored, message: Message, origin: Origin, *, searchable: bool) -> None:
+        """Give a message new text. It keeps its id and its place."""
+        from tellback.store import vectors  # NumPy is slow to import, and few logs revise themselves
+
+        old = self.database.row("SELECT content, rest, is_error FROM messages WHERE id = ?", (stored.row,))
+        if old == (*split_text(message.text, message.kind), message.is_error):
+            return
+        for table, waiting in self._words.items():
+            waiting.pop(stored.row, None)
+            self.database.run(f"DELETE FROM {table} WHERE rowid = ?", (stored.row,))
+        if message.kind in DIALOGUE_KINDS:
+            vectors.remove_messages(self.database, [stored.row])
+        self._retitled.add(stored.session_id)
+        message = structs.replace(message, session_id=stored.session_id)
+        self._store(stored.row, stored.uid, message, origin, searchable)
+
+    def note_copy(self, session_id: str, original: Stored, tool: str) -> None:
+        """A session repeats a message of another one: it was resumed or forked from it."""
+        if session_id != original.session_id:
+            self._session(session_id, tool).continues = original.session_id
+
+    def add_session(self, facts: Session, tool: str) -> None:
+        session = self._session(facts.session_id, tool)
+        session.cwd = session.cwd or facts.cwd
+        session.branch = session.branch or facts.branch
+
+    def add_title(self, title: Title, tool: str) -> None:
+        if title.session_id:
+            self._set_title(title.session_id, title.text, int(title.rank), tool)
+        elif title.message_key:
+            row = (digest(title.message_key), title.text, int(title.rank))
+            self.database.run("INSERT OR REPLACE INTO waiting_titles VALUES (?, ?, ?)", row)
+
+    def add_usage(self, usage: Usage, own_message: int | None, tool: str) -> None:
+        self._session(usage.session_id, tool)
+        counts = (usage.input, usage.output, usage.cache_read, usage.cache_write_5m, usage.cache_write_1h)
+        self._responses.append(
+            (
+                int.from_bytes(bytes.fromhex(digest(usage.key)), signed=True),
+                usage.session_id,
+                own_message or self._latest_message(usage.session_id),
+                own_message is not None,
+                usage.timestamp,
+                usage.model,
+                usage.variant,
+                *(min(max(count, 0), _LARGEST_COUNT) for count in counts),
+            )
+        )
+
+    def flush(self) -> None:
+        """Write what was held back. The keyword indexes are far quicker when fed in one go."""
+        database = self.database
+        self._resolve_waiting_titles()
+        self._index_titles()
+        for table, waiting in self._words.items():
+            sql = f"INSERT OR REPLACE INTO {table} (rowid, text) VALUES (?, ?)"
+            database.run_many(sql, ((row, indexed_text(waiting[row])) for row in sorted(waiting)))
+            waiting.clear()
+        database.run_many("INSERT OR REPLACE INTO backlog VALUES (?, ?, ?)", self._backlog)
+        database.run_many(_ADD_RESPONSE, self._responses)
+        assignments = ", ".join(f"{name} = ?{n}" for n, name in enumerate(_SESSION_COLUMNS, 1) if n > 1)
+        sessions = map(structs.astuple, self._sessions.values())
+        database.run_many(f"UPDATE conversation_sessions SET {assignments} WHERE id = ?1", sessions)
+        if self._sessions:
+            catalog.write_entries(database, self._entries)
+        for held in (self._backlog, self._responses, self._sessions, self._entries, self._retitled):
+            held.clear()
+
+    def _store(self, row: int, uid: str, message: Message, origin: Origin, searchable: bool) -> None:
+        text, timestamp = message.text, message.timestamp
+        is_dialogue = message.kind in DIALOGUE_KINDS
+        session = self._session(message.session_id, origin.tool)
+        if timestamp:
+            session.created_at = min(session.created_at or timestamp, timestamp)
+            session.last_activity = max(session.last_activity or timestamp, timestamp)
+        self.database.run(
+            "INSERT OR REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                row,
+                uid,
+                message.session_id,
+                message.thread,
+                message.role,
+                message.kind,
+                timestamp,
+                # Tool text is never put in a budget whole, so a rough figure will do for it.
+                estimate_tokens(text) if is_dialogue else len(text) // 3,
+                origin.log,
+                origin.line,
+                message.uuid,
+                message.tool_name,
+                message.tool_action,
+                message.call_id,
+                message.is_error,
+                message.cwd,
+                searchable,
+                *split_text(text, message.kind),
+            ),
+        )
+        if not searchable or not text:
+            self._entries[row] = catalog.NO_ENTRY
+            return
+        self._entries[row] = catalog.entry(
+            timestamp=timestamp,
+            session=session.id,
+            thread=message.thread,
+            text=text,
+            kind=message.kind,
+            role=message.role,
+        )
+        self._words["dialogue_words" if is_dialogue else "tool_words"][row] = text
+        if is_dialogue:
+            self._backlog.append((row, timestamp, len(text)))
+
+    def _session(self, session_id: str, tool: str) -> _SessionRow:
+        if session := self._sessions.get(session_id):
+            return session
+        sql = f"SELECT {', '.join(_SESSION_COLUMNS)} FROM conversation_sessions WHERE session_id = ?"
+        if found := self.database.row(sql, (session_id,)):
+            session = _SessionRow(*found)
+        else:
+            sql = "INSERT INTO conversation_sessions (session_id, tool) VALUES (?, ?)"
+            self.database.run(sql, (session_id, tool))
+            session = _SessionRow(self.database.connection.last_insert_rowid())
+        self._sessions[session_id] = session
+        return session
+
+    def _latest_message(self, session_id: str) -> int | None:
+        if session_id not in self._latest:
+            sql = "SELECT max(id) FROM messages WHERE session_id = ?"
+            self._latest[session_id] = self.database.value(sql, (session_id,))
+        return self._latest[session_id]
+
+    def _set_title(self, session_id: str, title: str, rank: int, tool: str) -> None:
+        session = self._session(session_id, tool)
+        if rank >= session.title_rank:
+            if title != session.title:
+                self._retitled.add(session_id)
+            session.title, session.title_rank = title, rank
+
+    def _resolve_waiting_titles(self) -> None:
+        resolved = self.database.rows(
+            """SELECT w.uid, m.session_id, w.title, w.rank
+            FROM waiting_titles w CROSS JOIN messages m ON m.uid = w.uid ORDER BY m.id"""
+        )
+        for uid, session_id, title, rank in resolved:
+            self._set_title(session_id, title, rank, tool="")
+            self.database.run("DELETE FROM waiting_titles WHERE uid = ?", (uid,))
+
+    def _index_titles(self) -> None:
+        """A title's words are indexed with the session's first prompt, so that a search for it lands there."""
+        for session_id in self._retitled:
+            session = self._sessions[session_id]
+            if session.title and session.first_prompt:
+                prompt = self.database.value(
+                    "SELECT content FROM messages WHERE id = ?", (session.first_prompt,)
+                )
+                self._words["dialogue_words"][session.first_prompt] = f"{prompt}\n{session.title}"

@@ -1,0 +1,17 @@
+"""Messages with the usage that is counted on them."""
+
+from collections.abc import Sequence
+
+from tellback.models import Message
+from tellback.store import responses
+from tellback.store.database import Database
+from tellback.store.reading import read_messages
+
+
+def messages_with_usage(database: Database, agent: str, rows: Sequence[int]) -> dict[int, Message]:
+    messages = read_messages(database, agent, rows)
+    for row, tokens in responses.of_messages(database, list(messages)):
+        message = messages[row]
+        message.tokens_input = (message.tokens_input or 0) + tokens.input
+        message.tokens_output = (message.tokens_output or 0) + tokens.output
+    return messages

@@ -1,0 +1,52 @@
+"""Prepares text for SQLite's built-in tokenizer, which splits neither camelCase nor CJK text.
+
+A tokenizer written in Python would index twelve times slower, and a plain `sqlite3` shell could not use it.
+"""
+
+import re
+import string
+from functools import cache, lru_cache
+
+TOKENIZER_VERSION = 1
+
+# Scripts written without spaces. Each character becomes a token, and a word is found as a phrase.
+UNSPACED = (
+    "\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
+    "\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0002fa1f"
+)
+_IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_CASE_CHANGE = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
+_ALPHANUMERIC = (string.ascii_letters + string.digits).encode()
+_ONLY_ALPHANUMERIC = bytes(byte if byte in _ALPHANUMERIC else 32 for byte in range(256))
+_LONGEST_IDENTIFIER = 60
+
+
+@cache
+def unspaced_run() -> re.Pattern[str]:
+    return re.compile(f"[{UNSPACED}]+")
+
+
+def space_out(text: str) -> str:
+    if text.isascii():
+        return text
+    return unspaced_run().sub(lambda run: f" {' '.join(run[0])} ", text)
+
+
+def identifier_parts(word: str) -> list[str]:
+    """`getUserById` gives get, User, By, Id. An ordinary word gives nothing."""
+    if len(word) > _LONGEST_IDENTIFIER or not word.isascii() or not _CASE_CHANGE.search(word):
+        return []
+    return _IDENTIFIER_PART.findall(word)
+
+
+def indexed_text(text: str) -> str:
+    """The text, then the parts of its identifiers, so that both `github` and `user by id` are found."""
+    words = dict.fromkeys(text.encode(errors="replace").translate(_ONLY_ALPHANUMERIC).split())
+    parts = [_spaced_parts(word) for word in words if not word.islower() and not word.isdigit()]
+    return space_out(text) + "".join(parts)
+
+
+@lru_cache(maxsize=1 << 15)
+def _spaced_parts(word: bytes) -> str:
+    parts = identifier_parts(word.decode())
+    return "\n" + " ".join(parts) if parts else ""
