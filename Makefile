@@ -1,0 +1,62 @@
+# make demo                        index the sample history and search it
+# make demo FROM=folder Q="..."    the same on your own logs
+# make test, make lint             the checks
+# make constraints                 pin what pyproject.toml now asks for; delete the file first to upgrade
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+# These reach the shell through the environment, so that neither it nor make interprets them.
+unexport FROM Q
+export DEMO_FROM := $(if $(value FROM),$(value FROM),examples/history)
+export DEMO_QUERY := $(if $(value Q),$(value Q),why did we drop Redis?)
+
+.PHONY: demo test lint constraints
+
+# Each source has a scratch home of its own, so a second question is answered at once and never from
+# other logs. The environment is a new home's, but for the model cache.
+demo: .venv/.installed
+	@set -e; \
+	case "$$DEMO_FROM" in "~/"*) DEMO_FROM="$$HOME/$${DEMO_FROM#??}";; esac; \
+	scratch=".demo/$$(printf %s "$$DEMO_FROM" | cksum | cut -d ' ' -f 1)"; \
+	mkdir -p "$$scratch"; \
+	export HF_HOME="$${HF_HOME:-$${XDG_CACHE_HOME:-$$HOME/.cache}/huggingface}"; \
+	export HOME="$$PWD/$$scratch" TELLBACK_HOME="$$PWD/$$scratch/library"; \
+	unset CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME COPILOT_HOME OPENCODE_DB; \
+	unset XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME XDG_STATE_HOME; \
+	printf '\n$$ tellback index %s\n' "$$DEMO_FROM"; \
+	$(BIN)/tellback index -- "$$DEMO_FROM"; \
+	printf '\n$$ tellback search "%s"\n' "$$DEMO_QUERY"; \
+	$(BIN)/tellback search --limit 3 -- "$$DEMO_QUERY"; \
+	printf '\nTo go on with this scratch library in your shell:\n  %s\n' \
+		"export TELLBACK_HOME=\"\$$PWD/$$scratch/library\" PATH=\"\$$PWD/$(BIN):\$$PATH\""
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -n auto --maxprocesses 4
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict src
+	$(BIN)/lint-imports
+
+constraints: | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --all-extras \
+		--no-header --no-annotate --output-file constraints.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Tellback needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12" >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Tellback into .venv; the first time takes a minute."
+	@$(INSTALL) --editable .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Tellback and its development tools into .venv."
+	@$(INSTALL) --editable '.[dev]'
+	@touch .venv/.installed $@

@@ -1,0 +1,42 @@
+"""`tellback agents`"""
+
+import click
+
+from tellback.cli import options, output
+from tellback.cli.opening import reading_library
+from tellback.display import local_time
+from tellback.models import Agent
+
+_HEADINGS = ("Agent", "Sessions", "Messages", "Tokens", "Cost", "Last active")
+
+
+@click.command("agents", epilog=options.examples("tellback agents", "tellback agents --json"))
+@options.no_refresh
+@options.as_json
+def command(no_refresh: bool, as_json: bool) -> None:
+    """List the agents: one history a project."""
+    with reading_library(no_refresh=no_refresh) as library:
+        agents = library.agents()
+
+    if as_json:
+        output.print_json({"agents": agents})
+    elif agents:
+        output.print_table(_HEADINGS, map(_row, agents), align="<>>>><")
+    else:
+        output.notice("There are no agents yet; `tellback index PATH` makes them from logs.", style="")
+    for agent in agents:
+        if agent.status != "ready":
+            output.notice(f"{agent.id}: {agent.detail or agent.status}")
+
+
+def _row(agent: Agent) -> list[str]:
+    if agent.status != "ready":
+        return [agent.id, "-", "-", "-", "-", f"({agent.status})"]
+    return [
+        agent.id,
+        f"{agent.sessions:,}",
+        f"{agent.total_conversations:,}",
+        f"{agent.total_tokens:,}",
+        "-" if agent.total_cost is None else f"${agent.total_cost:,.2f}",
+        local_time(agent.last_conversation, "%Y-%m-%d") or "-",
+    ]

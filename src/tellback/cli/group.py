@@ -1,0 +1,49 @@
+"""The `tellback` command, which loads a subcommand only when it is asked for."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from tellback.cli.failures import explained
+from tellback.cli.options import examples
+from tellback.version import __version__
+
+# In the order of --help. Each is `command` in the module of that name.
+COMMANDS = ("index", "search", "show", "agents")
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"tellback.cli.{cmd_name}").command
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            nearest = get_close_matches(args[0].lower(), COMMANDS, n=1)
+            advice = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(COMMANDS)}."
+            ctx.fail(f"There is no command {args[0]!r}; {advice}")
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with explained():
+            return super().invoke(ctx)
+
+
+@click.group(
+    cls=LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog=examples("tellback index", "tellback search why did we drop redis"),
+)
+@click.version_option(__version__, message="tellback %(version)s")
+def tellback() -> None:
+    """Tellback remembers what you and your AI agents said, and finds it again."""

@@ -1,0 +1,48 @@
+"""`tellback index`"""
+
+from pathlib import Path
+
+import click
+
+from tellback.cli import options, output
+from tellback.cli.opening import open_library
+from tellback.cli.output import Line, suggestion
+from tellback.cli.progress import indexing_progress
+from tellback.cli.views.report import no_logs_lines, report_lines
+
+
+@click.command(
+    "index", epilog=options.examples("tellback index", "tellback index ~/backups/logs --agent old-laptop")
+)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(readable=False, path_type=Path))
+@click.option("--agent", metavar="NAME", help="Put it all in this agent, instead of one a project.")
+@click.option("--no-embed", is_flag=True, help="Stop when keyword search is ready.")
+@click.option("--in-place", is_flag=True, help="Keep each agent beside its logs.")
+@click.option("--rebuild", is_flag=True, help="Build the index anew.")
+@options.as_json
+def command(
+    paths: tuple[Path, ...], agent: str | None, no_embed: bool, in_place: bool, rebuild: bool, as_json: bool
+) -> None:
+    """Read logs into the library.
+
+    PATH is a log file or any folder, and is remembered. Without one, Tellback reads what is new in
+    the remembered sources and in each tool's standard folder. It is safe to stop and run again.
+    """
+    with open_library() as library:
+        with indexing_progress() as progress:
+            report = library.index(
+                paths, embed=not no_embed, agent=agent, in_place=in_place, rebuild=rebuild, progress=progress
+            )
+        progress.tell(*report.notices)
+        if as_json:
+            output.print_json(report)
+            return
+        lines = list(report_lines(report))
+        if report.messages:
+            lines += [Line(), suggestion("Try:", "search", "what did we decide")]
+        elif not library.agents():
+            lines += no_logs_lines(paths)
+        elif not report.passages_embedded:
+            where = ", ".join(map(str, paths)) or "the sources that Tellback follows"
+            lines.append(Line(f"No new messages in {where}."))
+    output.print_lines(lines)

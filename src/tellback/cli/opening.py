@@ -1,0 +1,45 @@
+"""Opening the library for a command, and bringing it up to date."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from tellback.cli import output
+from tellback.cli.output import Line, suggestion
+from tellback.cli.progress import indexing_progress
+from tellback.cli.views.report import no_logs_lines, report_lines
+
+if TYPE_CHECKING:
+    from tellback.library import Library
+
+
+def open_library() -> "Library":
+    from tellback.library import Library
+
+    return Library()
+
+
+@contextmanager
+def reading_library(*, no_refresh: bool) -> Iterator["Library"]:
+    """The library for a command that reads: caught up with the logs, or filled if it is empty."""
+    with open_library() as library:
+        if not no_refresh:
+            if library.is_empty():
+                _first_index(library)
+            else:
+                library.refresh()
+        yield library
+
+
+def _first_index(library: "Library") -> None:
+    output.notice("The library is empty, so Tellback is looking for logs in the standard folders.", style="")
+    with indexing_progress() as progress:
+        report = library.index(embed=False, progress=progress)
+    progress.tell(*report.notices)
+    lines = list(report_lines(report))
+    if report.messages:
+        lines.append(suggestion("Keyword search is ready. To search by meaning too:", "index"))
+    else:
+        lines += no_logs_lines()
+    output.print_lines([*lines, Line()], sys.stderr)

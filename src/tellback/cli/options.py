@@ -1,0 +1,38 @@
+"""Options that several commands share, so that they are spelled and explained the same way."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from tellback.records import KINDS, ROLES
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+no_refresh = click.option("--no-refresh", is_flag=True, help="Do not catch up with the logs first.")
+agent = click.option("--agent", metavar="ID", help="Only this agent; `tellback agents` lists them.")
+since = click.option("--since", metavar="WHEN", help="From this time on: 2026-01-31, 3d, yesterday.")
+until = click.option("--until", metavar="WHEN", help="Up to this time; a day is included whole.")
+
+_FILTERS = (
+    agent,
+    click.option("--session", metavar="ID", help="Only this session."),
+    click.option("--role", type=click.Choice(ROLES), metavar="ROLE", help=f"One of {', '.join(ROLES)}."),
+    click.option("--kind", type=click.Choice(KINDS), metavar="KIND", help=f"One of {', '.join(KINDS)}."),
+    click.option("--tool", metavar="NAME", help="Only this program's logs, such as claude-code."),
+    since,
+    until,
+)
+
+
+def filters(function: Function) -> Function:
+    """The options that narrow a search. They are named as `Library.search` names them."""
+    for option in reversed(_FILTERS):
+        function = option(function)
+    return function
+
+
+def examples(*commands: str) -> str:
+    """The end of a --help. The backspace keeps Click from joining the lines."""
+    return "\b\nExamples:\n" + "\n".join(f"  {command}" for command in commands)

@@ -1,0 +1,50 @@
+"""What indexing tells while it runs: notices for everyone, and a bar for a person."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from tellback.cli import output
+from tellback.cli.failures import INTERRUPTED, Failure
+from tellback.models import Progress
+
+if TYPE_CHECKING:
+    from tellback.cli.views.bar import Bar
+
+
+class Reporter:
+    """A `progress` callback for `Library.index`."""
+
+    def __init__(self, bar: "Bar | None") -> None:
+        self._bar = bar
+        self._told: set[str] = set()
+
+    def __call__(self, progress: Progress) -> None:
+        if progress.stage == "notice":
+            self.tell(progress.text)
+        elif self._bar:
+            self._bar.update(progress)
+
+    def tell(self, *notices: str) -> None:
+        """Show each notice once, though the report may repeat it."""
+        for notice in notices:
+            if notice not in self._told:
+                self._told.add(notice)
+                output.notice(notice)
+
+
+@contextmanager
+def indexing_progress() -> Iterator[Reporter]:
+    bar = None
+    if sys.stderr.isatty():
+        from tellback.cli.views.bar import Bar
+
+        bar = Bar()
+    try:
+        yield Reporter(bar)
+    except KeyboardInterrupt:
+        raise Failure("Stopped. Nothing is lost: `tellback index` resumes from here.", INTERRUPTED) from None
+    finally:
+        if bar:
+            bar.close()

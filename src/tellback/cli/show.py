@@ -1,0 +1,51 @@
+"""`tellback show`"""
+
+import sys
+
+import click
+
+from tellback.cli import options, output
+from tellback.cli.opening import reading_library
+from tellback.cli.views.transcript import is_shortened, transcript_lines
+from tellback.display import transcript_markdown, transcript_text
+
+
+@click.command(
+    "show",
+    epilog=options.examples(
+        "tellback show 3fa85f64 --around 2", "tellback show 7c9e6679-7425 --markdown --full > session.md"
+    ),
+)
+@click.argument("id")
+@click.option(
+    "--around",
+    type=click.IntRange(min=0),
+    default=5,
+    metavar="N",
+    help="Prompts and replies on each side of a hit (default 5).",
+)
+@click.option("--full", is_flag=True, help="Do not shorten long tool text.")
+@click.option("--markdown", is_flag=True, help="Print Markdown.")
+@options.no_refresh
+@options.as_json
+def command(id: str, around: int, full: bool, markdown: bool, no_refresh: bool, as_json: bool) -> None:
+    """Print the conversation around a hit, or a whole session.
+
+    ID is a hit's id or a session's. Its first characters will do, if no other id starts with them.
+    """
+    if markdown and as_json:
+        raise click.UsageError("Choose one of --markdown and --json.")
+    with reading_library(no_refresh=no_refresh) as library:
+        transcript = library.show(id, around=around)
+
+    if as_json:
+        output.print_json(transcript)
+        return
+    if markdown:
+        output.print_text(transcript_markdown(transcript, full=full))
+    elif sys.stdout.isatty():
+        output.print_lines(transcript_lines(transcript, full=full))
+    else:
+        output.print_text(transcript_text(transcript, full=full))
+    if not full and is_shortened(transcript):
+        output.notice("Long tool text is shortened; --full prints all of it.", style="dim")

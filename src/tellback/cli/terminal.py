@@ -1,0 +1,50 @@
+"""Drawing with rich, for `output`. Text always goes in as `Text`, so none is read as markup."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TextIO
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from tellback.cli.output import Line
+
+# Longer rows of prose are hard to read, however wide the window.
+_WIDEST_TEXT = 110
+
+
+@cache
+def console(stream: TextIO) -> Console:
+    """One a stream, so that lines printed while a progress bar runs appear above it."""
+    return Console(file=stream, markup=False, emoji=False, highlight=False, tab_size=4)
+
+
+def print_lines(lines: Iterable[Line], stream: TextIO) -> None:
+    screen = console(stream)
+    for line in lines:
+        text = Text.assemble(*line.spans)
+        width = max(min(screen.width, _WIDEST_TEXT) - len(line.margin[0]), 10)
+        if line.fit == "crop":
+            text.truncate(width, overflow="ellipsis")
+        rows = text.wrap(screen, width, tab_size=4) if line.fit == "wrap" else [text]
+        screen.print(Text("\n").join(Text.assemble(line.margin, row) for row in rows), soft_wrap=True)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], align: str) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, border_style="dim")
+    table.collapse_padding = True
+    for position, (heading, side) in enumerate(zip(headings, align, strict=True)):
+        # In a narrow window the first column folds, so that no figure is ever cut.
+        table.add_column(
+            heading,
+            justify="right" if side == ">" else "left",
+            style="" if position else "cyan",
+            no_wrap=position > 0,
+            overflow="fold",
+        )
+    for row in rows:
+        table.add_row(*map(Text, row))
+    console(sys.stdout).print(table)

@@ -1,0 +1,62 @@
+"""Search results."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from tellback.cli.output import Line, Span, command_text
+from tellback.cli.views.speakers import colour
+from tellback.display import local_time, one_line, speaker
+from tellback.models import Context, Hit, SearchResults
+
+
+def hit_lines(results: SearchResults) -> Iterator[Line]:
+    width = len(str(len(results)))
+    indent = " " * (width + 2)
+    for rank, hit in enumerate(results, 1):
+        yield Line(
+            (f"{rank:>{width}}  ", "dim"),
+            (speaker(hit), f"bold {colour(hit)}"),
+            (f" · {local_time(hit.timestamp) or 'undated'} · ", "dim"),
+            one_line(hit.agent),
+            (f" · {one_line(hit.session_title)}" if hit.session_title else "", "dim"),
+            fit="crop",
+        )
+        yield Line(*_highlighted(hit), margin=(f"{indent}│ ", colour(hit)))
+        yield Line((command_text("show", hit.id), "dim cyan"), margin=indent, fit="whole")
+        if rank < len(results):
+            yield Line()
+
+
+def _highlighted(hit: Hit) -> Iterator[Span]:
+    """The snippet as one paragraph. It is cut up first, as the offsets count its characters as they are."""
+    done = 0
+    for start, end in hit.highlights:
+        yield _flowed(hit.snippet[done:start])
+        yield _flowed(hit.snippet[max(start, done) : end]), "bold yellow"
+        done = max(end, done)
+    yield _flowed(hit.snippet[done:])
+
+
+def _flowed(text: str) -> str:
+    return re.sub(r"[ \t\r\n]+", " ", text)
+
+
+def search_notices(results: SearchResults) -> Iterator[str]:
+    yield from results.notices
+    if results.stale:
+        yield "The newest logs may be missing from this answer; `tellback index` reads them."
+
+
+def no_hits_advice(results: SearchResults, filters: Mapping[str, object], *, is_empty: bool) -> str:
+    if is_empty:
+        return "There is nothing to search yet; `tellback index PATH` reads a folder of logs."
+    ideas = ["other words"]
+    if flags := [f"--{name.replace('_', '-')}" for name, value in filters.items() if value]:
+        ideas.append(f"leaving out {' or '.join(flags)}")
+    if results.query.count('"') > 1:
+        ideas.append("leaving out the quotes")
+    if results.type == "keyword":
+        ideas.append("--type hybrid, which also searches by meaning")
+    if isinstance(results, Context):
+        ideas.append("a larger --budget")
+    return f"Nothing found for {results.query!r}. Try {', or '.join(ideas)}."

@@ -1,0 +1,49 @@
+"""What a run of indexing found."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from tellback.cli.output import Line, suggestion
+from tellback.display import counted, one_line
+from tellback.models import IndexReport
+
+_FIRST_FEW = 5
+
+
+def report_lines(report: IndexReport) -> Iterator[Line]:
+    if report.messages:
+        yield Line(
+            ("✓ ", "green"),
+            (f"Indexed {counted(report.messages, 'message')}", "bold"),
+            f" from {counted(report.files, 'file')}",
+            f", with {counted(report.sessions, 'new session')}." if report.sessions else ".",
+        )
+        names = ", ".join(map(one_line, report.agents[:_FIRST_FEW]))
+        others = len(report.agents) - _FIRST_FEW
+        more = f" and {others:,} more" if others > 0 else ""
+        yield Line((f"{counted(len(report.agents), 'agent')}: {names}{more}.", "dim"), margin="  ")
+    if report.secrets_masked:
+        yield Line((f"Masked {counted(report.secrets_masked, 'secret')}.", "dim"), margin="  ")
+    if report.passages_embedded:
+        passages = counted(report.passages_embedded, "passage")
+        yield Line(("✓ ", "green"), (f"Embedded {passages}", "bold"), " for search by meaning.")
+    if report.problems:
+        yield from _problem_lines(report)
+
+
+def _problem_lines(report: IndexReport) -> Iterator[Line]:
+    yield Line((f"! Skipped what could not be read ({counted(report.problem_count, 'problem')}):", "yellow"))
+    for problem in report.problems[:_FIRST_FEW]:
+        place = problem.file if problem.line is None else f"{problem.file}:{problem.line}"
+        yield Line((f"{one_line(place)}: ", "dim"), one_line(problem.reason), margin="  ", fit="whole")
+    if report.problem_count > _FIRST_FEW:
+        yield Line((f"… and {report.problem_count - _FIRST_FEW:,} more.", "dim"), margin="  ")
+
+
+def no_logs_lines(paths: Sequence[Path] = ()) -> Iterator[Line]:
+    from tellback.readers.registry import standard_folders
+
+    yield Line("Found no logs. Tellback looked in:")
+    for folder in paths or standard_folders():
+        yield Line(one_line(str(folder)), margin="  ", fit="whole")
+    yield suggestion("If yours are elsewhere:", "index", "PATH")
