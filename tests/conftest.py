@@ -45,3 +45,19 @@ def library():
 
     with Library() as opened:
         yield opened
+
+
+@pytest.fixture
+def logs(tmp_path):
+    """An empty folder laid out like Claude Code's `projects/`."""
+    folder = tmp_path / "projects"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def log(logs):
+    """A session of the project /work/shop, in `logs`."""
+    from support.claude_logs import ClaudeLog
+
+    return ClaudeLog(logs / "-work-shop" / "first.jsonl")

@@ -13,7 +13,7 @@ BATCH_BYTES = 16 << 20
 
 
 class Batch:
-    """The write lock also guards the kept copies, which reach the disk before the commit that counts on them."""
+    """The write lock also guards the kept copies, which reach the disk before the commit does."""
 
     def __init__(self, agent: AgentFolder, database: Database, run: Run, *, atomic: bool = False) -> None:
         """An `atomic` batch is one transaction, however much it writes."""

@@ -132,7 +132,7 @@ class Ingest:
         return self._state.time or self._file_time
 
     def _is_own_output(self, message: Message) -> bool:
-        """Tellback's earlier results are shown with their session, but must not compete with what they quote."""
+        """Tellback's earlier results are stored, but must not compete with what they quote."""
         calls, call = self._state.own_calls, message.call_id or ""
         if message.kind == "tool_result" and call in calls:
             calls.remove(call)

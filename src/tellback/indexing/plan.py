@@ -13,7 +13,7 @@ from tellback.indexing.routing import Router, first_session
 from tellback.indexing.run import Run, as_text
 from tellback.indexing.scan import Found, found_file, scan
 from tellback.indexing.seen import Seen, full_stamp
-from tellback.readers.base import BadRecord, Part, Reader
+from tellback.readers.base import BadRecord, Part, Reader, Sample
 from tellback.readers.registry import is_side_file, reader_for
 from tellback.readers.streams import SAMPLE_BYTES, chunks, open_log, take_sample
 from tellback.settings import Source
@@ -131,7 +131,8 @@ class Planner:
             reader = reader_for(sample)
             if reader is None:
                 self._seen.remember(file, stamp)
-                self._run.problem(file.path, None, "not a log in any known format")
+                if not _is_just_begun(sample):
+                    self._run.problem(file.path, None, "not a log in any known format")
             elif (parts := reader.unpack(sample)) is not None:
                 self._plan.packed.append(Packed(source, file, reader, parts, stamp))
                 self._plan.size += file.size
@@ -187,6 +188,12 @@ def _files(
 
 def _overlap(first: str, second: str) -> bool:
     return PurePath(first).is_relative_to(second) or PurePath(second).is_relative_to(first)
+
+
+def _is_just_begun(sample: Sample) -> bool:
+    """Its first line is still being written."""
+    is_partial = sample.head.startswith(b"{") and b"\n" not in sample.head and not sample.records
+    return is_partial and sample.path.suffix == ".jsonl" and len(sample.head) < SAMPLE_BYTES
 
 
 def _is_subagent(file: Found) -> bool:

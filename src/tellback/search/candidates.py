@@ -110,4 +110,5 @@ def join_fields(parts: Sequence[Field], session_offsets: Sequence[int]) -> Field
 
 
 def _join_rows(rows: list[Integers], starts: Integers) -> Integers:
-    return np.concatenate(rows) + np.repeat(starts, [len(each) for each in rows])
+    joined: Integers = np.concatenate(rows) + np.repeat(starts, [len(each) for each in rows])
+    return joined

@@ -51,11 +51,8 @@ def pack(registry: Registry, outcome: Outcome, budget: int) -> Context:
         if other and other.content in block:
             seen.add(other.content)
         used += _cost(block)
-    fields = structs.asdict(outcome.results) | {
-        "count": len(quoted),
-        "results": [each.hit for each in quoted],
-    }
-    return Context(**fields, text="\n\n".join(blocks), tokens=used, budget=budget)
+    results = structs.replace(outcome.results, count=len(quoted), results=[each.hit for each in quoted])
+    return Context(**structs.asdict(results), text="\n\n".join(blocks), tokens=used, budget=budget)
 
 
 def _cost(block: str) -> int:

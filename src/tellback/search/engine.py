@@ -114,7 +114,7 @@ class Engine:
             other_model += [agent.id] * (model not in (model_id, None))
         if other_model:
             notices.append(
-                f"Searched by keyword only, since another model made their vectors: {', '.join(other_model)}. "
+                f"Searched by keyword only, as another model made their vectors: {', '.join(other_model)}. "
                 "`tellback index` embeds them again."
             )
         elif total and not embedded:

@@ -70,7 +70,8 @@ def _cosines(vector: NDArray[np.int8], data: NDArray[np.int8]) -> Floats:
     import simsimd
 
     distances = np.asarray(simsimd.cdist(vector[None, :], data, metric="cosine", out_dtype="float32"))
-    return 1 - distances.ravel()
+    cosines: Floats = 1 - distances.ravel()
+    return cosines
 
 
 def _field(

@@ -24,7 +24,7 @@ from tellback.search.query import Query
 
 SATURATION = 0.9
 LENGTH_EFFECT = 0.4
-MEANING_WEIGHT = 1.0
+MEANING_WEIGHT = 1.7
 UNRELATED_SIMILARITY = 0.1
 EXACT_BONUS = 0.5
 NEIGHBOUR_SHARES = {-2: 0.1, -1: 0.3, 1: 0.15, 2: 0.1}
@@ -32,7 +32,7 @@ SESSION_SHARE = 0.3
 SESSION_WORDS_WEIGHT = 0.3
 PERIOD_BONUS = 0.4
 TOOL_WEIGHT = 0.8
-TOOL_EXACT_BONUS = 1.0
+TOOL_EXACT_BONUS = 1.5
 TOOL_LENGTH_EFFECT = 0.08
 REPEAT_DISCOUNT = 0.6
 SAME_SESSION_DISCOUNT = 0.98
@@ -70,7 +70,8 @@ def _shares(weights: Floats, statistics: FieldStatistics) -> Floats:
     """Each term's share of a perfect match, by BM25's measure of rarity."""
     frequencies = statistics.frequencies
     rarity = weights * np.log(1 + (statistics.documents - frequencies + 0.5) / (frequencies + 0.5))
-    return rarity / max(float(rarity.sum()), 1e-9)
+    shares: Floats = rarity / max(float(rarity.sum()), 1e-9)
+    return shares
 
 
 def _dialogue_words(field: Field, shares: Floats, statistics: FieldStatistics) -> Floats:
@@ -100,7 +101,8 @@ def _tool_words(field: Field, shares: Floats, statistics: FieldStatistics) -> Fl
 def _meaning(candidates: Candidates) -> Floats:
     if candidates.similarity is None:
         return np.zeros(len(candidates.dialogue.documents), np.float32)
-    return MEANING_WEIGHT * np.fmax(candidates.similarity - UNRELATED_SIMILARITY, 0) / 0.6
+    closeness: Floats = np.fmax(candidates.similarity - UNRELATED_SIMILARITY, 0)
+    return MEANING_WEIGHT * closeness
 
 
 def _from_neighbours(documents: Documents, own: Floats) -> Floats:

@@ -96,16 +96,19 @@ def best_window(text: str, marks: list[Mark], passage: Span | None, size: int) -
         if value > best_value and (value > 1 or not passage):
             best_start, best_value = _lead_in(text, mark.start, size // 4), value
         inside[mark.stem] -= 1
+    if best_start + size > len(text):
+        best_start = _lead_in(text, best_start, best_start + size - len(text), farthest=True)
     stop = min(best_start + size, len(text))
     space = text.rfind(" ", stop - size // 8, stop)
     return best_start, space if space > 0 and stop < len(text) else stop
 
 
-def _lead_in(text: str, position: int, most: int) -> int:
-    """Start at the sentence if it began a little earlier, or else at a word."""
+def _lead_in(text: str, position: int, most: int, *, farthest: bool = False) -> int:
+    """Start at a sentence that began a little earlier, or else at a word."""
     earliest = max(position - most, 0)
+    find = text.find if farthest else text.rfind
     for boundary in ("\n", ". "):
-        if (found := text.rfind(boundary, earliest, position)) >= 0:
+        if (found := find(boundary, earliest, position)) >= 0:
             return found + len(boundary)
     space = text.find(" ", earliest, position)
     return space + 1 if earliest and space >= 0 else earliest

@@ -16,6 +16,7 @@ _FIND = """
 SELECT id, uid, session_id FROM messages
 WHERE uid = coalesce((SELECT uid FROM aliases WHERE alias = ?1), ?1)
 """
+_ADD_MESSAGE = f"INSERT OR REPLACE INTO messages VALUES ({', '.join('?' * 19)})"
 _ADD_RESPONSE = """
 INSERT INTO responses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT (key) DO UPDATE SET
@@ -175,7 +176,7 @@ class Writer:
             session.created_at = min(session.created_at or timestamp, timestamp)
             session.last_activity = max(session.last_activity or timestamp, timestamp)
         self.database.run(
-            "INSERT OR REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            _ADD_MESSAGE,
             (
                 row,
                 uid,
@@ -249,7 +250,7 @@ class Writer:
             self.database.run("DELETE FROM waiting_titles WHERE uid = ?", (uid,))
 
     def _index_titles(self) -> None:
-        """A title's words are indexed with the session's first prompt, so that a search for it lands there."""
+        """A title is indexed with the session's first prompt, so that a search for it lands there."""
         for session_id in self._retitled:
             session = self._sessions[session_id]
             if session.title and session.first_prompt:

@@ -1,0 +1,88 @@
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from support.claude_logs import ClaudeLog
+from support.stored import found
+
+from tellback import InvalidInput, NotFound
+
+
+@pytest.fixture
+def time_zone(monkeypatch):
+    def set_zone(name):
+        monkeypatch.setenv("TZ", name)
+        time.tzset()
+
+    yield set_zone
+    monkeypatch.undo()
+    time.tzset()
+
+
+@pytest.mark.parametrize("type", ["keyword", "semantic", "hybrid"])
+def test_a_narrow_filter_still_fills_the_page(library, logs, log, type):
+    for _ in range(400):
+        log.reply("cache")
+    quiet = ClaudeLog(logs / "quiet.jsonl", start="2026-03-01T12:00:00Z")
+    for number in range(5):
+        quiet.prompt(f"something long that mentions the cache only in passing, number {number}")
+    library.index(logs)
+    for narrow in (
+        {"role": "user"},
+        {"kind": "prompt"},
+        {"session": quiet.session_id[:8]},
+        {"since": "2026-02"},
+    ):
+        hits = library.search("cache", type=type, limit=5, **narrow)
+        assert [hit.session_id for hit in hits] == [quiet.session_id] * 5
+
+
+def test_until_includes_its_day_in_the_local_time_zone(library, logs, time_zone):
+    for name, start in (("late", "2026-01-31T23:30:00Z"), ("next", "2026-02-01T00:30:00Z")):
+        ClaudeLog(logs / f"{name}.jsonl", start=start).prompt(f"note {name}")
+    library.index(logs, embed=False)
+    time_zone("UTC")
+    assert found(library, "note", until="2026-01-31") == ["note late"]
+    time_zone("EST5")
+    assert len(found(library, "note", until="2026-01-31")) == 2
+
+
+def test_relative_dates(library, logs):
+    for days in (0, 1, 5):
+        noon = datetime.now().replace(hour=12) - timedelta(days)  # noqa: DTZ005
+        ClaudeLog(logs / f"{days}.jsonl", start=noon.astimezone(UTC).isoformat()).prompt(f"note {days}")
+    library.index(logs, embed=False)
+    assert sorted(found(library, "note", since="3d")) == ["note 0", "note 1"]
+    assert found(library, "note", since="yesterday", until="yesterday") == ["note 1"]
+    assert found(library, "the note from yesterday")[0] == "note 1"
+
+
+def test_minimum_relevance(library, logs, log):
+    log.prompt("rotate the signing keys")
+    ClaudeLog(logs / "b.jsonl").prompt("the keys of a dict")
+    library.index(logs, embed=False)
+    best, worse = library.search("rotate signing keys", type="keyword")
+    between = (best.relevance_score + worse.relevance_score) / 2
+    assert found(library, "rotate signing keys", min_relevance=between) == [best.content]
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "words"),
+    [
+        ({"agent": "shpo"}, NotFound, "did you mean 'shop'"),
+        ({"agent": "../shop"}, NotFound, "no agent"),
+        ({"session": "nothing"}, NotFound, "no session"),
+        ({"since": "01/02/2026"}, InvalidInput, "since"),
+        ({"until": "2026-02-30"}, InvalidInput, "until"),
+        ({"since": "2026-02-01", "until": "2026-01-01"}, InvalidInput, "swap"),
+        ({"role": "robot"}, InvalidInput, "user, assistant"),
+        ({"type": "fuzzy"}, InvalidInput, "hybrid"),
+        ({"limit": 0}, InvalidInput, "limit"),
+        ({"min_relevance": float("nan")}, InvalidInput, "between 0 and 1"),
+    ],
+)
+def test_a_wrong_filter_says_what_to_change(library, logs, log, options, error, words):
+    log.prompt("anything")
+    library.index(logs, embed=False)
+    with pytest.raises(error, match=words):
+        library.search("anything", **options)
