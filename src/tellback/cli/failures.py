@@ -47,6 +47,10 @@ def explained() -> Iterator[None]:
         raise Failure(str(error), WRONG_USAGE if isinstance(error, InvalidInput) else FAILED) from None
     except (KeyboardInterrupt, click.Abort):
         raise Failure("Stopped.", INTERRUPTED) from None
+    except UnicodeEncodeError:
+        if sys.getfilesystemencoding() == "utf-8":
+            raise
+        raise Failure("This locale cannot spell one of the library's paths; set PYTHONUTF8=1.") from None
     except BrokenPipeError:
         _drop_unwritten_output()
         raise Failure("The output was closed before its end.") from None

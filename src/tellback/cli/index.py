@@ -8,7 +8,7 @@ from tellback.cli import options, output
 from tellback.cli.opening import open_library
 from tellback.cli.output import Line, suggestion
 from tellback.cli.progress import indexing_progress
-from tellback.cli.views.report import no_logs_lines, report_lines
+from tellback.cli.views.report import no_logs_lines, report_lines, vectors_advice
 
 
 @click.command(
@@ -38,11 +38,13 @@ def command(
             output.print_json(report)
             return
         lines = list(report_lines(report))
-        if report.messages:
+        if report.messages or report.passages_embedded:
+            if no_embed:
+                lines.append(vectors_advice())
             lines += [Line(), suggestion("Try:", "search", "what did we decide")]
         elif not library.agents():
             lines += no_logs_lines(paths)
-        elif not report.passages_embedded:
+        else:
             where = ", ".join(map(str, paths)) or "the sources that Tellback follows"
             lines.append(Line(f"No new messages in {where}."))
     output.print_lines(lines)

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from tellback.cli import output
-from tellback.cli.output import Line, suggestion
+from tellback.cli.output import Line
 from tellback.cli.progress import indexing_progress
-from tellback.cli.views.report import no_logs_lines, report_lines
+from tellback.cli.views.report import no_logs_lines, report_lines, vectors_advice
 
 if TYPE_CHECKING:
     from tellback.library import Library
@@ -39,7 +39,7 @@ def _first_index(library: "Library") -> None:
     progress.tell(*report.notices)
     lines = list(report_lines(report))
     if report.messages:
-        lines.append(suggestion("Keyword search is ready. To search by meaning too:", "index"))
+        lines.append(vectors_advice())
     else:
         lines += no_logs_lines()
     output.print_lines([*lines, Line()], sys.stderr)

@@ -33,7 +33,7 @@ class Bar:
             return
         if progress.stage != self._stage:
             # Said as embedding starts, since that is the wait which it spares the reader.
-            ready = "Keyword search is ready: you can search in another terminal now."
+            ready = "Keyword search is ready. Search by meaning comes next."
             output.print_lines([output.Line(("✓ ", "green"), ready)], sys.stderr)
             self._stage = progress.stage
             self._display.reset(self._task, description=_LABELS[progress.stage], completed=progress.done)

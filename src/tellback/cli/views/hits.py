@@ -22,7 +22,7 @@ def hit_lines(results: SearchResults) -> Iterator[Line]:
             fit="crop",
         )
         yield Line(*_highlighted(hit), margin=(f"{indent}│ ", colour(hit)))
-        yield Line((command_text("show", hit.id), "dim cyan"), margin=indent, fit="whole")
+        yield Line((command_text("show", hit.id), "cyan"), margin=indent, fit="whole")
         if rank < len(results):
             yield Line()
 

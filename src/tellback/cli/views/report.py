@@ -40,6 +40,10 @@ def _problem_lines(report: IndexReport) -> Iterator[Line]:
         yield Line((f"… and {report.problem_count - _FIRST_FEW:,} more.", "dim"), margin="  ")
 
 
+def vectors_advice() -> Line:
+    return suggestion("Keyword search is ready. To search by meaning too:", "index")
+
+
 def no_logs_lines(paths: Sequence[Path] = ()) -> Iterator[Line]:
     from tellback.readers.registry import standard_folders
 

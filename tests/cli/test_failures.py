@@ -1,0 +1,55 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from support.cli import COMMAND, run
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "words"),
+    [
+        (["serach", "redis"], 2, "did you mean 'search'?"),
+        (["search"], 2, "QUERY"),
+        (["search", "redis", "--since", "soon"], 2, "'soon' is not a date"),
+        (["search", "redis", "--agent", "nobody"], 1, "nobody"),
+        (["show", "ffffffffffff"], 1, "ffffffffffff"),
+        (["show", "abc", "--json", "--markdown"], 2, "Choose one"),
+        (["index", "no-such-folder"], 1, "no-such-folder"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_its_exit_code(indexed, arguments, code, words):
+    done = run(*arguments, code=code)
+    assert done.stdout == ""
+    (line,) = done.stderr.splitlines()
+    assert words in line
+
+
+def test_a_home_that_cannot_be_made_is_named(log):
+    done = run("index", log.path, code=1, env={"TELLBACK_HOME": str(log.path / "inside")})
+    (line,) = done.stderr.splitlines()
+    assert str(log.path) in line
+
+
+def test_a_closed_pipe_gets_one_line(indexed):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*COMMAND, "show", indexed.session_id], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"The output was closed before its end.\n")
+
+
+def test_ctrl_c_during_indexing_says_that_it_resumes(log):
+    script = (
+        "import signal, tellback.cli, tellback.cli.progress as progress\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        f"progress.Reporter.__call__ = lambda *_: signal.raise_signal({signal.SIGINT.value})\n"
+        "tellback.cli.main()"
+    )
+    done = subprocess.run([sys.executable, "-c", script, "index", log.path], capture_output=True, text=True)
+    assert done.returncode == 130
+    (line,) = done.stderr.splitlines()
+    assert "`tellback index` resumes" in line
+    run("index", "--no-embed")
+    assert "Pushed." in run("show", log.session_id, "--no-refresh").stdout

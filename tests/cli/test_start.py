@@ -1,0 +1,31 @@
+import pytest
+from support.cli import run
+
+from tellback import __version__
+from tellback.cli.group import COMMANDS
+
+
+def packages_imported(*arguments):
+    lines = run(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
+    return {line.split("|")[-1].strip().split(".")[0] for line in lines}
+
+
+def test_version():
+    assert run("--version").stdout == f"tellback {__version__}\n"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_help_has_an_example(command):
+    assert f"Examples:\n    tellback {command}" in run(command, "--help").stdout
+
+
+def test_help_imports_nothing_heavy():
+    imported = packages_imported("--help")
+    assert "click" in imported
+    assert not imported & {"rich", "numpy", "apsw", "onnxruntime", "httpx"}
+
+
+def test_a_pipe_does_not_pay_for_rich(indexed):
+    imported = packages_imported("search", "redis", "--type", "keyword")
+    assert "apsw" in imported
+    assert not imported & {"rich", "onnxruntime", "huggingface_hub"}
