@@ -55,6 +55,14 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def dollars(cost: float | None, *, partial: bool = False) -> str:
+    """A `partial` cost leaves out responses that have no price. A small one never reads as free."""
+    if cost is None:
+        return "unpriced" if partial else "-"
+    amount = "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
+    return amount + "+" * partial
+
+
 def local_time(timestamp: str | None, pattern: str = "%Y-%m-%d %H:%M") -> str:
     """A stored time in this machine's zone; empty if there is none."""
     try:

@@ -14,7 +14,17 @@ from tellback.agents.registry import Registry
 from tellback.embedding import Embedder, embedder_id, load_embedder
 from tellback.errors import AgentUnavailable, EmbeddingUnavailable, InvalidInput
 from tellback.indexing.run import Run
-from tellback.models import Agent, Context, IndexReport, Progress, SearchResults, SearchType, Transcript
+from tellback.models import (
+    Agent,
+    Context,
+    IndexReport,
+    Progress,
+    SearchResults,
+    SearchType,
+    Stats,
+    StatsBy,
+    Transcript,
+)
 from tellback.readers.registry import agent_drop_folders
 from tellback.search.filters import Filters, check_choice, make_filters
 from tellback.settings import EmbeddingSettings, default_home
@@ -69,11 +79,13 @@ class Library:
         With `embed`, it returns once all dialogue has vectors; without a model it says so in `notices`.
         """
         from tellback.indexing.indexer import index_sources, remember_sources
+        from tellback.usage.stored_prices import update_stored_prices
 
         paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         run = Run(progress)
         sources = remember_sources(self._registry, paths, agent, in_place)
         index_sources(self._registry, sources, run, thorough=bool(paths))
+        update_stored_prices(self._registry, self._registry.agents())
         self._stale = not run.is_complete
         run.tell(Progress("keyword_ready"))
         if embed:
@@ -166,8 +178,31 @@ class Library:
 
     def agents(self) -> list[Agent]:
         from tellback.usage.overview import describe_agent
+        from tellback.usage.prices import price_table
 
-        return [describe_agent(self._registry, agent) for agent in self._registry.agents()]
+        prices = price_table(self._registry.settings())
+        return [describe_agent(self._registry, agent, prices) for agent in self._registry.agents()]
+
+    def stats(
+        self,
+        *,
+        by: StatsBy = "day",
+        agent: str | None = None,
+        tool: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+    ) -> Stats:
+        """Tokens and their cost at API list prices. Days and months are those of the local time zone."""
+        from tellback.usage.stats import compute_stats
+        from tellback.usage.stored_prices import update_stored_prices
+
+        check_choice("by", by, get_args(StatsBy))
+        filters = make_filters(tool=tool, since=since, until=until)
+        agents = self._registry.select(agent)
+        stats = compute_stats(self._registry, agents, by, filters.start, filters.stop, tool)
+        update_stored_prices(self._registry, agents)
+        stats.stale = self._stale
+        return stats
 
     @cached_property
     def _engine(self) -> "Engine":

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 SearchType = Literal["hybrid", "semantic", "keyword"]
+StatsBy = Literal["day", "month", "model", "agent", "session"]
 
 
 class Message(Struct, kw_only=True):
@@ -112,12 +113,45 @@ class Agent(Struct, kw_only=True):
     total_tokens: int = 0
     """Input plus output."""
     total_cost: float | None = None
+    """Of the responses that have a price."""
+    unpriced_responses: int = 0
     first_conversation: str | None = None
     last_conversation: str | None = None
     portable: bool = True
     status: str = "ready"
     detail: str | None = None
     """What is wrong and what to do, unless the status is `ready`."""
+
+
+class Usage(Struct, kw_only=True):
+    tokens_input: int = 0
+    """Without cache reads and writes."""
+    tokens_output: int = 0
+    tokens_cached: int = 0
+    tokens_cache_write: int = 0
+    responses: int = 0
+    cost: float | None = None
+    """US dollars at API list prices, of the responses that have a price. None if none has."""
+    unpriced_responses: int = 0
+
+
+class UsageRow(Usage, kw_only=True):
+    key: str
+    agent: str | None = None
+    title: str | None = None
+    """Both only for a session."""
+
+
+class Stats(Struct, kw_only=True):
+    by: StatsBy
+    totals: Usage
+    rows: list[UsageRow]
+    """Days and months in order; anything else with the dearest first."""
+    unpriced_models: list[str] = []
+    price_source: str
+    price_date: str
+    stale: bool = False
+    notices: list[str] = []
 
 
 class Problem(Struct, frozen=True):

@@ -23,6 +23,9 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 # What is embedded and stored whole. The other kinds are tool text, found by keyword.
 DIALOGUE_KINDS: frozenset[Kind] = frozenset({"prompt", "reply", "plan", "summary", "episode"})
 
+# The `tool` of sessions that Tellback records itself, from no log.
+RECORDED_TOOLS = ("tellback",)
+
 
 def digest(*parts: str) -> str:
     """Sixteen hex digits that stand for the parts. Message ids are made this way."""

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, get_args, get_origin
 
 import msgspec
 from msgspec import Struct, field
@@ -32,6 +33,30 @@ class EmbeddingSettings(Struct, omit_defaults=True, frozen=True):
     """The environment variable that holds the endpoint's key."""
 
 
+Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
+
+
+class Rates(Struct, kw_only=True, omit_defaults=True):
+    """Dollars a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write_5m: Dollars | None = None
+    cache_write_1h: Dollars | None = None
+
+
+class Tier(Rates, kw_only=True, omit_defaults=True):
+    above: Annotated[int, msgspec.Meta(ge=0, le=1 << 40)]
+    """These rates hold for all of a response whose prompt has more tokens than this."""
+
+
+class ModelPrice(Rates, kw_only=True, omit_defaults=True):
+    tiers: list[Tier] = []
+    fast: Dollars | None = None
+    """How many times as much fast mode costs."""
+
+
 class Settings(Struct, omit_defaults=True):
     sources: list[Source] = []
     projects: dict[str, str] = {}
@@ -39,6 +64,7 @@ class Settings(Struct, omit_defaults=True):
     agent_folders: list[str] = []
     """Agents that live outside the library's own folder."""
     embedding: EmbeddingSettings = field(default_factory=EmbeddingSettings)
+    prices: dict[str, ModelPrice] = {}
 
 
 def default_home() -> Path:
@@ -53,8 +79,6 @@ def load_settings(home: Path) -> Settings:
     path = home / "config.json"
     document = read_json_object(path)
     _check_names(document, Settings, path)
-    if isinstance(embedding := document.get("embedding"), dict):
-        _check_names(embedding, EmbeddingSettings, path)
     try:
         return msgspec.convert(document, Settings, strict=False)
     except msgspec.ValidationError as error:
@@ -72,10 +96,23 @@ def changing_settings(home: Path) -> Iterator[Settings]:
             write_json(home / "config.json", after)
 
 
-def _check_names(document: dict[str, Any], shape: type[Struct], path: Path) -> None:
-    for name in document:
-        if name not in shape.__struct_fields__:
-            import difflib
+def _check_names(value: object, shape: Any, path: Path) -> None:
+    """Name a mistyped setting, at any depth, rather than pass over it."""
+    if get_origin(shape) in (list, dict):
+        items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        for item in items:
+            _check_names(item, get_args(shape)[-1], path)
+    elif isinstance(value, dict) and isinstance(shape, type) and issubclass(shape, Struct):
+        known = _field_types(shape)
+        for name, item in value.items():
+            if name not in known:
+                import difflib
 
-            nearest = difflib.get_close_matches(name, shape.__struct_fields__, n=1, cutoff=0)[0]
-            raise InvalidInput(f"{path} has an unknown setting {name!r}; did you mean {nearest!r}?")
+                nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+                raise InvalidInput(f"{path} has an unknown setting {name!r}; did you mean {nearest!r}?")
+            _check_names(item, known[name], path)
+
+
+@cache
+def _field_types(shape: type[Struct]) -> dict[str, Any]:
+    return {info.name: info.type for info in msgspec.structs.fields(shape)}

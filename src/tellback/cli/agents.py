@@ -4,7 +4,7 @@ import click
 
 from tellback.cli import options, output
 from tellback.cli.opening import reading_library
-from tellback.display import local_time
+from tellback.display import dollars, local_time
 from tellback.models import Agent
 
 _HEADINGS = ("Agent", "Sessions", "Messages", "Tokens", "Cost", "Last active")
@@ -37,6 +37,6 @@ def _row(agent: Agent) -> list[str]:
         f"{agent.sessions:,}",
         f"{agent.total_conversations:,}",
         f"{agent.total_tokens:,}",
-        "-" if agent.total_cost is None else f"${agent.total_cost:,.2f}",
+        dollars(agent.total_cost, partial=agent.unpriced_responses > 0),
         local_time(agent.last_conversation, "%Y-%m-%d") or "-",
     ]

@@ -10,7 +10,7 @@ from tellback.cli.options import examples
 from tellback.version import __version__
 
 # In the order of --help. Each is `command` in the module of that name.
-COMMANDS = ("index", "search", "show", "agents")
+COMMANDS = ("index", "search", "show", "agents", "stats")
 
 
 class LazyGroup(click.Group):

@@ -12,6 +12,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 no_refresh = click.option("--no-refresh", is_flag=True, help="Do not catch up with the logs first.")
 agent = click.option("--agent", metavar="ID", help="Only this agent; `tellback agents` lists them.")
+tool = click.option("--tool", metavar="NAME", help="Only this program's logs, such as claude-code or codex.")
 since = click.option("--since", metavar="WHEN", help="From this time on: 2026-01-31, 3d, yesterday.")
 until = click.option("--until", metavar="WHEN", help="Up to this time; a day is included whole.")
 
@@ -20,7 +21,7 @@ _FILTERS = (
     click.option("--session", metavar="ID", help="Only this session."),
     click.option("--role", type=click.Choice(ROLES), metavar="ROLE", help=f"One of {', '.join(ROLES)}."),
     click.option("--kind", type=click.Choice(KINDS), metavar="KIND", help=f"One of {', '.join(KINDS)}."),
-    click.option("--tool", metavar="NAME", help="Only this program's logs, such as claude-code."),
+    tool,
     since,
     until,
 )

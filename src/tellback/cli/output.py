@@ -16,7 +16,9 @@ from tellback.display import one_line, safe, safe_json
 Span = str | tuple[str, str]
 """Text, or text and a rich style."""
 
-_PLAIN_SIGNS = {"·": "-", "…": "...", "│": "|", "┃": "|", "─": "-", "✓": "+"}
+_PLAIN_SIGNS = {"·": "-", "…": "...", "│": "|", "┃": "|", "─": "-", "✓": "+", "█": "#"} | dict.fromkeys(
+    "▏▎▍▌▋▊▉", " "
+)
 
 
 class Line:
@@ -62,13 +64,15 @@ def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     stream.flush()
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, align: str) -> None:
+def print_table(
+    headings: Sequence[str], rows: Iterable[Sequence[str]], *, align: str, has_total: bool = False
+) -> None:
     """`align` has a `<` or a `>` for each column."""
     cells = [[one_line(cell) for cell in row] for row in rows]
     if sys.stdout.isatty():
         from tellback.cli import terminal
 
-        terminal.print_table(headings, cells, align)
+        terminal.print_table(headings, cells, align, has_total)
         return
     widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
     print_lines(

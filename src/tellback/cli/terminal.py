@@ -33,7 +33,7 @@ def print_lines(lines: Iterable[Line], stream: TextIO) -> None:
         screen.print(Text("\n").join(Text.assemble(line.margin, row) for row in rows), soft_wrap=True)
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], align: str) -> None:
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]], align: str, has_total: bool) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, border_style="dim")
     table.collapse_padding = True
     for position, (heading, side) in enumerate(zip(headings, align, strict=True)):
@@ -41,10 +41,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], align: s
         table.add_column(
             heading,
             justify="right" if side == ">" else "left",
-            style="" if position else "cyan",
+            style="" if position and heading else "cyan",
             no_wrap=position > 0,
             overflow="fold",
         )
-    for row in rows:
-        table.add_row(*map(Text, row))
+    for number, row in enumerate(rows, 1):
+        table.add_row(*map(Text, row), style="bold" if has_total and number == len(rows) else "")
     console(sys.stdout).print(table)

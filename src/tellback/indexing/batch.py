@@ -7,6 +7,8 @@ from tellback.indexing.copies import CopyWriter
 from tellback.indexing.run import OutOfTime, Run
 from tellback.store.database import Database
 from tellback.store.writer import Writer
+from tellback.usage.prices import PriceTable
+from tellback.usage.stored_prices import store_prices
 
 # Bounds memory, and how long a chat or another indexer waits for the write lock.
 BATCH_BYTES = 16 << 20
@@ -15,12 +17,15 @@ BATCH_BYTES = 16 << 20
 class Batch:
     """The write lock also guards the kept copies, which reach the disk before the commit does."""
 
-    def __init__(self, agent: AgentFolder, database: Database, run: Run, *, atomic: bool = False) -> None:
+    def __init__(
+        self, agent: AgentFolder, database: Database, run: Run, prices: PriceTable, *, atomic: bool = False
+    ) -> None:
         """An `atomic` batch is one transaction, however much it writes."""
         self.agent = agent
         self.database = database
         self.run = run
         self.copies = CopyWriter(agent.conversations)
+        self._prices = prices
         self._atomic = atomic
         self._begin()
 
@@ -46,6 +51,7 @@ class Batch:
 
     def flush(self) -> None:
         self.writer.flush()
+        store_prices(self.database, self._prices, self.writer.models)
         self.run.report.sessions += self.writer.new_sessions
         self.writer.new_sessions = self._size = 0
 

@@ -16,6 +16,7 @@ from tellback.indexing.batch import Batch
 from tellback.indexing.ingest import Ingest
 from tellback.indexing.replay import replay
 from tellback.indexing.scan import Found
+from tellback.indexing.side_files import read_beside
 from tellback.readers.base import BadRecord, Part, Reader
 from tellback.readers.streams import chunks, open_log
 from tellback.store import logs
@@ -168,20 +169,9 @@ def _has_unread_frames(batch: Batch, log: LogRow) -> bool:
 
 
 def _side_file(batch: Batch, feed: _Feed, copy: str, name: str) -> bytes | None:
-    """The name comes from a log, so nothing outside the side folder is read, through links neither."""
-    folder = feed.reader.side_folder(Path(feed.file.path))
-    if folder is None:
-        return None
-    try:
-        path = (folder / name).resolve()
-        inside = folder.parent.resolve() / folder.name
-        if not path.is_relative_to(inside) or not path.is_file():
-            return None
-        with path.open("rb") as file:
-            data = file.read(copies.LARGEST_SIDE_FILE)
-    except (OSError, ValueError, RuntimeError):
-        return None
-    batch.copies.keep_side_file(copy, name, data)
+    data = read_beside(feed.reader, Path(feed.file.path), name)
+    if data is not None:
+        batch.copies.keep_side_file(copy, name, data)
     return data
 
 

@@ -14,10 +14,12 @@ from tellback.indexing.plan import Packed, Planner, Task
 from tellback.indexing.replay import replay_unread_copies
 from tellback.indexing.routing import Router, first_session
 from tellback.indexing.run import OutOfTime, Run
+from tellback.indexing.scan import scan
 from tellback.indexing.seen import Seen
 from tellback.readers.base import BadRecord, Part
 from tellback.readers.registry import reader_named, standard_folders
 from tellback.settings import Source
+from tellback.usage.prices import price_table
 
 
 def remember_sources(
@@ -27,7 +29,9 @@ def remember_sources(
     if agent is not None and not (agent.strip() and paths):
         raise InvalidInput("An agent's name needs a path too, as in `tellback index PATH --agent NAME`.")
     named = [_existing(path) for path in paths]
-    standard = [] if named else [os.path.realpath(folder) for folder in standard_folders() if folder.exists()]
+    standard = (
+        [] if named else [os.path.realpath(folder) for folder in standard_folders() if _has_files(folder)]
+    )
     if not named and not standard:
         return registry.settings().sources
     with registry.changing_settings() as settings:
@@ -38,6 +42,10 @@ def remember_sources(
             source.in_place |= in_place
         settings.sources = list(by_path.values())
     return [by_path[path] for path in named] or settings.sources
+
+
+def _has_files(folder: Path) -> bool:
+    return next(scan(str(folder), Run()), None) is not None
 
 
 def _existing(path: str | os.PathLike[str]) -> str:
@@ -81,7 +89,7 @@ def batch_for(registry: Registry, agent: AgentFolder, run: Run, *, atomic: bool 
     before = run.report.messages
     with registry.borrow(agent) as database:
         try:
-            batch = Batch(agent, database, run, atomic=atomic)
+            batch = Batch(agent, database, run, price_table(registry.settings()), atomic=atomic)
             yield batch
             batch.commit()
         finally:

@@ -2,13 +2,14 @@
 
 import codecs
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.projects import project_of
 from tellback.agents.registry import Registry
 from tellback.indexing.run import as_text
+from tellback.indexing.side_files import read_beside
 from tellback.readers.base import Log, Reader
 from tellback.records import Message, Session, Usage
 from tellback.settings import Source
@@ -19,7 +20,7 @@ _PROBED_RECORDS = 50
 
 def first_session(reader: type[Reader], path: Path, chunks: Iterable[bytes]) -> Session | None:
     """The log's first session, with its working directory if one comes soon. None if it has none yet."""
-    instance = reader(Log(path))
+    instance = reader(Log(path, side_file=partial(read_beside, reader, path)))
     first: Session | None = None
     count = 0
     for chunk in chunks:

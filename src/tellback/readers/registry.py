@@ -1,24 +1,50 @@
-"""The readers that are installed."""
+"""The readers that are installed: Tellback's own, and those that other packages add."""
 
+import warnings
+from collections.abc import Iterator
 from functools import cache
+from importlib import import_module
 from pathlib import Path, PurePath
 
 from tellback.readers.base import Reader, Sample
 
+ENTRY_POINT_GROUP = "tellback.readers"
 
-@cache
-def all_readers() -> tuple[type[Reader], ...]:
-    from tellback.readers.claude_code import ClaudeCodeReader
+# By tool, so that following a known log imports one reader only.
+_BUILT_IN = {
+    "claude-code": ("claude_code", "ClaudeCodeReader"),
+    "codex": ("codex", "CodexReader"),
+    "gemini": ("gemini", "GeminiReader"),
+    "copilot": ("copilot", "CopilotReader"),
+    "cursor": ("cursor", "CursorReader"),
+    "opencode": ("opencode", "OpenCodeReader"),
+    "chatgpt": ("chatgpt", "ChatGptReader"),
+    "claude-ai": ("claude_ai", "ClaudeAiReader"),
+    "plain": ("plain", "PlainReader"),
+}
 
-    return (ClaudeCodeReader,)
+
+def all_readers() -> Iterator[type[Reader]]:
+    """In the order in which they are asked. Plain chat comes last, as many formats look like it."""
+    yield from (_built_in(tool) for tool in _BUILT_IN if tool != "plain")
+    yield from _plug_ins()
+    yield _built_in("plain")
 
 
 def reader_named(tool: str) -> type[Reader] | None:
-    return next((reader for reader in all_readers() if reader.tool == tool), None)
+    if tool in _BUILT_IN:
+        return _built_in(tool)
+    return next((reader for reader in _plug_ins() if reader.tool == tool), None)
 
 
 def reader_for(sample: Sample) -> type[Reader] | None:
-    return next((reader for reader in all_readers() if reader.recognises(sample)), None)
+    for reader in all_readers():
+        try:
+            if reader.recognises(sample):
+                return reader
+        except Exception:  # a reader that trips over a stranger's file has not recognised it
+            continue
+    return None
 
 
 def is_side_file(path: PurePath) -> bool:
@@ -31,6 +57,27 @@ def standard_folders() -> list[Path]:
 
 def agent_drop_folders() -> list[Path]:
     """Claude Code's `projects/`, where people unpack agents and `--in-place` keeps them."""
-    from tellback.readers.claude_code import ClaudeCodeReader
+    return _built_in("claude-code").standard_folders()
 
-    return ClaudeCodeReader.standard_folders()
+
+@cache
+def _built_in(tool: str) -> type[Reader]:
+    module, name = _BUILT_IN[tool]
+    reader: type[Reader] = getattr(import_module(f"tellback.readers.{module}"), name)
+    return reader
+
+
+@cache
+def _plug_ins() -> list[type[Reader]]:
+    from importlib.metadata import entry_points
+
+    readers = []
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            reader = entry.load()
+            if not issubclass(reader, Reader) or reader.tool in _BUILT_IN:
+                raise TypeError("it is not a Reader with a `tool` name of its own")
+            readers.append(reader)
+        except Exception as error:  # one broken package must not stop all indexing
+            warnings.warn(f"The log reader {entry.value} was left out: {error}", stacklevel=1)
+    return readers

@@ -12,6 +12,7 @@ from tellback.store import reading
 from tellback.store.database import Database
 from tellback.store.reading import Place
 from tellback.usage.messages import messages_with_usage
+from tellback.usage.prices import price_table
 
 _SHORTEST_PREFIX = 4
 # A turn can hold hundreds of tool calls between two dialogue messages.
@@ -63,7 +64,9 @@ def transcript(registry: Registry, target: Target, around: int, offset: int, lim
             centre = rows.index(target.row)
             offset = centre - _reach(places[:centre][::-1], around)
             stop = centre + 1 + _reach(places[centre + 1 :], around)
-        messages = messages_with_usage(database, target.agent.id, rows[offset:stop])
+        messages = messages_with_usage(
+            database, target.agent.id, rows[offset:stop], price_table(registry.settings())
+        )
     return Transcript(
         session=session,
         messages=[messages[row] for row in rows[offset:stop]],

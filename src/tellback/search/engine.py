@@ -30,6 +30,7 @@ from tellback.store.reading import read_session
 from tellback.store.text import PLAIN_CHARACTERS
 from tellback.store.vectors import quantize
 from tellback.usage.messages import messages_with_usage
+from tellback.usage.prices import price_table
 
 # Room for hits that turn out to be one message held by two agents.
 _SPARE_HITS = 10
@@ -160,12 +161,13 @@ class Engine:
         return [locate(hit) for hit in ranked]
 
     def _read(self, query: Query, winners: list[_Winner]) -> list[Found]:
+        prices = price_table(self._registry.settings())
         rows: defaultdict[AgentFolder, list[int]] = defaultdict(list)
         for winner in winners:
             rows[winner.agent].append(winner.row)
 
         def ask(agent: AgentFolder, database: Database) -> dict[int, tuple[Message, Session | None]]:
-            messages = messages_with_usage(database, agent.id, rows[agent])
+            messages = messages_with_usage(database, agent.id, rows[agent], prices)
             ids = {message.session_id for message in messages.values()}
             sessions = {session_id: read_session(database, agent.id, session_id) for session_id in ids}
             return {row: (message, sessions[message.session_id]) for row, message in messages.items()}

@@ -1,10 +1,12 @@
-"""Reads token usage."""
+"""Reads token usage, and holds the prices that the SQL views use."""
 
 import json
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Literal, NamedTuple
 
 from tellback.store.database import Database
+
+Grouping = Literal["time", "session", "none"]
 
 
 class Tokens(NamedTuple):
@@ -17,7 +19,37 @@ class Tokens(NamedTuple):
     cache_write_1h: int
 
 
+class Sum(NamedTuple):
+    """Responses of one model and price tier."""
+
+    group: str
+    responses: int
+    prompt_size: int
+    tokens: Tokens
+
+
+class PriceRow(NamedTuple):
+    """Dollars a million tokens, for prompts of `from_tokens` and more."""
+
+    model: str
+    variant: str
+    from_tokens: int
+    input: float
+    output: float
+    cache_read: float
+    cache_write_5m: float
+    cache_write_1h: float
+
+
 _TOKENS = ", ".join(Tokens._fields)
+_SUMS = ", ".join(f"sum({name})" for name in Tokens._fields[2:])
+_PROMPT_SIZE = "input + cache_read + cache_write_5m + cache_write_1h"
+_GROUPS = {
+    # The quarter of an hour, since every time zone is a whole number of those from UTC.
+    "time": "coalesce(substr(created_at, 1, 14) || printf('%02dZ', substr(created_at, 15, 2) / 15 * 15), '')",
+    "session": "session_id",
+    "none": "''",
+}
 
 
 def of_messages(database: Database, rows: Sequence[int]) -> list[tuple[int, Tokens]]:
@@ -25,5 +57,47 @@ def of_messages(database: Database, rows: Sequence[int]) -> list[tuple[int, Toke
     return [(message, Tokens(*tokens)) for message, *tokens in database.rows(sql, (json.dumps(rows),))]
 
 
-def input_and_output(database: Database) -> int:
-    return int(database.value("SELECT total(input + output) FROM responses"))
+def keys(database: Database) -> list[int]:
+    found: list[int] = json.loads(database.value("SELECT json_group_array(key) FROM responses"))
+    return found
+
+
+def outputs(database: Database, wanted: Collection[int]) -> list[tuple[int, int]]:
+    sql = "SELECT key, output FROM responses WHERE key IN (SELECT value FROM json_each(?))"
+    return database.rows(sql, (json.dumps(list(wanted)),))
+
+
+def sums(
+    database: Database,
+    grouping: Grouping,
+    thresholds: Sequence[int],
+    *,
+    start: str | None = None,
+    stop: str | None = None,
+    tool: str | None = None,
+    without: Collection[int] = (),
+) -> list[Sum]:
+    """`thresholds` are the prompt sizes above which some model's price changes."""
+    tier = " + ".join(f"({_PROMPT_SIZE} > {int(threshold)})" for threshold in thresholds) or "NULL"
+    rows = database.rows(
+        f"""SELECT {_GROUPS[grouping]}, count(*), max({_PROMPT_SIZE}), model, variant, {_SUMS}
+        FROM responses
+        WHERE (?1 IS NULL OR created_at >= ?1) AND (?2 IS NULL OR created_at < ?2)
+          AND key NOT IN (SELECT value FROM json_each(?3))
+          AND (?4 IS NULL OR session_id IN (SELECT session_id FROM conversation_sessions WHERE tool = ?4))
+        GROUP BY 1, model, variant, {tier}""",
+        (start, stop, json.dumps(list(without)), tool),
+    )
+    return [Sum(row[0], row[1], row[2], Tokens(*row[3:])) for row in rows]
+
+
+def models(database: Database) -> list[tuple[str, str]]:
+    return database.rows("SELECT DISTINCT model, variant FROM responses")
+
+
+def clear_prices(database: Database) -> None:
+    database.run("DELETE FROM prices")
+
+
+def add_prices(database: Database, rows: Sequence[PriceRow]) -> None:
+    database.run_many("INSERT OR IGNORE INTO prices VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)

@@ -68,6 +68,7 @@ class Writer:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.new_sessions = 0
+        self.models: set[tuple[str, str]] = set()
         self._last_row: int = database.value("SELECT max(id) FROM messages") or 0
         self._sessions: dict[str, _SessionRow] = {}
         self._latest: dict[str, int | None] = {}
@@ -135,6 +136,7 @@ class Writer:
 
     def add_usage(self, usage: Usage, own_message: int | None, tool: str) -> None:
         self._session(usage.session_id, tool)
+        self.models.add((usage.model, usage.variant))
         counts = (usage.input, usage.output, usage.cache_read, usage.cache_write_5m, usage.cache_write_1h)
         self._responses.append(
             (

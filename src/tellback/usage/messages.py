@@ -6,12 +6,17 @@ from tellback.models import Message
 from tellback.store import responses
 from tellback.store.database import Database
 from tellback.store.reading import read_messages
+from tellback.usage.prices import PriceTable
 
 
-def messages_with_usage(database: Database, agent: str, rows: Sequence[int]) -> dict[int, Message]:
+def messages_with_usage(
+    database: Database, agent: str, rows: Sequence[int], prices: PriceTable
+) -> dict[int, Message]:
     messages = read_messages(database, agent, rows)
     for row, tokens in responses.of_messages(database, list(messages)):
         message = messages[row]
         message.tokens_input = (message.tokens_input or 0) + tokens.input
         message.tokens_output = (message.tokens_output or 0) + tokens.output
+        if (cost := prices.cost(tokens)) is not None:
+            message.cost = round((message.cost or 0) + cost, 6)
     return messages

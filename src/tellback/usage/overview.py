@@ -3,19 +3,27 @@
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
 from tellback.errors import AgentUnavailable
-from tellback.models import Agent
+from tellback.models import Agent, Usage
 from tellback.store import reading, responses
+from tellback.usage.prices import PriceTable
+from tellback.usage.stats import add_sum
 
 
-def describe_agent(registry: Registry, agent: AgentFolder) -> Agent:
+def describe_agent(registry: Registry, agent: AgentFolder, prices: PriceTable) -> Agent:
     described = Agent(id=agent.id, path=str(agent.path), db_path=str(agent.database))
     try:
         with registry.read(agent) as database:
             summary = reading.summarise(database)
-            described.total_tokens = responses.input_and_output(database)
+            parts = responses.sums(database, "none", prices.thresholds)
     except AgentUnavailable as error:
         described.status, described.detail, described.portable = error.status, str(error), False
         return described
+    usage = Usage()
+    for part in parts:
+        add_sum(prices, part, usage)
+    described.total_tokens = usage.tokens_input + usage.tokens_output
+    described.total_cost = usage.cost and round(usage.cost, 6)
+    described.unpriced_responses = usage.unpriced_responses
     described.sessions, described.total_conversations = summary.sessions, summary.messages
     described.first_conversation, described.last_conversation = summary.first, summary.last
     return described
