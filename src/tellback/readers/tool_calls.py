@@ -6,12 +6,13 @@ Calls are known by name first: a search tool with a `path` and a `content` edits
 import re
 import shlex
 from collections.abc import Iterator
+from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 import msgspec
 
 from tellback import patches
-from tellback.records import ToolAction
+from tellback.records import Message, ToolAction, digest
 
 # Names are compared in lower case and without underscores.
 _SHELL_TOOLS = frozenset(
@@ -31,11 +32,13 @@ _OLD = ("old_string", "oldString", "old_str", "oldText")
 _NEW = ("new_string", "newString", "new_str", "newText", "new_source", "insert_text")
 _CONTENT = ("content", "contents", "file_text")
 _PATCH = ("input", "patch", "patchText")
+_FOLDER = ("workdir", "working_directory", "dir_path", "directory", "cwd")
 
 _SHELL_PROGRAM = re.compile(r"(?:.*[/\\])?(?:(?:ba|z|da|k|fi)?sh|pwsh|powershell|cmd)(?:\.exe)?", re.I)
 _SCRIPT_FLAG = re.compile(r"-[a-z]*c|-command|/c", re.I)
 _PATCH_COMMAND = re.compile(r"\s*apply_?patch\s")
 _DEEPEST_ARGUMENT = 20
+_MOST_OPEN_CALLS = 100
 
 
 def describe_call(name: str, arguments: object) -> tuple[str, ToolAction | None]:
@@ -48,6 +51,38 @@ def describe_call(name: str, arguments: object) -> tuple[str, ToolAction | None]
     if patch := _patch(tool, fields):
         return patch, "edit"
     return "\n".join(_plain_lines("", arguments, 0)), None
+
+
+def fill_call(message: Message, name: str, arguments: object, cwd: str | None) -> Message:
+    """Makes the message a call of this tool, run in `cwd` or in the folder that its arguments name."""
+    arguments = _decoded(arguments)
+    text, message.tool_action = describe_call(name, arguments)
+    message.kind, message.text, message.tool_name = "tool_call", text or name, name
+    if message.tool_action:
+        folder = _first(arguments, _FOLDER) if isinstance(arguments, dict) else None
+        if folder and cwd:
+            folder = str((PurePosixPath if cwd.startswith("/") else PureWindowsPath)(cwd, folder))
+        message.cwd = folder or cwd
+    return message
+
+
+class OpenCalls:
+    """The tool names of calls whose results are still to come, in a reader's state."""
+
+    def __init__(self, state: dict[str, Any]) -> None:
+        self._names: dict[str, str] = state.setdefault("calls", {})
+
+    def __contains__(self, call_id: str) -> bool:
+        return digest(call_id) in self._names
+
+    def open(self, call_id: str, name: str) -> None:
+        # A digest, because an id can look like a secret and come back from the state masked.
+        self._names[digest(call_id)] = name
+        if len(self._names) > _MOST_OPEN_CALLS:
+            del self._names[next(iter(self._names))]
+
+    def close(self, call_id: str) -> str | None:
+        return self._names.pop(digest(call_id), None)
 
 
 def _decoded(arguments: object) -> object:

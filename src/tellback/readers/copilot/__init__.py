@@ -1,0 +1,5 @@
+"""Copilot CLI's event logs."""
+
+from tellback.readers.copilot.reader import CopilotReader
+
+__all__ = ["CopilotReader"]

@@ -1,0 +1,235 @@
+"""Reads an event log line by line."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from tellback.readers.base import BadRecord, Log, Reader, Sample
+from tellback.readers.copilot import layout
+from tellback.readers.copilot.usage import Ledger
+from tellback.readers.decoding import decode
+from tellback.readers.fields import at, count_at, items, text_at
+from tellback.readers.tool_calls import OpenCalls, fill_call
+from tellback.records import Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
+from tellback.times import parse_timestamp
+
+_QUIET = re.compile(
+    r"(?:hook|subagent|permission|external_tool)\.\w+|abort"
+    r"|assistant\.(?:turn_start|turn_end|intent|usage|\w+_delta)|tool\.execution_(?:progress|partial_result)"
+    r"|session\.(?:info|warning|error|idle|truncation|compaction_start|auto_mode_resolved|handoff"
+    r"|usage_checkpoint|usage_info|snapshot_rewind|(?:mode|plan|workspace_file|permissions)_changed)"
+)
+_PLACES = ("session.start", "session.resume", "session.context_changed")
+_CALL_STARTS = ("tool.execution_start", "tool.user_requested")
+_MARKS = (*_PLACES, "user.message", "assistant.message")
+_INJECTED = ("<system_reminder>", "<system_notification>", "<reminder>", "<skill-context")
+_FAILED_COMMAND = re.compile(r"(?:exited|completed) with exit code -?[1-9]\d*>$")
+_UUID_LENGTH = 36
+
+
+class _Data(Struct, rename="camel", gc=False):
+    session_id: Any = None
+    context: Any = None
+    cwd: Any = None
+    selected_model: Any = None
+    new_model: Any = None
+    model: Any = None
+    title: Any = None
+    source: Any = None
+    content: Any = None
+    summary: Any = None
+    summary_content: Any = None
+    reasoning_text: Any = None
+    api_call_id: Any = None
+    output_tokens: Any = None
+    model_metrics: Any = None
+    parent_tool_call_id: Any = None
+    tool_requests: Any = None
+    tool_call_id: Any = None
+    tool_name: Any = None
+    arguments: Any = None
+    success: Any = None
+    result: Any = None
+    error: Any = None
+
+
+class _Event(Struct, rename="camel", gc=False):
+    type: Any = None
+    id: Any = None
+    timestamp: Any = None
+    agent_id: Any = None
+    data: _Data = field(default_factory=_Data)
+
+
+_EVENT = msgspec.json.Decoder(_Event)
+
+
+class CopilotReader(Reader):
+    tool = "copilot"
+
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
+        self._calls = OpenCalls(log.state)
+        self._ledger = Ledger(log.state)
+
+    @classmethod
+    def recognises(cls, sample: Sample) -> bool:
+        return any(r.get("type") in _MARKS and isinstance(r.get("data"), dict) for r in sample.records)
+
+    @classmethod
+    def standard_folders(cls) -> list[Path]:
+        return [home / "session-state" for home in layout.homes()]
+
+    @classmethod
+    def is_side_file(cls, path: PurePath) -> bool:
+        return layout.is_side_file(path)
+
+    def read(self, line: bytes) -> Iterator[Record]:
+        event = decode(_EVENT, line)
+        data = event.data
+        if not text_at(event.type):
+            raise BadRecord("a record without a type")
+        if model := text_at(data.new_model or data.selected_model):
+            self.log.state["model"] = model
+        match event.type:
+            case kind if kind in _PLACES:
+                yield self._session(event)
+            case "user.message":
+                is_typed = data.source in (None, "", "user") and not _thread(event)
+                is_typed &= not text_at(data.content).lstrip().startswith(_INJECTED)
+                yield from self._said(event, "user", "prompt" if is_typed else "injected", data.content)
+            case "assistant.message":
+                yield from self._response(event)
+            case "assistant.reasoning":
+                yield from self._thinking(event, data.content)
+            case kind if kind in _CALL_STARTS:
+                if text_at(data.tool_call_id) not in self._calls:
+                    yield self._call(event, 0, data.tool_call_id, data.tool_name, data.arguments)
+            case "tool.execution_complete":
+                yield from self._result(event)
+            case "system.message" | "system.notification" | "skill.invoked":
+                yield from self._said(event, "system", "injected", data.content)
+            case "session.compaction_complete":
+                yield from self._said(event, "assistant", "summary", data.summary_content)
+            case "session.task_complete":
+                yield from self._said(event, "assistant", "reply", data.summary)
+            case "session.title_changed" if text_at(data.title):
+                yield Title(text=data.title, session_id=self._session_id)
+            case "session.shutdown":
+                yield from self._shutdown(event)
+            case kind if kind != "session.model_change" and not _QUIET.fullmatch(kind):
+                yield Unknown(kind)
+
+    @property
+    def _session_id(self) -> str:
+        return str(self.log.state.get("session") or layout.session_of(self.log.path))
+
+    def _session(self, event: _Event) -> Session:
+        state, data = self.log.state, event.data
+        state["session"] = state.get("session") or text_at(data.session_id)
+        state["cwd"] = text_at(data.context, "cwd") or text_at(data.cwd) or state.get("cwd")
+        if event.type == "session.resume":
+            self._ledger.resume()
+        return Session(
+            session_id=self._session_id,
+            cwd=state["cwd"],
+            branch=text_at(data.context, "branch") or None,
+            project=None if state["cwd"] else self.tool,
+        )
+
+    def _response(self, event: _Event) -> Iterator[Record]:
+        data = event.data
+        yield from self._thinking(event, data.reasoning_text)
+        messages = list(self._said(event, "assistant", "reply", data.content))
+        for index, request in enumerate(items(data.tool_requests)):
+            messages.append(
+                self._call(event, index, *(at(request, name) for name in ("toolCallId", "name", "arguments")))
+            )
+        yield from messages
+        if output := count_at(data.output_tokens):
+            call = text_at(data.api_call_id)
+            key = f"copilot:{call}" if len(call) >= _UUID_LENGTH else self._key(event, "usage")
+            model = text_at(data.model) or self.log.state.get("model") or "unknown"
+            self._ledger.add_output(key, model, output)
+            yield Usage(
+                key=key,
+                session_id=self._session_id,
+                model=model,
+                timestamp=parse_timestamp(event.timestamp),
+                output=output,
+                message_key=messages[0].key if messages else None,
+            )
+
+    def _thinking(self, event: _Event, text: object) -> Iterator[Message]:
+        """It can come both as an event and inside the message beside it."""
+        if text_at(text) and self.log.state.get("thought") != (mark := digest(text_at(text))):
+            self.log.state["thought"] = mark
+            yield from self._said(event, "assistant", "thinking", text)
+
+    def _shutdown(self, event: _Event) -> Iterator[Usage]:
+        for model, tokens in self._ledger.settle(event.data.model_metrics):
+            yield Usage(
+                key=self._key(event, model),
+                session_id=self._session_id,
+                model=model,
+                timestamp=parse_timestamp(event.timestamp),
+                input=max(tokens.sent - tokens.cache_read - tokens.cache_write, 0),
+                output=tokens.output,
+                cache_read=tokens.cache_read,
+                cache_write_5m=tokens.cache_write,
+            )
+
+    def _call(self, event: _Event, index: int, call_id: object, name: object, arguments: object) -> Message:
+        tool = text_at(name) or "unknown"
+        message = self._message(event, f"call{index}", "assistant", "tool_call", "")
+        message.call_id = text_at(call_id) or None
+        if message.call_id:
+            self._calls.open(message.call_id, tool)
+        fill_call(message, tool, arguments, self.log.state.get("cwd"))
+        if tool == "exit_plan_mode" and (plan := text_at(arguments, "summary")):
+            message.kind, message.text = "plan", plan
+        return message
+
+    def _result(self, event: _Event) -> Iterator[Message]:
+        data, call_id = event.data, text_at(event.data.tool_call_id)
+        name = self._calls.close(call_id)
+        output = text_at(data.result, "content") or text_at(data.result, "text_result_for_llm")
+        text = (
+            output or text_at(data.result) or text_at(data.error, "message") or text_at(data.error)
+        ).strip()
+        is_error = data.success is False or at(data.result, "result_type") not in (None, "success")
+        is_error |= _FAILED_COMMAND.search(text[-100:]) is not None
+        if text or is_error:
+            message = self._message(event, "result", "tool", "tool_result", text or "Error")
+            message.tool_name, message.call_id, message.is_error = name, call_id or None, is_error
+            yield message
+
+    def _said(self, event: _Event, role: Role, kind: Kind, content: object) -> Iterator[Message]:
+        if text := text_at(content).strip():
+            yield self._message(event, "thinking" if kind == "thinking" else "text", role, kind, text)
+
+    def _key(self, event: _Event, part: str) -> str:
+        name = text_at(event.id)
+        if len(name) < _UUID_LENGTH:
+            name = digest(self._session_id, name, event.type, text_at(event.timestamp))
+        return f"copilot:{name}:{part}"
+
+    def _message(self, event: _Event, part: str, role: Role, kind: Kind, text: str) -> Message:
+        return Message(
+            key=self._key(event, part),
+            session_id=self._session_id,
+            role=role,
+            kind=kind,
+            text=text,
+            timestamp=parse_timestamp(event.timestamp),
+            uuid=text_at(event.id) or None,
+            thread=_thread(event),
+        )
+
+
+def _thread(event: _Event) -> str | None:
+    return text_at(event.agent_id) or text_at(event.data.parent_tool_call_id) or None

@@ -1,0 +1,31 @@
+"""Takes values out of decoded JSON whose shape is not promised."""
+
+from typing import Any
+
+
+def at(value: object, *names: str) -> Any:
+    """The value under these nested keys, or None."""
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def text_at(value: object, *names: str) -> str:
+    found = at(value, *names)
+    return found if isinstance(found, str) else ""
+
+
+def count_at(value: object, *names: str) -> int:
+    found = at(value, *names)
+    return int(found) if isinstance(found, int | float) and 0 < found < 1e12 else 0
+
+
+def items(value: object) -> list[Any]:
+    """A list as it is, and a single value as a list of one."""
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def texts(content: object) -> list[str]:
+    """The texts of a string, or of parts that have a `text`."""
+    found = (part if isinstance(part, str) else text_at(part, "text") for part in items(content))
+    return [text for text in found if text.strip()]
