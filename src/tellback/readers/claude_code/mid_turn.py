@@ -16,6 +16,8 @@ _LONGEST_TEXT = 20_000
 class _Entry(TypedDict):
     status: Literal["waiting", "removed", "attached"]
     name: str
+    typed: bool
+    """Whether a person's enqueue line was seen."""
     digest: str
     """Entries are matched by this, since saved text comes back masked."""
     time: str | None
@@ -34,7 +36,9 @@ class PromptQueue:
         """Notices take their place in the queue too, but their text is not worth saving."""
         mark = digest(text)
         self._entries[:] = [e for e in self._entries if e["status"] == "waiting" or e["digest"] != mark]
-        self._add(time, text)["text"] = text[:_LONGEST_TEXT] if typed else ""
+        entry = self._add(time, text)
+        if typed:
+            entry["typed"], entry["text"] = True, text[:_LONGEST_TEXT]
 
     def withdraw_all(self) -> None:
         self._entries[:] = [entry for entry in self._entries if entry["status"] == "removed"]
@@ -65,13 +69,25 @@ class PromptQueue:
         return entry["name"]
 
     def _find(self, text: str, *statuses: str) -> _Entry | None:
-        """The oldest entry with this text. Many lines give no text, and mean the oldest of all."""
-        mark = digest(text)
-        matches = (e for e in self._entries if e["status"] in statuses and (not text or e["digest"] == mark))
-        return next(matches, None)
+        """The oldest entry with this text. Many lines give none: then prompts go before notices."""
+        entries = [entry for entry in self._entries if entry["status"] in statuses]
+        if text:
+            mark = digest(text)
+            matches = [entry for entry in entries if entry["digest"] == mark]
+        else:
+            prompts = [entry for entry in entries if entry["typed"]]
+            matches = prompts or [entry for entry in entries if entry["status"] == "waiting"]
+        return matches[0] if matches else None
 
     def _add(self, time: str | None, text: str) -> _Entry:
-        entry = _Entry(status="waiting", name=queued_key(time, text), digest=digest(text), time=time, text="")
+        entry = _Entry(
+            status="waiting",
+            name=queued_key(time, text),
+            typed=False,
+            digest=digest(text),
+            time=time,
+            text="",
+        )
         self._entries.append(entry)
         del self._entries[:-_MOST_ENTRIES]
         return entry

@@ -11,20 +11,19 @@ from tellback.readers.claude_code.schema import (
     LINE,
     Attachment,
     Body,
-    CacheWrites,
     Content,
     Line,
     Progress,
     Tokens,
     blocks_of,
     body_of,
-    count,
     fingerprint,
     string,
     texts_of,
 )
+from tellback.readers.claude_code.usage import read_usage
 from tellback.readers.decoding import decode
-from tellback.records import Kind, Message, Record, Role, Session, Title, TitleRank, Unknown, Usage, digest
+from tellback.records import Kind, Message, Record, Role, Session, Title, TitleRank, Unknown, digest
 from tellback.times import parse_timestamp
 
 _TITLES = frozenset({"summary", "ai-title", "custom-title", "agent-name"})
@@ -84,26 +83,27 @@ class ClaudeCodeReader(Reader):
         if body.content is None and body.usage is None:
             raise BadRecord(f"the {line.type} record has no content")
         turn = self._turn(line, line.type, body.content)
-        turn.text_kind = self._text_kind(line, body, turn)
+        turn.text_kind = _text_kind(line, body, turn)
+        warming_up = self._is_warmup(body, turn)
         yield from self._session(line, turn)
         first_key = None
         if not (turn.thread and turn.thread.startswith(_ECHOING_AGENTS)):
             for record in read_blocks(self.log, turn, blocks_of(body.content)):
-                if first_key is None and isinstance(record, Message):
-                    first_key = record.key
+                if isinstance(record, Message):
+                    first_key = first_key or record.key
+                    if warming_up:
+                        record.kind, record.tool_action = "injected", None
                 yield record
         if turn.role == "assistant" and isinstance(body.usage, Tokens) and body.model != _SYNTHETIC:
-            yield _usage(turn, body, body.usage, first_key)
+            yield read_usage(turn, body, body.usage, first_key)
 
-    def _text_kind(self, line: Line, body: Body, turn: Turn) -> Kind | None:
-        if turn.role == "assistant":
-            warming_up = turn.thread and digest(turn.thread) == self.log.state.get("warmup")
-            return "injected" if warming_up or body.model == _SYNTHETIC else "reply"
-        if line.is_compact_summary:
-            return "summary"
-        if turn.thread and texts_of(body.content) == ["Warmup"]:
+    def _is_warmup(self, body: Body, turn: Turn) -> bool:
+        """Version 2.0 starts subagents that nobody asked for, to fill the prompt cache."""
+        if not turn.thread:
+            return False
+        if turn.role == "user" and texts_of(body.content) == ["Warmup"]:
             self.log.state["warmup"] = digest(turn.thread)
-        return "injected" if turn.thread or line.is_meta or _is_automatic(line.origin) else None
+        return self.log.state.get("warmup") == digest(turn.thread)
 
     def _progress(self, line: Line) -> Iterator[Record]:
         """Nested messages repeat the subagent's file, or are its only trace."""
@@ -238,6 +238,14 @@ class ClaudeCodeReader(Reader):
             self.log.side_file(meta.relative_to(folder).as_posix())
 
 
+def _text_kind(line: Line, body: Body, turn: Turn) -> Kind | None:
+    if turn.role == "assistant":
+        return "injected" if body.model == _SYNTHETIC else "reply"
+    if line.is_compact_summary:
+        return "summary"
+    return "injected" if turn.thread or line.is_meta or _is_automatic(line.origin) else None
+
+
 def _is_automatic(origin: object) -> bool:
     return isinstance(origin, dict) and origin.get("kind") not in ("human", None)
 
@@ -248,22 +256,3 @@ def _queued_text(content: Content) -> str:
 
 def _is_typed(text: str) -> bool:
     return bool(text) and texts.classify(text)[0] == "prompt"
-
-
-def _usage(turn: Turn, body: Body, tokens: Tokens, message_key: str | None) -> Usage:
-    split = tokens.cache_creation if isinstance(tokens.cache_creation, CacheWrites) else CacheWrites()
-    one_hour = count(split.ephemeral_1h_input_tokens)
-    other_writes = count(tokens.cache_creation_input_tokens) - one_hour
-    return Usage(
-        key=f"claude:{string(body.id) or turn.name}",
-        session_id=turn.session_id,
-        model=string(body.model) or "unknown",
-        timestamp=turn.timestamp,
-        input=count(tokens.input_tokens),
-        output=count(tokens.output_tokens),
-        cache_read=count(tokens.cache_read_input_tokens),
-        cache_write_5m=max(other_writes, count(split.ephemeral_5m_input_tokens)),
-        cache_write_1h=one_hour,
-        variant="fast" if tokens.speed == "fast" else "",
-        message_key=message_key,
-    )

@@ -1,0 +1,24 @@
+"""The tokens of a response. Each of its lines repeats them, under the same message id."""
+
+from tellback.readers.claude_code.blocks import Turn
+from tellback.readers.claude_code.schema import Body, CacheWrites, Tokens, count, string
+from tellback.records import Usage
+
+
+def read_usage(turn: Turn, body: Body, tokens: Tokens, message_key: str | None) -> Usage:
+    split = tokens.cache_creation if isinstance(tokens.cache_creation, CacheWrites) else CacheWrites()
+    one_hour = count(split.ephemeral_1h_input_tokens)
+    other_writes = count(tokens.cache_creation_input_tokens) - one_hour
+    return Usage(
+        key=f"claude:{string(body.id) or turn.name}",
+        session_id=turn.session_id,
+        model=string(body.model) or "unknown",
+        timestamp=turn.timestamp,
+        input=count(tokens.input_tokens),
+        output=count(tokens.output_tokens),
+        cache_read=count(tokens.cache_read_input_tokens),
+        cache_write_5m=max(other_writes, count(split.ephemeral_5m_input_tokens)),
+        cache_write_1h=one_hour,
+        variant="fast" if tokens.speed == "fast" else "",
+        message_key=message_key,
+    )
