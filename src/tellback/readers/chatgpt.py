@@ -1,0 +1,113 @@
+"""ChatGPT's data export. A conversation is a tree of nodes, and `current_node` ends the branch last seen."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from tellback.readers.base import Sample
+from tellback.readers.exports import ExportReader, branches, conversation_keys, is_zip
+from tellback.readers.loose_json import Object, as_id, as_object, as_objects, as_text, joined_text
+from tellback.readers.tool_calls import describe_call
+from tellback.records import Kind, Message, Record, Role, Unknown
+from tellback.times import parse_timestamp
+
+# The fields that hold the text of each `content_type`.
+_TEXT_FIELDS = {
+    "text": ("parts",),
+    "multimodal_text": ("parts",),
+    "code": ("text",),
+    "execution_output": ("text",),
+    "system_error": ("name", "text"),
+    "tether_quote": ("title", "url", "text"),
+    "sonic_webpage": ("title", "url", "text"),
+    "tether_browsing_display": ("result", "summary"),
+    "user_editable_context": ("user_profile", "user_instructions"),
+    "model_editable_context": ("model_set_context",),
+    "thoughts": (),
+    "reasoning_recap": (),
+    "computer_output": (),
+}
+_ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
+_CITATION = re.compile(" ?\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]|【[\\d:]+†[^【】]*】")
+
+
+class ChatGptReader(ExportReader):
+    tool = "chatgpt"
+    messages_field = "mapping"
+    id_fields = ("conversation_id", "id")
+
+    @classmethod
+    def recognises(cls, sample: Sample) -> bool:
+        keys = conversation_keys(sample)
+        if keys is None or b"chat_messages" in keys:
+            return False
+        if b"mapping" in keys:
+            return (
+                any(mark in keys for mark in (b"create_time", b"current_node")) or b'"author"' in sample.head
+            )
+        # A damaged or empty export does not say whose it is, but someone has to explain it.
+        if is_zip(sample):
+            return not keys
+        return sample.path.name == "conversations.json" and sample.head.strip() == b"[]"
+
+    @classmethod
+    def entries(cls, conversation: Object) -> Iterator[tuple[str, str | None, Any]]:
+        nodes = as_object(conversation["mapping"])
+        parents = {name: as_id(as_object(node).get("parent")) for name, node in nodes.items()}
+        for name, thread in branches(parents, as_id(conversation.get("current_node"))):
+            yield name, thread, nodes[name]
+
+    def read_entry(self, entry: Object, blank: Message) -> Iterator[Record]:
+        message = as_object(entry.get("message"))
+        if not (content := as_object(message.get("content"))):
+            return
+        content_type = as_text(content.get("content_type")) or "text"
+        if content_type not in _TEXT_FIELDS:
+            yield Unknown(f"content:{content_type}")
+        role, kind = _role_and_kind(message, content_type)
+        text = _text(content, content_type)
+        if kind != "tool_call" and role != "user":
+            text = _CITATION.sub("", _ENTITY.sub(r"\1", text))
+        timestamp = parse_timestamp(message.get("create_time") or None)
+        found = replace(blank, role=role, kind=kind, text=text.strip(), timestamp=timestamp)
+        if kind == "tool_call":
+            found.tool_name, found.call_id = as_text(message.get("recipient")), blank.uuid
+            found.text = describe_call("", found.text)[0]
+        elif kind == "tool_result":
+            found.tool_name = as_text(as_object(message.get("author")).get("name")) or None
+            found.call_id = as_id(entry.get("parent")) or None
+            found.is_error = content_type == "system_error"
+        if found.text:
+            yield found
+        attachments = as_objects(as_object(message.get("metadata")).get("attachments"))
+        if names := "\n".join(filter(None, (as_text(file.get("name")) for file in attachments))):
+            yield replace(found, key=f"{blank.key}:files", kind="injected", text=names)
+
+
+def _role_and_kind(message: Object, content_type: str) -> tuple[Role, Kind]:
+    role, metadata = as_object(message.get("author")).get("role"), as_object(message.get("metadata"))
+    is_context = content_type.endswith("_context") or metadata.get("is_visually_hidden_from_conversation")
+    if role == "user":
+        return "user", "injected" if is_context or metadata.get("is_user_system_message") else "prompt"
+    if role == "tool":
+        # The first reasoning models thought aloud as a tool with this name.
+        is_thought = as_object(message.get("author")).get("name") == "a8km123"
+        return ("assistant", "thinking") if is_thought else ("tool", "tool_result")
+    if role != "assistant":
+        return "system", "injected"
+    if content_type == "thoughts":
+        return "assistant", "thinking"
+    if as_text(message.get("recipient")) not in ("", "all"):
+        return "assistant", "tool_call"
+    return "assistant", "injected" if is_context else "reply"
+
+
+def _text(content: Object, content_type: str) -> str:
+    if content_type == "thoughts":
+        thoughts = as_objects(content.get("thoughts"))
+        values = [thought.get(field) for thought in thoughts for field in ("summary", "content")]
+    else:
+        values = [content.get(field) for field in _TEXT_FIELDS.get(content_type, ("parts", "text"))]
+    return "\n".join(filter(None, map(joined_text, values)))

@@ -1,0 +1,143 @@
+"""Cursor's agent transcripts. They have no ids, times, usage or working directory."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
+
+from msgspec.structs import replace
+
+from tellback.readers.base import BadRecord, Reader, Sample
+from tellback.readers.loose_json import Object, as_object, as_objects, as_text, joined_text, read_object
+from tellback.readers.tool_calls import describe_call
+from tellback.records import Message, Record, Session, Unknown, digest
+
+_TRANSCRIPTS = "agent-transcripts"
+_PATH_FIELDS = ("path", "file_path", "target_file", "target_directory", "working_directory", "cwd")
+_SIDE_FILE = re.compile(
+    r"""/\.cursor/(?: projects/[^/]+/(?!agent-transcripts/).+ | (?:extensions|plugins|ai-tracking)/.+
+        | (?:mcp|cli-config|argv|ide_state|hooks|auth)\.json )$
+    | /projects/[^/]+/agent-tools/[^/]+\.txt$""",
+    re.VERBOSE,
+)
+
+
+class CursorReader(Reader):
+    tool = "cursor"
+
+    @classmethod
+    def recognises(cls, sample: Sample) -> bool:
+        if not sample.records:  # the first line is longer than the sample
+            return re.match(rb'\{"role":\s*"user",\s*"message":\s*\{"content":\s*\[', sample.head) is not None
+        return any(
+            record.get("role") in ("user", "assistant")
+            and isinstance(as_object(record.get("message")).get("content"), list)
+            and not record.keys() & {"type", "uuid", "session_id"}
+            for record in sample.records
+        )
+
+    @classmethod
+    def standard_folders(cls) -> list[Path]:
+        return [Path(os.environ.get("CURSOR_DATA_DIR") or Path.home() / ".cursor").expanduser() / "projects"]
+
+    @classmethod
+    def is_side_file(cls, path: PurePath) -> bool:
+        if _SIDE_FILE.search(path.as_posix()):
+            return True
+        return path.is_relative_to(cls.standard_folders()[0]) and _TRANSCRIPTS not in path.parts
+
+    def read(self, line: bytes) -> Iterator[Record]:
+        record = read_object(line)
+        role, content = record.get("role"), as_object(record.get("message")).get("content")
+        if role not in ("user", "assistant"):
+            if not (kind := as_text(role or record.get("type"))):
+                raise BadRecord("the record has no role")
+            if kind != "turn_ended":
+                yield Unknown(kind)
+            return
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else as_objects(content)
+        yield from self._session(blocks)
+        state = self.log.state
+        # A line is named after all that came before it in its turn, and a turn after the earlier prompts.
+        before = state["turn" if role == "user" else "line"]
+        state["line"] = digest(before, role, repr(content))
+        if role == "user":
+            state["turn"] = state["line"]
+        for number, block in enumerate(blocks):
+            blank = Message(
+                key=f"cursor:{state['line']}:{number}",
+                session_id=state["session"],
+                role="user" if role == "user" else "assistant",
+                kind="reply",
+                text="",
+                thread=state["thread"],
+            )
+            yield from (
+                found for found in self._block(block, blank) if isinstance(found, Unknown) or found.text
+            )
+
+    def _session(self, blocks: list[Object]) -> Iterator[Session]:
+        state, path = self.log.state, self.log.path
+        folder = next((parent.parent.name for parent in path.parents if parent.name == _TRANSCRIPTS), "")
+        if "session" not in state:
+            name = path.name.removesuffix(".zst").removesuffix(".jsonl")
+            is_subagent = path.parent.name == "subagents"
+            state["session"] = path.parent.parent.name if is_subagent else name
+            state["thread"] = name if is_subagent else None
+            state["turn"] = state["line"] = digest(name)
+            yield Session(session_id=state["session"], project=folder or self.tool)
+        if folder and "cwd" not in state and (cwd := _revealed_cwd(blocks, folder)):
+            state["cwd"] = cwd
+            yield Session(session_id=state["session"], cwd=cwd)
+
+    def _block(self, block: Object, blank: Message) -> Iterator[Message | Unknown]:
+        kind, text = as_text(block.get("type")), as_text(block.get("text"))
+        if kind == "text" and blank.role == "user":
+            typed, added = _split_prompt(text)
+            yield replace(blank, key=f"{blank.key}:added", kind="injected", text=added)
+            yield replace(blank, kind="injected" if blank.thread else "prompt", text=typed)
+        elif kind == "text":
+            # Cursor writes this word in place of the model's reasoning.
+            yield replace(blank, text=text.strip().removesuffix("[REDACTED]").strip())
+        elif kind == "thinking":
+            yield replace(blank, kind="thinking", text=text or as_text(block.get("thinking")))
+        elif kind == "tool_use":
+            name, arguments = as_text(block.get("name")), block.get("input")
+            text, action = describe_call(name, arguments)
+            cwd = as_text(as_object(arguments).get("working_directory")) or self.log.state.get("cwd")
+            call = replace(
+                blank, kind="tool_call", text=text or name, tool_name=name, call_id=digest(blank.key)
+            )
+            yield replace(call, tool_action=action, cwd=cwd if action else None)
+        elif kind == "tool_result":
+            yield replace(blank, role="tool", kind="tool_result", text=joined_text(block.get("content")))
+        elif kind != "image":
+            yield Unknown(f"block:{kind}")
+
+
+def _split_prompt(text: str) -> tuple[str, str]:
+    """What the person typed, and what Cursor put around it."""
+    before, opened, rest = text.partition("<user_query>")
+    if not opened:
+        text = text.strip()
+        return ("", text) if re.match(r"<[a-z]+_[a-z_]+>", text) else (text, "")
+    typed, closed, after = rest.rpartition("</user_query>")
+    return (typed.strip(), (before + after).strip()) if closed else (rest.strip(), before.strip())
+
+
+def _revealed_cwd(blocks: list[Object], folder: str) -> str | None:
+    """The folder's name is lossy, so real paths are encoded and compared with it."""
+    matches = set()
+    for block in blocks:
+        arguments = as_object(block.get("input"))
+        for text in filter(None, (as_text(arguments.get(field))[:4096] for field in _PATH_FIELDS)):
+            path = PurePosixPath(text) if text.startswith("/") else PureWindowsPath(text)
+            if path.is_absolute():
+                matches |= {
+                    str(place) for place in (path, *path.parents) if _encoded(place) == _encoded(folder)
+                }
+    return matches.pop() if len(matches) == 1 else None
+
+
+def _encoded(path: PurePath | str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", str(path)).strip("-").lower()

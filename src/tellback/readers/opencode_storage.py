@@ -1,0 +1,188 @@
+"""Unpacks OpenCode's database, or the JSON files that came before it, into one log a session.
+
+The first line holds the session. Each later one holds a `message` or a `part`, and under `in` all that
+is needed to read it alone.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from tellback.readers.base import BadRecord, Part, Sample
+from tellback.readers.loose_json import Object, as_count, as_id, as_object, as_text, write_line
+
+if TYPE_CHECKING:
+    import apsw
+
+SQLITE_MAGIC = b"SQLite format 3\0"
+_SAFE_ID = re.compile(r"[\w-]+")
+_OWN_TABLES = """
+SELECT count(*) FROM sqlite_schema WHERE type = 'table' AND sql LIKE 'CREATE TABLE%' AND (
+    name = 'session' AND sql LIKE '%directory%' OR name IN ('message', 'part') AND sql LIKE '%data%')
+"""
+_BUSY_MILLISECONDS = 200
+_DEEPEST_SUBAGENT = 20
+
+
+def is_database(sample: Sample) -> bool:
+    import apsw
+
+    try:
+        with closing(_connect(sample)) as connection:
+            return bool(connection.execute(_OWN_TABLES).get == 3)
+    except (apsw.Error, UnicodeError):
+        return sample.path.name.startswith("opencode")
+
+
+def database_parts(sample: Sample) -> Iterator[Part]:
+    """Newest first, since a catch-up may run out of time. No lock is held between sessions."""
+    import apsw
+
+    try:
+        with closing(_connect(sample)) as connection:
+            sessions = _rows(connection, "SELECT * FROM session")
+            sessions.sort(key=lambda session: as_count(session.get("time_updated")), reverse=True)
+            parents = {as_id(session.get("id")): as_id(session.get("parent_id")) for session in sessions}
+            for session in sessions:
+                name = as_id(session.get("id"))
+                yield Part(name, _lines(session, _root(name, parents), _messages(connection, name)))
+    except (apsw.Error, UnicodeError) as error:
+        raise BadRecord(f"OpenCode's database is busy, damaged or of an unknown version ({error})") from None
+
+
+def _connect(sample: Sample) -> "apsw.Connection":
+    """Even read-only, SQLite would create or write `-wal` and `-shm` files. Each case here avoids that."""
+    import apsw
+
+    path = sample.path.resolve()
+    has_journal, has_index = os.path.exists(f"{path}-wal"), os.path.exists(f"{path}-shm")
+    if not has_journal:
+        option = "immutable=1" if sample.head[18:19] == b"\x02" else "mode=ro"
+    elif has_index:
+        option = "readonly_shm=1"
+    else:  # a copy, which no one else has open
+        option = "vfs=win32-none" if os.name == "nt" else "vfs=unix-none"
+    flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+    connection = apsw.Connection(f"{path.as_uri()}?{option}", flags=flags)
+    connection.set_busy_timeout(_BUSY_MILLISECONDS)
+    connection.config(apsw.SQLITE_DBCONFIG_DEFENSIVE, 1)
+    connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
+    connection.config(apsw.SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0)
+    connection.config(apsw.SQLITE_DBCONFIG_ENABLE_VIEW, 0)
+    if has_journal and not has_index:
+        connection.pragma("locking_mode", "exclusive")  # keeps the journal's index in memory
+    connection.pragma("cell_size_check", 1)
+    return connection
+
+
+def _rows(connection: "apsw.Connection", sql: str, *values: str) -> list[Object]:
+    cursor = connection.execute(sql, values)
+    rows: list[Object] = []
+    names: list[str] = []
+    for cells in cursor:
+        names = names or [name for name, _ in cursor.get_description()]
+        rows.append(dict(zip(names, cells, strict=True)))
+    return rows
+
+
+def _messages(connection: "apsw.Connection", session_id: str) -> list[tuple[Object, list[Object]]]:
+    # Parts come first, so that the message of each is there when messages are read.
+    parts: dict[str, list[Object]] = {}
+    for row in _rows(connection, "SELECT * FROM part WHERE session_id = ? ORDER BY id", session_id):
+        parts.setdefault(as_id(row.get("message_id")), []).append(_flat(row))
+    rows = _rows(connection, "SELECT * FROM message WHERE session_id = ?", session_id)
+    return [(_flat(row), parts.get(as_id(row.get("id")), [])) for row in rows]
+
+
+def _flat(row: Object) -> Object:
+    """A row in the shape of the older files. Data that is no JSON object is kept as it is."""
+    if data := _parsed(row.get("data")):
+        del row["data"]
+    return data | row
+
+
+def _parsed(data: Any) -> Object:
+    try:
+        return as_object(msgspec.json.decode(data))
+    except (msgspec.DecodeError, ValueError, TypeError, RecursionError):
+        with suppress(ValueError, TypeError, RecursionError):
+            return as_object(json.loads(data))
+    return {}
+
+
+def file_parts(path: Path) -> Iterator[Part]:
+    """`path` is `storage/session/<project>/<id>.json`."""
+    session = _parsed(path.read_bytes())
+    if not _SAFE_ID.fullmatch(name := as_id(session.get("id"))):
+        raise BadRecord("the OpenCode session file is cut off or damaged")
+    storage = path.parent.parent.parent
+    damaged: list[Path] = []
+    messages = [
+        (message, list(_files(storage / "part", as_id(message.get("id")), damaged)))
+        for message in _files(storage / "message", name, damaged)
+    ]
+    root = as_id(session.get("parentID")) or name
+    for _ in range(_DEEPEST_SUBAGENT):
+        if (
+            root == name
+            or not _SAFE_ID.fullmatch(root)
+            or not (file := path.with_name(f"{root}.json")).is_file()
+        ):
+            break
+        root = as_id(_parsed(file.read_bytes()).get("parentID")) or root
+    # OpenCode leaves these files behind when it moves to the database, so the two logs are named apart.
+    yield Part(f"storage-{name}", _lines(session, root, messages))
+    if damaged:
+        raise BadRecord(
+            f"{len(damaged)} file(s) of this session are cut off or damaged, such as {damaged[0]}"
+        )
+
+
+def _files(folder: Path, name: str, damaged: list[Path]) -> Iterator[Object]:
+    """The name comes from a log, so it may not lead out of the folder."""
+    if not _SAFE_ID.fullmatch(name) or (folder / name).is_symlink():
+        return
+    for path in sorted((folder / name).glob("*.json")):
+        if path.is_file() and not path.is_symlink():
+            if found := _parsed(path.read_bytes()):
+                yield found
+            else:
+                damaged.append(path)
+
+
+def _root(name: str, parents: dict[str, str]) -> str:
+    for _ in range(_DEEPEST_SUBAGENT):
+        name = parents.get(name) or name
+    return name
+
+
+def _created(message: Object) -> int:
+    return as_count(as_object(message.get("time")).get("created") or message.get("time_created"))
+
+
+def _lines(session: Object, root: str, messages: Iterable[tuple[Object, list[Object]]]) -> bytes:
+    name = as_id(session.get("id"))
+    place = {"session": root, "thread": None if name == root else name}
+    lines = [write_line({"in": place, "session": session})]
+    ordered = sorted(messages, key=lambda pair: (_created(pair[0]), as_id(pair[0].get("id"))))
+    for number, (message, parts) in enumerate(ordered):
+        context = place | {
+            "role": message.get("role"),
+            "created": _created(message),
+            "position": str(number),
+            "model": message.get("modelID") or as_object(message.get("model")).get("modelID"),
+            "is_summary": message.get("summary") is True,
+            "cwd": as_text(as_object(message.get("path")).get("cwd") or session.get("directory")),
+        }
+        for index, part in enumerate(parts):
+            lines.append(write_line({"in": context | {"position": f"{number}.{index}"}, "part": part}))
+        # After its parts, so that its usage has a message to count on.
+        has_steps = any(part.get("type") == "step-finish" and part.get("tokens") for part in parts)
+        lines.append(write_line({"in": context | {"has_steps": has_steps}, "message": message}))
+    return b"".join(lines)

@@ -1,0 +1,160 @@
+"""Plain chat logs: JSON Lines of `{role, content}`, which any program can write."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC
+
+from msgspec.structs import replace
+
+from tellback.readers.base import BadRecord, Reader, Sample
+from tellback.readers.loose_json import (
+    Object,
+    as_count,
+    as_id,
+    as_object,
+    as_objects,
+    as_text,
+    first_keys,
+    joined_text,
+    read_object,
+)
+from tellback.readers.tool_calls import describe_call
+from tellback.records import Kind, Message, Record, Role, Session, Unknown, Usage, digest
+from tellback.times import parse_timestamp, to_iso
+
+_SPELLINGS: dict[tuple[Role, Kind], tuple[str, ...]] = {
+    ("user", "prompt"): ("user", "human", "customer"),
+    ("assistant", "reply"): ("assistant", "ai", "bot", "model", "agent", "chatbot", "gpt", "llm"),
+    ("system", "injected"): ("system", "developer"),
+    ("tool", "tool_result"): ("tool", "function"),
+}
+_ROLES = {spelling: meaning for meaning, spellings in _SPELLINGS.items() for spelling in spellings}
+_TIME_FIELDS = ("timestamp", "time", "ts", "created_at", "createdAt", "created", "datetime", "date")
+_SESSION_FIELDS = ("session_id", "sessionId", "session", "conversation_id", "conversationId", "chat_id")
+_MOST_RECENT = 50
+
+
+class PlainReader(Reader):
+    tool = "plain"
+
+    @classmethod
+    def recognises(cls, sample: Sample) -> bool:
+        if sample.head.lstrip().startswith(b"["):
+            return False
+        if not sample.records:  # the first line is longer than the sample
+            return b"\n" not in sample.head and first_keys(sample.head) >= {b"role", b"content"}
+        return any(_role(record) in _ROLES and "content" in record for record in sample.records)
+
+    def read(self, line: bytes) -> Iterator[Record]:
+        record = read_object(line)
+        if _role(record) not in _ROLES:
+            if not (name := f"role:{_role(record)}" if _role(record) else as_text(record.get("type"))):
+                raise BadRecord('the record has no "role"')
+            yield Unknown(name)
+            return
+        if "content" not in record and "tool_calls" not in record:
+            raise BadRecord('the record has no "content"')
+        role, kind = _ROLES[_role(record)]
+        state, path = self.log.state, self.log.path
+        if "folder" not in state:
+            state["folder"] = digest(str(path.parent))
+            state["unnamed"] = f"{path.name.partition('.json')[0]}-{digest(repr(record))[:8]}"
+        session_id, cwd = _first(record, _SESSION_FIELDS) or state["unnamed"], as_text(record.get("cwd"))
+        if state.get("session") != (session := digest(session_id, cwd)):
+            state["session"] = session
+            yield Session(session_id=session_id, cwd=cwd or None)
+        content = record.get("content")
+        timestamp = _timestamp(_first(record, _TIME_FIELDS))
+        message = Message(
+            key=self._key(record, timestamp),
+            session_id=session_id,
+            role=role,
+            kind=kind,
+            text=as_id(content) or joined_text(content),
+            timestamp=timestamp,
+            uuid=_first(record, ("id", "uuid")) or None,
+            call_id=as_id(record.get("tool_call_id")) or None,
+        )
+        if isinstance(content, dict) and not message.text:
+            message.text = describe_call("", content)[0]
+        messages = [found for found in (message, *_calls(record, message)) if found.text.strip()]
+        yield from messages
+        if usage := _usage(record, message):
+            yield replace(usage, message_key=messages[0].key if messages else None)
+
+    def _key(self, record: Object, timestamp: str | None) -> str:
+        """The file's name is no part of it, since logs get renamed and rotated."""
+        state = self.log.state
+        fields = ("id", "uuid", "content", "tool_calls")
+        said = digest(
+            _first(record, _SESSION_FIELDS),
+            _first(record, _TIME_FIELDS),
+            _role(record),
+            *(repr(record.get(field)) for field in fields),
+        )
+        state["chain"] = digest(state.get("chain", state["folder"]), said)
+        state["same_time"] = state.get("same_time", 0) + 1 if state.get("time") == timestamp else 0
+        state["time"] = timestamp
+        if timestamp and state["same_time"] < _MOST_RECENT:
+            recent: list[str] = state.get("recent", [])
+            state["recent"] = [*recent[-_MOST_RECENT:], said]
+            return f"plain:{said}:{recent.count(said)}"
+        # With no time, or a coarse one, only the lines before it tell one "yes" from the next.
+        return f"plain:{state['chain']}"
+
+
+def _role(record: Object) -> str:
+    return as_text(record.get("role")).strip().lower()
+
+
+def _first(record: Object, fields: tuple[str, ...]) -> str:
+    return next(filter(None, (as_id(record.get(field)) for field in fields)), "")
+
+
+def _timestamp(text: str) -> str | None:
+    if re.fullmatch(r"\d{16}|\d{19}", text):  # microseconds or nanoseconds
+        text = text[:13]
+    if (timestamp := parse_timestamp(text)) or not text:
+        return timestamp
+    from email.utils import parsedate_to_datetime
+
+    with suppress(ValueError, OverflowError):
+        moment = parsedate_to_datetime(text)
+        return to_iso(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+    return None
+
+
+def _calls(record: Object, message: Message) -> Iterator[Message]:
+    for number, call in enumerate(as_objects(record.get("tool_calls"))):
+        function = as_object(call.get("function")) or call
+        name = as_text(function.get("name"))
+        text, action = describe_call(name, function.get("arguments"))
+        yield replace(
+            message,
+            key=f"{message.key}:{number}",
+            kind="tool_call",
+            text=text or name,
+            tool_name=name,
+            tool_action=action,
+            call_id=as_id(call.get("id")) or None,
+            cwd=(as_text(record.get("cwd")) or None) if action else None,
+        )
+
+
+def _usage(record: Object, message: Message) -> Usage | None:
+    """In OpenAI's spelling the input includes cached tokens. In Anthropic's it does not."""
+    tokens = as_object(record.get("usage"))
+    details = as_object(tokens.get("prompt_tokens_details") or tokens.get("input_tokens_details"))
+    cached = as_count(details.get("cached_tokens"))
+    usage = Usage(
+        key=message.key,
+        session_id=message.session_id,
+        model=as_text(record.get("model")) or "unknown",
+        timestamp=message.timestamp,
+        input=max(as_count(tokens.get("input_tokens") or tokens.get("prompt_tokens")) - cached, 0),
+        output=as_count(tokens.get("output_tokens") or tokens.get("completion_tokens")),
+        cache_read=cached or as_count(tokens.get("cache_read_input_tokens")),
+        cache_write_5m=as_count(tokens.get("cache_creation_input_tokens")),
+    )
+    return usage if usage.input or usage.output or usage.cache_read or usage.cache_write_5m else None

@@ -1,0 +1,104 @@
+import json
+import shutil
+
+import apsw
+import pytest
+
+from tellback.readers.opencode import OpenCodeReader
+from tellback.readers.streams import take_sample
+from tellback.records import Message, Usage
+
+
+class Store:
+    def __init__(self, path):
+        path.parent.mkdir(parents=True)
+        self.path, self.db = path, apsw.Connection(str(path))
+        self.db.pragma("journal_mode", "wal")
+        self.db.execute(
+            """CREATE TABLE session (id PRIMARY KEY, parent_id, directory, title, time_updated);
+            CREATE TABLE message (id PRIMARY KEY, session_id, time_created, data);
+            CREATE TABLE part (id PRIMARY KEY, message_id, session_id, data)"""
+        )
+
+    def session(self, name, parent=None, updated=0):
+        self.db.execute(
+            "INSERT INTO session VALUES (?, ?, '/work/shop', 'Carts', ?)", (name, parent, updated)
+        )
+
+    def say(self, session, second, role, *parts, **fields):
+        name = f"{session}-{second}"
+        row = (name, session, 1_760_000_000_000 + second * 1000, json.dumps({"role": role, **fields}))
+        self.db.execute("REPLACE INTO message VALUES (?, ?, ?, ?)", row)
+        for number, part in enumerate(parts):
+            data = json.dumps({"type": "text", "text": part} if isinstance(part, str) else part)
+            self.db.execute(
+                "REPLACE INTO part VALUES (?, ?, ?, ?)", (f"{name}-{number}", name, session, data)
+            )
+
+
+@pytest.fixture
+def store(home):
+    made = Store(home / ".local/share/opencode/opencode.db")
+    made.session("s1")
+    made.say("s1", 1, "user", "empty the basket")
+    yield made
+    made.db.close()
+
+
+def test_calls_usage_and_subagents(store, tmp_path, read_log):
+    tokens = {"input": 10, "output": 5, "reasoning": 2, "cache": {"read": 100, "write": 7}}
+    state = {"status": "completed", "input": {"command": "ls"}, "output": "a.py"}
+    parts = [{"type": "tool", "tool": "bash", "state": state}, {"type": "step-finish", "tokens": tokens}]
+    store.session("s2", parent="s1", updated=9)
+    store.say("s2", 2, "user", "look around")
+    store.say("s2", 3, "assistant", *parts, modelID="m", tokens=tokens)
+    newest, _ = OpenCodeReader.unpack(take_sample(store.path))
+    (tmp_path / "part").write_bytes(newest.lines)
+    records = read_log(OpenCodeReader, tmp_path / "part")
+    assert [(r.session_id, r.thread, r.kind, r.text, r.cwd) for r in records if isinstance(r, Message)] == [
+        ("s1", "s2", "injected", "look around", None),
+        ("s1", "s2", "tool_call", "ls", "/work/shop"),
+        ("s1", "s2", "tool_result", "a.py", None),
+    ]
+    (usage,) = (record for record in records if isinstance(record, Usage))
+    assert (usage.input, usage.output, usage.cache_read, usage.cache_write_5m) == (10, 7, 100, 7)
+
+
+def test_a_live_database_is_followed_and_a_fork_adds_only_its_news(store, library):
+    store.say("s1", 2, "assistant", "The basket")
+    assert library.index(embed=False).messages == 2
+    store.say("s1", 2, "assistant", "The basket is emptied nightly")
+    store.session("fork")
+    store.say("fork", 1, "user", "empty the basket")
+    store.say("fork", 5, "user", "keep the basket")
+    assert library.refresh(30)
+    found = sorted(hit.content for hit in library.search("basket", type="keyword"))
+    assert found == ["The basket is emptied nightly", "empty the basket", "keep the basket"]
+
+
+@pytest.mark.parametrize("journals", [(), ("-wal",), ("-wal", "-shm")])
+def test_no_file_beside_the_database_is_made_or_changed(store, library, tmp_path, journals):
+    if not journals:
+        store.db.close()
+    folder = tmp_path / "copy #1?"
+    folder.mkdir()
+    for suffix in ("", *journals):
+        shutil.copy(f"{store.path}{suffix}", folder)
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    report = library.index(folder, embed=False)
+    assert (report.messages, report.problems) == (1, [])
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_a_damaged_database_is_explained(store, library):
+    store.db.close()
+    store.path.write_bytes(store.path.read_bytes()[:5000])
+    assert "damaged" in library.index(store.path, embed=False).problems[0].reason
+
+
+def test_overrides(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    assert tmp_path / "opencode/opencode.db" in OpenCodeReader.standard_folders()
+    assert OpenCodeReader.is_side_file(tmp_path / "opencode/auth.json")
+    monkeypatch.setenv("OPENCODE_DB", str(tmp_path / "mine.db"))
+    assert OpenCodeReader.standard_folders() == [tmp_path / "mine.db"]
