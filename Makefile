@@ -23,7 +23,7 @@ demo: .venv/.installed
 	mkdir -p "$$scratch"; \
 	export HF_HOME="$${HF_HOME:-$${XDG_CACHE_HOME:-$$HOME/.cache}/huggingface}"; \
 	export HOME="$$PWD/$$scratch" TELLBACK_HOME="$$PWD/$$scratch/library"; \
-	unset CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME COPILOT_HOME OPENCODE_DB; \
+	unset CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME COPILOT_HOME OPENCODE_DB CURSOR_DATA_DIR; \
 	unset XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME XDG_STATE_HOME; \
 	printf '\n$$ tellback index %s\n' "$$DEMO_FROM"; \
 	$(BIN)/tellback index -- "$$DEMO_FROM"; \

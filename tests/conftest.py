@@ -7,7 +7,14 @@ from hypothesis import settings
 # Fixed before any test moves HOME, so that the model is downloaded once.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 
-LOG_FOLDER_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "OPENCODE_DB")
+LOG_FOLDER_VARIABLES = (
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "COPILOT_HOME",
+    "OPENCODE_DB",
+    "CURSOR_DATA_DIR",
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, get_args
 
+from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
 from tellback.embedding import Embedder, embedder_id, load_embedder
 from tellback.errors import AgentUnavailable, EmbeddingUnavailable, InvalidInput
@@ -17,6 +18,9 @@ from tellback.indexing.run import Run
 from tellback.models import (
     Agent,
     Context,
+    ExportReport,
+    ForgetReport,
+    ImportReport,
     IndexReport,
     Progress,
     SearchResults,
@@ -28,7 +32,7 @@ from tellback.models import (
 from tellback.readers.registry import agent_drop_folders
 from tellback.search.filters import Filters, check_choice, make_filters
 from tellback.settings import EmbeddingSettings, default_home
-from tellback.times import When
+from tellback.times import When, parse_range
 
 if TYPE_CHECKING:
     from tellback.search.engine import Engine, Outcome
@@ -77,19 +81,26 @@ class Library:
 
         With no paths, read the remembered sources and each tool's standard folder.
         With `embed`, it returns once all dialogue has vectors; without a model it says so in `notices`.
+        `rebuild` first builds every agent's index anew from its kept copies.
         """
         from tellback.indexing.indexer import index_sources, remember_sources
+        from tellback.transfer.pending import finish_forgetting_if_begun
         from tellback.usage.stored_prices import update_stored_prices
 
         paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         run = Run(progress)
         sources = remember_sources(self._registry, paths, agent, in_place)
+        finish_forgetting_if_begun(self._registry)
+        if rebuild:
+            from tellback.indexing.rebuild import rebuild_agents
+
+            rebuild_agents(self._registry, self._registry.agents(), run)
         index_sources(self._registry, sources, run, thorough=bool(paths))
         update_stored_prices(self._registry, self._registry.agents())
         self._stale = not run.is_complete
         run.tell(Progress("keyword_ready"))
         if embed:
-            self._embed_backlog(run)
+            self._embed_backlog(run, self._registry, self._registry.agents())
         return run.report
 
     def refresh(self, seconds: float = 1.0) -> bool:
@@ -204,6 +215,76 @@ class Library:
         stats.stale = self._stale
         return stats
 
+    def export(
+        self,
+        agent: str,
+        output: PathLike | None = None,
+        *,
+        since: When | None = None,
+        until: When | None = None,
+        exclude_sessions: Sequence[str] = (),
+        redact: Sequence[str] = (),
+        with_model: bool = False,
+        raw: bool = False,
+        dry_run: bool = False,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> ExportReport:
+        """Write an agent as one .tar.gz, by default AGENT.tar.gz, without secrets or this machine's paths."""
+        from tellback.search.browse import resolve
+        from tellback.transfer.export import Choices, export_agent
+        from tellback.transfer.selection import Selection
+
+        folder, run = self._registry.agent(agent), Run(progress)
+        left_out = [
+            resolve(self._registry, [folder], id, session=True).id for id in _listed(exclude_sessions)
+        ]
+        selection = Selection(*parse_range(since, until), frozenset(left_out))
+        target = None if dry_run else Path(output or f"{folder.id}.tar.gz").expanduser()
+
+        def embed(registry: Registry, agents: list[AgentFolder]) -> None:
+            self._embed_backlog(run, registry, agents)
+
+        choices = Choices(selection, _listed(redact), raw, with_model)
+        report = export_agent(self._registry, folder, target, choices, embed)
+        report.notices += run.report.notices
+        return report
+
+    def import_agent(
+        self, file: PathLike, *, name: str | None = None, workdir: PathLike | None = None
+    ) -> ImportReport:
+        """Verify an export and add it, or merge it into the same agent. New sessions in `workdir` join it."""
+        from tellback.transfer.importing import import_archive
+
+        folder = None if workdir is None else Path(workdir).expanduser()
+        return import_archive(self._registry, Path(file).expanduser(), name, folder)
+
+    def forget(
+        self,
+        *,
+        session: str | None = None,
+        agent: str | None = None,
+        text: str | None = None,
+        dry_run: bool = False,
+    ) -> ForgetReport:
+        """Remove a session, an agent or a text from every byte kept, for good. The tools' own logs stay."""
+        from tellback.search.browse import resolve
+        from tellback.transfer import forget
+
+        if [session, agent, text].count(None) != 2:
+            raise InvalidInput("Name exactly one of a session, an agent and a text to forget.")
+        registry = self._registry
+        if session is not None:
+            verdict = forget.find_session(
+                registry, resolve(registry, registry.agents(), session, session=True).id
+            )
+        elif agent is not None:
+            verdict = forget.find_agent(registry, registry.agent(agent))
+        else:
+            verdict = forget.find_text(registry, text or "")
+        if not dry_run:
+            forget.carry_out(registry, verdict)
+        return verdict.report
+
     @cached_property
     def _engine(self) -> "Engine":
         from tellback.search.engine import Engine
@@ -243,12 +324,17 @@ class Library:
                 )
             return self._embedders[settings]
 
-    def _embed_backlog(self, run: Run) -> None:
+    def _embed_backlog(self, run: Run, registry: Registry, agents: Sequence[AgentFolder]) -> None:
         from tellback.indexing.embed import BacklogWorker
 
         try:
             model_id = embedder_id(self._registry.settings().embedding)
-            worker = BacklogWorker(self._registry, model_id, lambda: self._embedder(run), run)
-            worker.work_off(self._registry.agents())
+            worker = BacklogWorker(registry, model_id, lambda: self._embedder(run), run)
+            worker.work_off(agents)
         except EmbeddingUnavailable as error:
             run.notice(f"Search goes on by keyword. {error}")
+
+
+def _listed(texts: Sequence[str]) -> list[str]:
+    """One string is one item, not its letters."""
+    return [texts] if isinstance(texts, str) else list(texts)

@@ -178,6 +178,55 @@ class IndexReport(Struct, kw_only=True):
     notices: list[str] = []
 
 
+class ExportReport(Struct, kw_only=True):
+    agent: str
+    file: str | None = None
+    """None for a dry run."""
+    size: int = 0
+    raw: bool = False
+    sessions: int = 0
+    messages: int = 0
+    logs: int = 0
+    passages: int = 0
+    """Those that go with their vectors."""
+    model: str | None = None
+    """The embedding model, if it is bundled."""
+    secrets_masked: int = 0
+    paths_replaced: int = 0
+    redactions: int = 0
+    """These three count places in the logs and in what Tellback recorded."""
+    sessions_left_out: int = 0
+    messages_left_out: int = 0
+    left_out: list[str] = []
+    """Files and settings."""
+    notices: list[str] = []
+
+
+class ImportReport(Struct, kw_only=True):
+    agent: str
+    merged: bool = False
+    """The agent was here already, and only the news were added."""
+    sessions: int = 0
+    messages: int = 0
+    passages: int = 0
+    latest_session: str | None = None
+    """The newest one that `restore` can write back."""
+    notices: list[str] = []
+
+
+class ForgetReport(Struct, kw_only=True):
+    """What is removed, or would be."""
+
+    agents: list[str] = []
+    sessions: int = 0
+    messages: int = 0
+    occurrences: int = 0
+    """Of a text, in kept copies and in what Tellback recorded."""
+    logs: list[str] = []
+    """The tools' own logs that exist and still have it."""
+    done: bool = False
+
+
 class Progress(Struct, frozen=True):
     """Told to a `progress` callback.
 

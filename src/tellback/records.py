@@ -57,6 +57,12 @@ class Message(Struct, kw_only=True, gc=False):
     is_error: bool = False
     cwd: str | None = None
     """Where a shell or edit call ran."""
+    details: str | None = None
+    """Of an episode: its name, source and the like, as a JSON object."""
+
+
+SUMMED = "summed"
+"""The variant of usage that adds up many responses, so that its size says nothing of a prompt's."""
 
 
 class Usage(Struct, kw_only=True, gc=False):

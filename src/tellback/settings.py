@@ -59,6 +59,8 @@ class ModelPrice(Rates, kw_only=True, omit_defaults=True):
 
 class Settings(Struct, omit_defaults=True):
     sources: list[Source] = []
+    exclude: list[str] = []
+    """Folders of projects or logs, or patterns of them, that are not indexed."""
     projects: dict[str, str] = {}
     """A project's folder, and the UUID of the agent that its new sessions join."""
     agent_folders: list[str] = []

@@ -10,7 +10,7 @@ from support.needs import real_logs
 from support.secrets import fake_key
 from support.stored import contents, found, query
 
-from tellback.indexing import ingest
+from tellback.indexing import lines
 from tellback.readers import streams
 
 
@@ -65,7 +65,7 @@ def test_the_end_of_a_20_mb_line_is_found(library, logs, log):
 
 
 def test_a_line_over_the_limit_is_skipped(library, logs, log, monkeypatch):
-    for module in (streams, ingest):
+    for module in (streams, lines):
         monkeypatch.setattr(module, "LONGEST_LINE", 1 << 20)
     log.prompt("before")
     log.prompt("x" * (7 << 20))

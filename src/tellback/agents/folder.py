@@ -42,6 +42,11 @@ class AgentFolder:
     def conversations(self) -> Path:
         return self.path / CONVERSATIONS
 
+    @property
+    def owns_folder(self) -> bool:
+        """False for a lone database that a configuration names, which lies among other files."""
+        return self.database.parent == self.path
+
     def read_config(self) -> dict[str, Any]:
         return read_config(self.path)
 

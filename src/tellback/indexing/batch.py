@@ -1,13 +1,18 @@
 """The transaction that indexing writes in, renewed often enough for others to get their turn."""
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from tellback.agents.folder import AgentFolder
+from tellback.agents.registry import Registry
 from tellback.indexing.copies import CopyWriter
 from tellback.indexing.run import OutOfTime, Run
+from tellback.indexing.sieve import Sieve
+from tellback.indexing.tombstones import load_tombstones
 from tellback.store.database import Database
 from tellback.store.writer import Writer
-from tellback.usage.prices import PriceTable
+from tellback.usage.prices import price_table
 from tellback.usage.stored_prices import store_prices
 
 # Bounds memory, and how long a chat or another indexer waits for the write lock.
@@ -18,14 +23,16 @@ class Batch:
     """The write lock also guards the kept copies, which reach the disk before the commit does."""
 
     def __init__(
-        self, agent: AgentFolder, database: Database, run: Run, prices: PriceTable, *, atomic: bool = False
+        self, agent: AgentFolder, database: Database, run: Run, registry: Registry, *, atomic: bool = False
     ) -> None:
         """An `atomic` batch is one transaction, however much it writes."""
         self.agent = agent
         self.database = database
         self.run = run
         self.copies = CopyWriter(agent.conversations)
-        self._prices = prices
+        self._home = registry.home
+        self._prices = price_table(registry.settings())
+        self.after_commit: list[Callable[[], object]] = []
         self._atomic = atomic
         self._begin()
 
@@ -59,8 +66,26 @@ class Batch:
         self.flush()
         self.copies.sync()
         self.database.commit()
+        while self.after_commit:
+            self.after_commit.pop()()
 
     def _begin(self) -> None:
         self.database.begin(patience=0 if self.run.is_hurried else math.inf)
         self.writer = Writer(self.database)
+        # Read under the lock, so that nothing that was forgotten meanwhile slips in.
+        self.sieve = Sieve(load_tombstones(self.agent.path, self._home))
         self._size = 0
+
+
+@contextmanager
+def batch_for(registry: Registry, agent: AgentFolder, run: Run, *, atomic: bool = False) -> Iterator[Batch]:
+    before = run.report.messages
+    with registry.borrow(agent) as database:
+        try:
+            batch = Batch(agent, database, run, registry, atomic=atomic)
+            yield batch
+            batch.commit()
+        finally:
+            database.roll_back()
+            if run.report.messages > before and agent.id not in run.report.agents:
+                run.report.agents.append(agent.id)

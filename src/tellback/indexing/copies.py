@@ -42,6 +42,10 @@ class Header(Struct, kw_only=True, omit_defaults=True):
     modified: str | None = None
     """The log's time of change, which dates messages that have no time of their own."""
     exact: bool = True
+    origin: str = ""
+    """The name of the copy that this one was made from, by forgetting or by an export."""
+    ids: dict[str, str] = {}
+    """Ids of messages and sessions that follow from text which was since changed, and what they were."""
 
 
 class Frame(NamedTuple):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
-from tellback.embedding import Embedder
+from tellback.embedding import Embedder, model_files
 from tellback.errors import AgentUnavailable
 from tellback.indexing.run import Run
 from tellback.models import Progress
@@ -51,6 +51,7 @@ class BacklogWorker:
         self._model_id = model_id
         self._load = load
         self._run = run
+        self._has_vectors = False
         # Agents share boilerplate, and a short answer such as "yes" is in every one.
         self._recent: dict[int, NDArray[np.int8]] = {}
 
@@ -58,6 +59,8 @@ class BacklogWorker:
         self, agents: Sequence[AgentFolder], should_stop: Callable[[], bool] = lambda: False
     ) -> None:
         backlogs = {agent: found for agent in agents if (found := self._prepare(agent)) and found.messages}
+        if not backlogs and self._has_vectors:
+            self._fetch_model()  # an imported agent brings vectors, but queries need the model too
         queue = {agent: found.newest for agent, found in backlogs.items()}
         done, total = 0, sum(found.characters for found in backlogs.values())
         while queue and not should_stop():
@@ -75,6 +78,11 @@ class BacklogWorker:
         if total and not queue:
             self._run.tell(Progress("embedding", total, total))
 
+    def _fetch_model(self) -> None:
+        settings = self._registry.settings().embedding
+        if not settings.url and not model_files(settings, self._registry.home / "models"):
+            self._load()
+
     def _prepare(self, agent: AgentFolder) -> backlog.Backlog | None:
         try:
             with self._registry.borrow(agent) as database:
@@ -86,6 +94,7 @@ class BacklogWorker:
                     with database.writing():
                         backlog.use_model(database, self._model_id)
                     agent.update_config(embedding_model=self._model_id)
+                self._has_vectors |= backlog.model(database) is not None
                 return backlog.measure(database)
         except AgentUnavailable as error:
             self._pass_over(agent, error)

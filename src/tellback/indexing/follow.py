@@ -59,7 +59,8 @@ def follow_part(batch: Batch, file: Found, reader: type[Reader], part: Part) -> 
             kept = _kept_lines(batch, log) if log else set()
         except copies.DamagedCopy:
             log, kept = None, set()
-        news = b"".join(line + b"\n" for line in part.lines.split(b"\n") if line and line not in kept)
+        lines = (line for line in part.lines.split(b"\n") if line and batch.sieve.edit(line) not in kept)
+        news = b"".join(line + b"\n" for line in lines)
         finished = _consume(batch, _Feed(file, reader, log, chunks(BytesIO(news)), stamp, part.name))
 
 
@@ -75,11 +76,16 @@ def _consume(batch: Batch, feed: _Feed) -> bool:
         for chunk in feed.chunks:
             log = log or _start(batch, feed)
             if ingest is None:
-                ingest = Ingest(log, feed.reader, partial(_side_file, batch, feed, log.copy), batch.run)
+                ingest = Ingest(
+                    log, feed.reader, partial(read_beside, feed.reader, Path(feed.file.path)), batch
+                )
                 batch.run.report.files += not feed.part
-            ingest.feed(chunk, batch.writer, feed.file.modified)
-            header = _header(log, feed.file) if ingest.used_file_time or not log.copy_size else None
-            log.copy_size = batch.copies.append(log.copy, log.copy_size, chunk, header)
+            kept = ingest.feed(chunk, feed.file.modified)
+            for name, data in kept.side_files.items():
+                batch.copies.keep_side_file(log.copy, name, data)
+            needs_header = ingest.used_file_time or not kept.is_exact or not log.copy_size
+            header = _header(log, feed.file) if needs_header else None
+            log.copy_size = batch.copies.append(log.copy, log.copy_size, kept.data, header)
             batch.count(len(chunk))
             batch.run.advance(0 if feed.part else len(chunk))
             if batch.is_due:
@@ -114,7 +120,12 @@ def _start(batch: Batch, feed: _Feed) -> LogRow:
 
 def _header(log: LogRow, file: Found) -> copies.Header:
     return copies.Header(
-        tool=log.tool, path=log.path, part=log.part, kept=time.time_ns(), modified=file.modified
+        tool=log.tool,
+        path=log.path,
+        part=log.part,
+        kept=time.time_ns(),
+        modified=file.modified,
+        exact=log.is_exact,
     )
 
 
@@ -146,14 +157,14 @@ def _candidates(batch: Batch, file: Found) -> Iterable[LogRow]:
         first_line = position.first_line_checksum(next(iter(_guarded(chunks(stream, 4096))), b""))
     for log in reversed(logs.logs_starting_with(batch.database, first_line)):
         has_moved = not os.path.exists(batch.agent.path / log.path)
-        if log.is_exact and log != current and (has_moved or log.path == file.label):
+        if log != current and (has_moved or log.path == file.label):
             yield log
 
 
 def _with_whole_copy(batch: Batch, log: LogRow) -> LogRow | None:
     """The log once all of its copy is indexed. None if the copy cannot be appended to."""
     folder = batch.agent.conversations
-    if copies.size_of(folder, log.copy) < log.copy_size or not log.is_exact:
+    if copies.size_of(folder, log.copy) < log.copy_size:
         return None
     if not _has_unread_frames(batch, log):
         return log
@@ -166,13 +177,6 @@ def _with_whole_copy(batch: Batch, log: LogRow) -> LogRow | None:
 
 def _has_unread_frames(batch: Batch, log: LogRow) -> bool:
     return copies.size_of(batch.agent.conversations, log.copy) > log.copy_size
-
-
-def _side_file(batch: Batch, feed: _Feed, copy: str, name: str) -> bytes | None:
-    data = read_beside(feed.reader, Path(feed.file.path), name)
-    if data is not None:
-        batch.copies.keep_side_file(copy, name, data)
-    return data
 
 
 def _open(file: Found) -> BinaryIO:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tellback.agents.folder import AgentFolder, clean_id
 from tellback.agents.registry import Registry
 from tellback.errors import AgentUnavailable, InvalidInput, NotFound
-from tellback.indexing.batch import BATCH_BYTES, Batch
+from tellback.indexing.batch import BATCH_BYTES, batch_for
 from tellback.indexing.follow import UnreadableLog, follow_file, follow_part
 from tellback.indexing.plan import Packed, Planner, Task
 from tellback.indexing.replay import replay_unread_copies
@@ -19,7 +19,6 @@ from tellback.indexing.seen import Seen
 from tellback.readers.base import BadRecord, Part
 from tellback.readers.registry import reader_named, standard_folders
 from tellback.settings import Source
-from tellback.usage.prices import price_table
 
 
 def remember_sources(
@@ -60,7 +59,7 @@ def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, th
     try:
         planner = Planner(registry, run, seen, thorough=thorough)
         plan = planner.plan(sources, registry.settings().sources)
-        run.total_bytes = plan.size
+        run.total_bytes += plan.size
         for agent, tasks in plan.jobs.items():
             index_agent(registry, agent, tasks, run)
         for packed in plan.packed:
@@ -72,7 +71,7 @@ def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, th
 
 
 def index_agent(registry: Registry, agent: AgentFolder, tasks: Sequence[Task], run: Run) -> None:
-    with _passing_over_faults(agent, run), batch_for(registry, agent, run) as batch:
+    with passing_over_faults(agent, run), batch_for(registry, agent, run) as batch:
         replay_unread_copies(batch)
         for file, tool in tasks:
             batch.renew_if_due()
@@ -85,21 +84,7 @@ def index_agent(registry: Registry, agent: AgentFolder, tasks: Sequence[Task], r
 
 
 @contextmanager
-def batch_for(registry: Registry, agent: AgentFolder, run: Run, *, atomic: bool = False) -> Iterator[Batch]:
-    before = run.report.messages
-    with registry.borrow(agent) as database:
-        try:
-            batch = Batch(agent, database, run, price_table(registry.settings()), atomic=atomic)
-            yield batch
-            batch.commit()
-        finally:
-            database.roll_back()
-            if run.report.messages > before and agent.id not in run.report.agents:
-                run.report.agents.append(agent.id)
-
-
-@contextmanager
-def _passing_over_faults(agent: AgentFolder, run: Run) -> Iterator[None]:
+def passing_over_faults(agent: AgentFolder, run: Run) -> Iterator[None]:
     """One agent that cannot be written does not stop the others. A full disk stops everything."""
     try:
         yield
@@ -116,8 +101,8 @@ def _index_packed(registry: Registry, router: Router, packed: Packed, seen: Seen
     databases: set[str] = set()
     size, before = 0, run.report.messages
     for part in _guarded_parts(packed, run):
-        if session := first_session(packed.reader, path, [part.lines]):
-            agent = router.route(packed.source, path, session)
+        session = first_session(packed.reader, path, [part.lines], router.forgotten)
+        if session and (agent := router.route(packed.source, path, session)):
             waiting.setdefault(agent, []).append(part)
             databases.add(str(agent.database))
             size += len(part.lines)
@@ -144,7 +129,7 @@ def _index_parts(
     registry: Registry, packed: Packed, waiting: dict[AgentFolder, list[Part]], run: Run
 ) -> None:
     for agent, parts in waiting.items():
-        with _passing_over_faults(agent, run), batch_for(registry, agent, run) as batch:
+        with passing_over_faults(agent, run), batch_for(registry, agent, run) as batch:
             replay_unread_copies(batch)
             for part in parts:
                 follow_part(batch, packed.file, packed.reader, part)

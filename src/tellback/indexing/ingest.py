@@ -1,38 +1,24 @@
 """Turns a log's bytes into stored messages: reads, drops copies of what is known, masks, writes."""
 
-import codecs
 import re
 from collections.abc import Callable
-from pathlib import PurePath, PurePosixPath, PureWindowsPath
 from typing import Any
 
 import msgspec
 from msgspec import Struct, structs
 
-from tellback.indexing import position
-from tellback.indexing.run import Run
+from tellback.indexing.batch import Batch
+from tellback.indexing.lines import LineReader, State
+from tellback.indexing.position import advance
 from tellback.masking import mask
-from tellback.readers.base import BadRecord, Log, Reader
-from tellback.readers.streams import LONGEST_LINE
-from tellback.records import Message, Record, Session, Title, Usage, digest
+from tellback.readers.base import Reader
+from tellback.records import Message, Record, Session, Title, Usage
 from tellback.store.logs import LogRow
 from tellback.store.writer import Origin, Writer
 
 _OWN_COMMAND = re.compile(r"(?:^|[\s;&|(/])tellback(?:\.exe)? +(?:search|show|why)\b")
 _OWN_TOOL = re.compile(r"tellback|search_conversations$|read_conversation$", re.IGNORECASE)
 _MOST_REMEMBERED = 50
-
-
-class State(Struct, omit_defaults=True):
-    """What is saved with the offset."""
-
-    reader: dict[str, Any] = {}
-    own_calls: list[str] = []
-    """Calls of Tellback itself whose results are still to come."""
-    time: str | None = None
-    """Of the last message that had one."""
-    in_long_line: bool = False
-    unknown: dict[str, int] = {}
 
 
 def load_state(log: LogRow) -> State:
@@ -42,52 +28,52 @@ def load_state(log: LogRow) -> State:
         return State()
 
 
-def pure_path(path: str) -> PurePath:
-    """A kept copy may come from another system."""
-    return PurePosixPath(path) if path.startswith("/") else PureWindowsPath(path)
+class Kept(Struct):
+    """What is to be kept of a chunk."""
+
+    data: bytes
+    side_files: dict[str, bytes]
+    is_exact: bool
 
 
 class Ingest:
     """Reads one log onwards from its row's offset."""
 
     def __init__(
-        self, log: LogRow, reader: type[Reader], side_file: Callable[[str], bytes | None], run: Run
+        self, log: LogRow, reader: type[Reader], side_file: Callable[[str], bytes | None], batch: Batch
     ) -> None:
         self.log = log
         self.used_file_time = False
         self._state = load_state(log)
-        self._reader = reader(Log(pure_path(log.path), self._state.reader, side_file))
-        self._run = run
+        self.lines = LineReader(reader, log.path, side_file, batch.sieve, self._state)
+        self._batch = batch
+        self._run = batch.run
         self._file_time: str | None = None
 
-    def feed(self, chunk: bytes, writer: Writer, file_time: str | None) -> None:
-        log = self.log
+    def feed(self, chunk: bytes, file_time: str | None) -> Kept:
+        log, writer = self.log, self._batch.writer
         self._file_time, self.used_file_time = file_time, False
-        lines = (chunk if log.offset else chunk.removeprefix(codecs.BOM_UTF8)).split(b"\n")
-        if self._state.in_long_line:
-            self._state.in_long_line, lines[0] = len(lines) == 1, b""
-        for number, line in enumerate(lines, log.lines + 1):
-            if len(line) >= LONGEST_LINE:
-                self._state.in_long_line = line is lines[-1]
-                self._skip(number, f"the line is longer than {LONGEST_LINE >> 20} MB")
-            elif line and not line.isspace():
-                self._read_line(line, Origin(log.tool, log.id, number), writer)
-        position.advance(log, chunk)
+        kept = Kept(chunk, {}, is_exact=True)
+        pieces = chunk.split(b"\n")
+        for position, piece in enumerate(pieces):
+            line = self.lines.read(piece, is_last_of_chunk=position == len(pieces) - 1)
+            origin = Origin(log.tool, log.id, log.lines + 1 + position)
+            if line.error:
+                self._skip(origin.line, line.error)
+            for record in line.records:
+                self._store(record, origin, writer)
+            if line.side_files:
+                kept.side_files.update(line.side_files)
+            if line.is_changed:
+                pieces[position], kept.is_exact = line.data, False
+        if not kept.is_exact:
+            kept.data, log.is_exact = b"\n".join(pieces), False
+        advance(log, chunk)
+        return kept
 
     def save_state(self) -> None:
-        state = structs.replace(self._state, reader=_masked(self._reader.log.state))
+        state = structs.replace(self._state, reader=_masked(self._state.reader))
         self.log.state = msgspec.json.encode(state)
-
-    def _read_line(self, line: bytes, origin: Origin, writer: Writer) -> None:
-        try:
-            records = list(self._reader.read(line))
-        except BadRecord as error:
-            self._skip(origin.line, str(error))
-        except Exception as error:  # a record of a shape that no one foresaw must not stop the rest
-            self._skip(origin.line, f"unexpected record ({type(error).__name__}: {error})")
-        else:
-            for record in records:
-                self._store(record, origin, writer)
 
     def _skip(self, line: int | None, reason: str) -> None:
         self.log.bad_lines += 1
@@ -97,11 +83,12 @@ class Ingest:
         if isinstance(record, Message):
             self._store_message(record, origin, writer)
         elif isinstance(record, Usage):
-            own = writer.find(digest(record.message_key)) if record.message_key else None
+            own = writer.find(self.lines.uid(record.message_key)) if record.message_key else None
             record.timestamp = record.timestamp or self._time_of_undated()
             writer.add_usage(record, own.row if own else None, origin.tool)
         elif isinstance(record, Session):
-            writer.add_session(record, origin.tool)
+            branch = record.branch and mask(record.branch)[0]
+            writer.add_session(structs.replace(record, branch=branch), origin.tool)
         elif isinstance(record, Title):
             writer.add_title(structs.replace(record, text=_clean(mask(record.text)[0])), origin.tool)
         elif record.type in self._state.unknown or len(self._state.unknown) < _MOST_REMEMBERED:
@@ -110,12 +97,12 @@ class Ingest:
     def _store_message(self, message: Message, origin: Origin, writer: Writer) -> None:
         self._state.time = message.timestamp or self._state.time
         searchable = not self._is_own_output(message)
-        uids = [digest(key) for key in (message.key, *message.other_keys)]
+        uids = self.lines.uids(message)
         stored = writer.find(*uids)
         if len(uids) > 1:
             writer.add_aliases(stored.uid if stored else uids[0], uids)
         if stored and not message.replaces:
-            writer.note_copy(message.session_id, stored, origin.tool)
+            writer.note_copy(message.session_id, stored.session_id, origin.tool)
             return
         text, secrets = mask(message.text)
         message.text = _clean(text)

@@ -70,12 +70,11 @@ class Planner:
         for source, file in _files(sources, all_sources, self._run):
             if known := self._find_known(file, source):
                 self._agent_of_folder.setdefault(os.path.dirname(file.path), known.agent)
-                if known.log.stamp != file.stamp:
+                if known.log.stamp != file.stamp and not self._is_excluded(file, known):
                     self._add(known.agent, Task(file, known.log.tool), known.log.offset)
             elif not self._was_seen(file):
                 new.append((file, source))
-        # Sessions before their subagents, and originals before the forks that repeat them.
-        new.sort(key=lambda item: (_is_subagent(item[0]), item[0].modified_ns))
+        new.sort(key=lambda item: _reading_order(item[0]))
         for file, source in new:
             self._run.check_time()
             self._add_new(file, source)
@@ -118,6 +117,14 @@ class Planner:
                 return known
         return None
 
+    def _is_excluded(self, file: Found, known: _Known) -> bool:
+        """A project may be excluded after its sessions have begun."""
+        if not self._registry.settings().exclude:
+            return False
+        with self._registry.read(known.agent) as database:
+            cwd = logs.first_cwd(database, known.log.copy)
+        return self.router.is_excluded(Path(file.path), cwd)
+
     def _was_seen(self, file: Found) -> bool:
         return not self._thorough and self._seen.is_unchanged(file, if_ignored=self._run.is_hurried)
 
@@ -148,13 +155,15 @@ class Planner:
     def _route(self, task: Task, reader: type[Reader], source: Source) -> None:
         path = Path(task.file.path)
         with open_log(path) as stream:
-            session = first_session(reader, path, chunks(stream, SAMPLE_BYTES))
+            session = first_session(reader, path, chunks(stream, SAMPLE_BYTES), self.router.forgotten)
         if session is None:
             self._sessionless.append(task)
             return
-        agent = self.router.route(source, path, session)
-        self._agent_of_folder.setdefault(str(path.parent), agent)
-        self._add(agent, task)
+        if agent := self.router.route(source, path, session):
+            self._agent_of_folder.setdefault(str(path.parent), agent)
+            self._add(agent, task)
+        else:
+            self._seen.remember(task.file, full_stamp(task.file))
 
     def _add_sessionless(self, task: Task) -> None:
         """It may still hold the titles of sessions beside it."""
@@ -196,5 +205,8 @@ def _is_just_begun(sample: Sample) -> bool:
     return is_partial and sample.path.suffix == ".jsonl" and len(sample.head) < SAMPLE_BYTES
 
 
-def _is_subagent(file: Found) -> bool:
-    return os.path.basename(file.path).startswith("agent-")
+def _reading_order(file: Found) -> tuple[bool, str, int]:
+    """Sessions before their subagents, and originals before the forks that repeat them."""
+    name = os.path.basename(file.path)
+    # Codex puts the time at which a session began in its name, which says more than the last change.
+    return name.startswith("agent-"), name if name.startswith("rollout-") else "", file.modified_ns

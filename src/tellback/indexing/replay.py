@@ -28,15 +28,17 @@ def replay(batch: Batch, name: str, header: copies.Header) -> bool:
         batch.run.problem(str(folder / name), None, f"no reader for {header.tool} logs is installed")
         return True
     log = logs.log_of_copy(database, name) or _adopt(batch, name, header)
-    ingest = Ingest(log, reader, partial(copies.read_side_file, folder, name), batch.run)
+    ingest = Ingest(log, reader, partial(copies.read_side_file, folder, name), batch)
     try:
         for frame in copies.read_frames(folder / name, log.copy_size):
             if frame.data:
-                ingest.feed(frame.data, batch.writer, frame.header.modified)
+                ingest.feed(frame.data, frame.header.modified)
                 batch.count(len(frame.data))
-            elif frame.header.path != log.path:
+            else:
+                ingest.lines.ids |= frame.header.ids
+                log.is_exact &= frame.header.exact
                 log.path = frame.header.path
-                logs.make_current(database, log)
+            batch.run.advance(frame.end - log.copy_size)
             log.copy_size = frame.end
             if batch.is_due:
                 ingest.save_state()
@@ -58,4 +60,5 @@ def _adopt(batch: Batch, name: str, header: copies.Header) -> LogRow:
     if header.part:
         log.first_line = logs.part_marker(header.part)
     logs.make_current(batch.database, log)
+    batch.run.report.files += 1
     return log

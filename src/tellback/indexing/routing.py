@@ -1,27 +1,34 @@
 """Decides which agent a log belongs to."""
 
 import codecs
-from collections.abc import Iterable
+import os
+from collections.abc import Collection, Iterable
+from fnmatch import fnmatch
 from functools import cached_property, partial
 from pathlib import Path
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.projects import project_of
 from tellback.agents.registry import Registry
+from tellback.indexing.lines import pure_path
 from tellback.indexing.run import as_text
 from tellback.indexing.side_files import read_beside
+from tellback.indexing.tombstones import load_tombstones
 from tellback.readers.base import Log, Reader
-from tellback.records import Message, Session, Usage
+from tellback.records import Message, Session, Unknown, Usage
 from tellback.settings import Source
 from tellback.store.reading import session_ids
 
 _PROBED_RECORDS = 50
 
 
-def first_session(reader: type[Reader], path: Path, chunks: Iterable[bytes]) -> Session | None:
+def first_session(
+    reader: type[Reader], path: Path, chunks: Iterable[bytes], forgotten: Collection[str]
+) -> Session | None:
     """The log's first session, with its working directory if one comes soon. None if it has none yet."""
     instance = reader(Log(path, side_file=partial(read_beside, reader, path)))
     first: Session | None = None
+    last_forgotten: Session | None = None
     count = 0
     for chunk in chunks:
         for line in chunk.removeprefix(codecs.BOM_UTF8).split(b"\n"):
@@ -30,14 +37,19 @@ def first_session(reader: type[Reader], path: Path, chunks: Iterable[bytes]) -> 
             except Exception:  # reported when the log is read
                 continue
             for record in records:
-                if isinstance(record, Session) and (record.cwd or record.project):
+                if not isinstance(record, Unknown) and record.session_id in forgotten:
+                    last_forgotten = Session(session_id=str(record.session_id))
+                    continue
+                if isinstance(record, Session) and record.cwd:
                     return record
+                if isinstance(record, Session) and record.project:
+                    first = record
                 if isinstance(record, Message | Usage):
                     first = first or Session(session_id=record.session_id)
                     count += 1
             if count >= _PROBED_RECORDS:
                 return first
-    return first
+    return first or last_forgotten
 
 
 class Router:
@@ -47,7 +59,10 @@ class Router:
         self._by_project: dict[str, AgentFolder] = {}
         self._by_name: dict[str, AgentFolder] = {}
 
-    def route(self, source: Source, path: Path, session: Session) -> AgentFolder:
+    def route(self, source: Source, path: Path, session: Session) -> AgentFolder | None:
+        """None for a session that was forgotten, or whose project is excluded."""
+        if session.session_id in self.forgotten or self.is_excluded(path, session.cwd):
+            return None
         beside = _project_folder(source, path) if source.in_place else None
         if source.agent:
             if source.agent not in self._by_name:
@@ -59,6 +74,21 @@ class Router:
                 self._by_project[project] = self._registry.agent_for_project(project, beside)
             self._by_session[session.session_id] = self._by_project[project]
         return self._by_session[session.session_id]
+
+    def is_excluded(self, path: Path, cwd: str | None) -> bool:
+        if not self._excluded:
+            return False
+        places = [str(path), *([cwd, project_of(cwd)] if cwd else [])]
+        folders = [folder for place in map(pure_path, places) for folder in (place, *place.parents)]
+        return any(fnmatch(folder.as_posix(), pattern) for folder in folders for pattern in self._excluded)
+
+    @cached_property
+    def forgotten(self) -> set[str]:
+        return load_tombstones(self._registry.home, *(agent.path for agent in self._agents)).sessions
+
+    @cached_property
+    def _excluded(self) -> list[str]:
+        return [pure_path(os.path.expanduser(each)).as_posix() for each in self._registry.settings().exclude]
 
     @cached_property
     def _by_session(self) -> dict[str, AgentFolder]:

@@ -8,9 +8,10 @@ import struct
 import zlib
 from collections import defaultdict
 
-from tellback.records import KINDS, ROLES, Kind, Role
+from tellback.records import DIALOGUE_KINDS, KINDS, ROLES, Kind, Role
 from tellback.store.database import Database, damaged
 from tellback.times import to_seconds
+from tellback.words import space_out
 
 ENTRIES_PER_BLOCK = 256
 FIELDS = [
@@ -34,11 +35,18 @@ def entry(
         round(to_seconds(timestamp) * 1000) if timestamp else 0,
         session,
         zlib.crc32(thread.encode()) if thread else 0,
-        len(text),
+        _length(text, kind),
         zlib.crc32(text.encode()),
         KINDS.index(kind),
         ROLES.index(role),
     )
+
+
+def _length(text: str, kind: Kind) -> int:
+    """In words, so that a long path or URL weighs no more than a short one."""
+    if kind not in DIALOGUE_KINDS:
+        return text.count(" ") + text.count("\n") + 1
+    return len(space_out(text).split()) or 1
 
 
 def write_entries(database: Database, entries: dict[int, bytes]) -> None:

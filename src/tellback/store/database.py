@@ -117,6 +117,15 @@ class Database:
         if self.connection.in_transaction:
             self.run("ROLLBACK")
 
+    def erase_deleted(self) -> None:
+        """Leave no deleted byte in a free page or in the journal."""
+        with explained(self.path):
+            self.run("VACUUM")
+            for _ in range(int(PATIENCE_SECONDS * 1000 / _BUSY_SLICE_MS)):
+                if not self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+                    return
+            raise apsw.BusyError
+
     def _try_to_begin(self, *, last_try: bool) -> bool:
         try:
             # A copy made by VACUUM INTO or another program may have come without WAL.

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+import msgspec
 from msgspec import Struct, structs
 
-from tellback.store.database import Database
+from tellback.store.database import Database, damaged
 
 
 class LogRow(Struct, kw_only=True):
@@ -51,7 +52,10 @@ _SELECT = f"SELECT {', '.join(_FIELDS)} FROM logs"
 
 def _select(database: Database, condition: str, *values: object) -> list[LogRow]:
     rows = database.rows(f"{_SELECT} WHERE {condition} ORDER BY id", values)
-    return [LogRow(**dict(zip(_FIELDS, row, strict=True))) for row in rows]
+    try:
+        return [msgspec.convert(dict(zip(_FIELDS, row, strict=True)), LogRow, strict=False) for row in rows]
+    except msgspec.ValidationError as error:
+        raise damaged(database.path, f"a log has a wrong value: {error}") from None
 
 
 def all_logs(database: Database) -> list[LogRow]:
@@ -101,3 +105,21 @@ def make_current(database: Database, log: LogRow) -> None:
     database.run("UPDATE logs SET is_current = 0 WHERE path = ? AND part = ?", (log.path, log.part))
     log.is_current = True
     save_log(database, log)
+
+
+def first_cwd(database: Database, copy: str) -> str | None:
+    """The working directory of the log's first session."""
+    cwd: str | None = database.value(
+        """SELECT s.cwd FROM messages m JOIN conversation_sessions s USING (session_id)
+        WHERE m.log = (SELECT id FROM logs WHERE copy = ?) LIMIT 1""",
+        (copy,),
+    )
+    return cwd
+
+
+def delete_log(database: Database, log: LogRow) -> None:
+    database.run("DELETE FROM logs WHERE id = ?", (log.id,))
+
+
+def move_messages(database: Database, old: LogRow, new: LogRow) -> None:
+    database.run("UPDATE messages SET log = ? WHERE log = ?", (new.id, old.id))

@@ -44,6 +44,7 @@ TABLES = {
     call_id TEXT,
     is_error INTEGER NOT NULL,
     cwd TEXT,
+    details TEXT,
     searchable INTEGER NOT NULL,
     content TEXT NOT NULL,
     rest BLOB
@@ -107,6 +108,7 @@ TABLES = {
 
 INDEXES = (
     "CREATE INDEX messages_by_session ON messages (session_id, kind, thread)",
+    "CREATE INDEX messages_by_log ON messages (log)",
     "CREATE INDEX responses_by_message ON responses (message)",
     "CREATE INDEX logs_by_path ON logs (path, part)",
     "CREATE INDEX logs_by_first_line ON logs (first_line)",

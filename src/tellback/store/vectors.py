@@ -1,6 +1,6 @@
 """Passage vectors as blocks of int8, and the backlog of messages that have none yet."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,5 +85,14 @@ def _unpack(database: Database, passages: bytes, data: bytes) -> Vectors:
     try:
         rows = np.frombuffer(passages, PASSAGE)
         return Vectors(rows, np.frombuffer(data, np.int8).reshape(len(rows), -1 if len(rows) else 0))
-    except ValueError:
+    except (ValueError, TypeError):
         raise damaged(database.path, "its vectors do not match their passages") from None
+
+
+def each_block(database: Database) -> Iterator[Vectors]:
+    for (block,) in database.rows("SELECT block FROM vectors ORDER BY block"):
+        yield _read_block(database, block)
+
+
+def dimensions(database: Database) -> int | None:
+    return next((block.data.shape[1] for block in each_block(database)), None)

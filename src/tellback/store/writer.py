@@ -16,7 +16,7 @@ _FIND = """
 SELECT id, uid, session_id FROM messages
 WHERE uid = coalesce((SELECT uid FROM aliases WHERE alias = ?1), ?1)
 """
-_ADD_MESSAGE = f"INSERT OR REPLACE INTO messages VALUES ({', '.join('?' * 19)})"
+_ADD_MESSAGE = f"INSERT OR REPLACE INTO messages VALUES ({', '.join('?' * 20)})"
 _ADD_RESPONSE = """
 INSERT INTO responses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT (key) DO UPDATE SET
@@ -105,8 +105,10 @@ class Writer:
         """Give a message new text. It keeps its id and its place."""
         from tellback.store import vectors  # NumPy is slow to import, and few logs revise themselves
 
-        old = self.database.row("SELECT content, rest, is_error FROM messages WHERE id = ?", (stored.row,))
-        if old == (*split_text(message.text, message.kind), message.is_error):
+        old = self.database.row(
+            "SELECT content, rest, is_error, thread FROM messages WHERE id = ?", (stored.row,)
+        )
+        if old == (*split_text(message.text, message.kind), message.is_error, message.thread):
             return
         for table, waiting in self._words.items():
             waiting.pop(stored.row, None)
@@ -117,10 +119,10 @@ class Writer:
         message = structs.replace(message, session_id=stored.session_id)
         self._store(stored.row, stored.uid, message, origin, searchable)
 
-    def note_copy(self, session_id: str, original: Stored, tool: str) -> None:
+    def note_copy(self, session_id: str, original: str, tool: str) -> None:
         """A session repeats a message of another one: it was resumed or forked from it."""
-        if session_id != original.session_id:
-            self._session(session_id, tool).continues = original.session_id
+        if session_id != original:
+            self._session(session_id, tool).continues = original
 
     def add_session(self, facts: Session, tool: str) -> None:
         session = self._session(facts.session_id, tool)
@@ -135,15 +137,22 @@ class Writer:
             self.database.run("INSERT OR REPLACE INTO waiting_titles VALUES (?, ?, ?)", row)
 
     def add_usage(self, usage: Usage, own_message: int | None, tool: str) -> None:
+        key = int.from_bytes(bytes.fromhex(digest(usage.key)), signed=True)
+        message = own_message or self._latest_message(usage.session_id)
+        self.add_response(key, usage, message, is_own_message=own_message is not None, tool=tool)
+
+    def add_response(
+        self, key: int, usage: Usage, message: int | None, *, is_own_message: bool, tool: str
+    ) -> None:
         self._session(usage.session_id, tool)
         self.models.add((usage.model, usage.variant))
         counts = (usage.input, usage.output, usage.cache_read, usage.cache_write_5m, usage.cache_write_1h)
         self._responses.append(
             (
-                int.from_bytes(bytes.fromhex(digest(usage.key)), signed=True),
+                key,
                 usage.session_id,
-                own_message or self._latest_message(usage.session_id),
-                own_message is not None,
+                message,
+                is_own_message,
                 usage.timestamp,
                 usage.model,
                 usage.variant,
@@ -197,6 +206,7 @@ class Writer:
                 message.call_id,
                 message.is_error,
                 message.cwd,
+                message.details,
                 searchable,
                 *split_text(text, message.kind),
             ),

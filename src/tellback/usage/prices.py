@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from tellback.records import digest
+from tellback.records import SUMMED, digest
 from tellback.settings import ModelPrice, Rates, Settings
 from tellback.store.responses import PriceRow, Tokens
 
@@ -58,9 +58,11 @@ class PriceTable:
         # Copilot writes claude-sonnet-4.5 for claude-sonnet-4-5.
         names = (model.lower(), bare, bare.replace(".", "-"))
         price = next((self._models[name] for name in names if name in self._models), None)
-        if price is None or (factor := {"": 1.0, "fast": price.fast}.get(variant)) is None:
+        if price is None or (factor := {"": 1.0, SUMMED: 1.0, "fast": price.fast}.get(variant)) is None:
             return []
         tiers: list[tuple[int, Rates]] = [(0, price), *((tier.above + 1, tier) for tier in price.tiers)]
+        if variant == SUMMED:
+            del tiers[1:]
         rows = {start: PriceRow(model, variant, start, *_rates(rates, factor)) for start, rates in tiers}
         return sorted(rows.values())
 

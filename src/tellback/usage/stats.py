@@ -41,7 +41,7 @@ def compute_stats(
                 if by == "session" and (session := read_session(database, agent.id, key)):
                     rows[key].agent, rows[key].title = agent.id, session.title
             if not add_sum(table, part, rows[key], stats.totals):
-                unpriced.add(" ".join(filter(None, part.tokens[:2])))
+                unpriced.add(part.tokens.model + " (fast)" * (part.tokens.variant == "fast"))
 
     for _ in registry.ask_each(agents, add_agent, stats.notices):
         pass

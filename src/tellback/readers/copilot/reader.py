@@ -14,7 +14,7 @@ from tellback.readers.copilot.usage import Ledger
 from tellback.readers.decoding import decode
 from tellback.readers.fields import at, count_at, items, text_at
 from tellback.readers.tool_calls import OpenCalls, fill_call
-from tellback.records import Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
+from tellback.records import SUMMED, Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
 from tellback.times import parse_timestamp
 
 _QUIET = re.compile(
@@ -181,6 +181,7 @@ class CopilotReader(Reader):
                 output=tokens.output,
                 cache_read=tokens.cache_read,
                 cache_write_5m=tokens.cache_write,
+                variant=SUMMED,
             )
 
     def _call(self, event: _Event, index: int, call_id: object, name: object, arguments: object) -> Message:

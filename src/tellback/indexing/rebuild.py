@@ -1,0 +1,93 @@
+"""Builds an agent's index anew from its kept copies, in one transaction.
+
+A second connection goes on seeing the old contents until the commit. From there come the vectors, and
+whatever no copy holds: chat, episodes, and the messages of a copy that is missing or damaged.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+from msgspec import structs
+
+from tellback.agents.folder import AgentFolder
+from tellback.agents.registry import Registry
+from tellback.indexing import copies
+from tellback.indexing.batch import Batch, batch_for
+from tellback.indexing.carry import Carrier, carry_vectors
+from tellback.indexing.indexer import passing_over_faults
+from tellback.indexing.replay import replay, replay_unread_copies
+from tellback.indexing.run import Run
+from tellback.readers.registry import reader_named
+from tellback.store import history, logs
+from tellback.store.database import Database
+from tellback.store.logs import LogRow
+from tellback.store.writer import Writer
+
+LOST = ".lost"
+"""Ends the `copy` of a row that stands for messages whose copy is gone."""
+
+
+def rebuild_agents(registry: Registry, agents: Sequence[AgentFolder], run: Run) -> None:
+    run.total_bytes += sum(sum(copies.list_copies(agent.conversations).values()) for agent in agents)
+    for agent in agents:
+        with passing_over_faults(agent, run):
+            with batch_for(registry, agent, run) as batch:
+                replay_unread_copies(batch)
+            with batch_for(registry, agent, run, atomic=True) as batch, registry.read(agent) as old:
+                rebuild(batch, old)
+
+
+def rebuild(batch: Batch, old: Database) -> None:
+    """`old` sees the database as it was before the batch began."""
+    database = batch.database
+    rows = {log.id or 0: log for log in logs.all_logs(database)}
+    headers = {number: header for number, log in rows.items() if (header := _header(batch, log))}
+    history.clear(database)
+    batch.writer = Writer(database)
+    whole = [number for number in sorted(headers) if _replay_whole(batch, rows[number], headers[number])]
+    batch.run.report.files += len(headers)
+    # Rows that the caller removed are accounted for, like those that were read whole.
+    removed = [log.id or 0 for log in logs.all_logs(old) if log.id not in rows]
+
+    @cache
+    def stand_in(number: int) -> int | None:
+        return _stand_in(batch, rows[number], was_read=number in headers) if number in rows else None
+
+    carrier = Carrier(old, batch)
+    carrier.carry_messages(stand_in, except_logs=[*whole, *removed])
+    carrier.carry_the_rest(keep_active=True)
+    carry_vectors(old, database)
+
+
+def _header(batch: Batch, log: LogRow) -> copies.Header | None:
+    folder = batch.agent.conversations
+    is_readable = copies.size_of(folder, log.copy) > 0 and reader_named(log.tool)
+    return copies.read_header(folder / log.copy) if is_readable else None
+
+
+def _replay_whole(batch: Batch, log: LogRow, header: copies.Header) -> bool:
+    fresh = LogRow(
+        id=log.id, path=log.path, part=log.part, tool=log.tool, copy=log.copy, is_exact=log.is_exact
+    )
+    logs.save_log(batch.database, fresh)
+    replay(batch, log.copy, header)
+    read = logs.log_of_copy(batch.database, log.copy) or fresh
+    is_whole = read.is_current and read.copy_size == log.copy_size
+    # The position in the source stays, since an inexact copy cannot tell it.
+    kept = structs.replace(log, state=read.state, bad_lines=read.bad_lines)
+    logs.save_log(batch.database, kept if is_whole else structs.replace(read, is_current=False))
+    return is_whole
+
+
+def _stand_in(batch: Batch, log: LogRow, *, was_read: bool) -> int | None:
+    """The row for messages that only the database has. Later rebuilds then know to carry them too."""
+    if not log.copy.endswith(LOST):
+        place = str(batch.agent.conversations / log.copy)
+        batch.run.problem(place, None, "the kept copy cannot be read whole; its messages were carried over")
+    if not was_read:
+        return log.id
+    lost = logs.log_of_copy(batch.database, log.copy + LOST) or LogRow(
+        path=log.path, tool=log.tool, copy=log.copy + LOST, copy_size=1, is_current=False, is_exact=False
+    )
+    logs.save_log(batch.database, lost)
+    return lost.id

@@ -1,0 +1,63 @@
+"""What was forgotten, so that no log, rebuild or import brings it back. Only ids and spans are held.
+
+Each agent has its own, which travel with it. The library has them all, and outlives a forgotten agent.
+"""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from tellback.errors import InvalidInput
+from tellback.files import read_json_object, write_atomically
+
+FILE = "forgotten.json"
+
+
+class Cut(Struct, frozen=True, array_like=True):
+    """Text to take out of one line.
+
+    The line is known by its length and by the digest of what is left, which tells nothing of the text.
+    """
+
+    length: int
+    spans: tuple[tuple[int, int, int], ...]
+    """The number of a string in the line, and a start and an end in it."""
+    result: str
+
+
+class Tombstones(Struct, omit_defaults=True):
+    sessions: set[str] = set()
+    messages: set[str] = set()
+    """Those of forgotten sessions, since a fork's log repeats them under another session."""
+    cuts: set[Cut] = set()
+    cut_places: set[str] = set()
+    """The messages, lines and side files that had a cut. An import leaves out other versions of them."""
+    pending: bool = False
+    """The agent's files may still hold some of it."""
+
+    def __bool__(self) -> bool:
+        return bool(self.sessions or self.messages or self.cuts or self.cut_places)
+
+    def __or__(self, other: "Tombstones") -> "Tombstones":
+        return Tombstones(
+            self.sessions | other.sessions,
+            self.messages | other.messages,
+            self.cuts | other.cuts,
+            self.cut_places | other.cut_places,
+            self.pending or other.pending,
+        )
+
+
+def load_tombstones(*folders: Path) -> Tombstones:
+    tombstones = Tombstones()
+    for folder in folders:
+        try:
+            tombstones |= msgspec.convert(read_json_object(folder / FILE), Tombstones)
+        except msgspec.ValidationError as error:
+            raise InvalidInput(f"{folder / FILE} is damaged ({error}); mend or remove it.") from None
+    return tombstones
+
+
+def save_tombstones(folder: Path, tombstones: Tombstones) -> None:
+    write_atomically(folder / FILE, msgspec.json.format(msgspec.json.encode(tombstones), indent=1))

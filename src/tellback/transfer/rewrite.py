@@ -1,0 +1,148 @@
+"""Writes a kept copy again with less in it. A line left out stays as an empty one, so numbers hold."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from msgspec import structs
+
+from tellback.errors import TellbackError
+from tellback.indexing import copies
+from tellback.indexing.copies import CopyWriter, Frame
+from tellback.indexing.lines import Line, LineReader
+from tellback.indexing.sieve import Sieve
+from tellback.indexing.tombstones import Tombstones
+from tellback.readers.registry import reader_named
+from tellback.records import Message
+
+
+@dataclass
+class Rules:
+    sieve: Sieve
+    wanted: Callable[[Line, list[str], str], bool] = lambda line, uids, place: True
+    """Takes a line, the ids of its messages, and its place as tombstones name it."""
+    reword: Callable[[bytes], bytes] | None = None
+    reword_path: Callable[[str], str] = str
+
+
+@dataclass
+class Rewritten:
+    size: int = 0
+    lines: int = 0
+    """How many have any records."""
+    is_changed: bool = False
+    has_dropped_lines: bool = False
+    is_damaged: bool = False
+
+
+class KeptCopy:
+    """A kept copy, read line by line through a sieve."""
+
+    def __init__(self, folder: Path, name: str, sieve: Sieve) -> None:
+        header = copies.read_header(folder / name)
+        if header is None:
+            raise copies.DamagedCopy("it has no header")
+        reader = reader_named(header.tool)
+        if reader is None:
+            raise TellbackError(f"No reader for {header.tool} logs is installed, and {name} needs it.")
+        self.header, self.format = header, reader
+        self.origin = header.origin or name
+        self.reader = LineReader(reader, header.path, partial(copies.read_side_file, folder, name), sieve)
+        self._path = folder / name
+
+    def frames(self, size: int | None = None) -> Iterator[tuple[Frame, Iterator[tuple[str, Line]]]]:
+        """Each frame within the first `size` bytes, with its lines and their places."""
+        number = 1
+        for frame in copies.read_frames(self._path):
+            if size is not None and frame.end > size:
+                return
+            self.reader.ids |= frame.header.ids
+            if frame.data:
+                yield frame, self._lines(frame.data, number)
+                number += frame.data.count(b"\n")
+
+    def uids(self, line: Line) -> list[str]:
+        return [self.reader.uids(record)[0] for record in line.records if isinstance(record, Message)]
+
+    def _lines(self, data: bytes, first: int) -> Iterator[tuple[str, Line]]:
+        pieces = data.split(b"\n")
+        for position, piece in enumerate(pieces):
+            line = self.reader.read(piece, is_last_of_chunk=position == len(pieces) - 1)
+            yield f"{self.origin}:{first + position}", line
+
+
+def rewrite_copy(
+    copy: KeptCopy, target: CopyWriter, name: str, rules: Rules, size: int | None = None
+) -> Rewritten:
+    """Of a damaged copy, the part before the damage is written."""
+    rewriter = _Rewriter(copy, target, name, rules)
+    try:
+        for frame, lines in copy.frames(size):
+            rewriter.write(frame, lines)
+    except copies.DamagedCopy:
+        rewriter.result.is_damaged = True
+    return rewriter.result
+
+
+class _Rewriter:
+    def __init__(self, copy: KeptCopy, target: CopyWriter, name: str, rules: Rules) -> None:
+        self.result = Rewritten()
+        self._copy, self._target, self._name, self._rules = copy, target, name, rules
+        self._ids: dict[str, str] = {}
+        # Reads the new lines too, to learn which ids follow from text that has changed.
+        side_file = partial(copies.read_side_file, target.folder, name)
+        path = rules.reword_path(copy.header.path)
+        self._echo = LineReader(copy.format, path, side_file, Sieve(Tombstones()))
+
+    def write(self, frame: Frame, lines: Iterator[tuple[str, Line]]) -> None:
+        self._ids = dict(frame.header.ids)
+        data = b"\n".join(self._line(place, line) for place, line in lines)
+        header = structs.replace(
+            frame.header,
+            path=self._rules.reword_path(frame.header.path),
+            exact=frame.header.exact and not self.result.is_changed,
+            origin=self._copy.origin,
+            ids=self._ids,
+        )
+        self.result.size = self._target.append(self._name, self.result.size, data, header)
+
+    def _line(self, place: str, line: Line) -> bytes:
+        result, rules = self.result, self._rules
+        is_dropped = bool(line.data.strip()) and not rules.wanted(line, self._copy.uids(line), place)
+        result.has_dropped_lines |= is_dropped or (line.is_changed and not line.data)
+        result.is_changed |= line.is_changed or is_dropped
+        if is_dropped:
+            return b""
+        result.lines += bool(line.records)
+        for name, content in (line.side_files or {}).items():
+            # Gemini CLI's list of projects tells of all the others too.
+            if not (rules.reword and name.endswith("projects.json")):
+                self._target.keep_side_file(self._name, name, self._reworded(content))
+        data = self._reworded(line.data)
+        if rules.reword:
+            self._note_changed_ids(line, self._echo.read(data))
+        return data
+
+    def _reworded(self, data: bytes) -> bytes:
+        changed = self._rules.reword(data) if self._rules.reword else data
+        self.result.is_changed |= changed != data
+        return changed
+
+    def _note_changed_ids(self, before: Line, after: Line) -> None:
+        old, new = (
+            [record for record in line.records if isinstance(record, Message)] for line in (before, after)
+        )
+        for first, second in zip(old, new, strict=False):
+            uids = self._copy.reader.uids(first)[0], self._echo.uids(second)[0]
+            for original, changed in (uids, (first.session_id, second.session_id)):
+                if original != changed:
+                    self._ids[changed] = original
+
+
+def remove_copy(folder: Path, name: str) -> None:
+    if copies.size_of(folder, name) >= 0:
+        (folder / name).unlink()
+    if name == Path(name).name and name.endswith(copies.SUFFIX) and not folder.is_symlink():
+        shutil.rmtree(copies.side_folder(folder, name), ignore_errors=True)
