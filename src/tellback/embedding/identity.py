@@ -24,7 +24,7 @@ def embedder_id(settings: EmbeddingSettings) -> str:
         fingerprint = _fingerprint(paths)
     except OSError as error:
         raise EmbeddingUnavailable(
-            f"The embedding model in {settings.model} cannot be read ({error.strerror}); check its permissions."
+            f"The model in {settings.model} cannot be read ({error.strerror}); check its permissions."
         ) from error
     return DEFAULT_MODEL if fingerprint == _DEFAULT_FINGERPRINT else f"onnx:{fingerprint}"
 

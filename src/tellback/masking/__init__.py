@@ -4,6 +4,7 @@ Every byte of every log passes through here. One pass finds the literals that se
 follow, and a rule's regular expression is tried only where one of its literals stands.
 """
 
+from bisect import bisect_right
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,6 +20,7 @@ MASKER_VERSION = 1
 
 # A refused match can hold a real secret. Looking again inside long ones would take quadratic time.
 _LONGEST_RESCAN = 256
+_EXTRA_SCANS = 4
 
 
 class Secret(NamedTuple):
@@ -30,19 +32,50 @@ class Secret(NamedTuple):
 def mask(text: str) -> tuple[str, int]:
     """The text without its secrets, and how many there were."""
     secrets = find_secrets(text)
-    if not secrets:
-        return text, 0
-    pieces = []
-    position = 0
-    for secret in secrets:
-        pieces += [text[position : secret.start], f"[masked:{secret.kind}]"]
-        position = secret.stop
-    pieces.append(text[position:])
-    return "".join(pieces), len(secrets)
+    return (_replaced(text, secrets), len(secrets)) if secrets else (text, 0)
 
 
 def find_secrets(text: str) -> list[Secret]:
     """Where the secrets are, in order and not overlapping."""
+    secrets = _scan(text)
+    if not secrets:
+        return secrets
+    # A secret glued to another can show only once its neighbour is masked.
+    for _ in range(_EXTRA_SCANS):
+        if not (more := _scan(_replaced(text, secrets))):
+            break
+        secrets = _merged(secrets + _in_original(more, secrets))
+    return secrets
+
+
+def _replaced(text: str, secrets: list[Secret]) -> str:
+    pieces = []
+    position = 0
+    for secret in secrets:
+        pieces += [text[position : secret.start], _label(secret)]
+        position = secret.stop
+    pieces.append(text[position:])
+    return "".join(pieces)
+
+
+def _label(secret: Secret) -> str:
+    return f"[masked:{secret.kind}]"
+
+
+def _in_original(found: list[Secret], masked: list[Secret]) -> list[Secret]:
+    """Moves spans from the masked text's offsets to the original's."""
+    label_stops, shifts = [], [0]
+    for secret in masked:
+        label_stops.append(secret.start - shifts[-1] + len(_label(secret)))
+        shifts.append(secret.stop - label_stops[-1])
+
+    def moved(offset: int) -> int:
+        return offset + shifts[bisect_right(label_stops, offset)]
+
+    return [Secret(moved(start), moved(stop), kind) for start, stop, kind in found]
+
+
+def _scan(text: str) -> list[Secret]:
     literals, rules = _scanner()
     # One byte a character keeps the offsets equal to the text's.
     folded = text.encode("ascii", "replace").lower()

@@ -83,7 +83,7 @@ _PROVIDERS = [
 ]
 
 # Between two lines of a key: real or escaped line ends, then a line number, a diff mark or string quotes.
-_KEY_GAP = r"""(?:[\s"',>#*|→:-]|\\++[nrt"]?|\+(?=[\s"'\\])|\d{1,7}+(?=[\s→:|-]))"""
+_KEY_GAP = r"""(?>[\s"',>#*|→:-]|\\++[nrt"]?|\+(?=[\s"'\\])|\d{1,7}+(?=[\s→:|-]))"""
 _KEY_HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,80}+"
 _KEY_LINE = r"(?:[A-Za-z0-9+/=]|\\/){16,}+"
 _KEY_TAIL = r"[A-Za-z0-9+/=]{1,15}+"

@@ -25,7 +25,7 @@ _ORDINARY = re.compile(
     true | false | null | none | nil | undefined | unset | empty | default | required | optional | enabled
     | disabled | hidden | missing | present | invalid | incorrect | unknown | inherit | include | omit
     | same-origin | string | boolean | number | integer | value | text | test | pass | pwd | write | read
-    | (?:[a-z]+[ _.-]?){0,1}(?:password|passwd|passphrase|secret|token|key)s?:?
+    | (?:[a-z]+[ _.-]?)?(?:password|passwd|passphrase|secret|token|key)s?:?
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -113,6 +113,8 @@ def assigned_value(match: re.Match[str]) -> Span | None:
     suffix = match["suffix"]
     if _HARMLESS_NAME.search(name.lower()) or _HARMLESS_SUFFIX.search(suffix.lower()):
         return None
+    if name == "PASS" and match["operator"] != "=":  # a test's result
+        return None
 
     is_setting = (name.isupper() and match["operator"].rstrip() in ("=", ":")) or name.startswith("--")
     if group == "bare" and _is_code(value, is_setting):
@@ -122,7 +124,8 @@ def assigned_value(match: re.Match[str]) -> Span | None:
     elif suffix:
         is_secret = name.isupper() and _is_opaque(value, 16)
     elif _PASSWORD_NAME.search(match["name"].lower()) or "secret" in name.lower():
-        is_secret = _is_password(value, name, is_setting, quoted=group == "quoted")
+        is_literal = group == "quoted" or _is_yaml_password(match, name)
+        is_secret = _is_password(value, name, is_setting, quoted=is_literal)
     elif match["name"].lower() == "token" or _KEY_NAME.search(name.lower()):
         is_secret = _is_opaque(value, 8) or (is_setting and len(value) >= 8 and " " not in value)
     elif match["name"].lower().endswith("key"):
@@ -146,13 +149,28 @@ def _is_code(value: str, is_setting: bool) -> bool:
     return not (looks_generated(first) and (is_setting or len(first) >= 20) and _is_mixed(first))
 
 
+def _is_yaml_password(match: re.Match[str], name: str) -> bool:
+    """`password: swordfish` as a line of its own. Code would name a type, or go on with a comma."""
+    name_start = match.end("name") - len(name)
+    before = match.string[max(0, name_start - 2) : name_start]
+    return (
+        name.endswith("password")
+        and match["operator"] == ": "
+        and (before in ("", "  ") or before.endswith(("\n", "\t", "→")))
+        and match.string[match.end() : match.end() + 1] in ("", "\r", "\n")
+        and match["bare"].isalpha()
+        and match["bare"].islower()
+        and len(match["bare"]) >= 6
+    )
+
+
 def _is_password(value: str, name: str, is_setting: bool, *, quoted: bool) -> bool:
     if " " in value:  # a phrase is usually a label or an error message
         return is_setting or "passphrase" in name.lower()
     if not value.isascii() and not _is_mixed(value):
         return is_setting
-    if name.lower() == "pass":  # also a verb, and a test's result
-        return _is_mixed(value) and _is_opaque(value, 8)
+    if name.lower() == "pass":  # also a verb
+        return _is_mixed(value) and (quoted or _is_opaque(value, 8))
     if is_setting or quoted:
         return True
     return (_is_mixed(value) or value.isdigit()) and not _TYPE_OR_VARIABLE.fullmatch(value[:_JUDGED])
