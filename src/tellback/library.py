@@ -4,7 +4,6 @@ Parts are imported in the methods that need them, so that each command starts as
 """
 
 import os
-import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -12,29 +11,34 @@ from typing import TYPE_CHECKING, Self, get_args
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
-from tellback.embedding import Embedder, embedder_id, load_embedder
-from tellback.errors import AgentUnavailable, EmbeddingUnavailable, InvalidInput
+from tellback.embedding.shelf import Shelf
+from tellback.errors import AgentUnavailable, InvalidInput
 from tellback.indexing.run import Run
 from tellback.models import (
     Agent,
     Context,
+    Episode,
     ExportReport,
     ForgetReport,
     ImportReport,
     IndexReport,
+    NewMessages,
+    Page,
     Progress,
     SearchResults,
     SearchType,
+    Session,
     Stats,
     StatsBy,
     Transcript,
 )
 from tellback.readers.registry import agent_drop_folders
 from tellback.search.filters import Filters, check_choice, make_filters
-from tellback.settings import EmbeddingSettings, default_home
+from tellback.settings import default_home
 from tellback.times import When, parse_range
 
 if TYPE_CHECKING:
+    from tellback.background.follower import Follower
     from tellback.search.engine import Engine, Outcome
 
 PathLike = str | os.PathLike[str]
@@ -48,8 +52,7 @@ class Library:
     def __init__(self, home: PathLike | None = None) -> None:
         self.home = (default_home() if home is None else Path(home).expanduser()).absolute()
         self._registry = Registry(self.home, agent_drop_folders)
-        self._embedders: dict[EmbeddingSettings, Embedder] = {}
-        self._embedder_lock = threading.Lock()
+        self._shelf = Shelf(self.home, lambda: self._registry.settings().embedding)
         self._stale = False
 
     def __enter__(self) -> Self:
@@ -60,8 +63,7 @@ class Library:
 
     def close(self) -> None:
         self._registry.close()
-        while self._embedders:
-            self._embedders.popitem()[1].close()
+        self._shelf.close()
 
     def is_empty(self) -> bool:
         """Whether there are neither agents nor sources."""
@@ -100,7 +102,9 @@ class Library:
         self._stale = not run.is_complete
         run.tell(Progress("keyword_ready"))
         if embed:
-            self._embed_backlog(run, self._registry, self._registry.agents())
+            from tellback.indexing.embed import embed_backlog
+
+            embed_backlog(self._registry, self._shelf, self._registry.agents(), run)
         return run.report
 
     def refresh(self, seconds: float = 1.0) -> bool:
@@ -187,6 +191,36 @@ class Library:
         target = resolve(self._registry, self._registry.select(agent), id)
         return transcript(self._registry, target, around, offset, limit)
 
+    def sessions(
+        self, *, agent: str | None = None, tool: str | None = None, limit: int = 50, offset: int = 0
+    ) -> Page[Session]:
+        """Those active last come first."""
+        from tellback.search.browse import list_sessions
+
+        return list_sessions(
+            self._registry, self._registry.select(agent), make_filters(tool=tool), limit, offset
+        )
+
+    def episodes(self, *, agent: str | None = None, limit: int = 50, offset: int = 0) -> Page[Episode]:
+        """Newest first."""
+        from tellback.search.browse import list_episodes
+
+        return list_episodes(self._registry, self._registry.select(agent), limit, offset)
+
+    def agent_for(self, folder: PathLike) -> str | None:
+        """The id of the agent whose project this folder lies in, if there is one."""
+        agent = self._registry.agent_of_folder(Path(folder))
+        return agent.id if agent else None
+
+    def follow(self, listener: Callable[[Progress | NewMessages], None] | None = None) -> "Follower":
+        """Follow the sources and embed in the background, until the result is closed.
+
+        The listener is called from other threads.
+        """
+        from tellback.background.follower import Follower
+
+        return Follower(self._registry, listener, lambda stale: setattr(self, "_stale", stale))
+
     def agents(self) -> list[Agent]:
         from tellback.usage.overview import describe_agent
         from tellback.usage.prices import price_table
@@ -230,6 +264,7 @@ class Library:
         progress: Callable[[Progress], None] | None = None,
     ) -> ExportReport:
         """Write an agent as one .tar.gz, by default AGENT.tar.gz, without secrets or this machine's paths."""
+        from tellback.indexing.embed import embed_backlog
         from tellback.search.browse import resolve
         from tellback.transfer.export import Choices, export_agent
         from tellback.transfer.selection import Selection
@@ -242,7 +277,7 @@ class Library:
         target = None if dry_run else Path(output or f"{folder.id}.tar.gz").expanduser()
 
         def embed(registry: Registry, agents: list[AgentFolder]) -> None:
-            self._embed_backlog(run, registry, agents)
+            embed_backlog(registry, self._shelf, agents, run)
 
         choices = Choices(selection, _listed(redact), raw, with_model)
         report = export_agent(self._registry, folder, target, choices, embed)
@@ -289,7 +324,7 @@ class Library:
     def _engine(self) -> "Engine":
         from tellback.search.engine import Engine
 
-        return Engine(self._registry, self._embedder)
+        return Engine(self._registry, self._shelf)
 
     def _search(
         self, query: str, type: SearchType, agent: str | None, filters: Filters, limit: int
@@ -304,35 +339,9 @@ class Library:
             filters = replace(
                 filters, session=resolve(self._registry, agents, filters.session, session=True).id
             )
-        model_id = embedder_id(self._registry.settings().embedding)
-        outcome = self._engine.search(query, type, agents, filters, limit, model_id)
+        outcome = self._engine.search(query, type, agents, filters, limit)
         outcome.results.stale = self._stale
         return outcome
-
-    def _embedder(self, run: Run | None = None) -> Embedder:
-        """Only indexing, which passes its run, may download the model."""
-        settings = self._registry.settings().embedding
-
-        def notify(text: str) -> None:
-            if run:
-                run.tell(Progress("notice", text=text))
-
-        with self._embedder_lock:
-            if settings not in self._embedders:
-                self._embedders[settings] = load_embedder(
-                    settings, models_folder=self.home / "models", download=run is not None, notify=notify
-                )
-            return self._embedders[settings]
-
-    def _embed_backlog(self, run: Run, registry: Registry, agents: Sequence[AgentFolder]) -> None:
-        from tellback.indexing.embed import BacklogWorker
-
-        try:
-            model_id = embedder_id(self._registry.settings().embedding)
-            worker = BacklogWorker(registry, model_id, lambda: self._embedder(run), run)
-            worker.work_off(agents)
-        except EmbeddingUnavailable as error:
-            run.notice(f"Search goes on by keyword. {error}")
 
 
 def _listed(texts: Sequence[str]) -> list[str]:

@@ -1,9 +1,11 @@
 """What the library returns. `--json` prints these, field for field."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct, field
+
+T = TypeVar("T")
 
 SearchType = Literal["hybrid", "semantic", "keyword"]
 StatsBy = Literal["day", "month", "model", "agent", "session"]
@@ -101,6 +103,32 @@ class Transcript(Struct, kw_only=True):
     """How many of the session's messages come before these."""
     focus: str | None = None
     """The id of the message that was asked for."""
+
+
+class Episode(Message, kw_only=True):
+    """Something recorded that is no log line."""
+
+    name: str
+    source: str
+    """Such as `git_metadata`, `git_context`, `filesystem_watch` or `text`."""
+    group_id: str | None = None
+
+
+class Page(Struct, Generic[T], kw_only=True):
+    items: list[T]
+    total: int
+    offset: int
+    limit: int
+
+
+class NewMessages(Struct, kw_only=True):
+    """Told to the listener of `Library.follow`."""
+
+    agent: str
+    count: int
+    sessions: list[str]
+    messages: list[Message]
+    """The last 200 at most, with tool text cut at 2 KB."""
 
 
 class Agent(Struct, kw_only=True):

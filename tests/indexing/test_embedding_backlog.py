@@ -85,6 +85,7 @@ def test_without_a_model_everything_goes_on_by_keyword(library, logs, log, tmp_p
         set_model(bare, tmp_path / "no-such-model")
         assert "by keyword" in bare.index().notices[0]
         assert query(bare, "SELECT count(*) FROM vectors") == [(1,)]
+        assert bare.search("cat").count == 2
         set_model(bare, EmbeddingSettings().model)
         results = bare.search("cat")
         assert results.count == 2

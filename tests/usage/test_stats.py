@@ -136,3 +136,16 @@ def test_a_terminal_gets_bars_within_its_width(library, logs, log):
     screen = on_terminal("stats", "--by", "model")
     assert "█" in screen
     assert max(map(len, screen.splitlines())) <= 80
+
+
+def test_the_cost_of_the_real_codex_logs(library):
+    expected = json.loads(real_logs("expected.json").read_text())["codex"]
+    library.index(real_logs("codex"), embed=False)
+    # ccusage has this model at a promotional price.
+    set_prices(library, {"gpt-5.6-sol": {"input": 4, "output": 20, "cache_read": 0.4, "fast": 2}})
+    totals = library.stats().totals
+    assert (
+        totals.tokens_input + totals.tokens_cached + totals.tokens_output
+        == expected["totals"]["total_tokens"]
+    )
+    assert totals.cost == pytest.approx(expected["ccusage"]["costUSD"], rel=0.01)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from tellback.agents.discovery import agent_folders_under, discover, find_agent, require_agent
 from tellback.agents.folder import IN_PLACE_FOLDER, AgentFolder, clean_id, create_agent, unique_id
-from tellback.agents.projects import project_name
+from tellback.agents.projects import project_name, project_of
 from tellback.errors import AgentUnavailable
 from tellback.files import make_private_folder, write_atomically
 from tellback.settings import Settings, changing_settings, load_settings
@@ -71,6 +71,13 @@ class Registry:
                     notices.append(f"Left out the agent {agent.id}: {error}")
             else:
                 yield agent, answer
+
+    def agent_of_folder(self, folder: Path) -> AgentFolder | None:
+        """Outside a repository, the nearest folder above that is a project counts."""
+        agents, settings, project = self.agents(), self.settings(), Path(project_of(str(folder.resolve())))
+        places = [project] if (project / ".git").exists() else [project, *project.parents]
+        near = [place for place in places if place == project or not Path.home().is_relative_to(place)]
+        return next(filter(None, (bound_agent(agents, settings, str(place)) for place in near)), None)
 
     def agent_named(self, name: str, beside: Path | None = None) -> AgentFolder:
         """The agent of this name, made if need be."""

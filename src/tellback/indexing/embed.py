@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
 from tellback.embedding import Embedder, model_files
-from tellback.errors import AgentUnavailable
+from tellback.embedding.shelf import Shelf
+from tellback.errors import AgentUnavailable, EmbeddingUnavailable
 from tellback.indexing.run import Run
 from tellback.models import Progress
 from tellback.passages import cut_passages
@@ -128,3 +129,23 @@ class BacklogWorker:
 
 def _has_dialogue(database: Database) -> bool:
     return backlog.model(database) is not None or backlog.newest_time(database) is not None
+
+
+def embed_backlog(
+    registry: Registry,
+    shelf: Shelf,
+    agents: Sequence[AgentFolder],
+    run: Run,
+    should_stop: Callable[[], bool] = lambda: False,
+) -> bool:
+    """False if there is no model to be had. The run's notices then say why."""
+
+    def load() -> Embedder:
+        return shelf.embedder(on_download=lambda text: run.tell(Progress("notice", text=text)))
+
+    try:
+        BacklogWorker(registry, shelf.model_id(), load, run).work_off(agents, should_stop)
+    except EmbeddingUnavailable as error:
+        run.notice(f"Search goes on by keyword. {error}")
+        return False
+    return True

@@ -1,19 +1,23 @@
 """Opens sessions and messages by id, and lists sessions."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
 from tellback.errors import InvalidInput, NotFound
-from tellback.models import Transcript
+from tellback.models import Episode, Page, Session, Transcript
 from tellback.records import DIALOGUE_KINDS
-from tellback.store import reading
+from tellback.search.filters import Filters
+from tellback.store import episodes, reading
 from tellback.store.database import Database
 from tellback.store.reading import Place
 from tellback.usage.messages import messages_with_usage
 from tellback.usage.prices import price_table
 
+T = TypeVar("T")
+
+_FARTHEST = 1_000_000_000
 _SHORTEST_PREFIX = 4
 # A turn can hold hundreds of tool calls between two dialogue messages.
 _MOST_PER_DIALOGUE_MESSAGE = 12
@@ -51,8 +55,9 @@ def resolve(
 
 
 def transcript(registry: Registry, target: Target, around: int, offset: int, limit: int | None) -> Transcript:
-    if around < 0 or offset < 0 or (limit is not None and limit < 1):
-        raise InvalidInput("around and offset must be 0 or more, and limit 1 or more.")
+    _check_page(offset, 1 if limit is None else limit)
+    if around < 0:
+        raise InvalidInput(f"around must be 0 or more, not {around}.")
     with registry.read(target.agent) as database:
         session = reading.read_session(database, target.agent.id, target.session_id)
         places = _in_reading_order(database, reading.outline(database, target.session_id))
@@ -103,3 +108,44 @@ def _in_reading_order(database: Database, places: list[Place]) -> list[Place]:
             ordered += waiting.pop()
         ordered.append(place)
     return ordered + [place for thread in reversed(waiting) for place in thread]
+
+
+def list_sessions(
+    registry: Registry, agents: Sequence[AgentFolder], filters: Filters, limit: int, offset: int
+) -> Page[Session]:
+    def ask(agent: AgentFolder, database: Database) -> tuple[int, list[Session]]:
+        newest = reading.recent_sessions(database, agent.id, offset + limit, filters.tool)
+        return reading.count_sessions(database, filters.tool), newest
+
+    return _page(registry.ask_each(agents, ask), lambda session: session.last_activity or "", limit, offset)
+
+
+def list_episodes(
+    registry: Registry, agents: Sequence[AgentFolder], limit: int, offset: int
+) -> Page[Episode]:
+    def ask(agent: AgentFolder, database: Database) -> tuple[int, list[Episode]]:
+        return episodes.count(database), episodes.newest(database, agent.id, offset + limit)
+
+    return _page(registry.ask_each(agents, ask), lambda episode: episode.timestamp or "", limit, offset)
+
+
+def _page(
+    answers: Iterator[tuple[AgentFolder, tuple[int, list[T]]]],
+    time_of: Callable[[T], str],
+    limit: int,
+    offset: int,
+) -> Page[T]:
+    """Merges each agent's count and newest items."""
+    _check_page(offset, limit)
+    total, items = 0, list[T]()
+    for _, (count, newest) in answers:
+        total += count
+        items = sorted(items + newest, key=time_of, reverse=True)[: offset + limit]
+    return Page(items=items[offset:], total=total, offset=offset, limit=limit)
+
+
+def _check_page(offset: int, limit: int) -> None:
+    if not 0 <= offset <= _FARTHEST:
+        raise InvalidInput(f"offset must be between 0 and {_FARTHEST:,}, not {offset}.")
+    if not 1 <= limit <= _FARTHEST:
+        raise InvalidInput(f"limit must be between 1 and {_FARTHEST:,}, not {limit}.")

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
-from tellback.embedding import Embedder
+from tellback.embedding.shelf import Shelf
 from tellback.errors import EmbeddingUnavailable
 from tellback.models import Hit, Message, SearchResults, SearchType, Session
 from tellback.records import DIALOGUE_KINDS
@@ -61,9 +61,9 @@ class _Winner(NamedTuple):
 
 
 class Engine:
-    def __init__(self, registry: Registry, load_embedder: Callable[[], Embedder]) -> None:
+    def __init__(self, registry: Registry, shelf: Shelf) -> None:
         self._registry = registry
-        self._load_embedder = load_embedder
+        self._shelf = shelf
         self._snapshots = Snapshots()
 
     def search(
@@ -73,11 +73,13 @@ class Engine:
         agents: Sequence[AgentFolder],
         filters: Filters,
         limit: int,
-        model_id: str,
     ) -> Outcome:
         query = parse_query(text)
         notices: list[str] = []
-        embedded, coverage = self._coverage(agents, model_id, notices if type != "keyword" else [])
+        model_id = self._model_id(type, notices)
+        embedded, coverage = self._coverage(
+            agents, model_id, notices if model_id and type != "keyword" else []
+        )
         vector = self._embed(query, type, notices) if type != "keyword" and embedded and query.text else None
         request = Request(query, filters, type != "semantic", model_id, vector)
         winners = self._rank(agents, request, limit + _SPARE_HITS, notices)
@@ -97,6 +99,14 @@ class Engine:
             notices=notices,
         )
         return Outcome(query, found[:limit], results)
+
+    def _model_id(self, type: SearchType, notices: list[str]) -> str:
+        """Empty if the settings name no usable model."""
+        try:
+            return self._shelf.model_id()
+        except EmbeddingUnavailable as error:
+            _go_on_by_keyword(type, error, notices)
+            return ""
 
     def _coverage(
         self, agents: Sequence[AgentFolder], model_id: str, notices: list[str]
@@ -124,11 +134,9 @@ class Engine:
 
     def _embed(self, query: Query, type: SearchType, notices: list[str]) -> NDArray[np.int8] | None:
         try:
-            vector: NDArray[np.int8] = quantize(self._load_embedder().embed([query.text]))[0]
+            vector: NDArray[np.int8] = quantize(self._shelf.embedder().embed([query.text]))[0]
         except EmbeddingUnavailable as error:
-            if type == "semantic":
-                raise
-            notices.append(f"Searched by keyword only. {error}")
+            _go_on_by_keyword(type, error, notices)
             return None
         return vector
 
@@ -181,6 +189,13 @@ class Engine:
                 hit = _hit(message, session, winner, highlighter)
                 found[message.id] = Found(hit, winner.agent, winner.row, message.content, winner.passage)
         return list(found.values())
+
+
+def _go_on_by_keyword(type: SearchType, error: EmbeddingUnavailable, notices: list[str]) -> None:
+    if type == "semantic":
+        raise error
+    if type == "hybrid":
+        notices.append(f"Searched by keyword only. {error}")
 
 
 def join_candidates(parts: Sequence[Gathered]) -> Candidates:

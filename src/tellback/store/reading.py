@@ -19,6 +19,7 @@ SELECT session_id, tool, title, (SELECT substr(content, 1, 400) FROM messages WH
        cwd, branch, created_at, last_activity, message_count, continues
 FROM conversation_sessions
 """
+_LISTED = "message_count AND (?1 IS NULL OR tool = ?1)"
 _TITLE_LENGTH = 80
 _AFTER_ANY_TEXT = "\U0010ffff"
 
@@ -38,12 +39,16 @@ class Summary(NamedTuple):
     last: str | None
 
 
-def read_messages(database: Database, agent: str, rows: Sequence[int]) -> dict[int, Message]:
-    """By row, with their whole text and without usage."""
-    return {found[0]: _message(agent, found) for found in database.stream(_MESSAGES, (json.dumps(rows),))}
+def read_messages(
+    database: Database, agent: str, rows: Sequence[int], *, whole: bool = True
+) -> dict[int, Message]:
+    """By row, without usage."""
+    return {
+        found[0]: _message(agent, found, whole) for found in database.stream(_MESSAGES, (json.dumps(rows),))
+    }
 
 
-def _message(agent: str, row: Any) -> Message:
+def _message(agent: str, row: Any, whole: bool) -> Message:
     _, uid, uuid, session_id, timestamp, role, kind, content, rest, thread, *more = row
     tool_name, tool_action, is_error, path, line = more
     return Message(
@@ -54,7 +59,7 @@ def _message(agent: str, row: Any) -> Message:
         timestamp=timestamp,
         role=role,
         kind=kind,
-        content=join_text(content, rest),
+        content=join_text(content, rest) if whole else content,
         thread=thread,
         tool_use=tool_name,
         tool_action=tool_action,
@@ -90,9 +95,13 @@ def read_session(database: Database, agent: str, session_id: str) -> Session | N
     return _session(agent, found) if found else None
 
 
-def recent_sessions(database: Database, agent: str, limit: int) -> list[Session]:
-    sql = f"{_SESSIONS} WHERE message_count ORDER BY last_activity DESC, session_id DESC LIMIT ?"
-    return [_session(agent, row) for row in database.rows(sql, (limit,))]
+def recent_sessions(database: Database, agent: str, limit: int, tool: str | None = None) -> list[Session]:
+    sql = f"{_SESSIONS} WHERE {_LISTED} ORDER BY last_activity DESC, session_id DESC LIMIT ?2"
+    return [_session(agent, row) for row in database.rows(sql, (tool, limit))]
+
+
+def count_sessions(database: Database, tool: str | None) -> int:
+    return int(database.value(f"SELECT count(*) FROM conversation_sessions WHERE {_LISTED}", (tool,)))
 
 
 def _session(agent: str, row: Any) -> Session:
@@ -153,3 +162,12 @@ def counterpart(database: Database, row: int) -> int | None:
     if kind != "prompt":
         return nearest("max", "prompt", 0, row)
     return nearest("max", "reply", row, nearest("min", "prompt", row, None))
+
+
+def last_row(database: Database) -> int:
+    return database.value("SELECT max(id) FROM messages") or 0
+
+
+def sessions_after(database: Database, row: int) -> list[str]:
+    sql = "SELECT DISTINCT session_id FROM messages NOT INDEXED WHERE id > ?"
+    return [session_id for (session_id,) in database.rows(sql, (row,))]

@@ -95,6 +95,8 @@ class CodexReader(Reader):
             yield from self._usage(event.info)
         elif event.type in ("task_started", "turn_started"):
             self._enter_turn(event)
+        elif event.type == "thread_settings_applied":
+            self.log.state["fast"] = at(event.thread_settings, "service_tier") in ("priority", "fast")
         elif event.type == "thread_name_updated":
             if text_at(event.thread_name) and not self._lineage.thread:
                 yield Title(text=event.thread_name, session_id=self._lineage.session_id)
@@ -118,6 +120,7 @@ class CodexReader(Reader):
             output=output,
             cache_read=cached,
             cache_write_5m=written,
+            variant="fast" if self.log.state.get("fast") else "",
         )
 
     def _item(self, item: Item) -> Iterator[Record]:

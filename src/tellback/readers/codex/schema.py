@@ -31,6 +31,7 @@ class Event(Struct, gc=False):
     cwd: Any = None
     info: Any = None
     thread_name: Any = None
+    thread_settings: Any = None
 
 
 class Compacted(Struct, gc=False):

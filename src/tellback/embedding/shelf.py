@@ -1,0 +1,37 @@
+"""Holds the library's embedder, which is loaded on first use and follows the settings."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from tellback.embedding import Embedder, embedder_id, load_embedder
+from tellback.settings import EmbeddingSettings
+
+
+class Shelf:
+    def __init__(self, home: Path, settings: Callable[[], EmbeddingSettings]) -> None:
+        self._folder = home / "models"
+        self._settings = settings
+        self._loaded: dict[EmbeddingSettings, Embedder] = {}
+        self._lock = threading.Lock()
+
+    def model_id(self) -> str:
+        """Raises `EmbeddingUnavailable` if the settings name no usable model."""
+        return embedder_id(self._settings())
+
+    def embedder(self, on_download: Callable[[str], None] | None = None) -> Embedder:
+        """A missing model is downloaded only for a caller that can tell the user so."""
+        settings = self._settings()
+        with self._lock:
+            if settings not in self._loaded:
+                self._loaded[settings] = load_embedder(
+                    settings,
+                    models_folder=self._folder,
+                    download=on_download is not None,
+                    notify=on_download or (lambda text: None),
+                )
+            return self._loaded[settings]
+
+    def close(self) -> None:
+        while self._loaded:
+            self._loaded.popitem()[1].close()

@@ -1,0 +1,36 @@
+"""Reads episodes. Each is a message of that kind, whose `details` name it."""
+
+import msgspec
+from msgspec import Struct, structs
+
+from tellback.models import Episode
+from tellback.store.database import Database
+from tellback.store.reading import read_messages
+
+# Episodes come from no log, and an index finds those.
+_EPISODES = "FROM messages WHERE log IS NULL AND kind = 'episode'"
+
+
+class Details(Struct, omit_defaults=True):
+    name: str = ""
+    source: str = ""
+    group_id: str | None = None
+
+
+def count(database: Database) -> int:
+    return int(database.value(f"SELECT count(*) {_EPISODES}"))
+
+
+def newest(database: Database, agent: str, limit: int) -> list[Episode]:
+    found = database.rows(
+        f"SELECT id, details {_EPISODES} ORDER BY created_at DESC, id DESC LIMIT ?", (limit,)
+    )
+    messages = read_messages(database, agent, [row for row, _ in found])
+    return [Episode(**structs.asdict(messages[row]), **structs.asdict(_details(text))) for row, text in found]
+
+
+def _details(text: str | None) -> Details:
+    try:
+        return msgspec.json.decode(text or "{}", type=Details)
+    except msgspec.DecodeError:
+        return Details()
