@@ -141,3 +141,11 @@ def test_a_prompt_of_each_sample_is_found_once(library, tool, words):
     assert library.index(real_logs(tool), embed=False).problems == []
     hits = library.search(words, type="keyword")
     assert [(hit.kind, hit.tool) for hit in hits if hit.content.startswith(words)] == [("prompt", tool)]
+
+
+def test_undated_messages_are_dated_by_the_conversation(unpacked):
+    conversation = chat(say=node("ask", "assistant", "In holts.", create_time=1.7e9 + 60))
+    times = [
+        record.timestamp for record in unpacked(ChatGptReader, conversation) if isinstance(record, Message)
+    ]
+    assert times == ["2023-11-14T22:13:20.000Z", *["2023-11-14T22:14:20.000Z"] * 2]

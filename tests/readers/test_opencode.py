@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import apsw
 import pytest
@@ -102,3 +103,17 @@ def test_overrides(monkeypatch, tmp_path):
     assert OpenCodeReader.is_side_file(tmp_path / "opencode/auth.json")
     monkeypatch.setenv("OPENCODE_DB", str(tmp_path / "mine.db"))
     assert OpenCodeReader.standard_folders() == [tmp_path / "mine.db"]
+
+
+@pytest.mark.parametrize("table", ["session", "message", "part"])
+def test_only_sessions_with_recent_changes_are_unpacked(store, table):
+    def names():
+        sample = replace(take_sample(store.path), unchanged_before=1_770_000_000)
+        return [part.name for part in OpenCodeReader.unpack(sample)]
+
+    assert names() == ["s1"]  # these tables cannot tell yet
+    for name in ("message", "part"):
+        store.db.execute(f"ALTER TABLE {name} ADD time_updated DEFAULT 1760000000000")
+    assert names() == []
+    store.db.execute(f"UPDATE {table} SET time_updated = 1769999990000")
+    assert names() == ["s1"]

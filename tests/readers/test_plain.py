@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tellback.readers.plain import PlainReader
-from tellback.records import Unknown
+from tellback.records import Doubt, Unknown, Usage
 
 TIMES = [{}, {"timestamp": "2026-01-02"}]
 
@@ -56,3 +56,63 @@ def test_renaming_rotating_and_truncating(tmp_path, library, fields):
     write(path, "three", "five", **fields)
     assert library.index(folder, embed=False).messages == 1
     assert [hit.kind for hit in library.search("four", type="keyword")] == ["prompt"]
+
+
+@pytest.mark.parametrize("fields", [*TIMES, {"id": 1}])
+def test_files_that_open_alike_are_whole_conversations(tmp_path, library, fields):
+    for name in ("alice", "bob"):
+        write(tmp_path / "bot" / f"{name}.jsonl", "hi", "hello", name, **fields)
+    report = library.index(tmp_path / "bot", embed=False)
+    assert (report.messages, report.sessions) == (6, 2)
+
+
+@pytest.mark.parametrize("fields", [{"timestamp": "2026-01-02T10:00:01Z"}, {"id": "message-0123456789"}])
+def test_a_copy_with_times_or_ids_adds_nothing(tmp_path, library, fields):
+    for name in ("log", "backup"):
+        write(tmp_path / "bot" / f"{name}.jsonl", "hi", "hello", **fields)
+    assert library.index(tmp_path / "bot", embed=False).messages == 2
+
+
+def test_replies_that_differ_only_in_usage_or_model_all_count(tmp_path, read_log):
+    keys = set()
+    for model, tokens in [("a", 100), ("a", 700), ("b", 700)]:
+        fields = {"ts": "2026-01-02T10:00:00Z", "model": model, "usage": {"prompt_tokens": tokens}}
+        records = read_log(PlainReader, write(tmp_path / "log.jsonl", "pong", **fields))
+        keys |= {record.key for record in records if isinstance(record, Usage)}
+    assert len(keys) == 3
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("31/01/2026 10:00", "01-31T10:00"),
+        ("1/31/2026, 12:05:00 AM", "01-31T00:05"),
+        ("31.01.2026", "01-31T00:00"),
+        ("02/02/2026 9pm", "02-02T21:00"),
+        ("2026-02-01 10:00 PM", "02-01T22:00"),
+        ("1 Feb 2026 10:00 PM", "02-01T22:00"),
+        ("February 1st, 2026 at 12:30 p.m.", "02-01T12:30"),
+        ("Sat, 31 Jan 2026 10:00:00 EST", "01-31T15:00"),
+        ("Sat Jan 31 10:00:00 2026", "01-31T10:00"),
+        ("Sat Jan 31 2026 10:00:00 GMT+0100 (Central European Time)", "01-31T09:00"),
+        ("31/Jan/2026:10:00:00 -0100", "01-31T11:00"),
+        ("20260131", "01-31T00:00"),
+    ],
+)
+def test_unambiguous_times(tmp_path, read_log, written, meant):
+    _, message = read_log(PlainReader, write(tmp_path / "log.jsonl", "x", timestamp=written))
+    assert message.timestamp == f"2026-{meant}:00.000Z"
+
+
+@pytest.mark.parametrize("time", ["01/02/2026 10:00", "31/01/26", "31 Jan 2026 10:00 IST", "soon", {"s": 1}])
+def test_a_doubtful_time_is_reported_and_its_message_kept(tmp_path, library, time):
+    report = library.index(write(tmp_path / "log.jsonl", "x", timestamp=time), embed=False)
+    assert report.messages == 1
+    assert [(problem.line, "ambiguous" in problem.reason) for problem in report.problems] == [(1, True)]
+
+
+def test_a_count_that_is_no_number_is_reported(tmp_path, read_log):
+    path = write(tmp_path / "log.jsonl", "x", usage={"prompt_tokens": "many", "completion_tokens": 2})
+    _, _, usage, doubt = read_log(PlainReader, path)
+    assert usage.output == 2
+    assert isinstance(doubt, Doubt)

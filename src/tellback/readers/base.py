@@ -26,6 +26,8 @@ class Sample:
     """The first 64 KB: decompressed, in UTF-8, without a BOM."""
     records: list[dict[str, Any]]
     """Those of its first lines that are JSON objects."""
+    unchanged_before: float | None = None
+    """When the file was last read whole, in epoch seconds. `unpack` may leave out parts older than that."""
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,9 @@ class ChatGptReader(ExportReader):
         text = _text(content, content_type)
         if kind != "tool_call" and role != "user":
             text = _CITATION.sub("", _ENTITY.sub(r"\1", text))
-        timestamp = parse_timestamp(message.get("create_time") or None)
+        # An undated message follows the one before it, and the first follows the conversation's start.
+        timestamp = parse_timestamp(message.get("create_time") or None) or self.log.state.get("time")
+        self.log.state["time"] = timestamp
         found = replace(blank, role=role, kind=kind, text=text.strip(), timestamp=timestamp)
         if kind == "tool_call":
             found.tool_name, found.call_id = as_text(message.get("recipient")), blank.uuid

@@ -17,6 +17,7 @@ from tellback.readers.json_items import conversations_in
 from tellback.readers.loose_json import Object, as_id, as_object, as_text, first_keys, read_object, write_line
 from tellback.readers.streams import SAMPLE_BYTES, open_log
 from tellback.records import Message, Record, Session, Title, digest
+from tellback.times import parse_timestamp
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
@@ -88,6 +89,7 @@ class ExportReader(Reader):
         if not session_id:
             raise BadRecord("the record names no conversation")
         if header := as_object(record.get("header")):
+            self.log.state["time"] = parse_timestamp(header.get("create_time") or None)
             yield Session(session_id=session_id, project=self.tool)
             if title := as_text(header.get("name") or header.get("title")):
                 yield Title(text=title, session_id=session_id)

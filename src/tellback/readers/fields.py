@@ -1,6 +1,11 @@
 """Takes values out of decoded JSON whose shape is not promised."""
 
+from collections.abc import Iterator
 from typing import Any
+
+from tellback.records import Doubt
+
+_COUNT_NAMES = frozenset({"input", "output", "cached", "thoughts", "tool", "reasoning", "read", "write"})
 
 
 def at(value: object, *names: str) -> Any:
@@ -18,6 +23,22 @@ def text_at(value: object, *names: str) -> str:
 def count_at(value: object, *names: str) -> int:
     found = at(value, *names)
     return int(found) if isinstance(found, int | float) and 0 < found < 1e12 else 0
+
+
+def doubt_counts(usage: object) -> Iterator[Doubt]:
+    """Reports a usage object with a token count that is not a number."""
+    if usage and (not isinstance(usage, dict) or _has_bad_count(usage)):
+        yield Doubt("a token count is not a number, so it is left out of the totals")
+
+
+def _has_bad_count(usage: dict[str, Any]) -> bool:
+    for name, value in usage.items():
+        if isinstance(value, dict):
+            if _has_bad_count(value):
+                return True
+        elif (name.endswith("_tokens") or name in _COUNT_NAMES) and not isinstance(value, int | float | None):
+            return True
+    return False
 
 
 def items(value: object) -> list[Any]:

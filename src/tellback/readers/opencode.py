@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from tellback.readers import opencode_storage as storage
 from tellback.readers.base import BadRecord, Part, Reader, Sample
+from tellback.readers.fields import doubt_counts
 from tellback.readers.loose_json import Object, as_count, as_id, as_object, as_text, first_keys, read_object
 from tellback.readers.tool_calls import describe_call
 from tellback.records import Kind, Message, Record, Session, Title, Unknown, Usage, digest
@@ -159,8 +160,9 @@ def _tool(part: Object, blank: Message, cwd: str) -> Iterator[Message]:
         )
 
 
-def _usage(holder: Object, context: Object) -> Iterator[Usage]:
+def _usage(holder: Object, context: Object) -> Iterator[Record]:
     """Each step is one response. A message repeats the tokens of its last step only."""
+    yield from doubt_counts(holder.get("tokens"))
     tokens = as_object(holder.get("tokens"))
     cache = as_object(tokens.get("cache"))
     fresh, output = as_count(tokens.get("input")), as_count(tokens.get("output"))

@@ -28,6 +28,13 @@ SELECT count(*) FROM sqlite_schema WHERE type = 'table' AND sql LIKE 'CREATE TAB
 """
 _BUSY_MILLISECONDS = 200
 _DEEPEST_SUBAGENT = 20
+# A row is stamped before it is committed, and clocks get set back.
+_MARGIN_SECONDS = 3600
+_CHANGED = """
+SELECT id FROM session WHERE typeof(time_updated) != 'integer' OR time_updated >= ?1
+UNION SELECT session_id FROM message WHERE typeof(time_updated) != 'integer' OR time_updated >= ?1
+UNION SELECT session_id FROM part WHERE typeof(time_updated) != 'integer' OR time_updated >= ?1
+"""
 
 
 def is_database(sample: Sample) -> bool:
@@ -49,11 +56,25 @@ def database_parts(sample: Sample) -> Iterator[Part]:
             sessions = _rows(connection, "SELECT * FROM session")
             sessions.sort(key=lambda session: as_count(session.get("time_updated")), reverse=True)
             parents = {as_id(session.get("id")): as_id(session.get("parent_id")) for session in sessions}
+            changed = _changed(connection, sample.unchanged_before)
             for session in sessions:
                 name = as_id(session.get("id"))
-                yield Part(name, _lines(session, _root(name, parents), _messages(connection, name)))
+                if changed is None or name in changed:
+                    yield Part(name, _lines(session, _root(name, parents), _messages(connection, name)))
     except (apsw.Error, UnicodeError) as error:
         raise BadRecord(f"OpenCode's database is busy, damaged or of an unknown version ({error})") from None
+
+
+def _changed(connection: "apsw.Connection", since: float | None) -> set[str] | None:
+    """None if any session may have changed. A part is revised without its session being stamped."""
+    import apsw
+
+    if since is None:
+        return None
+    try:
+        return {as_id(name) for (name,) in connection.execute(_CHANGED, ((since - _MARGIN_SECONDS) * 1000,))}
+    except apsw.SQLError:  # a version without these columns
+        return None
 
 
 def _connect(sample: Sample) -> "apsw.Connection":

@@ -1,13 +1,11 @@
 """Plain chat logs: JSON Lines of `{role, content}`, which any program can write."""
 
-import re
 from collections.abc import Iterator
-from contextlib import suppress
-from datetime import UTC
 
 from msgspec.structs import replace
 
 from tellback.readers.base import BadRecord, Reader, Sample
+from tellback.readers.fields import doubt_counts
 from tellback.readers.loose_json import (
     Object,
     as_count,
@@ -20,8 +18,8 @@ from tellback.readers.loose_json import (
     read_object,
 )
 from tellback.readers.tool_calls import describe_call
-from tellback.records import Kind, Message, Record, Role, Session, Unknown, Usage, digest
-from tellback.times import parse_timestamp, to_iso
+from tellback.readers.written_times import read_time
+from tellback.records import Doubt, Kind, Message, Record, Role, Session, Unknown, Usage, digest
 
 _SPELLINGS: dict[tuple[Role, Kind], tuple[str, ...]] = {
     ("user", "prompt"): ("user", "human", "customer"),
@@ -33,6 +31,8 @@ _ROLES = {spelling: meaning for meaning, spellings in _SPELLINGS.items() for spe
 _TIME_FIELDS = ("timestamp", "time", "ts", "created_at", "createdAt", "created", "datetime", "date")
 _SESSION_FIELDS = ("session_id", "sessionId", "session", "conversation_id", "conversationId", "chat_id")
 _MOST_RECENT = 50
+# A shorter id may be a counter that every file starts again.
+_SHORTEST_UNIQUE_ID = 16
 
 
 class PlainReader(Reader):
@@ -57,15 +57,17 @@ class PlainReader(Reader):
             raise BadRecord('the record has no "content"')
         role, kind = _ROLES[_role(record)]
         state, path = self.log.state, self.log.path
+        timestamp = read_time(_first(record, _TIME_FIELDS))
         if "folder" not in state:
             state["folder"] = digest(str(path.parent))
-            state["unnamed"] = f"{path.name.partition('.json')[0]}-{digest(repr(record))[:8]}"
+            state["file"] = digest(str(path))  # saved, so that a renamed file stays the same one
+            place = [state["file"]] if _is_anonymous(record, timestamp) else []
+            state["unnamed"] = f"{path.name.partition('.json')[0]}-{digest(repr(record), *place)[:8]}"
         session_id, cwd = _first(record, _SESSION_FIELDS) or state["unnamed"], as_text(record.get("cwd"))
         if state.get("session") != (session := digest(session_id, cwd)):
             state["session"] = session
             yield Session(session_id=session_id, cwd=cwd or None)
         content = record.get("content")
-        timestamp = _timestamp(_first(record, _TIME_FIELDS))
         message = Message(
             key=self._key(record, timestamp),
             session_id=session_id,
@@ -82,11 +84,14 @@ class PlainReader(Reader):
         yield from messages
         if usage := _usage(record, message):
             yield replace(usage, message_key=messages[0].key if messages else None)
+        if not timestamp:
+            yield from _doubt_time(record)
+        yield from doubt_counts(record.get("usage"))
 
     def _key(self, record: Object, timestamp: str | None) -> str:
-        """The file's name is no part of it, since logs get renamed and rotated."""
+        """The file is part of it only where nothing else tells logs apart, since they get rotated."""
         state = self.log.state
-        fields = ("id", "uuid", "content", "tool_calls")
+        fields = ("id", "uuid", "content", "tool_calls", "model", "usage")
         said = digest(
             _first(record, _SESSION_FIELDS),
             _first(record, _TIME_FIELDS),
@@ -96,6 +101,10 @@ class PlainReader(Reader):
         state["chain"] = digest(state.get("chain", state["folder"]), said)
         state["same_time"] = state.get("same_time", 0) + 1 if state.get("time") == timestamp else 0
         state["time"] = timestamp
+        if _is_anonymous(record, timestamp):
+            return f"plain:{state.get('file')}:{state['chain']}"
+        if _has_unique_id(record) and not timestamp:
+            return f"plain:{said}"
         if timestamp and state["same_time"] < _MOST_RECENT:
             recent: list[str] = state.get("recent", [])
             state["recent"] = [*recent[-_MOST_RECENT:], said]
@@ -112,17 +121,22 @@ def _first(record: Object, fields: tuple[str, ...]) -> str:
     return next(filter(None, (as_id(record.get(field)) for field in fields)), "")
 
 
-def _timestamp(text: str) -> str | None:
-    if re.fullmatch(r"\d{16}|\d{19}", text):  # microseconds or nanoseconds
-        text = text[:13]
-    if (timestamp := parse_timestamp(text)) or not text:
-        return timestamp
-    from email.utils import parsedate_to_datetime
+def _has_unique_id(record: Object) -> bool:
+    return len(_first(record, ("id", "uuid"))) >= _SHORTEST_UNIQUE_ID
 
-    with suppress(ValueError, OverflowError):
-        moment = parsedate_to_datetime(text)
-        return to_iso(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-    return None
+
+def _is_anonymous(record: Object, timestamp: str | None) -> bool:
+    """Whether another conversation could hold the very same line. A mere day does not rule that out."""
+    has_time_of_day = timestamp and not timestamp.endswith("T00:00:00.000Z")
+    return not (has_time_of_day or _first(record, _SESSION_FIELDS) or _has_unique_id(record))
+
+
+def _doubt_time(record: Object) -> Iterator[Doubt]:
+    if field := next((field for field in _TIME_FIELDS if record.get(field) not in (None, "")), None):
+        yield Doubt(
+            f'"{field}" is ambiguous or not a time, so the message is dated by the one before it '
+            "or by the file; write it like 2026-01-31T09:00:00Z"
+        )
 
 
 def _calls(record: Object, message: Message) -> Iterator[Message]:

@@ -21,7 +21,7 @@ from tellback.readers.claude_code.schema import (
     string,
     texts_of,
 )
-from tellback.readers.claude_code.usage import read_usage
+from tellback.readers.claude_code.usage import doubt_tokens, read_usage
 from tellback.readers.decoding import decode
 from tellback.records import Kind, Message, Record, Role, Session, Title, TitleRank, Unknown, digest
 from tellback.times import parse_timestamp
@@ -96,6 +96,7 @@ class ClaudeCodeReader(Reader):
                 yield record
         if turn.role == "assistant" and isinstance(body.usage, Tokens) and body.model != _SYNTHETIC:
             yield read_usage(turn, body, body.usage, first_key)
+            yield from doubt_tokens(body.usage)
 
     def _is_warmup(self, body: Body, turn: Turn) -> bool:
         """Version 2.0 starts subagents that nobody asked for, to fill the prompt cache."""

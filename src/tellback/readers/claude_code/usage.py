@@ -1,8 +1,13 @@
 """The tokens of a response. Each of its lines repeats them, under the same message id."""
 
+from collections.abc import Iterator
+
+from msgspec.structs import asdict
+
 from tellback.readers.claude_code.blocks import Turn
 from tellback.readers.claude_code.schema import Body, CacheWrites, Tokens, count, string
-from tellback.records import Usage
+from tellback.readers.fields import doubt_counts
+from tellback.records import Doubt, Usage
 
 
 def read_usage(turn: Turn, body: Body, tokens: Tokens, message_key: str | None) -> Usage:
@@ -22,3 +27,7 @@ def read_usage(turn: Turn, body: Body, tokens: Tokens, message_key: str | None) 
         variant="fast" if tokens.speed == "fast" else "",
         message_key=message_key,
     )
+
+
+def doubt_tokens(tokens: Tokens) -> Iterator[Doubt]:
+    return doubt_counts(asdict(tokens))

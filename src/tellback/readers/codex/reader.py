@@ -13,7 +13,7 @@ from tellback.readers.codex.lineage import Lineage
 from tellback.readers.codex.schema import Event, Item, Meta
 from tellback.readers.codex.scripts import calls_in
 from tellback.readers.decoding import decode
-from tellback.readers.fields import at, count_at, text_at
+from tellback.readers.fields import at, count_at, doubt_counts, text_at
 from tellback.readers.fields import texts as texts_of
 from tellback.readers.tool_calls import OpenCalls, fill_call
 from tellback.records import Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
@@ -103,8 +103,9 @@ class CodexReader(Reader):
         elif not _QUIET_EVENTS.fullmatch(text_at(event.type)):
             yield Unknown(f"event_msg/{text_at(event.type)}")
 
-    def _usage(self, info: object) -> Iterator[Usage]:
+    def _usage(self, info: object) -> Iterator[Record]:
         total, last = at(info, "total_token_usage"), at(info, "last_token_usage")
+        yield from doubt_counts(last)
         sent, output = count_at(last, "input_tokens"), count_at(last, "output_tokens")
         model = self.log.state.get("model")
         # A replay may leave the model out. Only the original can say what it was.

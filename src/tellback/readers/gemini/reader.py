@@ -9,7 +9,7 @@ import msgspec
 
 from tellback.readers.base import BadRecord, Part, Reader, Sample
 from tellback.readers.decoding import decode
-from tellback.readers.fields import at, count_at, items, text_at, texts
+from tellback.readers.fields import at, count_at, doubt_counts, items, text_at, texts
 from tellback.readers.gemini import entries, layout
 from tellback.readers.gemini.entries import ENTRY, Call, Entry
 from tellback.readers.streams import open_log
@@ -150,7 +150,8 @@ class GeminiReader(Reader):
                     message.replaces = False
                     yield message
 
-    def _usage(self, entry: Entry, name: str, messages: list[Message]) -> Iterator[Usage]:
+    def _usage(self, entry: Entry, name: str, messages: list[Message]) -> Iterator[Record]:
+        yield from doubt_counts(entry.tokens)
         sent = count_at(entry.tokens, "input") + count_at(entry.tokens, "tool")
         output = count_at(entry.tokens, "output") + count_at(entry.tokens, "thoughts")
         cached = count_at(entry.tokens, "cached")
