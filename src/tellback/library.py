@@ -18,6 +18,7 @@ from tellback.models import (
     Agent,
     Context,
     Episode,
+    DoctorReport,
     ExportReport,
     ForgetReport,
     ImportReport,
@@ -25,6 +26,7 @@ from tellback.models import (
     NewMessages,
     Page,
     Progress,
+    RestoreReport,
     SearchResults,
     SearchType,
     Session,
@@ -85,6 +87,7 @@ class Library:
         With `embed`, it returns once all dialogue has vectors; without a model it says so in `notices`.
         `rebuild` first builds every agent's index anew from its kept copies.
         """
+        from tellback.doctor.retention import first_reminder
         from tellback.indexing.indexer import index_sources, remember_sources
         from tellback.transfer.pending import finish_forgetting_if_begun
         from tellback.usage.stored_prices import update_stored_prices
@@ -105,6 +108,7 @@ class Library:
             from tellback.indexing.embed import embed_backlog
 
             embed_backlog(self._registry, self._shelf, self._registry.agents(), run)
+        run.report.notices += first_reminder(self._registry)
         return run.report
 
     def refresh(self, seconds: float = 1.0) -> bool:
@@ -319,6 +323,20 @@ class Library:
         if not dry_run:
             forget.carry_out(registry, verdict)
         return verdict.report
+
+    def restore(self, session: str, *, cwd: PathLike | None = None) -> RestoreReport:
+        """Write a kept Claude Code or Codex session where its tool resumes it, for `cwd` or this folder."""
+        from tellback.search.browse import resolve
+        from tellback.transfer.restore import restore_session
+
+        target = resolve(self._registry, self._registry.agents(), session, session=True)
+        return restore_session(self._registry, target.agent, target.id, Path(cwd or ".").expanduser())
+
+    def doctor(self, *, fix: bool = False) -> DoctorReport:
+        """Check the agents, the model, the sources and the settings. `fix` repairs what can be rebuilt."""
+        from tellback.doctor.examine import examine
+
+        return examine(self._registry, fix=fix)
 
     @cached_property
     def _engine(self) -> "Engine":

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 T = TypeVar("T")
 
 SearchType = Literal["hybrid", "semantic", "keyword"]
+Severity = Literal["fault", "warning", "note"]
 StatsBy = Literal["day", "month", "model", "agent", "session"]
 
 
@@ -57,6 +58,8 @@ class SearchResults(Struct, kw_only=True):
     results: list[Hit]
     semantic_coverage: float
     """The share of the dialogue searched that has vectors."""
+    weak: bool = False
+    """Nothing matches well: the hits are only the nearest messages."""
     stale: bool = False
     """The last catch-up with the logs did not finish."""
     notices: list[str] = []
@@ -253,6 +256,38 @@ class ForgetReport(Struct, kw_only=True):
     logs: list[str] = []
     """The tools' own logs that exist and still have it."""
     done: bool = False
+
+
+class RestoreReport(Struct, kw_only=True):
+    session_id: str
+    agent: str
+    tool: str
+    cwd: str
+    command: list[str]
+    """Resumes the session, when run in `cwd`."""
+    files: list[str] = []
+    """Those written, the main log first."""
+    exact: bool = True
+    notices: list[str] = []
+
+
+class Finding(Struct, kw_only=True):
+    check: str
+    severity: Severity
+    agent: str | None = None
+    problem: str
+    advice: str
+    fixable: bool = False
+
+
+class DoctorReport(Struct, kw_only=True):
+    ok: bool = True
+    """No finding is a fault."""
+    agents: int = 0
+    checks: list[str] = []
+    findings: list[Finding] = []
+    """What remains after any repairs."""
+    fixed: list[str] = []
 
 
 class Progress(Struct, frozen=True):

@@ -67,6 +67,8 @@ class Settings(Struct, omit_defaults=True):
     """Agents that live outside the library's own folder."""
     embedding: EmbeddingSettings = field(default_factory=EmbeddingSettings)
     prices: dict[str, ModelPrice] = {}
+    service: bool = False
+    """A background service keeps the logs as they are written."""
 
 
 def default_home() -> Path:

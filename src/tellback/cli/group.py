@@ -1,6 +1,7 @@
 """The `tellback` command, which loads a subcommand only when it is asked for."""
 
 from importlib import import_module
+from keyword import iskeyword
 from typing import Any
 
 import click
@@ -10,7 +11,7 @@ from tellback.cli.options import examples
 from tellback.version import __version__
 
 # In the order of --help. Each is `command` in the module of that name.
-COMMANDS = ("index", "search", "show", "agents", "stats")
+COMMANDS = ("index", "search", "show", "agents", "stats", "export", "import", "restore", "forget", "doctor")
 
 
 class LazyGroup(click.Group):
@@ -20,7 +21,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"tellback.cli.{cmd_name}").command
+        module = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
+        command: click.Command = import_module(f"tellback.cli.{module}").command
         return command
 
     def resolve_command(

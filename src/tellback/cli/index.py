@@ -18,7 +18,7 @@ from tellback.cli.views.report import no_logs_lines, report_lines, vectors_advic
 @click.option("--agent", metavar="NAME", help="Put it all in this agent, instead of one a project.")
 @click.option("--no-embed", is_flag=True, help="Stop when keyword search is ready.")
 @click.option("--in-place", is_flag=True, help="Keep each agent beside its logs.")
-@click.option("--rebuild", is_flag=True, help="Build the index anew.")
+@click.option("--rebuild", is_flag=True, help="Build every index anew from the kept copies.")
 @options.as_json
 def command(
     paths: tuple[Path, ...], agent: str | None, no_embed: bool, in_place: bool, rebuild: bool, as_json: bool
@@ -37,13 +37,15 @@ def command(
         if as_json:
             output.print_json(report)
             return
-        lines = list(report_lines(report))
+        lines = list(report_lines(report, rebuilt=rebuild))
         if report.messages or report.passages_embedded:
-            if no_embed:
+            if no_embed and not rebuild:
                 lines.append(vectors_advice())
             lines += [Line(), suggestion("Try:", "search", "what did we decide")]
         elif not library.agents():
             lines += no_logs_lines(paths)
+        elif rebuild:
+            lines.append(Line("The rebuild indexed no messages."))
         else:
             where = ", ".join(map(str, paths)) or "the sources that Tellback follows"
             lines.append(Line(f"No new messages in {where}."))

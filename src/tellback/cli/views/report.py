@@ -10,14 +10,9 @@ from tellback.models import IndexReport
 _FIRST_FEW = 5
 
 
-def report_lines(report: IndexReport) -> Iterator[Line]:
+def report_lines(report: IndexReport, *, rebuilt: bool = False) -> Iterator[Line]:
     if report.messages:
-        yield Line(
-            ("✓ ", "green"),
-            (f"Indexed {counted(report.messages, 'message')}", "bold"),
-            f" from {counted(report.files, 'file')}",
-            f", with {counted(report.sessions, 'new session')}." if report.sessions else ".",
-        )
+        yield _rebuilt_line(report) if rebuilt else _indexed_line(report)
         names = ", ".join(map(one_line, report.agents[:_FIRST_FEW]))
         others = len(report.agents) - _FIRST_FEW
         more = f" and {others:,} more" if others > 0 else ""
@@ -29,6 +24,21 @@ def report_lines(report: IndexReport) -> Iterator[Line]:
         yield Line(("✓ ", "green"), (f"Embedded {passages}", "bold"), " for search by meaning.")
     if report.problems:
         yield from _problem_lines(report)
+
+
+def _indexed_line(report: IndexReport) -> Line:
+    return Line(
+        ("✓ ", "green"),
+        (f"Indexed {counted(report.messages, 'message')}", "bold"),
+        f" from {counted(report.files, 'file')}",
+        f", with {counted(report.sessions, 'new session')}." if report.sessions else ".",
+    )
+
+
+def _rebuilt_line(report: IndexReport) -> Line:
+    """A rebuild counts all that it wrote, old and new alike."""
+    amount = f"{counted(report.messages, 'message')} in {counted(report.sessions, 'session')}"
+    return Line(("✓ ", "green"), ("Rebuilt the index", "bold"), f" from the kept copies: {amount}.")
 
 
 def _problem_lines(report: IndexReport) -> Iterator[Line]:

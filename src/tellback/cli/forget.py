@@ -1,0 +1,57 @@
+"""`tellback forget`"""
+
+import math
+import sys
+
+import click
+
+from tellback.cli import options, output
+from tellback.cli.failures import Failure
+from tellback.cli.opening import open_library
+from tellback.cli.views.transfer import forget_lines, leftover_lines
+
+
+@click.command(
+    "forget",
+    epilog=options.examples("tellback forget --session 3f2a9c1e", "tellback forget --text - --yes < key.txt"),
+)
+@click.option("--session", metavar="ID", help="This session.")
+@click.option("--agent", metavar="ID", help="This agent, with its whole folder.")
+@click.option("--text", metavar="TEXT", help="This text, in any case, in every agent; - reads it from stdin.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@options.as_json
+def command(session: str | None, agent: str | None, text: str | None, yes: bool, as_json: bool) -> None:
+    """Remove a session, an agent or a text for good.
+
+    It says what it will remove, and asks. The tools' own logs are not changed.
+    """
+    if [session, agent, text].count(None) != 2:
+        raise click.UsageError("Give exactly one of --session, --agent and --text.")
+    if text == "-":
+        text = _read_text()
+    with open_library() as library:
+        if not library.refresh(math.inf):
+            output.notice("Some logs could not be read first; `tellback doctor` says why.")
+        report = library.forget(session=session, agent=agent, text=text, dry_run=True)
+        if report.agents:
+            if not yes:
+                output.print_lines(forget_lines(report, is_text=text is not None), sys.stderr)
+                _confirm()
+            report = library.forget(session=session, agent=agent, text=text)
+    if as_json:
+        output.print_json(report)
+    else:
+        output.print_lines([*forget_lines(report, is_text=text is not None), *leftover_lines(report)])
+
+
+def _read_text() -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt("Text to forget (hidden)", hide_input=True, err=True))
+    return sys.stdin.buffer.read().decode("utf-8-sig", errors="replace").strip()
+
+
+def _confirm() -> None:
+    if not sys.stdin.isatty():
+        raise Failure("Nothing was removed, as there is no terminal to ask on; add --yes.")
+    if not click.confirm("This cannot be undone. Go on?", err=True):
+        raise Failure("Nothing was removed.")

@@ -1,0 +1,26 @@
+"""What `doctor` found."""
+
+from collections.abc import Iterator
+
+from tellback.cli.output import Line
+from tellback.display import counted, one_line
+from tellback.models import DoctorReport
+
+_SIGNS = {"fault": ("x ", "red"), "warning": ("! ", "yellow"), "note": ("· ", "dim")}
+
+
+def doctor_lines(report: DoctorReport) -> Iterator[Line]:
+    for sentence in report.fixed:
+        yield Line(("✓ ", "green"), one_line(sentence))
+    for finding in sorted(report.findings, key=lambda finding: list(_SIGNS).index(finding.severity)):
+        agent = f"{one_line(finding.agent)}: " if finding.agent else ""
+        yield Line(_SIGNS[finding.severity], (agent, "cyan"), one_line(finding.problem))
+        yield Line((one_line(finding.advice), "dim"), margin="  ")
+    if report.fixed or report.findings:
+        yield Line()
+    if report.ok:
+        yield Line(("✓ ", "green"), (f"No faults in {counted(report.agents, 'agent')}.", "bold"))
+    else:
+        faults = sum(finding.severity == "fault" for finding in report.findings)
+        yield Line(_SIGNS["fault"], (f"Found {counted(faults, 'fault')}.", "bold"))
+    yield Line((f"Checked {', '.join(report.checks)}.", "dim"), margin="  ")

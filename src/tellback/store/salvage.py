@@ -1,0 +1,145 @@
+"""Reads what can still be read of a damaged agent.db, and puts a sound one in its place."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from tellback.records import KINDS, ROLES
+from tellback.store import schema
+from tellback.store.database import Database, explained
+
+_MAGIC = b"SQLite format 3\0"
+_HEADER_BYTES = 100
+# The rest is built from these. A damaged vector looks like any other, so none is taken.
+_TABLES = ("meta", "conversation_sessions", "messages", "responses", "aliases", "logs")
+_TYPES: dict[str, type] = {"INTEGER": int, "TEXT": str, "BLOB": bytes}
+_UNREADABLE = (apsw.Error, UnicodeDecodeError)
+_MOST_ROWS_TRIED = 200_000
+
+
+def may_be_replaced(path: Path) -> bool:
+    """False for another program's database and for a newer format, even a damaged one.
+
+    It opens the file, so this process must have no connection to it.
+    """
+    with path.open("rb") as file:
+        header = file.read(_HEADER_BYTES)
+    if not header.startswith(_MAGIC) or len(header) < _HEADER_BYTES:
+        return True
+    pages, version, application = struct.unpack(">28xI28xI4xI28x", header)
+    if application == schema.APPLICATION_ID:
+        return bool(version <= schema.FORMAT)
+    return (pages, version, application) == (1, 0, 0)  # no table at all
+
+
+def salvage(wreck: Path, target: Database, lost_suffix: str) -> None:
+    """`wreck` must be a scratch copy, since it is changed. `target` is new."""
+    with suppress(*_UNREADABLE), closing(_open_wreck(wreck)) as source:
+        for table in _TABLES:
+            with target.writing():
+                _copy_table(source, target, table)
+    with target.writing():
+        target.run("DELETE FROM meta WHERE name = 'embedding_model'")
+        for column, allowed in (("kind", KINDS), ("role", ROLES)):
+            marks = ", ".join("?" * len(allowed))
+            target.run(f"DELETE FROM messages WHERE {column} NOT IN ({marks})", allowed)
+        _stand_in_for_lost_rows(target, lost_suffix)
+
+
+def _open_wreck(wreck: Path) -> apsw.Connection:
+    with wreck.open("rb+") as file:
+        if file.read(len(_MAGIC)) != _MAGIC:
+            # The pages behind a ruined header may be sound.
+            file.seek(0)
+            file.write(_MAGIC + struct.pack(">H6B20xI8xI40x", 8192, 1, 1, 0, 64, 32, 32, 4, 1))
+    connection = apsw.Connection(str(wreck), flags=apsw.SQLITE_OPEN_READWRITE)
+    for option in ("TRUSTED_SCHEMA", "ENABLE_TRIGGER", "ENABLE_VIEW"):
+        connection.config(getattr(apsw, f"SQLITE_DBCONFIG_{option}"), 0)
+    # With this, SQLite reads on in a file that is cut short or whose schema has errors.
+    connection.config(apsw.SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1)
+    with suppress(apsw.Error):
+        connection.execute("PRAGMA cell_size_check = ON")
+    return connection
+
+
+def _copy_table(source: apsw.Connection, target: Database, table: str) -> None:
+    columns = target.rows('SELECT name, type, "notnull" FROM pragma_table_info(?)', (table,))
+    try:
+        present = {row[1] for row in source.execute(f"PRAGMA table_info({table})")}
+    except _UNREADABLE:
+        return
+    names = ", ".join(f'"{name}"' if name in present else "NULL" for name, _, _ in columns)
+    rows = (
+        [
+            value if isinstance(value, _TYPES[kind]) else _TYPES[kind]() if required else None
+            for value, (_, kind, required) in zip(row, columns, strict=True)
+        ]
+        for row in (_readable_rows(source, table, names) if present else ())
+    )
+    target.run_many(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(columns))})", rows)
+
+
+def _readable_rows(source: apsw.Connection, table: str, names: str) -> Iterator[Any]:
+    """From both ends up to the damage, then one by one between. A row may come twice."""
+    reached = []
+    with suppress(*_UNREADABLE):
+        yield from source.execute(f"SELECT {names} FROM {table}")
+        return
+    for order in ("ASC", "DESC"):
+        last = None
+        with suppress(*_UNREADABLE):
+            for row in source.execute(f"SELECT rowid, {names} FROM {table} ORDER BY 1 {order}"):
+                last = row[0]
+                yield row[1:]
+        reached.append(last)
+    start = reached[0] or 0
+    for number in range(start, min(reached[1] or start + _MOST_ROWS_TRIED, start + _MOST_ROWS_TRIED)):
+        with suppress(*_UNREADABLE):
+            yield from source.execute(f"SELECT {names} FROM {table} WHERE rowid = ?", (number,))
+
+
+def _stand_in_for_lost_rows(target: Database, lost_suffix: str) -> None:
+    """A message is carried over only with a session, and must not be taken for another log's."""
+    target.run(
+        """INSERT OR IGNORE INTO conversation_sessions (session_id, tool)
+        SELECT DISTINCT session_id, 'unknown' FROM messages"""
+    )
+    target.run(
+        """INSERT OR IGNORE INTO logs
+        SELECT DISTINCT log, '', '', '', 'unknown-' || log || ?, 1, 0, 0, '', '', 0, 0, 0, 0, 0, 0, x'7b7d'
+        FROM messages WHERE log IS NOT NULL""",
+        (lost_suffix,),
+    )
+
+
+def copy_in(sound: Database, path: Path) -> None:
+    """Replace a database's contents under SQLite's locks, since another process may have it open."""
+    with explained(path):
+        try:
+            _back_up(sound, path)
+        except (apsw.NotADBError, apsw.CorruptError, apsw.ReadOnlyError, apsw.SQLError):
+            _reset(path)
+            _back_up(sound, path)
+
+
+def _back_up(sound: Database, path: Path) -> None:
+    with closing(_open(path)) as target, target.backup("main", sound.connection, "main") as backup:
+        backup.step()
+
+
+def _reset(path: Path) -> None:
+    with closing(_open(path)) as connection:
+        with suppress(*_UNREADABLE):
+            connection.execute("SELECT 1 FROM sqlite_schema").fetchall()  # so that it finds the journal
+        connection.config(apsw.SQLITE_DBCONFIG_RESET_DATABASE, 1)
+        connection.execute("VACUUM")
+
+
+def _open(path: Path) -> apsw.Connection:
+    connection = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
+    connection.set_busy_timeout(30_000)
+    return connection

@@ -1,0 +1,69 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.cli import COMMAND, ask, run
+from support.secrets import fake_key
+from support.stored import found
+
+
+def test_export_import_and_restore(indexed, tmp_path):
+    indexed.prompt(f"Use {fake_key()}")
+    dry = run("export", "shop", "--dry-run", cwd=tmp_path).stdout
+    assert "1 secret" in dry
+    assert not (tmp_path / "shop.tar.gz").exists()
+    assert "tellback import shop.tar.gz" in run("export", "shop", cwd=tmp_path).stdout
+
+    other = {"cwd": tmp_path, "env": {"HOME": str(tmp_path / "b"), "TELLBACK_HOME": str(tmp_path / "b/t")}}
+    imported = run("import", "shop.tar.gz", "--as", "theirs", **other).stdout
+    assert "--agent theirs" in imported
+    assert imported.endswith(f"tellback restore {indexed.session_id}\n")
+    restored = run("restore", indexed.session_id[:8], **other)
+    assert restored.stdout.endswith(f"claude --resume {indexed.session_id}\n")
+    assert "not exact" in restored.stderr
+
+
+def test_a_raw_export_warns(indexed):
+    done = run("export", "shop", "--raw", "--dry-run", "--json")
+    assert json.loads(done.stdout)["raw"]
+    assert "every secret" in done.stderr
+
+
+def test_forget_needs_consent_and_catches_up_first(indexed, library):
+    indexed.prompt("The code word is marzipan")
+    refused = run("forget", "--text", "-", input=b"marzipan\n", code=1)
+    assert "will remove 1 occurrence" in refused.stderr
+    assert "--yes" in refused.stderr
+    assert found(library, "marzipan")
+    done = run("forget", "--text", "-", "--yes", input=b"marzipan\n")
+    assert "own log still has it" in done.stdout
+    assert "marzipan" not in done.stdout + done.stderr
+    assert not found(library, "marzipan")
+    run("forget", code=2)
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a terminal")
+@pytest.mark.parametrize(("answer", "agents"), [(b"n\n", 1), (b"y\n", 0)])
+def test_forget_asks_on_a_terminal(indexed, library, answer, agents):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, answer)
+    subprocess.run([*COMMAND, "forget", "--agent", "shop"], stdin=terminal, capture_output=True, timeout=60)
+    os.close(terminal)
+    os.close(keyboard)
+    assert len(library.agents()) == agents
+
+
+def test_a_rebuild_does_not_call_old_sessions_new(indexed):
+    printed = run("index", "--rebuild", "--no-embed").stdout
+    assert "Rebuilt the index from the kept copies: 6 messages in 1 session." in printed
+
+
+def test_doctor_fails_only_for_a_fault(indexed, library):
+    assert "No faults in 1 agent" in run("doctor").stdout
+    database = Path(library.agents()[0].db_path)
+    library.close()
+    database.write_bytes(b"garbage" * 1000)
+    assert "tellback doctor --fix" in run("doctor", code=1).stdout
+    assert "agent.db.damaged-1" in ask("doctor", "--fix")["fixed"][0]
