@@ -8,14 +8,17 @@ from tellback.agents.folder import CONVERSATIONS, DATABASE, AgentFolder, clean_i
 from tellback.agents.registry import Registry
 from tellback.display import counted
 from tellback.doctor.issues import RUN_FIX, Issue, of_each_agent
-from tellback.doctor.repair import VERSIONS, drop_vectors, rebuild_index, replace_database
+from tellback.doctor.repair import drop_vectors, rebuild_index, replace_database
 from tellback.errors import AgentUnavailable
 from tellback.indexing import copies
 from tellback.indexing.embed import text_digest
+from tellback.masking import MASKER_VERSION
 from tellback.passages import cut_passages
 from tellback.store import backlog, health, history, logs, salvage, vectors
 from tellback.store.database import Database
+from tellback.words import TOKENIZER_VERSION
 
+_VERSIONS = {"masker": MASKER_VERSION, "tokenizer": TOKENIZER_VERSION}
 _LEFT_ALONE = "Tellback leaves this file as it is."
 
 
@@ -85,7 +88,7 @@ def check_indexes(registry: Registry, agent: AgentFolder, database: Database) ->
         catalog = sum(health.messages_by_log(database).values()) or 1
     counts = {"keyword index": health.keyword_mismatches(database), "catalog": catalog}
     wrong = [f"the {name} in {counted(count, 'place')}" for name, count in counts.items() if count]
-    older = [name for name, version in VERSIONS.items() if _is_older(database.meta(name), version)]
+    older = [name for name, version in _VERSIONS.items() if _is_older(database.meta(name), version)]
     if wrong:
         yield Issue("fault", f"The messages differ from {' and '.join(wrong)}.", RUN_FIX, repair)
     elif older:

@@ -14,13 +14,9 @@ from tellback.display import counted
 from tellback.errors import TellbackError
 from tellback.indexing.rebuild import LOST, rebuild_agents
 from tellback.indexing.run import Run
-from tellback.masking import MASKER_VERSION
 from tellback.store import health, salvage
 from tellback.store.database import Database, create_database
 from tellback.transfer.staging import staging
-from tellback.words import TOKENIZER_VERSION
-
-VERSIONS = {"masker": MASKER_VERSION, "tokenizer": TOKENIZER_VERSION}
 
 _PARTS = ("", "-wal")
 _EMBED_AGAIN = "`tellback index` makes its vectors again."
@@ -37,9 +33,6 @@ def rebuild_index(registry: Registry, agent: AgentFolder) -> str:
     rebuild_agents(registry, [agent], run)
     if not run.is_complete:
         raise TellbackError(run.report.problems[-1].reason)
-    with registry.borrow(agent) as database, database.writing():
-        for name, version in VERSIONS.items():
-            database.set_meta(name, str(version))
     return "Rebuilt the index from the kept copies."
 
 
