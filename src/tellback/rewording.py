@@ -10,10 +10,16 @@ Reword = Callable[[str, str | None], str]
 KEY = "\0key"
 
 
-def reword(data: bytes, change: Reword) -> bytes:
-    """Data in which nothing changes comes back byte for byte."""
+class _InData(str):
+    """The name of a field within what a tool was given or gave back. No reader depends on those."""
+
+
+def reword(data: bytes, change: Reword, *, is_record: bool = True) -> bytes:
+    """Data in which nothing changes comes back byte for byte. Only a log's record has a structure to keep."""
     text = data.decode(errors="surrogateescape")
-    changed = _string(text, None, change)
+    changed = _inside(text, change, is_data=not is_record)
+    if changed is None or not is_record:
+        changed = change(text if changed is None else changed, None)
     if changed == text:
         return data
     try:
@@ -22,28 +28,27 @@ def reword(data: bytes, change: Reword) -> bytes:
         return changed.encode(errors="backslashreplace")
 
 
-def _string(text: str, field: str | None, change: Reword) -> str:
-    """A string may hold JSON in turn, as the arguments of a tool call often do."""
-    if text[:64].lstrip("\ufeff \t\r\n")[:1] in ("{", "["):
-        try:
-            value = json.loads(text.removeprefix("\ufeff"), strict=False)
-            changed = _value(value, field or "", change)
-        except (ValueError, RecursionError):
-            pass
-        else:
-            if changed == value:
-                return text
-            return json.dumps(changed, ensure_ascii=False, separators=(",", ":"))
-    return change(text, field)
+def _inside(text: str, change: Reword, *, is_data: bool) -> str | None:
+    """Changes each string of a JSON document. None if the text is no such thing."""
+    if text[:64].lstrip("\ufeff \t\r\n")[:1] not in ("{", "["):
+        return None
+    try:
+        value = json.loads(text.removeprefix("\ufeff"), strict=False)
+        changed = _value(value, _InData() if is_data else "", change)
+        return text if changed == value else json.dumps(changed, ensure_ascii=False, separators=(",", ":"))
+    except (ValueError, RecursionError):
+        return None
 
 
 def _value(value: Any, field: str, change: Reword) -> Any:
     if isinstance(value, str):
-        return _string(value, field, change)
+        # It may hold JSON in turn, as a call's arguments often do, and a match may span its punctuation.
+        return change(_inside(value, change, is_data=True) or value, field)
     if isinstance(value, list):
         return [_value(item, field, change) for item in value]
     if isinstance(value, dict):
-        return {change(key, KEY): _value(item, key, change) for key, item in value.items()}
+        name = _InData if isinstance(field, _InData) or field in _DATA_FIELDS else str
+        return {change(key, name(KEY)): _value(item, name(key), change) for key, item in value.items()}
     if isinstance(value, int) and not isinstance(value, bool) and abs(value) >= _SMALLEST_TELLING_NUMBER:
         changed = change(str(value), field)
         return value if changed == str(value) else changed
@@ -52,6 +57,8 @@ def _value(value: Any, field: str, change: Reword) -> Any:
 
 def is_structure(text: str, field: str | None) -> bool:
     """Whether a reader needs this string as it is, to make sense of the record."""
+    if isinstance(field, _InData):
+        return False
     if field == KEY:
         return text.replace("-", "_").isidentifier() and text[0].islower()
     return field in _STRUCTURE_FIELDS and len(text) <= _LONGEST_STRUCTURE
@@ -60,6 +67,7 @@ def is_structure(text: str, field: str | None) -> bool:
 # A phone or account number is text to its owner, whatever JSON calls it. Counts of tokens are smaller.
 _SMALLEST_TELLING_NUMBER = 10**7
 _LONGEST_STRUCTURE = 80
+_DATA_FIELDS = frozenset({"input", "args", "arguments", "output", "result", "toolUseResult"})
 _STRUCTURE_FIELDS = frozenset(
     {"type", "subtype", "role", "sender", "operation", "model", "timestamp", "content_type", "commandMode"}
     | {"id", "uuid", "parentUuid", "leafUuid", "sessionId", "session_id", "agentId", "tool_use_id", "call_id"}

@@ -50,11 +50,11 @@ class AgentFolder:
     def read_config(self) -> dict[str, Any]:
         return read_config(self.path)
 
-    def update_config(self, **values: object) -> None:
+    def update_config(self, /, **values: object) -> None:
         """Every other key stays. A file that is no longer valid JSON is the user's to mend."""
         try:
             config = read_json_object(self.path / "config.json")
-        except InvalidInput:
+        except (InvalidInput, IsADirectoryError):
             return
         if config | values != config:
             write_json(self.path / "config.json", config | values)

@@ -10,10 +10,12 @@ from tellback.indexing.copies import CopyWriter
 from tellback.indexing.run import OutOfTime, Run
 from tellback.indexing.sieve import Sieve
 from tellback.indexing.tombstones import load_tombstones
+from tellback.masking import MASKER_VERSION
 from tellback.store.database import Database
 from tellback.store.writer import Writer
 from tellback.usage.prices import price_table
 from tellback.usage.stored_prices import store_prices
+from tellback.words import TOKENIZER_VERSION
 
 # Bounds memory, and how long a chat or another indexer waits for the write lock.
 BATCH_BYTES = 16 << 20
@@ -35,6 +37,13 @@ class Batch:
         self.after_commit: list[Callable[[], object]] = []
         self._atomic = atomic
         self._begin()
+        if database.meta("masker") is None:
+            self.record_versions()
+
+    def record_versions(self) -> None:
+        """For an index that is all this release's work: a new one, or one being rebuilt."""
+        self.database.set_meta("masker", str(MASKER_VERSION))
+        self.database.set_meta("tokenizer", str(TOKENIZER_VERSION))
 
     def count(self, size: int) -> None:
         self._size += size

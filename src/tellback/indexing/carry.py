@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from tellback.indexing.batch import Batch
 from tellback.indexing.embed import text_digest
-from tellback.records import Session, Title, TitleRank
+from tellback.indexing.sieve import FORGOTTEN
+from tellback.records import Session, Title, TitleRank, digest
 from tellback.store import backlog, history, vectors
 from tellback.store.database import Database
 from tellback.store.history import Held, HeldSession
@@ -84,7 +85,8 @@ class Carrier:
         batch.flush()
         for session in sessions:
             if session.hostname:
-                history.restore_host(batch.database, session, is_active=keep_active and session.is_active)
+                host = structs.replace(session, hostname=self._text(session.hostname))
+                history.restore_host(batch.database, host, is_active=keep_active and session.is_active)
 
     def _carry_session(self, session: HeldSession) -> None:
         writer, name = self._batch.writer, session.session_id
@@ -93,11 +95,10 @@ class Carrier:
             session.tool,
         )
         # Another version of a title could hold text that was forgotten.
-        if session.title and name not in self._batch.sieve.tombstones.cut_places:
+        title = self._text(session.title)
+        if title and (FORGOTTEN in title or name not in self._batch.sieve.tombstones.cut_places):
             rank = TitleRank(min(max(session.title_rank, min(TitleRank)), max(TitleRank)))
-            writer.add_title(
-                Title(text=self._text(session.title) or "", rank=rank, session_id=name), session.tool
-            )
+            writer.add_title(Title(text=title, rank=rank, session_id=name), session.tool)
         if session.continues:
             writer.note_copy(name, session.continues, session.tool)
 
@@ -135,12 +136,18 @@ def _carried_passages(
         if block.data.shape[1] == size
         for pair in zip(block.passages.tolist(), block.data, strict=True)
     )
+    waiting = history.waiting_by_text(target)
     # A message's passages are stored side by side.
     for row, group in groupby(stored, key=lambda pair: pair[0][0]):
         pairs = list(group)
         old = history.text_of(source, row)
-        new = history.find_text(target, old[0]) if old else None
-        if old is None or new is None:
+        if old is None:
+            continue
+        new = history.find_text(target, old[0])
+        # In some formats an id follows from the lines before it, so forgetting can change it.
+        if new is None and (twins := waiting.get(digest(old[1]))):
+            new = twins.pop(0), old[1]
+        if new is None:
             continue
         spans = move(old[1], new[1], [passage[1:3] for passage, _ in pairs])
         if spans and backlog.take_off(target, backlog.Waiting(*new)):

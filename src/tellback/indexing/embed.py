@@ -106,20 +106,30 @@ class BacklogWorker:
             messages = backlog.newest(database, _MESSAGES_PER_STEP)
             texts = passage_texts(messages)
             known = vectors.find_vectors(database, texts)
-        known.update((key, self._recent[key]) for key in texts if key in self._recent)
+            stored_size = vectors.dimensions(database)
+        recent = {key: self._recent[key] for key in texts if key in self._recent}
+        known.update((key, vector) for key, vector in recent.items() if stored_size in (None, len(vector)))
         # No lock is held while the model works.
         if missing := [key for key in texts if key not in known]:
             made = vectors.quantize(self._load().embed([texts[key] for key in missing]))
             known.update(zip(missing, made, strict=True))
             self._run.report.passages_embedded += len(missing)
+            if stored_size not in (None, made.shape[1]):
+                return self._start_over(agent)
         if len(self._recent) > _REMEMBERED_VECTORS:
             self._recent.clear()
-        self._recent.update(known)
+        self._recent.update((key, known[key]) for key in missing)
         with self._registry.borrow(agent) as database, database.writing():
             if backlog.model(database) != self._model_id:
                 return 0, None
             attach_vectors(database, messages, known)
             return sum(len(message.text) for message in messages), backlog.newest_time(database)
+
+    def _start_over(self, agent: AgentFolder) -> tuple[int, str | None]:
+        """The stored vectors bear this model's name, but cannot be its work."""
+        with self._registry.borrow(agent) as database, database.writing():
+            backlog.start_over(database)
+            return 0, backlog.newest_time(database)
 
     def _pass_over(self, agent: AgentFolder, error: AgentUnavailable) -> None:
         if error.status == "disk_full":

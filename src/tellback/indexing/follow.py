@@ -156,7 +156,7 @@ def _candidates(batch: Batch, file: Found) -> Iterable[LogRow]:
     with _open(file) as stream:
         first_line = position.first_line_checksum(next(iter(_guarded(chunks(stream, 4096))), b""))
     for log in reversed(logs.logs_starting_with(batch.database, first_line)):
-        has_moved = not os.path.exists(batch.agent.path / log.path)
+        has_moved = not log.is_current or not os.path.exists(batch.agent.path / log.path)
         if log != current and (has_moved or log.path == file.label):
             yield log
 
@@ -166,13 +166,15 @@ def _with_whole_copy(batch: Batch, log: LogRow) -> LogRow | None:
     folder = batch.agent.conversations
     if copies.size_of(folder, log.copy) < log.copy_size:
         return None
+    header = copies.read_header(folder / log.copy) if log.copy_size > 0 else None
+    if header is None:
+        return None
     if not _has_unread_frames(batch, log):
         return log
-    header = copies.read_header(folder / log.copy)
-    while header and not replay(batch, log.copy, header):
+    while not replay(batch, log.copy, header):
         pass
     replayed = logs.log_of_copy(batch.database, log.copy)
-    return replayed if header and replayed and replayed.is_current else None
+    return replayed if replayed and replayed.is_current else None
 
 
 def _has_unread_frames(batch: Batch, log: LogRow) -> bool:

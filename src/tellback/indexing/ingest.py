@@ -12,7 +12,7 @@ from tellback.indexing.lines import LineReader, State
 from tellback.indexing.position import advance
 from tellback.masking import mask
 from tellback.readers.base import Reader
-from tellback.records import Message, Record, Session, Title, Usage
+from tellback.records import Doubt, Message, Record, Session, Title, Usage
 from tellback.store.logs import LogRow
 from tellback.store.writer import Origin, Writer
 
@@ -85,12 +85,14 @@ class Ingest:
         elif isinstance(record, Usage):
             own = writer.find(self.lines.uid(record.message_key)) if record.message_key else None
             record.timestamp = record.timestamp or self._time_of_undated()
-            writer.add_usage(record, own.row if own else None, origin.tool)
+            writer.add_usage(record, own.row if own else None, origin.tool, uid=self.lines.uid(record.key))
         elif isinstance(record, Session):
             branch = record.branch and mask(record.branch)[0]
             writer.add_session(structs.replace(record, branch=branch), origin.tool)
         elif isinstance(record, Title):
             writer.add_title(structs.replace(record, text=_clean(mask(record.text)[0])), origin.tool)
+        elif isinstance(record, Doubt):
+            self._skip(origin.line, record.reason)
         elif record.type in self._state.unknown or len(self._state.unknown) < _MOST_REMEMBERED:
             self._state.unknown[record.type] = self._state.unknown.get(record.type, 0) + 1
 

@@ -2,16 +2,19 @@
 
 import codecs
 import copy
+import re
 from collections.abc import Callable
 from pathlib import PurePath, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from msgspec import Struct
 
-from tellback.indexing.sieve import Sieve
+from tellback.indexing.sieve import FORGOTTEN, Sieve
 from tellback.readers.base import BadRecord, Log, Reader
 from tellback.readers.streams import LONGEST_LINE
-from tellback.records import Message, Record, Title, Unknown, digest
+from tellback.records import Doubt, Message, Record, Title, Unknown, digest
+
+_DIGEST = re.compile(r"[0-9a-f]{16}")
 
 
 class State(Struct, omit_defaults=True):
@@ -66,7 +69,8 @@ class LineReader:
 
     def uid(self, key: str) -> str:
         uid = digest(key)
-        return self.ids.get(uid, uid)
+        original = self.ids.get(uid, uid)
+        return original if original is uid or _DIGEST.fullmatch(original) else uid
 
     def read(self, data: bytes, *, is_last_of_chunk: bool = False) -> Line:
         if self.state.in_long_line or len(data) >= LONGEST_LINE:
@@ -87,7 +91,7 @@ class LineReader:
             return Line(data, error=f"unexpected record ({type(error).__name__}: {error})")
         if self.ids:
             for record in records:
-                if not isinstance(record, Unknown) and record.session_id in self.ids:
+                if not isinstance(record, Unknown | Doubt) and record.session_id in self.ids:
                     record.session_id = self.ids[record.session_id]
         return Line(data, records, self._side_files)
 
@@ -99,18 +103,26 @@ class LineReader:
         line = self._parse(edited)
         line.is_changed = edited != data or self._side_file_was_cut
 
-        sessions = {record.session_id for record in line.records if not isinstance(record, Unknown)} - {None}
+        sessions = {
+            record.session_id for record in line.records if not isinstance(record, Unknown | Doubt)
+        } - {None}
         if sessions:
             state.in_forgotten_session = is_forgotten = not sessions.isdisjoint(tombstones.sessions)
         elif is_forgotten := is_suspect:
             # The reader may have put the line's text aside, as it does with a queued prompt.
             state.reader.clear()
             state.reader.update(before)
-        if is_forgotten or any(
-            self._is_of_forgotten_message(record, tombstones.messages) for record in line.records
-        ):
+        is_forgotten |= any(self._is_of_forgotten_message(each, tombstones.messages) for each in line.records)
+        if is_forgotten or self._escaped_its_cut(line, tombstones.cut_places):
             return Line(b"", is_changed=True)
         return line
+
+    def _escaped_its_cut(self, line: Line, cut_places: set[str]) -> bool:
+        """A cut fits one spelling of a line. A later fork or rewrite has the same message in another."""
+        uids = (uid for record in line.records if isinstance(record, Message) for uid in self.uids(record))
+        if not cut_places or cut_places.isdisjoint(uids):
+            return False
+        return not any(FORGOTTEN.encode() in data for data in (line.data, *(line.side_files or {}).values()))
 
     def _is_of_forgotten_message(self, record: Record, forgotten: set[str]) -> bool:
         if isinstance(record, Message):

@@ -17,6 +17,7 @@ from tellback.indexing.carry import Carrier, carry_vectors
 from tellback.indexing.indexer import passing_over_faults
 from tellback.indexing.replay import replay, replay_unread_copies
 from tellback.indexing.run import Run
+from tellback.masking import mask
 from tellback.readers.registry import reader_named
 from tellback.store import history, logs
 from tellback.store.database import Database
@@ -44,6 +45,7 @@ def rebuild(batch: Batch, old: Database) -> None:
     headers = {number: header for number, log in rows.items() if (header := _header(batch, log))}
     history.clear(database)
     batch.writer = Writer(database)
+    batch.record_versions()
     whole = [number for number in sorted(headers) if _replay_whole(batch, rows[number], headers[number])]
     batch.run.report.files += len(headers)
     # Rows that the caller removed are accounted for, like those that were read whole.
@@ -53,7 +55,7 @@ def rebuild(batch: Batch, old: Database) -> None:
     def stand_in(number: int) -> int | None:
         return _stand_in(batch, rows[number], was_read=number in headers) if number in rows else None
 
-    carrier = Carrier(old, batch)
+    carrier = Carrier(old, batch, lambda text: mask(text)[0])
     carrier.carry_messages(stand_in, except_logs=[*whole, *removed])
     carrier.carry_the_rest(keep_active=True)
     carry_vectors(old, database)
@@ -85,6 +87,8 @@ def _stand_in(batch: Batch, log: LogRow, *, was_read: bool) -> int | None:
         place = str(batch.agent.conversations / log.copy)
         batch.run.problem(place, None, "the kept copy cannot be read whole; its messages were carried over")
     if not was_read:
+        # If the log still exists, the next run keeps it anew.
+        logs.save_log(batch.database, structs.replace(log, is_current=False, state=b"{}"))
         return log.id
     lost = logs.log_of_copy(batch.database, log.copy + LOST) or LogRow(
         path=log.path, tool=log.tool, copy=log.copy + LOST, copy_size=1, is_current=False, is_exact=False

@@ -15,7 +15,7 @@ from tellback.indexing.run import as_text
 from tellback.indexing.side_files import read_beside
 from tellback.indexing.tombstones import load_tombstones
 from tellback.readers.base import Log, Reader
-from tellback.records import Message, Session, Unknown, Usage
+from tellback.records import Doubt, Message, Session, Unknown, Usage
 from tellback.settings import Source
 from tellback.store.reading import session_ids
 
@@ -37,7 +37,7 @@ def first_session(
             except Exception:  # reported when the log is read
                 continue
             for record in records:
-                if not isinstance(record, Unknown) and record.session_id in forgotten:
+                if not isinstance(record, Unknown | Doubt) and record.session_id in forgotten:
                     last_forgotten = Session(session_id=str(record.session_id))
                     continue
                 if isinstance(record, Session) and record.cwd:
@@ -84,7 +84,7 @@ class Router:
 
     @cached_property
     def forgotten(self) -> set[str]:
-        return load_tombstones(self._registry.home, *(agent.path for agent in self._agents)).sessions
+        return load_tombstones(self._registry.home).sessions
 
     @cached_property
     def _excluded(self) -> list[str]:

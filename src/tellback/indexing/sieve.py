@@ -14,6 +14,8 @@ FORGOTTEN = "[forgotten]"
 _SESSION_FIELD = re.compile(rb'"session_?[iI][dD]"\s*:\s*"([^"]{1,200})"')
 
 Spans = Iterable[tuple[int, int]]
+Find = Callable[[str, str | None], Spans]
+"""Takes a string and the name of its field, and says what to cut."""
 
 
 class Sieve:
@@ -41,27 +43,32 @@ class Sieve:
 
     def _find_cut(self, data: bytes, applied: set[Cut]) -> tuple[Cut, bytes] | None:
         for cut in self._cuts.get(len(data), ()):
-            edited = _take_out(data, lambda number, *_, cut=cut: [s[1:] for s in cut.spans if s[0] == number])
+            edited = _apply(cut, data)
             if cut not in applied and _fingerprint(edited) == cut.result:
                 return cut, edited
         return None
 
 
-def plan_cut(data: bytes, pattern: re.Pattern[str]) -> Cut | None:
-    """The tombstone that takes every match out of this data. None if there is no match."""
+def plan_cut(data: bytes, find: Find, *, is_record: bool = True) -> Cut | None:
+    """The tombstone that takes all that is found out of this data. None if there is nothing."""
     data = data.strip()
     spans: list[tuple[int, int, int]] = []
 
-    def find(number: int, text: str, field: str | None) -> Spans:
-        found = [] if not text or is_structure(text, field) else [m.span() for m in pattern.finditer(text)]
+    def note(number: int, text: str, field: str | None) -> Spans:
+        found = [] if not text or is_structure(text, field) else list(find(text, field))
         spans.extend((number, *span) for span in found)
         return found
 
-    edited = _take_out(data, find)
+    edited = _take_out(data, note, is_record=is_record)
     return Cut(len(data), tuple(spans), _fingerprint(edited)) if spans else None
 
 
-def _take_out(data: bytes, spans_of: Callable[..., Spans]) -> bytes:
+def _apply(cut: Cut, data: bytes) -> bytes:
+    # A record's strings are numbered like those of any data, which only has one more at the end.
+    return _take_out(data, lambda number, *_: [s[1:] for s in cut.spans if s[0] == number], is_record=False)
+
+
+def _take_out(data: bytes, spans_of: Callable[[int, str, str | None], Spans], *, is_record: bool) -> bytes:
     numbers = count()
 
     def change(text: str, field: str | None) -> str:
@@ -69,7 +76,7 @@ def _take_out(data: bytes, spans_of: Callable[..., Spans]) -> bytes:
             text = text[:start] + FORGOTTEN + text[stop:]
         return text
 
-    return reword(data, change)
+    return reword(data, change, is_record=is_record)
 
 
 def _fingerprint(data: bytes) -> str:

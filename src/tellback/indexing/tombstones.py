@@ -1,6 +1,7 @@
 """What was forgotten, so that no log, rebuild or import brings it back. Only ids and spans are held.
 
-Each agent has its own, which travel with it. The library has them all, and outlives a forgotten agent.
+Each agent has its own, which travel with it and bind no other agent.
+The library has them all, and outlives a forgotten agent.
 """
 
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from tellback.errors import InvalidInput
+from tellback.errors import AgentUnavailable, InvalidInput
 from tellback.files import read_json_object, write_atomically
 
 FILE = "forgotten.json"
@@ -51,11 +52,14 @@ class Tombstones(Struct, omit_defaults=True):
 
 def load_tombstones(*folders: Path) -> Tombstones:
     tombstones = Tombstones()
-    for folder in folders:
+    for path in (folder / FILE for folder in folders):
         try:
-            tombstones |= msgspec.convert(read_json_object(folder / FILE), Tombstones)
-        except msgspec.ValidationError as error:
-            raise InvalidInput(f"{folder / FILE} is damaged ({error}); mend or remove it.") from None
+            if path.exists() and not path.is_file():
+                raise InvalidInput("it is not a plain file")
+            tombstones |= msgspec.convert(read_json_object(path), Tombstones)
+        except (ValueError, msgspec.ValidationError, OSError):
+            message = f"{path}, the list of what was forgotten, cannot be read; mend or remove it."
+            raise AgentUnavailable(message, "damaged") from None
     return tombstones
 
 

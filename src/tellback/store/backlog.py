@@ -27,13 +27,19 @@ def use_model(database: Database, model_id: str) -> None:
     if previous == model_id:
         return
     if previous is not None:
-        kinds = ", ".join(f"'{kind}'" for kind in sorted(DIALOGUE_KINDS))
-        database.run("DELETE FROM vectors")
-        database.run(
-            f"""INSERT OR REPLACE INTO backlog SELECT id, created_at, length(content) FROM messages
-            WHERE searchable AND content != '' AND kind IN ({kinds})"""
-        )
+        start_over(database)
     database.set_meta("embedding_model", model_id)
+    database.mark_changed("vectors")
+
+
+def start_over(database: Database) -> None:
+    """Drop all vectors, and put all dialogue back in the backlog."""
+    kinds = ", ".join(f"'{kind}'" for kind in sorted(DIALOGUE_KINDS))
+    database.run("DELETE FROM vectors")
+    database.run(
+        f"""INSERT OR REPLACE INTO backlog SELECT id, created_at, length(content) FROM messages
+        WHERE searchable AND content != '' AND kind IN ({kinds})"""
+    )
     database.mark_changed("vectors")
 
 

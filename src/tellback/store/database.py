@@ -67,7 +67,7 @@ class Database:
         return found[0][0] if found else None
 
     def meta(self, name: str) -> str | None:
-        value: str | None = self.value("SELECT value FROM meta WHERE name = ?", (name,))
+        value: str | None = self.value("SELECT CAST(value AS TEXT) FROM meta WHERE name = ?", (name,))
         return value
 
     def set_meta(self, name: str, value: str) -> None:
@@ -237,6 +237,8 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except (apsw.CorruptError, apsw.NotADBError) as error:
         raise damaged(path, str(error)) from error
+    except UnicodeDecodeError as error:
+        raise damaged(path, "it holds text that is not UTF-8") from error
     except (apsw.BusyError, apsw.LockedError) as error:
         raise AgentUnavailable(f"{path} is being written by another process; try again.", "busy") from error
     except apsw.ReadOnlyError as error:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from tellback.records import Message, Usage
+from tellback.records import Message, Usage, digest
 from tellback.store.database import Database, damaged
 from tellback.store.text import join_text
 from tellback.times import parse_timestamp
@@ -128,13 +128,23 @@ def logs_of_session(database: Database, session_id: str) -> set[int]:
 
 def text_of(database: Database, row: int) -> tuple[str, str] | None:
     """A dialogue message's id and text."""
-    found: tuple[str, str] | None = database.row("SELECT uid, content FROM messages WHERE id = ?", (row,))
+    found: tuple[str, str] | None = database.row(
+        "SELECT uid, CAST(content AS TEXT) FROM messages WHERE id = ?", (row,)
+    )
     return found
 
 
 def find_text(database: Database, uid: str) -> tuple[int, str] | None:
     found: tuple[int, str] | None = database.row("SELECT id, content FROM messages WHERE uid = ?", (uid,))
     return found
+
+
+def waiting_by_text(database: Database) -> dict[str, list[int]]:
+    """The rows that have no vectors yet, under the digests of their texts."""
+    waiting: dict[str, list[int]] = {}
+    for row, text in database.stream("SELECT m.id, m.content FROM backlog JOIN messages m ON m.id = message"):
+        waiting.setdefault(digest(text), []).append(row)
+    return waiting
 
 
 def restore_host(database: Database, session: HeldSession, *, is_active: bool) -> None:
@@ -156,9 +166,8 @@ def restore_host(database: Database, session: HeldSession, *, is_active: bool) -
 
 def clear(database: Database) -> None:
     """Empty everything that is built from logs and recorded messages."""
-    for table in ("messages", "conversation_sessions", "responses", "aliases", "waiting_titles"):
-        database.run(f"DELETE FROM {table}")
-    for table in ("catalog", "backlog", "vectors"):
+    recorded = ("messages", "conversation_sessions", "responses", "aliases", "waiting_titles")
+    for table in (*recorded, "catalog", "backlog", "vectors"):
         database.run(f"DELETE FROM {table}")
     for index in ("dialogue_words", "tool_words"):
         database.run(f"INSERT INTO {index} ({index}) VALUES ('delete-all')")

@@ -136,8 +136,9 @@ class Writer:
             row = (digest(title.message_key), title.text, int(title.rank))
             self.database.run("INSERT OR REPLACE INTO waiting_titles VALUES (?, ?, ?)", row)
 
-    def add_usage(self, usage: Usage, own_message: int | None, tool: str) -> None:
-        key = int.from_bytes(bytes.fromhex(digest(usage.key)), signed=True)
+    def add_usage(self, usage: Usage, own_message: int | None, tool: str, *, uid: str | None = None) -> None:
+        """`uid` stands in for the digest of its key."""
+        key = int.from_bytes(bytes.fromhex(uid or digest(usage.key)), signed=True)
         message = own_message or self._latest_message(usage.session_id)
         self.add_response(key, usage, message, is_own_message=own_message is not None, tool=tool)
 

@@ -26,9 +26,11 @@ from tellback.indexing.tombstones import Tombstones, load_tombstones
 from tellback.models import ExportReport
 from tellback.store import history, logs, reading
 from tellback.store.database import Database
+from tellback.store.history import Held
 from tellback.store.logs import LogRow
 from tellback.transfer.archive import Manifest, is_allowed_name, write_archive
-from tellback.transfer.rewrite import KeptCopy, Rules, remove_copy, rewrite_copy
+from tellback.transfer.echoes import cut_echoes
+from tellback.transfer.rewrite import Rules, open_copy, remove_copy, rewrite_copy
 from tellback.transfer.scrub import Scrubber
 from tellback.transfer.selection import Selection
 from tellback.transfer.staging import staging
@@ -119,7 +121,11 @@ class _Exporter:
         listed = self._config.get("working_directories")
         folders = [each for each in listed if isinstance(each, str)] if isinstance(listed, list) else []
         folders += [session.cwd for session in history.sessions(source).values() if session.cwd]
-        self._scrubber = None if choices.raw else Scrubber(folders, choices.redact)
+        self._logs = logs.all_logs(source)
+        paths = [log.path for log in self._logs]
+        self._scrubber = None if choices.raw else Scrubber(folders, choices.redact, paths)
+        self._left_out: dict[str, str] = {}
+        """The text of each message that stays behind, by its id."""
         self._forgotten = load_tombstones(agent.path, registry.home)
 
     def build(self, parent: Path) -> AgentFolder:
@@ -135,35 +141,41 @@ class _Exporter:
         return built
 
     def _fill(self, batch: Batch) -> None:
-        report, scrubber, selection = self._report, self._scrubber, self._choices.selection
-        rows = {log.id or 0: self._start_log(batch, log) for log in logs.all_logs(self._source)}
+        report, scrubber = self._report, self._scrubber
+        rows = {log.id or 0: self._start_log(batch, log) for log in self._logs}
         carrier = Carrier(self._source, batch, self._scrub)
-        carrier.carry_messages(lambda log: log if log in rows else None, selection.takes_message)
+        carrier.carry_messages(lambda log: log if log in rows else None, self._takes)
         carrier.carry_the_rest()
-        in_database = scrubber.counts.copy() if scrubber else None
-        report.passages = carry_vectors(
-            self._source, batch.database, scrubber.move_spans if scrubber else same_spans
-        )
+        move = scrubber.move_spans if scrubber else same_spans
+        report.passages = carry_vectors(self._source, batch.database, move)
 
-        if scrubber:
-            scrubber.counts.clear()
         rules = self._rules()
-        for log in logs.all_logs(self._source):
+        for log in self._logs:
             self._write_copy(batch, log, rows[log.id or 0], rules)
-        if scrubber and in_database is not None:
-            counts = scrubber.counts | in_database
-            report.secrets_masked, report.paths_replaced = counts["secrets"], counts["paths"]
-            report.redactions = counts["redactions"]
+        if scrubber:
+            report.secrets_masked = scrubber.counts["secrets"]
+            report.paths_replaced, report.redactions = scrubber.counts["paths"], scrubber.counts["redactions"]
         before, after = reading.summarise(self._source), reading.summarise(batch.database)
         report.sessions, report.sessions_left_out = after.sessions, before.sessions - after.sessions
         report.messages, report.messages_left_out = after.messages, before.messages - after.messages
 
+    def _takes(self, held: Held) -> bool:
+        if not self._choices.selection.takes_message(held):
+            self._left_out[held.uid] = held.message.text
+            return False
+        if self._scrubber and held.log is None:  # the others are counted in their logs
+            self._scrubber.count(self._scrub(held.message.text))
+        return True
+
     def _rules(self) -> Rules:
         selection, scrubber = self._choices.selection, self._scrubber
         uids = {
-            uid for name in selection.sessions_left_out for uid in history.uids_of_session(self._source, name)
+            *self._left_out,
+            *(alias for alias, uid in history.aliases(self._source) if uid in self._left_out),
         }
-        sieve = Sieve(self._forgotten | Tombstones(set(selection.sessions_left_out), uids))
+        held_back = self._forgotten | Tombstones(set(selection.sessions_left_out), uids)
+        echoes = cut_echoes(self._agent.conversations, Sieve(held_back), self._left_out.values())
+        sieve = Sieve(held_back | Tombstones(cuts=echoes))
         return Rules(sieve, selection.takes_line, scrubber.data if scrubber else None, self._scrub)
 
     def _start_log(self, batch: Batch, log: LogRow) -> LogRow:
@@ -179,8 +191,7 @@ class _Exporter:
 
     def _write_copy(self, batch: Batch, log: LogRow, row: LogRow, rules: Rules) -> None:
         folder, written = self._agent.conversations, None
-        if copies.size_of(folder, log.copy) > 0 and copies.read_header(folder / log.copy):
-            copy = KeptCopy(folder, log.copy, rules.sieve)
+        if copy := open_copy(folder, log.copy, rules.sieve):
             copy.origin = copy.origin if self._scrub(copy.origin) == copy.origin else row.copy
             written = rewrite_copy(copy, batch.copies, row.copy, rules, log.copy_size)
         has_messages = bool(history.uids_of_log(batch.database, row.id))
@@ -206,9 +217,8 @@ class _Exporter:
     def _write_other_files(self, built: AgentFolder) -> None:
         config = self._config
         if self._scrubber:
-            config = json.loads(
-                self._scrubber.data(json.dumps(self._without_credentials(config, "")).encode())
-            )
+            harmless = json.dumps(self._without_credentials(config, ""))
+            config = json.loads(self._scrubber.data(harmless.encode()))
         write_json(built.path / "config.json", config | {"name": built.id, "uuid": built.uuid})
         if self._choices.raw and (own := load_tombstones(self._agent.path)):
             tombstones.save_tombstones(built.path, structs.replace(own, pending=False))

@@ -2,22 +2,26 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+from msgspec import structs
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
-from tellback.errors import AgentUnavailable
+from tellback.errors import AgentUnavailable, TellbackError
 from tellback.files import locked
 from tellback.indexing import copies
-from tellback.indexing.sieve import Sieve, plan_cut
+from tellback.indexing.sieve import Sieve, Spans, plan_cut
 from tellback.indexing.tombstones import Tombstones, load_tombstones, save_tombstones
 from tellback.models import ForgetReport
 from tellback.store import history, logs, reading
 from tellback.store.database import Database
 from tellback.store.logs import LogRow
+from tellback.transfer.echoes import cut_echoes
 from tellback.transfer.pending import finish_forgetting_if_begun
 from tellback.transfer.purge import remove_agent
-from tellback.transfer.rewrite import KeptCopy
+from tellback.transfer.rewrite import open_copy
 from tellback.transfer.scrub import literal_pattern
 
 
@@ -28,6 +32,8 @@ class Verdict:
     report: ForgetReport = field(default_factory=ForgetReport)
     tombstones: dict[AgentFolder, Tombstones] = field(default_factory=dict)
     whole_agents: bool = False
+    unread: list[str] = field(default_factory=list)
+    """Agents that could not be searched, and why."""
 
     def add(self, agent: AgentFolder, tombstones: Tombstones, sources: list[LogRow]) -> None:
         self.tombstones[agent] = tombstones
@@ -43,11 +49,18 @@ def find_session(registry: Registry, session_id: str) -> Verdict:
         if session := reading.read_session(database, agent.id, session_id):
             numbers = history.logs_of_session(database, session_id)
             tombstones = Tombstones({session_id}, history.uids_of_session(database, session_id))
+            sieve = Sieve(load_tombstones(agent.path, registry.home) | tombstones)
+            messages = (held.message for held in history.messages(database))
+            texts = (message.text for message in messages if message.session_id == session_id)
+            tombstones.cuts = cut_echoes(agent.conversations, sieve, texts)
             verdict.add(agent, tombstones, [log for log in logs.all_logs(database) if log.id in numbers])
             verdict.report.sessions = 1
             verdict.report.messages += session.messages
 
-    list(registry.ask_each(registry.agents(), ask))
+    faults: list[str] = []
+    list(registry.ask_each(registry.agents(), ask, faults))
+    if not verdict.tombstones:
+        verdict.unread = faults
     return verdict
 
 
@@ -60,33 +73,35 @@ def find_agent(registry: Registry, agent: AgentFolder) -> Verdict:
             verdict.report.sessions, verdict.report.messages = summary.sessions, summary.messages
     except AgentUnavailable:
         verdict.add(agent, Tombstones(_sessions_in_copies(agent)), [])
+    # A tombstone would take a shared session out of the other agent too, at its next rebuild.
+    others = [other for other in registry.agents() if other != agent]
+    for _, sessions in registry.ask_each(others, lambda _, database: reading.session_ids(database)):
+        verdict.tombstones[agent].sessions.difference_update(sessions)
     return verdict
 
 
 def _sessions_in_copies(agent: AgentFolder) -> set[str]:
     sessions: set[str] = set()
     for name in copies.list_copies(agent.conversations):
-        try:
-            for _, lines in KeptCopy(agent.conversations, name, Sieve(Tombstones())).frames():
-                records = (record for _, line in lines for record in line.records)
-                sessions.update(filter(None, (getattr(record, "session_id", None) for record in records)))
-        except copies.DamagedCopy:
-            continue
+        copy = open_copy(agent.conversations, name, Sieve(Tombstones()))
+        for _, line in copy.lines() if copy else ():
+            sessions.update(filter(None, (getattr(record, "session_id", None) for record in line.records)))
     return sessions
 
 
 def find_text(registry: Registry, text: str) -> Verdict:
-    """An agent that cannot be read stops this, since the text might stay in it unnoticed."""
     verdict, pattern = Verdict(), literal_pattern([text])
-    for agent in registry.agents():
+
+    def ask(agent: AgentFolder, database: Database) -> None:
         finder = _TextFinder(agent, pattern, Sieve(load_tombstones(agent.path, registry.home)))
-        with registry.read(agent) as database:
-            sources = finder.search(database)
-        if finder.found:
+        sources = finder.search(database)
+        if finder.found or finder.found.pending:
             verdict.add(agent, finder.found, sources)
             verdict.report.occurrences += finder.occurrences
             verdict.report.messages += finder.messages
             verdict.report.sessions += len(finder.sessions)
+
+    list(registry.ask_each(registry.agents(), ask, verdict.unread))
     return verdict
 
 
@@ -103,48 +118,59 @@ class _TextFinder:
         # A message gets its own tombstone too, in case the database holds its only copy.
         for held in history.messages(database):
             message = held.message
-            texts = (message.text, message.cwd, message.details, message.tool_name)
-            if [text for text in texts if text and self._cut(text.encode(), held.uid)]:
+            self._cut_texts([message.cwd, message.tool_name])
+            if self._cut_texts([message.text, message.details], held.uid):
                 self.messages += 1
                 self.sessions.add(message.session_id)
         for session in history.sessions(database).values():
-            for text in filter(None, (session.title, session.cwd, session.branch)):
-                self._cut(text.encode(), session.session_id)
+            self._cut_texts([session.cwd, session.branch, session.hostname])
+            self._cut_texts([session.title], session.session_id)
         self.occurrences = max(self.occurrences, in_copies)
         return [log for log in logs.all_logs(database) if log.copy in names]
 
     def _search_copy(self, name: str) -> bool:
         before = self.occurrences
-        try:
-            copy = KeptCopy(self._agent.conversations, name, self._sieve)
-            for _, lines in copy.frames():
-                for place, line in lines:
-                    for data in (line.data, *(line.side_files or {}).values()):
-                        self._cut(data, place, *copy.uids(line))
-        except copies.DamagedCopy:
-            pass  # the purge drops whatever cannot be read
+        copy = open_copy(self._agent.conversations, name, self._sieve)
+        if copy is None:
+            return False  # a purge drops whatever cannot be read
+        for place, line in copy.lines():
+            # An earlier forget was killed before it reached this agent.
+            self.found.pending |= line.is_changed
+            self._cut(line.data, [place, *copy.uids(line)], is_record=True)
+            for data in (line.side_files or {}).values():
+                self._cut(data, [place, *copy.uids(line)])
         return self.occurrences > before
 
-    def _cut(self, data: bytes, *places: str) -> bool:
-        if cut := plan_cut(data, self._pattern):
+    def _cut_texts(self, texts: list[str | None], *places: str) -> bool:
+        before = self.occurrences
+        for text in filter(None, texts):
+            self._cut(text.encode(), places)
+        return self.occurrences > before
+
+    def _cut(self, data: bytes, places: Sequence[str], *, is_record: bool = False) -> None:
+        if cut := plan_cut(data, self._matches, is_record=is_record):
             self.found.cuts.add(cut)
             self.found.cut_places.update(places)
             self.occurrences += len(cut.spans)
-        return cut is not None
+
+    def _matches(self, text: str, field: str | None) -> Spans:
+        return [match.span() for match in self._pattern.finditer(text)]
 
 
 def carry_out(registry: Registry, verdict: Verdict) -> None:
+    """Does all that it can, and only then raises for the agents that may still hold the text."""
     with locked(registry.home / "locks" / "forget"):
         remembered = load_tombstones(registry.home)
-        for agent, tombstones in verdict.tombstones.items():
+        for tombstones in verdict.tombstones.values():
             remembered |= tombstones
-            if not verdict.whole_agents:
-                save_tombstones(
-                    agent.path, load_tombstones(agent.path) | tombstones | Tombstones(pending=True)
-                )
-        save_tombstones(registry.home, remembered)
-        if verdict.whole_agents:
-            for agent in verdict.tombstones:
+        save_tombstones(registry.home, structs.replace(remembered, pending=False))
+        for agent, tombstones in verdict.tombstones.items():
+            if verdict.whole_agents:
                 remove_agent(registry, agent)
-    finish_forgetting_if_begun(registry)
+            else:
+                own = load_tombstones(agent.path) | tombstones
+                save_tombstones(agent.path, structs.replace(own, pending=True))
+    unfinished = finish_forgetting_if_begun(registry)
+    if faults := verdict.unread + [why for agent, why in unfinished.items() if agent in verdict.tombstones]:
+        raise TellbackError(f"It is forgotten everywhere else, but may remain here: {faults[0]}")
     verdict.report.done = True

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from tellback.agents.folder import CONVERSATIONS
+from tellback.errors import TellbackError
 from tellback.files import make_private_folder
 from tellback.indexing import copies, tombstones
 from tellback.indexing.batch import Batch
@@ -17,12 +18,11 @@ from tellback.indexing.lines import Line
 from tellback.indexing.rebuild import LOST
 from tellback.masking import mask
 from tellback.models import ImportReport
-from tellback.readers.registry import reader_named
 from tellback.store import history, logs
 from tellback.store.database import Database
 from tellback.store.history import Held
 from tellback.store.logs import LogRow
-from tellback.transfer.rewrite import KeptCopy, Rules, remove_copy, rewrite_copy
+from tellback.transfer.rewrite import Rules, open_copy, remove_copy, rewrite_copy
 
 
 def merge(source: Database, unpacked: Path, batch: Batch, report: ImportReport, home: Path) -> None:
@@ -82,12 +82,12 @@ class _CopyMover:
 
     def prepare(self, theirs: LogRow, row: LogRow) -> None:
         batch, name = self._batch, row.copy.removesuffix(LOST)
-        header = copies.size_of(self._folder, theirs.copy) > 0 and copies.read_header(
-            self._folder / theirs.copy
-        )
-        if not header or not reader_named(header.tool):
+        try:
+            copy = open_copy(self._folder, theirs.copy, batch.sieve)
+        except TellbackError:  # its reader is not installed here
+            copy = None
+        if copy is None:
             return
-        copy = KeptCopy(self._folder, theirs.copy, batch.sieve)
         written = rewrite_copy(copy, self._ready, name, Rules(batch.sieve, self._is_wanted))
         if written.is_damaged or not written.lines:
             self._ready.sync()
@@ -96,7 +96,9 @@ class _CopyMover:
                 logs.delete_log(batch.database, row)
             return
         is_exact = bool(theirs.is_exact) and not written.is_changed
-        row = structs.replace(row, tool=header.tool, copy=name, copy_size=written.size, is_exact=is_exact)
+        row = structs.replace(
+            row, tool=copy.header.tool, copy=name, copy_size=written.size, is_exact=is_exact
+        )
         logs.save_log(batch.database, row)
         if not written.has_dropped_lines:
             self._supersede(copy.origin, theirs, row)

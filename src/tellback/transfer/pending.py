@@ -2,16 +2,28 @@
 
 from msgspec import structs
 
+from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
+from tellback.errors import TellbackError
 from tellback.files import locked
 from tellback.indexing.tombstones import load_tombstones, save_tombstones
 
 
-def finish_forgetting_if_begun(registry: Registry) -> None:
+def finish_forgetting_if_begun(registry: Registry) -> dict[AgentFolder, str]:
+    """Returns why an agent could not be finished. It stays pending, and never stops the others."""
+    faults = {}
     for agent in registry.agents():
-        if load_tombstones(agent.path).pending:
-            from tellback.transfer.purge import purge
+        try:
+            if load_tombstones(agent.path).pending:
+                _finish(registry, agent)
+        except (TellbackError, OSError) as error:
+            faults[agent] = str(error)
+    return faults
 
-            with locked(registry.home / "locks" / "forget"):
-                purge(registry, agent)
-                save_tombstones(agent.path, structs.replace(load_tombstones(agent.path), pending=False))
+
+def _finish(registry: Registry, agent: AgentFolder) -> None:
+    from tellback.transfer.purge import purge
+
+    with locked(registry.home / "locks" / "forget"):
+        purge(registry, agent)
+        save_tombstones(agent.path, structs.replace(load_tombstones(agent.path), pending=False))

@@ -4,12 +4,14 @@ The kept copies are written again through the tombstones, the database is rebuil
 pages are erased.
 """
 
-import os
 import shutil
+from functools import partial
+from pathlib import Path
 
 from msgspec import structs
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.discovery import find_agent
+from tellback.agents.folder import CONVERSATIONS, AgentFolder
 from tellback.agents.registry import Registry
 from tellback.errors import NotFound
 from tellback.indexing import copies
@@ -19,7 +21,7 @@ from tellback.indexing.replay import replay_unread_copies
 from tellback.indexing.run import Run
 from tellback.store import logs
 from tellback.store.logs import LogRow
-from tellback.transfer.rewrite import KeptCopy, Rules, remove_copy, rewrite_copy
+from tellback.transfer.rewrite import Rules, open_copy, remove_copy, rewrite_copy
 from tellback.transfer.staging import staging
 
 
@@ -34,7 +36,8 @@ def purge(registry: Registry, agent: AgentFolder) -> None:
         rebuild(batch, old)
         _remove_strays(batch)
     for path in agent.path.glob(f"{agent.database.name}.*"):
-        path.unlink()  # backups, and damaged databases that were set aside
+        if not path.is_dir():
+            path.unlink()  # backups, and damaged databases that were set aside
     with registry.borrow(agent) as database:
         database.erase_deleted()
 
@@ -42,19 +45,19 @@ def purge(registry: Registry, agent: AgentFolder) -> None:
 def _purge_copy(batch: Batch, log: LogRow) -> None:
     """The new copy gets a new name, so that the old one is whole until the commit."""
     folder = batch.agent.conversations
-    if copies.size_of(folder, log.copy) <= 0 or not copies.read_header(folder / log.copy):
+    copy, old_size = open_copy(folder, log.copy, batch.sieve), copies.size_of(folder, log.copy)
+    remove_old = partial(remove_copy, folder, log.copy)
+    if copy is None:
+        batch.after_commit.append(remove_old)  # what cannot be read may still hold the text
         return
     name = copies.new_name(folder, log.path, log.part)
-    written = rewrite_copy(KeptCopy(folder, log.copy, batch.sieve), batch.copies, name, Rules(batch.sieve))
+    written = rewrite_copy(copy, batch.copies, name, Rules(batch.sieve))
     batch.copies.sync()
-    if not written.is_changed and not written.is_damaged:
+    is_whole = not written.is_damaged and old_size >= log.copy_size
+    if is_whole and not written.is_changed and _only_headers_follow(folder / log.copy, written.size_read):
         remove_copy(folder, name)
         return
-    is_whole = not written.is_damaged and copies.size_of(folder, log.copy) >= log.copy_size
-    batch.after_commit.append(lambda: remove_copy(folder, log.copy))
-    if not os.path.isabs(log.path) and log.path.startswith(f"{folder.name}/"):
-        dropped = folder / log.path.rpartition("/")[2]
-        batch.after_commit.append(lambda: dropped.unlink(missing_ok=True))
+    batch.after_commit += [remove_old, partial(_remove_dropped_log, folder, log)]
     if not written.lines and is_whole:
         remove_copy(folder, name)
         logs.delete_log(batch.database, log)
@@ -63,6 +66,21 @@ def _purge_copy(batch: Batch, log: LogRow) -> None:
         size = written.size if is_whole else written.size + 1
         name = name if written.size else name + LOST
         logs.save_log(batch.database, structs.replace(log, copy=name, copy_size=size, is_exact=False))
+
+
+def _only_headers_follow(path: Path, start: int) -> bool:
+    """False if the copy ends in a frame that a kill cut short."""
+    return max((frame.end for frame in copies.read_frames(path, start)), default=start) == path.stat().st_size
+
+
+def _remove_dropped_log(folder: Path, log: LogRow) -> None:
+    """A log that someone put beside the copies. Its path may come from an import, so it is checked."""
+    parent, _, name = log.path.partition("/")
+    path = folder / name
+    if parent == CONVERSATIONS and name == Path(name).name and path.is_file():
+        was_read_here = log.offset > 0
+        if was_read_here and not copies.read_header(path):
+            path.unlink()
 
 
 def _remove_strays(batch: Batch) -> None:
@@ -83,6 +101,7 @@ def remove_agent(registry: Registry, agent: AgentFolder) -> None:
     registry.close()
     with registry.changing_settings() as settings:
         settings.projects = {path: uuid for path, uuid in settings.projects.items() if uuid != agent.uuid}
+        settings.sources = [each for each in settings.sources if not find_agent([agent], each.agent or "")]
         settings.agent_folders = [path for path in settings.agent_folders if path != str(agent.path)]
     with staging(registry.home):
         # The database goes last: while it is there, forgetting the agent again finds what is left.

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,13 +24,15 @@ class Rules:
     sieve: Sieve
     wanted: Callable[[Line, list[str], str], bool] = lambda line, uids, place: True
     """Takes a line, the ids of its messages, and its place as tombstones name it."""
-    reword: Callable[[bytes], bytes] | None = None
+    reword: Callable[[bytes, bool], bytes] | None = None
+    """Takes data, and whether it is a record rather than a side file."""
     reword_path: Callable[[str], str] = str
 
 
 @dataclass
 class Rewritten:
     size: int = 0
+    size_read: int = 0
     lines: int = 0
     """How many have any records."""
     is_changed: bool = False
@@ -63,6 +66,12 @@ class KeptCopy:
                 yield frame, self._lines(frame.data, number)
                 number += frame.data.count(b"\n")
 
+    def lines(self) -> Iterator[tuple[str, Line]]:
+        """Every line with its place, as far as the copy can be read."""
+        with suppress(copies.DamagedCopy):
+            for _, lines in self.frames():
+                yield from lines
+
     def uids(self, line: Line) -> list[str]:
         return [self.reader.uids(record)[0] for record in line.records if isinstance(record, Message)]
 
@@ -71,6 +80,12 @@ class KeptCopy:
         for position, piece in enumerate(pieces):
             line = self.reader.read(piece, is_last_of_chunk=position == len(pieces) - 1)
             yield f"{self.origin}:{first + position}", line
+
+
+def open_copy(folder: Path, name: str, sieve: Sieve) -> KeptCopy | None:
+    """None if it is missing, or unreadable from its start. The name may come from anyone's database."""
+    is_readable = copies.size_of(folder, name) > 0 and copies.read_header(folder / name)
+    return KeptCopy(folder, name, sieve) if is_readable else None
 
 
 def rewrite_copy(
@@ -106,6 +121,7 @@ class _Rewriter:
             origin=self._copy.origin,
             ids=self._ids,
         )
+        self.result.size_read = frame.end
         self.result.size = self._target.append(self._name, self.result.size, data, header)
 
     def _line(self, place: str, line: Line) -> bytes:
@@ -119,14 +135,13 @@ class _Rewriter:
         for name, content in (line.side_files or {}).items():
             # Gemini CLI's list of projects tells of all the others too.
             if not (rules.reword and name.endswith("projects.json")):
-                self._target.keep_side_file(self._name, name, self._reworded(content))
-        data = self._reworded(line.data)
-        if rules.reword:
-            self._note_changed_ids(line, self._echo.read(data))
+                self._target.keep_side_file(self._name, name, self._reworded(content, is_record=False))
+        data = self._reworded(line.data, is_record=True)
+        self._note_changed_ids(line, self._echo.read(data))
         return data
 
-    def _reworded(self, data: bytes) -> bytes:
-        changed = self._rules.reword(data) if self._rules.reword else data
+    def _reworded(self, data: bytes, *, is_record: bool) -> bytes:
+        changed = self._rules.reword(data, is_record) if self._rules.reword else data
         self.result.is_changed |= changed != data
         return changed
 

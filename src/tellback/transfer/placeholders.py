@@ -1,0 +1,112 @@
+"""Finds the sender's project and home paths, however they are spelled, and puts placeholders there."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import quote
+
+from tellback.agents.projects import project_of
+
+# `dir` stands for a path, and `slug` for the same with dashes, as Claude Code names its folders.
+PLACEHOLDER = re.compile(r"\[\[(home|project)(dir|slug)(\d*)\]\]")
+
+_HOME = re.compile(r"(?:/Users|/home|[A-Za-z]:[/\\]Users)[/\\][^/\\]+")
+_SEPARATOR = r"(?:\\{0,8}/|\\{1,8}|%2[Ff]|%5[Cc])"
+
+
+def encode_folder(path: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "-", path)
+
+
+class Paths:
+    def __init__(self, folders: Iterable[str], logs: Iterable[str]) -> None:
+        """`folders` are the agent's working directories, and `logs` the paths of its logs."""
+        self._places = _places(folders, logs)
+        self._words = [_words(path) for path, _, _ in self._places]
+        self._patterns: dict[tuple[int, ...], re.Pattern[str]] = {}
+
+    def find(self, text: str) -> list[tuple[int, int, str]]:
+        """Start, end and placeholder of each path."""
+        # The patterns are slow, so only those are tried whose words all stand in the text.
+        folded = text.lower()
+        likely = tuple(
+            number
+            for number, words in enumerate(self._words)
+            if (not words or words[0] in folded) and all(word in folded for word in words)
+        )
+        if not likely:
+            return []
+        if likely not in self._patterns:
+            self._patterns[likely] = re.compile("|".join(map(self._pattern, likely)))
+        matches = self._patterns[likely].finditer(text)
+        return [(*match.span(), self._placeholder(str(match.lastgroup))) for match in matches]
+
+    def replace(self, text: str) -> str:
+        pieces, position = [], 0
+        for start, stop, placeholder in self.find(text):
+            pieces += [text[position:start], placeholder]
+            position = stop
+        return "".join(pieces) + text[position:]
+
+    def _pattern(self, place: int) -> str:
+        path, kind, _ = self._places[place]
+        as_path, as_slug = _spellings(path, is_home=kind == "home")
+        return f"(?P<dir_{place}>{as_path})|(?P<slug_{place}>{as_slug})"
+
+    def _placeholder(self, group: str) -> str:
+        form, _, place = group.partition("_")
+        _, kind, number = self._places[int(place)]
+        return f"[[{kind}{form}{number}]]"
+
+
+def _words(path: str) -> list[str]:
+    """What every spelling of the path has, the most telling first."""
+    words = [word.lower() for part in _components(path) for word in re.findall("[A-Za-z0-9]+", part)]
+    return words[::-1]
+
+
+def _places(folders: Iterable[str], logs: Iterable[str]) -> list[tuple[str, str, str]]:
+    """Path, kind and number of each placeholder, longest path first so that a project wins over its home."""
+    cwds = [folder.rstrip("/\\") for folder in dict.fromkeys(folders) if not PLACEHOLDER.match(folder)]
+    paths = list(dict.fromkeys(path for cwd in cwds if cwd for path in (project_of(cwd), cwd)))
+    # Logs may come from another machine, so homes are also told by their shape.
+    homes = {str(Path.home()), *(match[0] for path in (*paths, *logs) if (match := _HOME.match(path)))}
+    candidates = [path for path in paths if path not in homes and len(_components(path)) > 0]
+    projects = [path for path in candidates if not any(_is_below(path, other) for other in candidates)]
+    places = [(path, "project", str(number) if number > 1 else "") for number, path in enumerate(projects, 1)]
+    places += [(home, "home", "") for home in sorted(homes) if _components(home)]
+    return sorted(places, key=lambda place: len(place[0]), reverse=True)
+
+
+def _components(path: str) -> list[str]:
+    return [part for part in re.split(r"[/\\]", path) if part and not re.fullmatch("[A-Za-z]:", part)]
+
+
+def _is_below(path: str, other: str) -> bool:
+    return path.startswith((other + "/", other + "\\"))
+
+
+def _spellings(path: str, *, is_home: bool) -> tuple[str, str]:
+    """Patterns for the path, however its separators are escaped, and for its dash-encoded form."""
+    parts = _components(path)
+    drive = f"(?:[{path[0].upper()}{path[0].lower()}](?::|%3[Aa])?)?" if path[1:2] == ":" else ""
+    body = "".join(_SEPARATOR + _name_pattern(part) for part in parts)
+    # `/root` or `/app` alone is also the end of many another path, and `-app` of many a word.
+    before = r"(?<![\w.\]])" if len(parts) == 1 else ""
+    after = r"(?![^\W_])" if is_home else r"(?![\w-]|\.\w)"
+    slug = re.escape(encode_folder(path))
+    if len(parts) == 1:
+        slug = rf"(?<=[/\\]){slug}"
+    elif drive:
+        slug = rf"(?<![^\W_])(?i:{slug})"
+    else:
+        # Cursor leaves the first dash off, and a home also stands inside other encoded paths.
+        slug = (r"(?:-|(?<![\w-]))" if is_home else r"(?<![\w-])-?") + slug.removeprefix(r"\-")
+    return before + drive + (f"(?i:{body})" if drive else body) + after, rf"{slug}(?![^\W_])"
+
+
+def _name_pattern(name: str) -> str:
+    """A folder's name: as it is, or escaped for a URL, a shell or JSON."""
+    spellings = {name, quote(name, errors="replace"), name.replace(" ", "\\ "), json.dumps(name)[1:-1]}
+    return f"(?:{'|'.join(map(re.escape, sorted(spellings)))})"

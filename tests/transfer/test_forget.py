@@ -1,0 +1,190 @@
+import itertools
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from support.claude_logs import ClaudeLog
+from support.codex_logs import CodexLog
+from support.keeping import all_bytes, fork, identities, killed_at, long_output, record_chat, write_lines
+from support.secrets import fake_key
+from support.stored import contents, found, kept_copies, query
+
+from tellback import Library
+from tellback.errors import TellbackError
+
+WORD = b"zorblax"
+
+
+@pytest.fixture
+def told(library, log, logs):
+    log.prompt("the client is Zorblax Café")
+    log.reply("otters sleep in holts")
+    long_output(log, "start " + "filler " * 500 + "ZORBLAX\nCAFÉ")
+    log.tool("Bash", {"command": "cat a"}, json.dumps({"name": "zorblax café"}))
+    log.record({"type": "queue-operation", "operation": "enqueue", "content": "call zorblax café"}, uuid=None)
+    log.record({"type": "custom-title", "customTitle": "Zorblax Café deal"}, uuid=None)
+    library.index([logs], embed=False)
+    assert WORD in all_bytes(library.home)
+    return library
+
+
+def forget(library, log, what):
+    return (
+        library.forget(session=log.session_id) if what == "session" else library.forget(text="zorblax café")
+    )
+
+
+@pytest.mark.parametrize("what", ["text", "session"])
+def test_it_stays_forgotten(told, log, logs, what):
+    forked = fork(log)
+    forked.prompt("badgers dig setts")
+    told.index(embed=False)
+    (Path(told.agents()[0].path) / "agent.db.format-0.backup").write_bytes(WORD)
+    if what == "session":  # a fork's own title and queue are not the first session's
+        told.forget(session=forked.session_id)
+    assert str(log.path) in forget(told, log, what).logs
+    moved = log.path.with_name("moved.jsonl")
+    for change in (
+        lambda: None,
+        lambda: log.prompt("more"),
+        lambda: log.path.rename(moved),
+        lambda: moved.write_text(moved.read_text().partition("\n")[2] + moved.read_text()),
+        lambda: told.index(rebuild=True, embed=False),
+        lambda: told.index([logs], agent="again", embed=False),
+    ):
+        change()
+        told.index(embed=False)
+        assert WORD not in all_bytes(told.home)
+    assert bool(found(told, "otters")) == (what == "text")
+
+
+def test_a_fork_made_afterwards_does_not_bring_the_text_back(library, log, logs):
+    log.prompt("the client is Zorblax")
+    library.index([logs], embed=False)
+    library.forget(text="zorblax")
+    fork(log).prompt("badgers dig setts")
+    library.index(embed=False)
+    assert WORD not in all_bytes(library.home)
+    assert contents(library) == ["the client is [forgotten]", "badgers dig setts"]
+
+
+def test_a_session_leaves_a_codex_fork_too(library, logs):
+    parent = CodexLog(logs)
+    parent.prompt("the client is Zorblax")
+    parent.reply("Zorblax it is")
+    child = CodexLog(logs, start="2026-02-01T10:00:00Z", forked_from_id=parent.session_id)
+    child.replay(parent)
+    child.prompt("badgers dig setts")
+    child.usage()
+    library.index([logs], embed=False)
+    library.forget(session=parent.session_id)
+    library.index([logs], agent="again", embed=False)
+    assert WORD not in all_bytes(library.home)
+    assert contents(library) == ["badgers dig setts"] * 2
+    assert library.stats().totals.responses == 1
+
+
+@pytest.mark.parametrize(
+    ("output", "text"),
+    [
+        ('{"zorblax": {"id": "zorblax"}}', "zorblax"),
+        ('{"pin": 1234, "zorblax": 1}', '1234, "zorblax"'),
+        ('printed: {"name": "zorblax\\ncaf\\u00e9", cut sh', "zorblax café"),
+    ],
+)
+def test_text_is_found_in_any_part_of_json(library, log, logs, output, text):
+    log.tool("Bash", {"command": "cat a"}, output)
+    library.index([logs], embed=False)
+    library.forget(text=text)
+    assert WORD not in all_bytes(library.home)
+    assert len(contents(library)) == 2
+
+
+def test_a_key_is_removed_from_the_exact_copy(library, log, logs):
+    log.prompt(f"use {fake_key()}")
+    library.index([logs], embed=False)
+    assert library.forget(text=fake_key(), dry_run=True).occurrences == 1
+    assert fake_key().lower().encode() in all_bytes(library.home)
+    library.forget(text=fake_key())
+    assert fake_key().lower().encode() not in all_bytes(library.home)
+
+
+@pytest.mark.parametrize("what", ["text", "session"])
+def test_a_kill_at_any_step_is_finished_later(told, log, tmp_path, monkeypatch, what):
+    ClaudeLog(log.path.with_name("other.jsonl")).prompt("badgers dig setts")
+    told.index(embed=False)
+    told.close()
+    for step in itertools.count():
+        with Library(shutil.copytree(told.home, tmp_path / str(step))) as library:
+            with killed_at(monkeypatch, step) as fired:
+                forget(library, log, what)
+            is_begun = (library.home / "agents/shop/forgotten.json").exists()
+            library.index(embed=False) if is_begun else forget(library, log, what)
+            assert WORD not in all_bytes(library.home), step
+            assert found(library, "badgers")
+        if not fired:
+            break
+    assert step > 10
+
+
+@pytest.mark.parametrize("options", [{"text": "zorblax"}, {"session": "chat-1"}])
+def test_what_only_the_database_has_is_reached(library, log, logs, options):
+    log.prompt("otters")
+    library.index([logs], embed=False)
+    record_chat(library, "call Zorblax")
+    record_chat(library, "buy milk", "chat-2")
+    library.forget(**options)
+    assert WORD not in all_bytes(library.home)
+    assert found(library, "milk")
+    titles = query(library, "SELECT title FROM conversation_sessions WHERE session_id = 'chat-1'")
+    assert titles == ([("About call [forgotten]",)] if "text" in options else [])
+
+
+@pytest.mark.parametrize("options", [{"text": "zorblax"}, {"session": "one"}])
+@pytest.mark.parametrize("is_dropped_in", [False, True])
+def test_other_sessions_of_the_file_keep_their_vectors(library, log, logs, options, is_dropped_in):
+    log.prompt("otters")
+    library.index([logs], embed=False)
+    folder = Path(library.agents()[0].path) / "conversations" if is_dropped_in else logs
+    said = [("one", "call Zorblax"), ("two", "buy milk"), ("two", "and eggs")]
+    write_lines(folder / "chat.jsonl", *({"session": s, "role": "user", "content": text} for s, text in said))
+    library.index()
+    library.forget(**options)
+    assert library.index(rebuild=True).passages_embedded == ("text" in options)
+    assert WORD not in all_bytes(library.home)
+    assert contents(library).count("buy milk") == 1
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-5], lambda data: bytes(8) + data[8:]])
+def test_a_damaged_copy_does_not_keep_the_text(told, logs, damage):
+    (copy,) = kept_copies(told)
+    copy.write_bytes(damage(copy.read_bytes()))
+    shutil.rmtree(logs)
+    told.forget(text="zorblax")
+    assert not copy.exists()
+    assert WORD not in all_bytes(told.home)
+    assert found(told, "otters")
+
+
+def test_a_forgotten_agent_stays_away(told):
+    assert told.forget(agent="shop").sessions == 1
+    told.index(embed=False)
+    assert told.agents() == []
+    assert WORD not in all_bytes(told.home)
+
+
+def test_forgetting_a_copy_of_an_agent_spares_the_original(told, tmp_path):
+    before = identities(told)
+    told.import_agent(told.export("shop", tmp_path / "a.tar.gz").file, name="trial")
+    told.forget(agent="trial")
+    told.index(rebuild=True, embed=False)
+    assert identities(told) == before
+
+
+def test_an_unreadable_agent_is_named_once_the_others_are_done(told):
+    (told.home / "agents/broken").mkdir()
+    (told.home / "agents/broken/agent.db").write_bytes(b"nonsense" * 100)
+    with pytest.raises(TellbackError, match="broken"):
+        told.forget(text="zorblax")
+    assert WORD not in all_bytes(told.home / "agents/shop")
