@@ -26,6 +26,9 @@ DIALOGUE_KINDS: frozenset[Kind] = frozenset({"prompt", "reply", "plan", "summary
 # The `tool` of sessions that Tellback records itself, from no log.
 RECORDED_TOOLS = ("tellback",)
 
+# A session id this long is taken to be unique in the world. A shorter one is so only in its project.
+UNIQUE_ID_LENGTH = 16
+
 
 def digest(*parts: str) -> str:
     """Sixteen hex digits that stand for the parts. Message ids are made this way."""

@@ -67,3 +67,37 @@ def test_show_opens_a_hit_among_its_neighbours_and_nests_subagents(library, logs
     near = library.show(whole.messages[3].id[:8], around=1)
     assert [message.content for message in near.messages] == ["aside", "three", "four"]
     assert (near.focus, near.offset) == (whole.messages[3].id, 2)
+
+
+def test_a_typo_in_a_rare_word_still_finds_it(library, logs, log):
+    log.prompt("The idempotency failures come from the gateway.")
+    log.tool("Bash", {"command": "make"}, "DummyDbException raised")
+    library.index(logs, embed=False)
+    for typo in ("idempotancy", "idmepotency", "failues", "gatewy"):
+        (hit,) = library.search(typo, type="keyword")
+        assert hit.kind == "prompt"
+        assert hit.highlights
+    assert found(library, "DummyDbExeption") == ["DummyDbException raised"]
+    assert found(library, '"gatewy"') == []
+
+
+def test_neither_one_session_nor_one_text_fills_the_page(library, logs, log):
+    for number in range(30):
+        log.reply(f"The cache eviction works, attempt {number}.")
+        ClaudeLog(logs / f"{number}.jsonl").prompt("Check the cache eviction.")
+    ClaudeLog(logs / "other.jsonl").reply("We chose the cache eviction of least recent use.")
+    library.index(logs, embed=False)
+    page = found(library, "cache eviction")
+    assert "We chose the cache eviction of least recent use." in page
+    assert page.count("Check the cache eviction.") <= 2
+
+
+def test_a_query_about_something_never_discussed_says_so(library, logs, log):
+    log.prompt("Why is the checkout page slow to load?")
+    log.reply("The checkout page queries the database once for each item.")
+    library.index(logs)
+    assert not library.search("slow checkout").weak
+    results = library.search("how long to bake sourdough bread for the page")
+    assert results.weak
+    assert "Nothing matches well" in results.notices[-1]
+    assert 0 < results[0].relevance_score < 0.5

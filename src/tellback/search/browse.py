@@ -7,7 +7,7 @@ from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
 from tellback.errors import InvalidInput, NotFound
 from tellback.models import Episode, Page, Session, Transcript
-from tellback.records import DIALOGUE_KINDS
+from tellback.records import DIALOGUE_KINDS, UNIQUE_ID_LENGTH
 from tellback.search.filters import Filters
 from tellback.store import episodes, reading
 from tellback.store.database import Database
@@ -44,6 +44,10 @@ def resolve(
 
     targets = [target for _, found in registry.ask_each(agents, ask) for target in found]
     if exact := [target for target in targets if target.id == wanted]:
+        # A long id in two agents is one session in both. A short one, such as "1", may be anybody's.
+        if len(exact) > 1 and len(wanted) < UNIQUE_ID_LENGTH:
+            names = ", ".join(target.agent.id for target in exact)
+            raise InvalidInput(f"Several agents have a session {wanted!r} ({names}); name the agent too.")
         return exact[0]
     ids = sorted({target.id for target in targets})
     if not ids or len(wanted) < _SHORTEST_PREFIX:

@@ -26,6 +26,8 @@ class Documents:
     """A checksum, equal for equal texts."""
     kind: Integers
     role: Integers
+    asks: Flags
+    """It ends in a question mark."""
 
     def __len__(self) -> int:
         return len(self.session)
@@ -55,7 +57,7 @@ class Field:
 class Candidates:
     dialogue: Field
     tool: Field
-    similarity: Floats | None
+    similarity: Floats
     """For dialogue: the cosine of the best passage, or NaN where there is no vector."""
 
 

@@ -4,7 +4,8 @@ from msgspec import structs
 
 from tellback.agents.registry import Registry
 from tellback.models import Context, Message
-from tellback.search.engine import Found, Outcome
+from tellback.search.engine import Outcome
+from tellback.search.hits import Found
 from tellback.search.snippets import Highlighter, Span, best_window, excerpt
 from tellback.store.reading import counterpart, read_messages
 from tellback.tokens import estimate_tokens

@@ -14,6 +14,7 @@ from tellback.search.snapshot import Snapshot, Snapshots, Table
 from tellback.store import backlog, keywords
 from tellback.store.database import Database
 from tellback.store.reading import session_numbers
+from tellback.store.vectors import quantize
 from tellback.times import to_seconds
 
 
@@ -23,7 +24,7 @@ class Request:
     filters: Filters
     use_words: bool
     model_id: str
-    vector: NDArray[np.int8] | None
+    vector: Floats | None
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def gather(database: Database, snapshots: Snapshots, request: Request) -> Gather
     similarity = np.full(len(dialogue.documents), np.nan, np.float32)
     if request.vector is None or backlog.model(database) != request.model_id:
         return Gathered(snapshot, dialogue, tool, similarity, None, None)
-    passages, data = snapshots.vectors(database)
+    (passages, data), _ = snapshots.vectors(database)
     if data.shape[1] != len(request.vector):
         return Gathered(snapshot, dialogue, tool, similarity, None, None)
     cosines = _cosines(request.vector, data)
@@ -66,11 +67,14 @@ def gather(database: Database, snapshots: Snapshots, request: Request) -> Gather
     return Gathered(snapshot, dialogue, tool, similarity, passages, cosines)
 
 
-def _cosines(vector: NDArray[np.int8], data: NDArray[np.int8]) -> Floats:
+def _cosines(vector: Floats, data: NDArray[np.int8]) -> Floats:
+    """Times the length of `vector`."""
     import simsimd
 
-    distances = np.asarray(simsimd.cdist(vector[None, :], data, metric="cosine", out_dtype="float32"))
-    cosines: Floats = 1 - distances.ravel()
+    distances = np.asarray(
+        simsimd.cdist(quantize(vector)[None, :], data, metric="cosine", out_dtype="float32")
+    )
+    cosines: Floats = (1 - distances.ravel()) * np.linalg.norm(vector)
     return cosines
 
 
@@ -84,14 +88,18 @@ def _field(
     present = [term for term in terms if term not in counted]
     whole = [query.whole] if query.whole and request.use_words else []
     phrases = [*present, *whole, *query.required]
-    ids = keywords.matches(database, name, [keywords.phrase(term.text) for term in phrases])
+    ids = keywords.matches(
+        database, name, [keywords.phrase(term.text) + "*" * term.is_guess for term in phrases]
+    )
     ids += keywords.instances(database, [term.stems[0] for term in counted])
     found = {term: _postings(table, each) for term, each in zip([*phrases, *counted], ids, strict=True)}
 
     allowed = _allowed(table, request.filters, sessions)
     for term in query.required:
         allowed &= np.bincount(found[term].rows, minlength=len(allowed)) > 0
-    exact = found[whole[0]].rows if whole else _NONE.rows
+    # A query of one word is whole wherever that word stands.
+    wholes = whole or (terms[:1] if sum(term.weight == 1 or term.is_guess for term in terms) == 1 else [])
+    exact = found[wholes[0]].rows if wholes else _NONE.rows
     return Field(table.documents, allowed, [found[term] for term in terms], exact)
 
 

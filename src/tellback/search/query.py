@@ -39,6 +39,8 @@ class Term:
     text: str
     stems: tuple[str, ...]
     weight: float = 1.0
+    is_guess: bool = False
+    """It stands for a word that was probably mistyped. Its text is only a stem."""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,14 @@
 """Scores candidates. A pure function of them and of the corpus statistics.
 
-A message's own score is the sum of how well its words match and how close its meaning is. The first is
-measured against a perfect match rather than the best one found, so words that match badly count for little
-and leave the order to meaning. A message then gains a share of its neighbours' scores, because an answer
-seldom repeats the words of its question, and of its session's.
+A score is a sum of points for evidence. Words are measured against a perfect match rather than the best one
+found, so words that match badly earn little and leave the order to meaning. Much of the evidence lies
+around a message, because an answer seldom repeats its question: in its neighbours, and in its session.
+
+The points were fitted on coding logs and on everyday conversations at once; `docs/search.md` says how.
 """
 
+import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -22,23 +25,42 @@ from tellback.search.candidates import (
 )
 from tellback.search.query import Query
 
+WORDS = 1.1
+WORDS_NEARBY = 5.5
+WHOLE_PHRASE = 1.5
+MEANING = 5.3
+MEANING_NEARBY = 2.1
+SESSION_BEST = 3.6
+SESSION_TOPIC = 5.7
+ANSWERS_A_MATCH = 1.1
+IS_A_QUESTION = -0.6
+IN_THE_PERIOD = 3.3
+KIND_POINTS = {"summary": -2.0, "plan": -2.0, "episode": -2.0, "injected": -2.5, "thinking": -1.0}
+REPEATED_TEXT = -3.0
+SAME_SESSION = -0.1
+
+# What a word counts for when it stands in the message this far before or after.
+NEARBY_WORDS = {-2: 0.6, -1: 1.0, 1: 0.6, 2: 0.4}
+NEARBY_MEANING = {-2: 1 / 6, -1: 1 / 3, 1: 1 / 3, 2: 1 / 6}
+
+# BM25's k1 and b.
 SATURATION = 0.9
 LENGTH_EFFECT = 0.4
-MEANING_WEIGHT = 1.7
-UNRELATED_SIMILARITY = 0.1
-EXACT_BONUS = 0.5
-NEIGHBOUR_SHARES = {-2: 0.1, -1: 0.3, 1: 0.15, 2: 0.1}
-SESSION_SHARE = 0.3
-SESSION_WORDS_WEIGHT = 0.3
-PERIOD_BONUS = 0.4
-TOOL_WEIGHT = 0.8
-TOOL_EXACT_BONUS = 1.5
-TOOL_LENGTH_EFFECT = 0.08
-REPEAT_DISCOUNT = 0.6
-SAME_SESSION_DISCOUNT = 0.98
-KIND_WEIGHTS = {"summary": 0.85, "episode": 0.8, "injected": 0.7, "thinking": 0.9}
+# A very short message says little, and a very long one matches by chance. Points for each factor of e.
+BEST_LENGTH = 100
+TOO_SHORT = -0.7
+TOO_LONG = -0.4
 
-_KIND_WEIGHTS = np.array([KIND_WEIGHTS.get(kind, 1.0) for kind in KINDS], np.float32)
+TOOL_SHARE = 0.92
+TOOL_SCATTERED_SHARE = 0.75
+TOOL_TOO_LONG = -0.15
+
+# A score of EVEN is a relevance of one half, and each SPREAD more multiplies its odds by e.
+EVEN = 8.0
+SPREAD = 3.0
+
+_KIND_POINTS = np.array([KIND_POINTS.get(kind, 0.0) for kind in KINDS], np.float32)
+_WEEK = 7 * 86_400_000
 _SHORTLIST_MARGIN = 300
 
 
@@ -46,91 +68,6 @@ class Ranked(NamedTuple):
     is_dialogue: bool
     row: int
     relevance: float
-
-
-def rank(query: Query, candidates: Candidates, statistics: Statistics, limit: int) -> list[Ranked]:
-    dialogue, tool = candidates.dialogue, candidates.tool
-    weights = np.array([term.weight for term in query.terms[: len(dialogue.postings)]])
-    rarity = _shares(weights, statistics.dialogue)
-    own = _dialogue_words(dialogue, rarity, statistics.dialogue) + _meaning(candidates)
-    sessions = _session_scores(candidates, own, rarity)
-    scores = own + _from_neighbours(dialogue.documents, own) + sessions[dialogue.documents.session]
-    scores[own <= 0] = 0
-
-    tool_scores = _tool_words(tool, _shares(weights, statistics.tool), statistics.tool)
-    tool_scores *= 1 + sessions[tool.documents.session]
-    shortlists = [
-        _shortlist(field, is_dialogue, field_scores, query, limit + _SHORTLIST_MARGIN)
-        for field, is_dialogue, field_scores in ((dialogue, True, scores), (tool, False, tool_scores))
-    ]
-    return _diversify(shortlists[0] + shortlists[1])[:limit]
-
-
-def _shares(weights: Floats, statistics: FieldStatistics) -> Floats:
-    """Each term's share of a perfect match, by BM25's measure of rarity."""
-    frequencies = statistics.frequencies
-    rarity = weights * np.log(1 + (statistics.documents - frequencies + 0.5) / (frequencies + 0.5))
-    shares: Floats = rarity / max(float(rarity.sum()), 1e-9)
-    return shares
-
-
-def _dialogue_words(field: Field, shares: Floats, statistics: FieldStatistics) -> Floats:
-    scores = np.zeros(len(field.documents), np.float32)
-    for share, (rows, counts) in zip(shares, field.postings, strict=True):
-        length = field.documents.length[rows] / statistics.mean_length
-        damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * length)
-        scores[rows] += share * counts * (SATURATION + 1) / (counts + damping)
-    scores[field.exact] += EXACT_BONUS
-    return scores
-
-
-def _tool_words(field: Field, shares: Floats, statistics: FieldStatistics) -> Floats:
-    """Long output holds most words by chance, so only a nearly complete match counts for much."""
-    scores = np.zeros(len(field.documents), np.float32)
-    for share, (rows, _) in zip(shares, field.postings, strict=True):
-        scores[rows] += share
-    matched = np.flatnonzero(scores)
-    scores[matched] = TOOL_WEIGHT * scores[matched] ** 2
-    scores[field.exact] += TOOL_EXACT_BONUS
-    scores[matched] /= 1 + TOOL_LENGTH_EFFECT * np.log1p(
-        field.documents.length[matched] / statistics.mean_length
-    )
-    return scores
-
-
-def _meaning(candidates: Candidates) -> Floats:
-    if candidates.similarity is None:
-        return np.zeros(len(candidates.dialogue.documents), np.float32)
-    closeness: Floats = np.fmax(candidates.similarity - UNRELATED_SIMILARITY, 0)
-    return MEANING_WEIGHT * closeness
-
-
-def _from_neighbours(documents: Documents, own: Floats) -> Floats:
-    gained = np.zeros_like(own)
-    for step, share in NEIGHBOUR_SHARES.items():
-        distance = abs(step)
-        adjacent = documents.position[distance:] - documents.position[:-distance] == distance
-        if step < 0:
-            gained[distance:] += share * own[:-distance] * adjacent
-        else:
-            gained[:-distance] += share * own[distance:] * adjacent
-    return gained
-
-
-def _session_scores(candidates: Candidates, own: Floats, shares: Floats) -> Floats:
-    """Its best message, and how much of the query it holds as a whole."""
-    dialogue = candidates.dialogue
-    session = dialogue.documents.session
-    count = max(int(session.max(initial=0)), int(candidates.tool.documents.session.max(initial=0))) + 1
-    best = np.zeros(count, np.float32)
-    np.maximum.at(best, session, own)
-    lengths = np.bincount(session, dialogue.documents.length, count)
-    damping = 1.2 * (0.25 + 0.75 * lengths / max(lengths.sum() / max(np.count_nonzero(lengths), 1), 1))
-    words = np.zeros(count)
-    for share, (rows, counts) in zip(shares, dialogue.postings, strict=True):
-        occurrences = np.bincount(session[rows], counts, count)
-        words += share * occurrences * 2.2 / (occurrences + damping)
-    return SESSION_SHARE * best + SESSION_WORDS_WEIGHT * words
 
 
 class _Entry(NamedTuple):
@@ -142,17 +79,148 @@ class _Entry(NamedTuple):
     text: int
 
 
-def _shortlist(field: Field, is_dialogue: bool, scores: Floats, query: Query, size: int) -> list[_Entry]:
-    documents = field.documents
-    rows: Integers = np.flatnonzero((scores > 0) & field.allowed)
-    scores = scores[rows] * _KIND_WEIGHTS[documents.kind[rows]]
+def rank(query: Query, candidates: Candidates, statistics: Statistics, limit: int) -> list[Ranked]:
+    dialogue, tool = candidates.dialogue, candidates.tool
+    documents = dialogue.documents
+    shares = term_shares(query, statistics.dialogue)
+    words = _words(dialogue, shares, statistics.dialogue)
+    meaning = np.fmax(candidates.similarity, 0, dtype=np.float32)
+    strength = _strength(words, meaning)
+    session_best, session_topic = _sessions(candidates, strength, meaning)
+    neighbours = _Neighbours(documents)
+
+    scores = WORDS * words + WORDS_NEARBY * _words_nearby(dialogue, shares, neighbours) + MEANING * meaning
+    scores += MEANING_NEARBY * sum(
+        share * neighbours.at(step, meaning) for step, share in NEARBY_MEANING.items()
+    )
+    scores += (SESSION_BEST * session_best + SESSION_TOPIC * session_topic)[documents.session]
+    scores += ANSWERS_A_MATCH * neighbours.at(-1, strength * documents.asks) + IS_A_QUESTION * documents.asks
+    phrase_points = _phrase_points(query)
+    scores[dialogue.exact] += phrase_points
+    excess = np.log(documents.length / np.float32(BEST_LENGTH), dtype=np.float32)
+    scores += np.where(excess < 0, -TOO_SHORT, TOO_LONG) * excess
+
+    size = limit + _SHORTLIST_MARGIN
+    rows: Integers = np.flatnonzero((strength > 0) & dialogue.allowed)
+    entries = _shortlist(documents, True, rows, scores[rows], query, size)
+    rows, tool_scores = _tool_scores(
+        tool, term_shares(query, statistics.tool), float(meaning.max(initial=0)), session_best, phrase_points
+    )
+    entries += _shortlist(tool.documents, False, rows, tool_scores, query, size)
+    return _diversify(entries)[:limit]
+
+
+def _phrase_points(query: Query) -> float:
+    """Two words stand together by chance, but six do not."""
+    words = len(query.whole.stems) if query.whole else 1
+    return WHOLE_PHRASE * min(max(words / 2, 1), 3)
+
+
+def term_shares(query: Query, statistics: FieldStatistics) -> Floats:
+    """Each term's share of a perfect match, by BM25's measure of rarity."""
+    frequencies = statistics.frequencies
+    weights = np.array([term.weight for term in query.terms[: len(frequencies)]])
+    rarity = weights * np.log(1 + (statistics.documents - frequencies + 0.5) / (frequencies + 0.5))
+    shares: Floats = rarity / max(float(rarity.sum()), 1e-9)
+    return shares
+
+
+def _words(field: Field, shares: Floats, statistics: FieldStatistics) -> Floats:
+    scores = np.zeros(len(field.documents), np.float32)
+    for share, (rows, counts) in zip(shares, field.postings, strict=True):
+        length = field.documents.length[rows] / statistics.mean_length
+        damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * length)
+        scores[rows] += share * counts * (SATURATION + 1) / (counts + damping)
+    return scores
+
+
+def _strength(words: Floats, meaning: Floats) -> Floats:
+    """A message's own evidence, as others get to share it."""
+    strength: Floats = 0.6 * words + 1.7 * meaning
+    return strength
+
+
+class _Neighbours:
+    def __init__(self, documents: Documents) -> None:
+        position = documents.position
+        self._adjacent = {gap: position[gap:] - position[:-gap] == gap for gap in (1, 2)}
+
+    def at(self, step: int, values: Floats) -> Floats:
+        """For each message, the value of the one that many steps on in its conversation, or 0."""
+        gap, found = abs(step), np.zeros_like(values)
+        if step < 0:
+            found[gap:] = values[:-gap] * self._adjacent[gap]
+        else:
+            found[:-gap] = values[gap:] * self._adjacent[gap]
+        return found
+
+    def having(self, step: int, rows: Integers) -> Integers:
+        """The messages that have one of these that many steps on."""
+        gap = abs(step)
+        first: Integers = rows if step < 0 else rows - gap
+        first = first[(first >= 0) & (first < len(self._adjacent[gap]))]
+        first = first[self._adjacent[gap][first]]
+        return first + gap if step < 0 else first
+
+
+def _words_nearby(field: Field, shares: Floats, neighbours: _Neighbours) -> Floats:
+    """How much of the query stands in a message or beside it. A word counts once, where it is worth most."""
+    scores = np.zeros(len(field.documents), np.float32)
+    for share, (rows, _) in zip(shares, field.postings, strict=True):
+        if len(rows):
+            worth = np.zeros_like(scores)
+            for step in sorted(NEARBY_WORDS, key=NEARBY_WORDS.__getitem__):
+                worth[neighbours.having(step, rows)] = NEARBY_WORDS[step] * share
+            worth[rows] = share
+            scores += worth
+    return scores
+
+
+def _sessions(candidates: Candidates, strength: Floats, meaning: Floats) -> tuple[Floats, Floats]:
+    """For each session, its strongest message, and how close in meaning its messages are on average."""
+    session = candidates.dialogue.documents.session
+    count = max(int(session.max(initial=0)), int(candidates.tool.documents.session.max(initial=0))) + 1
+    best = np.zeros(count, np.float32)
+    np.maximum.at(best, session, strength)
+    topic = np.bincount(session, meaning, count) / np.maximum(np.bincount(session, minlength=count), 1)
+    return best, topic.astype(np.float32)
+
+
+def _tool_scores(
+    field: Field, shares: Floats, best_meaning: float, session_best: Floats, phrase_points: float
+) -> tuple[Integers, Floats]:
+    """Tool text has no vectors. If it holds the very query, it scores just below what dialogue would.
+
+    Long output holds most words by chance, so an incomplete or scattered match counts for much less.
+    """
+    match = np.zeros(len(field.documents), np.float32)
+    for share, (rows, _) in zip(shares, field.postings, strict=True):
+        match[rows] += share
+    is_exact = np.zeros(len(match), bool)
+    is_exact[field.exact] = True
+    rows = np.flatnonzero((match > 0) & field.allowed)
+    match = match[rows] ** 2 * np.where(is_exact[rows], 1, TOOL_SCATTERED_SHARE)
+    meaning = match * best_meaning
+    session = np.maximum(session_best[field.documents.session[rows]], _strength(match, meaning))
+    scores = (WORDS + WORDS_NEARBY) * match + (MEANING + MEANING_NEARBY) * meaning + SESSION_BEST * session
+    scores = TOOL_SHARE * (scores + phrase_points * is_exact[rows])
+    return rows, scores + TOOL_TOO_LONG * np.log1p(field.documents.length[rows] / BEST_LENGTH)
+
+
+def _shortlist(
+    documents: Documents, is_dialogue: bool, rows: Integers, scores: Floats, query: Query, size: int
+) -> list[_Entry]:
+    scores = scores + _KIND_POINTS[documents.kind[rows]]
     if query.period:
         times = documents.time[rows]
-        scores *= 1 + PERIOD_BONUS * ((times >= query.period.start) & (times < query.period.stop))
+        is_within = (times >= query.period.start) & (times < query.period.stop)
+        # People also tell of a day in the week after it.
+        is_soon_after = (times >= query.period.stop) & (times < query.period.stop + _WEEK)
+        scores = scores + IN_THE_PERIOD * (is_within + 0.7 * is_soon_after)
     if len(rows) > size:
         best = np.argpartition(scores, -size)[-size:]
         rows, scores = rows[best], scores[best]
-    columns = (scores.round(5), documents.time[rows], rows, documents.session[rows], documents.text[rows])
+    columns = (scores.round(4), documents.time[rows], rows, documents.session[rows], documents.text[rows])
     return [
         _Entry(score, time, is_dialogue, row, session, text)
         for score, time, row, session, text in zip(*(column.tolist() for column in columns), strict=True)
@@ -161,12 +229,17 @@ def _shortlist(field: Field, is_dialogue: bool, scores: Floats, query: Query, si
 
 def _diversify(entries: list[_Entry]) -> list[Ranked]:
     """Each further hit from one session, and each repeat of a text, counts for less than the one before."""
-    from_session: dict[int, int] = {}
-    repeats: dict[int, int] = {}
-    ranked = []
+    from_session: Counter[int] = Counter()
+    repeats: Counter[int] = Counter()
+    scored = []
     for entry in sorted(entries, key=lambda entry: (-entry.score, -entry.time, entry.text)):
-        earlier, repeated = from_session.get(entry.session, 0), repeats.get(entry.text, 0)
-        from_session[entry.session], repeats[entry.text] = earlier + 1, repeated + 1
-        score = entry.score * SAME_SESSION_DISCOUNT**earlier * REPEAT_DISCOUNT**repeated
-        ranked.append(Ranked(entry.is_dialogue, entry.row, score / (1 + score)))
-    return sorted(ranked, key=lambda hit: -hit.relevance)
+        crowding = from_session[entry.session] + 3 * max(from_session[entry.session] - 5, 0)
+        scored.append((entry.score + SAME_SESSION * crowding + REPEATED_TEXT * repeats[entry.text], entry))
+        from_session[entry.session] += 1
+        repeats[entry.text] += 1
+    scored.sort(key=lambda pair: -pair[0])
+    return [Ranked(entry.is_dialogue, entry.row, _relevance(score)) for score, entry in scored]
+
+
+def _relevance(score: float) -> float:
+    return (1 + math.tanh((score - EVEN) / SPREAD / 2)) / 2

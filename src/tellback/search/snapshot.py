@@ -41,7 +41,7 @@ class Snapshot:
 class Snapshots:
     def __init__(self) -> None:
         self._catalogs: dict[Path, tuple[str, Snapshot]] = {}
-        self._vectors: dict[Path, tuple[str, vectors.Vectors]] = {}
+        self._vectors: dict[Path, tuple[str, vectors.Vectors, Integers]] = {}
 
     def catalog(self, database: Database) -> Snapshot:
         revision = database.revision("messages")
@@ -50,12 +50,14 @@ class Snapshots:
             held = self._catalogs[database.path] = (revision, _load(database))
         return held[1]
 
-    def vectors(self, database: Database) -> vectors.Vectors:
+    def vectors(self, database: Database) -> tuple[vectors.Vectors, Integers]:
+        """With their sum."""
         revision = database.revision("vectors")
         held = self._vectors.get(database.path)
         if held is None or held[0] != revision:
-            held = self._vectors[database.path] = (revision, vectors.read_vectors(database))
-        return held[1]
+            stored = vectors.read_vectors(database)
+            held = self._vectors[database.path] = (revision, stored, stored.data.sum(axis=0, dtype=np.int32))
+        return held[1:]
 
 
 def _load(database: Database) -> Snapshot:
@@ -78,6 +80,6 @@ def _load(database: Database) -> Snapshot:
 def _table(entries: NDArray[Any], messages: Integers, position: Integers) -> Table:
     row_of = np.full(len(entries) + 1, -1, np.int32)
     row_of[messages] = np.arange(len(messages))
-    columns = {name: entries[name][messages] for name in ("time", "length", "text", "kind", "role")}
+    columns = {name: entries[name][messages] for name in ("time", "length", "text", "kind", "role", "asks")}
     session = entries["session"][messages].astype(np.int64)
     return Table(Documents(session=session, position=position, **columns), messages, row_of)

@@ -22,8 +22,9 @@ FIELDS = [
     ("text", "<u4"),
     ("kind", "u1"),
     ("role", "u1"),
+    ("asks", "?"),
 ]
-_ENTRY = struct.Struct("<qIIIIBB")
+_ENTRY = struct.Struct("<qIIIIBB?")
 _BLOCK_SIZE = ENTRIES_PER_BLOCK * _ENTRY.size
 NO_ENTRY = bytes(_ENTRY.size)
 
@@ -39,6 +40,7 @@ def entry(
         zlib.crc32(text.encode()),
         KINDS.index(kind),
         ROLES.index(role),
+        text[-20:].rstrip().endswith(("?", "？")),
     )
 
 

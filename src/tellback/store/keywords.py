@@ -5,7 +5,7 @@ FTS5's own scores depend on the statistics of one file, and cannot be compared a
 
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Literal
 
@@ -53,3 +53,9 @@ def matches(database: Database, field: Field, expressions: Sequence[str]) -> lis
         (json.dumps(expressions),),
     )
     return [ids or "" for (ids,) in rows]
+
+
+def terms_starting(database: Database, field: Field, starts: Iterable[str]) -> list[tuple[str, int]]:
+    """Each stem with the number of messages that have it."""
+    sql = f"SELECT term, doc FROM {field}_terms WHERE term >= ?1 AND term < ?1 || char(0x10ffff)"
+    return [row for start in starts for row in database.rows(sql, (start,))]

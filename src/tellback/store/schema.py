@@ -103,6 +103,7 @@ TABLES = {
     "dialogue_words": f"CREATE VIRTUAL TABLE dialogue_words USING {_KEYWORD_INDEX}",
     "tool_words": f"CREATE VIRTUAL TABLE tool_words USING {_KEYWORD_INDEX}",
     "dialogue_instances": "CREATE VIRTUAL TABLE dialogue_instances USING fts5vocab(dialogue_words, instance)",
+    "tool_terms": "CREATE VIRTUAL TABLE tool_terms USING fts5vocab(tool_words, row)",
     "dialogue_terms": "CREATE VIRTUAL TABLE dialogue_terms USING fts5vocab(dialogue_words, row)",
 }
 

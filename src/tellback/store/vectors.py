@@ -19,7 +19,7 @@ class Vectors(NamedTuple):
     data: NDArray[np.int8]
 
 
-def quantize(vectors: NDArray[np.float32]) -> NDArray[np.int8]:
+def quantize(vectors: NDArray[np.floating[Any]]) -> NDArray[np.int8]:
     """Each vector gets its own scale, which is dropped: cosines do not depend on it."""
     peaks = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-12)
     quantized: NDArray[np.int8] = np.rint(vectors * (127 / peaks)).astype(np.int8)
