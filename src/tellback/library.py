@@ -17,8 +17,8 @@ from tellback.indexing.run import Run
 from tellback.models import (
     Agent,
     Context,
-    Episode,
     DoctorReport,
+    Episode,
     ExportReport,
     ForgetReport,
     ImportReport,
@@ -88,17 +88,21 @@ class Library:
         `rebuild` first builds every agent's index anew from its kept copies.
         """
         from tellback.doctor.retention import first_reminder
-        from tellback.indexing.indexer import index_sources, remember_sources
+        from tellback.indexing.indexer import index_sources
+        from tellback.indexing.sources import remember_sources
         from tellback.transfer.pending import finish_forgetting_if_begun
         from tellback.usage.stored_prices import update_stored_prices
 
         paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         run = Run(progress)
-        sources = remember_sources(self._registry, paths, agent, in_place)
-        finish_forgetting_if_begun(self._registry)
+        sources = remember_sources(self._registry, paths, agent, in_place, run)
+        for folder, reason in finish_forgetting_if_begun(self._registry).items():
+            run.notice(f"Forgetting is not finished in {folder.id}: {reason}")
         if rebuild:
+            from tellback.doctor.examine import repair_databases
             from tellback.indexing.rebuild import rebuild_agents
 
+            run.report.notices += repair_databases(self._registry)
             rebuild_agents(self._registry, self._registry.agents(), run)
         index_sources(self._registry, sources, run, thorough=bool(paths))
         update_stored_prices(self._registry, self._registry.agents())

@@ -112,8 +112,9 @@ def _check_names(value: object, shape: Any, path: Path) -> None:
             if name not in known:
                 import difflib
 
-                nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
-                raise InvalidInput(f"{path} has an unknown setting {name!r}; did you mean {nearest!r}?")
+                nearest = difflib.get_close_matches(name, known, n=1)
+                advice = f"did you mean {nearest[0]!r}?" if nearest else f"those here are {', '.join(known)}."
+                raise InvalidInput(f"{path} has an unknown setting {name!r}; {advice}")
             _check_names(item, known[name], path)
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tellback.agents.folder import DATABASE, IN_PLACE_FOLDER, AgentFolder, read_config, unique_id
+from tellback.agents.folder import DATABASE, IN_PLACE_FOLDER, AgentFolder, clean_id, read_config, unique_id
 from tellback.errors import NotFound
 from tellback.settings import Settings
 
@@ -58,7 +58,9 @@ def find_agent(agents: Sequence[AgentFolder], name: str) -> AgentFolder | None:
 
 def require_agent(agents: Sequence[AgentFolder], name: str) -> AgentFolder:
     # `--agent "My Shop"` made the agent My-Shop, but a path must never name one.
-    if agent := find_agent(agents, "-".join(name.split())):
+    if agent := find_agent(
+        agents, name if "/" in name or "\\" in name or not name.strip(". ") else clean_id(name)
+    ):
         return agent
     import difflib
 

@@ -7,6 +7,11 @@ from pathlib import Path, PureWindowsPath
 
 # Where tools and people put worktrees. Used only when the folder itself is no longer on disk.
 _WORKTREE_SUFFIX = re.compile(r"(?:[/\\]\.claude[/\\]|[/\\]\.git[/\\]|[/\\]\.|[-.])worktrees[/\\].+$")
+_HOME = re.compile(r"/root|(?:/Users|/home|[A-Za-z]:[/\\]Users)[/\\][^/\\]+")
+# Codex and Cursor make a worktree for each task, in a folder of their own.
+_TASK_WORKTREE = re.compile(
+    r"(.*\.codex[/\\]worktrees)[/\\][^/\\]+([/\\][^/\\]+).*|(.*\.cursor[/\\]worktrees[/\\][^/\\]+).*"
+)
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[/\\]|\\\\")
 
 
@@ -14,9 +19,17 @@ def project_of(cwd: str) -> str:
     """The main checkout of the repository around `cwd`, or else `cwd` without a worktree suffix."""
     if os.path.isabs(cwd) and os.path.isdir(cwd) and (root := repository_root(Path(cwd))):
         return _normal(str(root))
-    plain = _WORKTREE_SUFFIX.sub("", cwd) or cwd
+    plain = _without_worktree_suffix(cwd)
     root = repository_root(Path(plain)) if os.path.isabs(plain) else None
     return _normal(str(root) if root else plain)
+
+
+def _without_worktree_suffix(cwd: str) -> str:
+    """A folder of worktrees in a home holds those of many projects, so it tells nothing."""
+    if task := _TASK_WORKTREE.fullmatch(cwd):
+        return "".join(filter(None, task.groups()))
+    plain = _WORKTREE_SUFFIX.sub("", cwd)
+    return cwd if not plain or _HOME.fullmatch(plain) or Path(plain) == Path.home() else plain
 
 
 def project_name(project: str) -> str:

@@ -27,8 +27,8 @@ def reading_library(*, no_refresh: bool) -> Iterator["Library"]:
         if not no_refresh:
             if library.is_empty():
                 _first_index(library)
-            else:
-                library.refresh()
+            elif not library.refresh():
+                output.notice("The newest logs may be missing from this answer; `tellback index` reads them.")
         yield library
 
 

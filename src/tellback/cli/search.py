@@ -6,7 +6,7 @@ import click
 
 from tellback.cli import options, output
 from tellback.cli.opening import reading_library
-from tellback.cli.views.hits import hit_lines, no_hits_advice, search_notices
+from tellback.cli.views.hits import hit_lines, no_hits_advice
 from tellback.models import Context, SearchResults, SearchType
 
 
@@ -70,5 +70,5 @@ def command(
         output.print_text(results.text)
     else:
         output.print_lines(hit_lines(results))
-    for notice in search_notices(results):
+    for notice in results.notices:
         output.notice(notice)

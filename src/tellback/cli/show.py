@@ -26,9 +26,12 @@ from tellback.display import transcript_markdown, transcript_text
 )
 @click.option("--full", is_flag=True, help="Do not shorten long tool text.")
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
+@options.agent
 @options.no_refresh
 @options.as_json
-def command(id: str, around: int, full: bool, markdown: bool, no_refresh: bool, as_json: bool) -> None:
+def command(
+    id: str, around: int, full: bool, markdown: bool, agent: str | None, no_refresh: bool, as_json: bool
+) -> None:
     """Print the conversation around a hit, or a whole session.
 
     ID is a hit's id or a session's. Its first characters will do, if no other id starts with them.
@@ -36,7 +39,7 @@ def command(id: str, around: int, full: bool, markdown: bool, no_refresh: bool, 
     if markdown and as_json:
         raise click.UsageError("Choose one of --markdown and --json.")
     with reading_library(no_refresh=no_refresh) as library:
-        transcript = library.show(id, around=around)
+        transcript = library.show(id, around=around, agent=agent)
 
     if as_json:
         output.print_json(transcript)

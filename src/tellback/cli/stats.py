@@ -49,7 +49,7 @@ def command(by: StatsBy, no_refresh: bool, as_csv: bool, as_json: bool, **filter
     elif stats.rows:
         print_stats(stats)
     else:
-        output.notice("No usage was found; widen the filters, or run `tellback index`.", style="")
+        output.notice("No token counts match; some log formats, such as chat exports, have none.", style="")
     if stats.rows and not as_json:
         for note in price_notes(stats):
             output.notice(note, style="dim")

@@ -49,6 +49,13 @@ def examine(registry: Registry, *, fix: bool) -> DoctorReport:
     return report
 
 
+def repair_databases(registry: Registry) -> list[str]:
+    """Make a new agent.db wherever it is missing or ruined. Returns what was done, and what could not be."""
+    report = DoctorReport()
+    failures = _repair(_run(databases.check_files, registry), report)
+    return report.fixed + [failure.problem for failure in failures]
+
+
 def _run(check: Check, registry: Registry) -> list[Issue]:
     issues: list[Issue] = []
     try:

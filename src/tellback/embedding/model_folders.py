@@ -14,6 +14,10 @@ WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx
 """In order of preference."""
 
 _HUB_TIMEOUT = 5
+_DEFAULT_CHECKSUMS = {
+    WEIGHTS[0]: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+}
 
 
 def is_repository(model: str) -> bool:
@@ -38,6 +42,15 @@ def files_in(folder: Path | str) -> dict[str, Path] | None:
     if TOKENIZER not in present or not weights:
         return None
     return {name: root / name for name in present if name not in weights[1:]}
+
+
+def is_default_model(files: dict[str, Path]) -> bool:
+    """By every byte, for files that came from someone else."""
+    import hashlib
+
+    return {
+        name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in files.items()
+    } == _DEFAULT_CHECKSUMS
 
 
 def weights_of(files: dict[str, Path]) -> Path:

@@ -1,57 +1,23 @@
 """Brings agents up to date with their sources, until keyword search has everything."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from tellback.agents.folder import AgentFolder, clean_id
+from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
-from tellback.errors import AgentUnavailable, InvalidInput, NotFound
+from tellback.errors import AgentUnavailable
 from tellback.indexing.batch import BATCH_BYTES, batch_for
 from tellback.indexing.follow import UnreadableLog, follow_file, follow_part
 from tellback.indexing.plan import Packed, Planner, Task
 from tellback.indexing.replay import replay_unread_copies
 from tellback.indexing.routing import Router, first_session
 from tellback.indexing.run import OutOfTime, Run
-from tellback.indexing.scan import scan
 from tellback.indexing.seen import Seen
+from tellback.indexing.untold import hold_problems, tell_problems
 from tellback.readers.base import BadRecord, Part
-from tellback.readers.registry import reader_named, standard_folders
+from tellback.readers.registry import reader_named
 from tellback.settings import Source
-
-
-def remember_sources(
-    registry: Registry, paths: Sequence[str | os.PathLike[str]], agent: str | None, in_place: bool
-) -> list[Source]:
-    """The sources to index now: those named, or else all remembered ones and the tools' own folders."""
-    if agent is not None and not (agent.strip() and paths):
-        raise InvalidInput("An agent's name needs a path too, as in `tellback index PATH --agent NAME`.")
-    named = [_existing(path) for path in paths]
-    standard = (
-        [] if named else [os.path.realpath(folder) for folder in standard_folders() if _has_files(folder)]
-    )
-    if not named and not standard:
-        return registry.settings().sources
-    with registry.changing_settings() as settings:
-        by_path = {source.path: source for source in settings.sources}
-        for path in named or standard:
-            source = by_path.setdefault(path, Source(path))
-            source.agent = clean_id(agent) if agent else source.agent
-            source.in_place |= in_place
-        settings.sources = list(by_path.values())
-    return [by_path[path] for path in named] or settings.sources
-
-
-def _has_files(folder: Path) -> bool:
-    return next(scan(str(folder), Run()), None) is not None
-
-
-def _existing(path: str | os.PathLike[str]) -> str:
-    expanded = os.path.expanduser(path)
-    if not os.path.exists(expanded):
-        raise NotFound(f"There is no file or folder {os.fspath(path)!r}; check the path.")
-    return os.path.realpath(expanded)
 
 
 def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, thorough: bool = False) -> None:
@@ -68,6 +34,7 @@ def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, th
         run.is_complete = False
     finally:
         seen.save()
+        (hold_problems if run.is_hurried else tell_problems)(registry.home, run)
 
 
 def index_agent(registry: Registry, agent: AgentFolder, tasks: Sequence[Task], run: Run) -> None:
@@ -115,7 +82,7 @@ def _index_packed(registry: Registry, router: Router, packed: Packed, seen: Seen
     run.advance(size)
     run.report.files += run.report.messages > before
     if run.is_complete:
-        seen.remember(packed.file, packed.stamp, databases)
+        seen.remember(packed.file, packed.stamp, databases | packed.earlier_databases)
 
 
 def _guarded_parts(packed: Packed, run: Run) -> Iterator[Part]:

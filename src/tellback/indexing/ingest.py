@@ -18,6 +18,7 @@ from tellback.store.writer import Origin, Writer
 
 _OWN_COMMAND = re.compile(r"(?:^|[\s;&|(/])tellback(?:\.exe)? +(?:search|show|why)\b")
 _OWN_TOOL = re.compile(r"tellback|search_conversations$|read_conversation$", re.IGNORECASE)
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 _MOST_REMEMBERED = 50
 
 
@@ -90,7 +91,7 @@ class Ingest:
             branch = record.branch and mask(record.branch)[0]
             writer.add_session(structs.replace(record, branch=branch), origin.tool)
         elif isinstance(record, Title):
-            writer.add_title(structs.replace(record, text=_clean(mask(record.text)[0])), origin.tool)
+            writer.add_title(structs.replace(record, text=mask(_clean(record.text))[0]), origin.tool)
         elif isinstance(record, Doubt):
             self._skip(origin.line, record.reason)
         elif record.type in self._state.unknown or len(self._state.unknown) < _MOST_REMEMBERED:
@@ -106,8 +107,7 @@ class Ingest:
         if stored and not message.replaces:
             writer.note_copy(message.session_id, stored.session_id, origin.tool)
             return
-        text, secrets = mask(message.text)
-        message.text = _clean(text)
+        message.text, secrets = mask(_clean(message.text))
         message.timestamp = message.timestamp or self._time_of_undated()
         if stored:
             writer.replace_message(stored, message, origin, searchable=searchable)
@@ -138,7 +138,9 @@ class Ingest:
 
 
 def _clean(text: str) -> str:
-    """SQL's text functions stop at a NUL."""
+    """A colour code would stick to the word after it, and SQL's text functions stop at a NUL."""
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
     return text.replace("\0", "\ufffd")
 
 

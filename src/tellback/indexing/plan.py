@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -13,9 +13,9 @@ from tellback.indexing.routing import Router, first_session
 from tellback.indexing.run import Run, as_text
 from tellback.indexing.scan import Found, found_file, scan
 from tellback.indexing.seen import Seen, full_stamp
-from tellback.readers.base import BadRecord, Part, Reader, Sample
+from tellback.readers.base import BadRecord, Part, Reader
 from tellback.readers.registry import is_side_file, reader_for
-from tellback.readers.streams import SAMPLE_BYTES, chunks, open_log, take_sample
+from tellback.readers.streams import SAMPLE_BYTES, chunks, is_just_begun, open_log, take_sample
 from tellback.settings import Source
 from tellback.store import logs
 
@@ -36,6 +36,8 @@ class Packed(NamedTuple):
     reader: type[Reader]
     parts: Iterator[Part]
     stamp: str
+    earlier_databases: frozenset[str]
+    """Those that its unchanged sessions went into."""
 
 
 @dataclass
@@ -134,14 +136,15 @@ class Planner:
             self._seen.remember(file, stamp)
             return
         try:
-            sample = take_sample(path)
+            read_at, databases = (None, frozenset()) if self._thorough else self._seen.last_read(file)
+            sample = replace(take_sample(path), unchanged_before=read_at)
             reader = reader_for(sample)
             if reader is None:
                 self._seen.remember(file, stamp)
-                if not _is_just_begun(sample):
+                if not is_just_begun(sample):
                     self._run.problem(file.path, None, "not a log in any known format")
             elif (parts := reader.unpack(sample)) is not None:
-                self._plan.packed.append(Packed(source, file, reader, parts, stamp))
+                self._plan.packed.append(Packed(source, file, reader, parts, stamp, databases))
                 self._plan.size += file.size
             else:
                 self._route(Task(file, reader.tool), reader, source)
@@ -197,12 +200,6 @@ def _files(
 
 def _overlap(first: str, second: str) -> bool:
     return PurePath(first).is_relative_to(second) or PurePath(second).is_relative_to(first)
-
-
-def _is_just_begun(sample: Sample) -> bool:
-    """Its first line is still being written."""
-    is_partial = sample.head.startswith(b"{") and b"\n" not in sample.head and not sample.records
-    return is_partial and sample.path.suffix == ".jsonl" and len(sample.head) < SAMPLE_BYTES
 
 
 def _reading_order(file: Found) -> tuple[bool, str, int]:

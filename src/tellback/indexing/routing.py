@@ -15,7 +15,7 @@ from tellback.indexing.run import as_text
 from tellback.indexing.side_files import read_beside
 from tellback.indexing.tombstones import load_tombstones
 from tellback.readers.base import Log, Reader
-from tellback.records import Doubt, Message, Session, Unknown, Usage
+from tellback.records import UNIQUE_ID_LENGTH, Doubt, Message, Session, Unknown, Usage
 from tellback.settings import Source
 from tellback.store.reading import session_ids
 
@@ -68,12 +68,15 @@ class Router:
             if source.agent not in self._by_name:
                 self._by_name[source.agent] = self._registry.agent_named(source.agent, beside)
             return self._by_name[source.agent]
-        if session.session_id not in self._by_session:
-            project = _project(session, path)
-            if project not in self._by_project:
-                self._by_project[project] = self._registry.agent_for_project(project, beside)
-            self._by_session[session.session_id] = self._by_project[project]
-        return self._by_session[session.session_id]
+        # Two programs may both call a session "1". A short id is trusted only with a working directory.
+        is_unique = len(session.session_id) >= UNIQUE_ID_LENGTH or session.cwd
+        if is_unique and session.session_id in self._by_session:
+            return self._by_session[session.session_id]
+        project = _project(session, path)
+        if project not in self._by_project:
+            self._by_project[project] = self._registry.agent_for_project(project, beside)
+        self._by_session[session.session_id] = self._by_project[project]
+        return self._by_project[project]
 
     def is_excluded(self, path: Path, cwd: str | None) -> bool:
         if not self._excluded:

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -108,3 +109,11 @@ class _Pieces(io.RawIOBase):
     def close(self) -> None:
         self._file.close()
         super().close()
+
+
+def is_just_begun(sample: Sample) -> bool:
+    """Its first line is still being written."""
+    is_partial = (
+        sample.head.startswith(b"{") and not re.search(rb"[\r\n]", sample.head) and not sample.records
+    )
+    return is_partial and sample.path.suffix == ".jsonl" and len(sample.head) < SAMPLE_BYTES

@@ -15,6 +15,7 @@ from tellback.indexing import copies
 from tellback.indexing.sieve import Sieve, Spans, plan_cut
 from tellback.indexing.tombstones import Tombstones, load_tombstones, save_tombstones
 from tellback.models import ForgetReport
+from tellback.records import UNIQUE_ID_LENGTH
 from tellback.store import history, logs, reading
 from tellback.store.database import Database
 from tellback.store.logs import LogRow
@@ -162,7 +163,9 @@ def carry_out(registry: Registry, verdict: Verdict) -> None:
     with locked(registry.home / "locks" / "forget"):
         remembered = load_tombstones(registry.home)
         for tombstones in verdict.tombstones.values():
-            remembered |= tombstones
+            # Another program may yet call a session "1". The tombstones of its messages hold everywhere.
+            unique = {id for id in tombstones.sessions if verdict.whole_agents or len(id) >= UNIQUE_ID_LENGTH}
+            remembered |= structs.replace(tombstones, sessions=unique)
         save_tombstones(registry.home, structs.replace(remembered, pending=False))
         for agent, tombstones in verdict.tombstones.items():
             if verdict.whole_agents:

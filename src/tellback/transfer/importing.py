@@ -11,13 +11,14 @@ from tellback.agents.folder import DATABASE, AgentFolder, clean_id, create_agent
 from tellback.agents.projects import project_of
 from tellback.agents.registry import Registry
 from tellback.embedding import embedder_id, model_files
+from tellback.embedding.model_folders import files_in, is_default_model
 from tellback.errors import AgentUnavailable, EmbeddingUnavailable, InvalidInput, NotFound, TellbackError
 from tellback.files import make_private_folder
 from tellback.indexing.batch import Batch, batch_for
 from tellback.indexing.run import Run
 from tellback.indexing.tombstones import FILE as TOMBSTONES
 from tellback.models import ImportReport
-from tellback.settings import DEFAULT_MODEL, EmbeddingSettings
+from tellback.settings import DEFAULT_MODEL
 from tellback.store import backlog, history, reading
 from tellback.store.database import Database, explained
 from tellback.transfer.archive import Manifest, Refused, unpack_archive
@@ -113,15 +114,9 @@ def _offer_model(registry: Registry, manifest: Manifest, folder: Path, report: I
     settings, models = registry.settings().embedding, registry.home / "models"
     if manifest.model is None or settings.url or model_files(settings, models):
         return
-    try:
-        found = embedder_id(EmbeddingSettings(str(folder)))
-    except EmbeddingUnavailable:
-        found = None
-    if (
-        found
-        and manifest.model == settings.model
-        and (found == DEFAULT_MODEL or settings.model != DEFAULT_MODEL)
-    ):
+    files = files_in(folder)
+    is_genuine = files and (settings.model != DEFAULT_MODEL or is_default_model(files))
+    if is_genuine and manifest.model == settings.model:
         make_private_folder(models)
         target = models / settings.model.replace("/", "--")
         shutil.rmtree(target, ignore_errors=True)

@@ -29,9 +29,9 @@ from tellback.rewording import reword
 from tellback.settings import Source
 from tellback.store import history, logs, reading
 from tellback.store.logs import LogRow
+from tellback.transfer.placeholders import PLACEHOLDER
 from tellback.transfer.resuming import TOOLS, Tool, folder_name, is_plain
 from tellback.transfer.rewrite import KeptCopy
-from tellback.transfer.scrub import PLACEHOLDER
 
 
 @dataclass

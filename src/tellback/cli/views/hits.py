@@ -41,15 +41,13 @@ def _flowed(text: str) -> str:
     return re.sub(r"[ \t\r\n]+", " ", text)
 
 
-def search_notices(results: SearchResults) -> Iterator[str]:
-    yield from results.notices
-    if results.stale:
-        yield "The newest logs may be missing from this answer; `tellback index` reads them."
-
-
 def no_hits_advice(results: SearchResults, filters: Mapping[str, object], *, is_empty: bool) -> str:
     if is_empty:
         return "There is nothing to search yet; `tellback index PATH` reads a folder of logs."
+    if not results.query:
+        return "The query is empty; give some words to search for."
+    if results.type == "semantic" and not results.semantic_coverage:
+        return "Nothing can be searched by meaning yet. Try --type keyword."
     ideas = ["other words"]
     if flags := [f"--{name.replace('_', '-')}" for name, value in filters.items() if value]:
         ideas.append(f"leaving out {' or '.join(flags)}")
