@@ -1,0 +1,18 @@
+"""`tellback mcp`"""
+
+import click
+
+from tellback.cli import options
+from tellback.cli.opening import open_library
+
+
+@click.command("mcp", epilog=options.examples("tellback setup", "claude mcp add tellback -- tellback mcp"))
+def command() -> None:
+    """Let an agent search its history, as an MCP server.
+
+    A client starts it and talks to it on stdin and stdout; `tellback setup` registers it.
+    """
+    from tellback.mcp.stdio import serve
+
+    with open_library() as library:
+        serve(library)

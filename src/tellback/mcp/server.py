@@ -1,0 +1,51 @@
+"""Puts the tools together. Every client pays for their list in each conversation, so it is kept short."""
+
+import functools
+import inspect
+from collections.abc import Callable
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from tellback.display import one_line
+from tellback.errors import NotFound, TellbackError
+from tellback.mcp.history import HistoryTools
+from tellback.mcp.scope import Scope
+from tellback.version import __version__
+
+READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+
+_INSTRUCTIONS = (
+    "Tellback holds the user's past conversations with coding agents. Search it when the user refers to "
+    "earlier work, or before deciding or debugging something that may have come up before."
+)
+_WHERE_IDS_ARE = 'list_sessions(agent="*") shows agents and session ids; search_conversations cites messages.'
+
+
+def build_server(scope: Scope) -> MCPServer:
+    server = MCPServer(
+        "tellback", version=__version__, instructions=_INSTRUCTIONS, log_level=None, subscriptions=False
+    )
+    history = HistoryTools(scope)
+    for tool in (history.search_conversations, history.read_conversation, history.list_sessions):
+        _add(server, tool, READ_ONLY)
+    return server
+
+
+def _add(server: MCPServer, tool: Callable[..., str], annotations: ToolAnnotations) -> None:
+    @functools.wraps(tool)
+    def explained(**arguments: object) -> str:
+        """The SDK hides the text of any error but its own."""
+        try:
+            return tool(**arguments)
+        except NotFound as error:
+            # Its advice names a command, and a model has tools instead.
+            problem = str(error).partition("; `tellback ")[0].rstrip(".")
+            raise ToolError(one_line(f"{problem}. {_WHERE_IDS_ARE}")) from None
+        except (TellbackError, OSError) as error:
+            raise ToolError(one_line(str(error))) from None
+
+    description = " ".join((inspect.getdoc(tool) or "").split())
+    # Structured content would repeat the text, and double what an answer costs.
+    server.add_tool(explained, description=description, annotations=annotations, structured_output=False)
