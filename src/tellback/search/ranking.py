@@ -160,7 +160,8 @@ class _Neighbours:
         first: Integers = rows if step < 0 else rows - gap
         first = first[(first >= 0) & (first < len(self._adjacent[gap]))]
         first = first[self._adjacent[gap][first]]
-        return np.add(first, gap) if step < 0 else first
+        found: Integers = first + gap if step < 0 else first
+        return found
 
 
 def _words_nearby(field: Field, shares: Floats, neighbours: _Neighbours) -> Floats:
