@@ -11,7 +11,19 @@ from tellback.cli.options import examples
 from tellback.version import __version__
 
 # In the order of --help. Each is `command` in the module of that name.
-COMMANDS = ("index", "search", "show", "agents", "stats", "export", "import", "restore", "forget", "doctor")
+COMMANDS = (
+    "index",
+    "search",
+    "show",
+    "agents",
+    "stats",
+    "export",
+    "import",
+    "restore",
+    "forget",
+    "doctor",
+    "serve",
+)
 
 
 class LazyGroup(click.Group):

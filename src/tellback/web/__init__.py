@@ -1,0 +1,1 @@
+"""What `tellback serve` serves: the HTTP API, the dashboard and MCP."""

@@ -1,0 +1,1 @@
+"""The routes under /api. Each parses its parameters, calls the library, and encodes the answer."""
