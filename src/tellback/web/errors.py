@@ -62,8 +62,8 @@ def _bad_parameters(request: Request, error: RequestValidationError) -> Response
     name = problem["loc"][:2][-1]
     if name == "q" and problem["type"] in ("missing", "string_too_short"):
         return _respond(request, 400, "Query required")
-    reason = re.sub(r"^(Input|String|List|Value) should", "must", problem["msg"])
-    return _respond(request, 400, f"{name} {reason}." if reason != problem["msg"] else f"{name}: {reason}.")
+    _, should, rule = problem["msg"].split(", unable to ")[0].partition(" should ")
+    return _respond(request, 400, f"{name} must {rule}." if should else f"{name}: {problem['msg']}.")
 
 
 def _refused(request: Request, error: HTTPException) -> Response:

@@ -24,9 +24,9 @@ from tellback.web.api.parameters import AgentId, EndDate, Name, StartDate, libra
 
 router = APIRouter(prefix="/api")
 
-_ARCHIVE = {"application/gzip": {"schema": {"type": "string", "format": "binary"}}}
+_BYTES = {"schema": {"type": "string", "format": "binary"}}
 _EXPORT_RESPONSES = returns(ExportReport, "The archive, or for a dry run its report.")
-_EXPORT_RESPONSES[200]["content"] |= _ARCHIVE
+_EXPORT_RESPONSES[200]["content"]["application/gzip"] = _BYTES
 
 
 @router.get("/agents/{id}/export", responses=_EXPORT_RESPONSES)
@@ -64,8 +64,9 @@ def export_agent(
         nameless = tempfile.TemporaryFile(dir=file.parent.parent)  # noqa: SIM115 - `_chunks` closes it
         with file.open("rb") as archive:
             shutil.copyfileobj(archive, nameless)
+    name = quote(report.agent, safe="", errors="replace")
     headers = {
-        "content-disposition": f"attachment; filename*=UTF-8''{quote(report.agent, safe='', errors='replace')}.tar.gz",
+        "content-disposition": f"attachment; filename*=UTF-8''{name}.tar.gz",
         "content-length": str(nameless.tell()),
     }
     return StreamingResponse(_chunks(nameless), headers=headers, media_type="application/gzip")
@@ -74,8 +75,8 @@ def export_agent(
 @router.post(
     "/import",
     responses=returns(ImportReport, "What was added."),
-    description=f"Verify an export and add it. The body is the .tar.gz, of {LARGEST_IMPORT >> 30} GiB at most.",
-    openapi_extra={"requestBody": {"required": True, "content": _ARCHIVE}},
+    description=f"Verify an export and add it. The body is the .tar.gz, up to {LARGEST_IMPORT >> 30} GiB.",
+    openapi_extra={"requestBody": {"required": True, "content": {"application/octet-stream": _BYTES}}},
 )
 async def import_agent(
     request: Request,
