@@ -10,6 +10,8 @@ T = TypeVar("T")
 SearchType = Literal["hybrid", "semantic", "keyword"]
 Severity = Literal["fault", "warning", "note"]
 StatsBy = Literal["day", "month", "model", "agent", "session"]
+Confidence = Literal["certain", "likely", "possible"]
+ReasonPart = Literal["prompt", "plan", "proposal", "explanation"]
 
 
 class Message(Struct, kw_only=True):
@@ -29,6 +31,8 @@ class Message(Struct, kw_only=True):
     """The tool's name, on a call and on its result."""
     tool_action: str | None = None
     """`shell` if the content is a command, `edit` if it is a patch."""
+    call_id: str | None = None
+    """Pairs a tool call with its result."""
     is_error: bool = False
     jsonl_file: str | None = None
     jsonl_line: int | None = None
@@ -181,6 +185,40 @@ class Stats(Struct, kw_only=True):
     unpriced_models: list[str] = []
     price_source: str
     price_date: str
+    stale: bool = False
+    notices: list[str] = []
+
+
+class Link(Struct, kw_only=True):
+    agent: str
+    session_id: str
+    confidence: Confidence
+    evidence: str
+    """What the session did, in words."""
+    title: str | None = None
+
+
+class Reason(Hit, kw_only=True):
+    part: ReasonPart
+
+
+class Explained(Struct, kw_only=True):
+    """A commit, and the conversation behind it. Without evidence it has no links and no reason."""
+
+    sha: str | None
+    """None for a change that is not committed."""
+    subject: str
+    author: str | None
+    timestamp: str | None
+    links: list[Link]
+    """Best first."""
+    reason: list[Reason]
+    """In the order of the conversation."""
+
+
+class Why(Struct, kw_only=True):
+    repository: str
+    commits: list[Explained]
     stale: bool = False
     notices: list[str] = []
 

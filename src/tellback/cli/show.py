@@ -27,6 +27,7 @@ from tellback.display import transcript_markdown, transcript_text
 @click.option("--full", is_flag=True, help="Do not shorten long tool text.")
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
 @options.agent
+@click.option("--html", is_flag=True, help="Print one standalone web page.")
 @options.no_refresh
 @options.as_json
 def command(

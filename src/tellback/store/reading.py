@@ -10,7 +10,7 @@ from tellback.store.text import join_text
 
 _MESSAGES = """
 SELECT m.id, m.uid, m.uuid, m.session_id, m.created_at, m.role, m.kind, m.content, m.rest, m.thread,
-       m.tool_name, m.tool_action, m.is_error, l.path, m.line
+       m.tool_name, m.tool_action, m.call_id, m.is_error, l.path, m.line
 FROM messages m LEFT JOIN logs l ON l.id = m.log
 WHERE m.id IN (SELECT value FROM json_each(?))
 """
@@ -50,7 +50,7 @@ def read_messages(
 
 def _message(agent: str, row: Any, whole: bool) -> Message:
     _, uid, uuid, session_id, timestamp, role, kind, content, rest, thread, *more = row
-    tool_name, tool_action, is_error, path, line = more
+    tool_name, tool_action, call_id, is_error, path, line = more
     return Message(
         id=uid,
         uuid=uuid,
@@ -63,6 +63,7 @@ def _message(agent: str, row: Any, whole: bool) -> Message:
         thread=thread,
         tool_use=tool_name,
         tool_action=tool_action,
+        call_id=call_id,
         is_error=bool(is_error),
         jsonl_file=path,
         jsonl_line=line,

@@ -1,0 +1,33 @@
+"""The pages that `tellback serve` shows. FastAPI is imported late, as `show --html` does without it."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI, Request, Response
+
+
+def install(app: "FastAPI") -> None:
+    """Add the pages and their static files. They read from `app.state.library`."""
+    from fastapi.staticfiles import StaticFiles
+
+    from tellback.web.dashboard import pages
+    from tellback.web.dashboard.rendering import STATIC
+
+    app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=STATIC), name="static")
+
+
+def sign_in_page(request: "Request", error: str | None = None) -> "Response":
+    from tellback.web.dashboard.pages import page
+
+    if request.url.path == "/login":
+        wanted = request.query_params.get("next", "/")
+    else:
+        wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
+    return page("sign_in.html", status=401, error=error, next=wanted)
+
+
+def error_page(request: "Request", status: int, message: str) -> "Response":
+    from tellback.web.dashboard.pages import page
+
+    return page("error.html", status=status, code=status, message=message)

@@ -1,0 +1,131 @@
+"""The routes: whole pages, and under /fragments the pieces that their scripts fetch."""
+
+from datetime import date, timedelta
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Query, Request
+from fastapi.responses import HTMLResponse
+
+from tellback.display import local_time
+from tellback.errors import NotFound
+from tellback.library import Library
+from tellback.readers.registry import all_readers
+from tellback.web.dashboard import charts, search_form
+from tellback.web.dashboard.paging import Pager
+from tellback.web.dashboard.rendering import render
+
+_ROWS = 40
+_DEAREST_SESSIONS = 8
+
+router = APIRouter()
+
+
+def _library(request: Request) -> Library:
+    library: Library = request.app.state.library
+    return library
+
+
+Open = Annotated[Library, Depends(_library)]
+Limit = Annotated[int, Query(ge=1, le=search_form.MOST_HITS)]
+Offset = Annotated[int, Query(ge=0)]
+
+
+def page(template: str, *, status: int = 200, **values: object) -> HTMLResponse:
+    return HTMLResponse(render(template, **values), status)
+
+
+@router.get("/")
+def home(request: Request, library: Open, limit: Limit = search_form.HITS) -> HTMLResponse:
+    return page(
+        "search.html",
+        agents=library.agents(),
+        tools=sorted({reader.tool for reader in all_readers()}),
+        answer=search_form.answer(library, request.query_params, limit),
+    )
+
+
+@router.get("/fragments/results")
+def results(request: Request, library: Open, limit: Limit = search_form.HITS) -> HTMLResponse:
+    return page("parts/results.html", answer=search_form.answer(library, request.query_params, limit))
+
+
+@router.get("/sessions")
+def sessions(library: Open, agent: str = "", offset: Offset = 0) -> HTMLResponse:
+    found = library.sessions(agent=agent or None, limit=_ROWS, offset=offset)
+    return page("sessions.html", sessions=found, agent=agent)
+
+
+@router.get("/sessions/{id:path}")
+def session(
+    library: Open,
+    id: str,
+    agent: str = "",
+    message: str = "",
+    start: str = "",
+    stop: str = "",
+    end: bool = False,
+) -> HTMLResponse:
+    pager = Pager(library, agent or None, id)
+    part = pager.around(message) if message else pager.last() if end else pager.between(start, stop)
+    return page("session.html", part=part, view={"focus": message, "full": False, "served": True})
+
+
+@router.get("/fragments/part")
+def session_part(
+    library: Open, agent: str, session: str, message: str = "", start: str = "", stop: str = ""
+) -> HTMLResponse:
+    part = Pager(library, agent, session).between(start, stop)
+    return page("parts/part.html", part=part, view={"focus": message, "full": False, "served": True})
+
+
+@router.get("/fragments/text")
+def whole_text(library: Open, agent: str, id: str) -> HTMLResponse:
+    found = library.show(id, around=0, limit=1, agent=agent)
+    return page("parts/text.html", messages=found.messages, view={"focus": "", "full": True, "served": True})
+
+
+@router.get("/agents")
+def agents(library: Open, offset: Offset = 0) -> HTMLResponse:
+    found = sorted(library.agents(), key=lambda agent: agent.last_conversation or "", reverse=True)
+    latest = local_time(found[0].last_conversation, "%Y-%m-%d") if found else ""
+    shown = found[offset : offset + _ROWS]
+    activity = {
+        agent.id: charts.weekly_activity(library.stats(agent=agent.id).rows, date.fromisoformat(latest))
+        for agent in shown
+        if latest and agent.status == "ready"
+    }
+    listed = {"rows": shown, "total": len(found), "offset": offset, "limit": _ROWS}
+    return page("agents.html", agents=listed, activity=activity, weeks=charts.WEEKS)
+
+
+@router.get("/agents/{id}")
+def agent(library: Open, id: str) -> HTMLResponse:
+    found = next((agent for agent in library.agents() if agent.id == id), None)
+    if found is None:
+        raise NotFound(f"There is no agent {id!r}.")
+    if found.status != "ready":
+        return page("agent.html", agent=found)
+    days = library.stats(agent=id)
+    return page(
+        "agent.html",
+        agent=found,
+        sessions=library.sessions(agent=id, limit=10),
+        days=days,
+        chart=charts.day_chart(days.rows, None),
+    )
+
+
+@router.get("/usage")
+def usage(library: Open, agent: str = "", period: Literal["7", "30", "90", "all"] = "all") -> HTMLResponse:
+    since = None if period == "all" else date.today() - timedelta(days=int(period) - 1)  # noqa: DTZ011
+    chosen, start = agent or None, since.isoformat() if since else None
+    days = library.stats(by="day", agent=chosen, since=start)
+    return page(
+        "usage.html",
+        agent=agent,
+        period=period,
+        days=days,
+        chart=charts.day_chart(days.rows, since),
+        models=library.stats(by="model", agent=chosen, since=start).rows,
+        dearest=library.stats(by="session", agent=chosen, since=start).rows[:_DEAREST_SESSIONS],
+    )
