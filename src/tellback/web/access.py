@@ -12,7 +12,7 @@ import secrets
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import parse_qsl, quote
+from urllib.parse import parse_qsl, quote, urlencode
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
@@ -21,6 +21,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tellback.errors import InvalidInput
 from tellback.files import locked, write_atomically
+from tellback.web import dashboard
 from tellback.web.errors import SECURITY_HEADERS, is_for_programs, json_error
 
 TOKEN_FILE = "token"
@@ -146,7 +147,7 @@ router = APIRouter(include_in_schema=False)
 def sign_in_form(request: Request, next: str = "/") -> Response:
     if request.app.state.access.admits(request):
         return RedirectResponse(_own_page(next), 303)
-    return json_error(401, "Sign in")  # FORM
+    return dashboard.sign_in_page(request)
 
 
 @router.post("/login")
@@ -158,7 +159,9 @@ async def sign_in(request: Request) -> Response:
     if access.token is None:
         return response
     if not _same(form.get("token", "").strip(), access.token):
-        return json_error(401, "Sign in")  # WRONG
+        # The form takes `next` from its URL, and a second try should still lead there.
+        again = Request({**request.scope, "query_string": urlencode({"next": wanted}).encode()})
+        return dashboard.sign_in_page(again, "That is not this server's token.")
     is_secure = request.scope["scheme"] == "https"
     response.set_cookie(
         *access.cookie, max_age=_SIGNED_IN_SECONDS, httponly=True, samesite="strict", secure=is_secure

@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from tellback.errors import TellbackError
 from tellback.library import Library
-from tellback.web import errors, events
+from tellback.web import dashboard, errors, events
 from tellback.web.access import Access, Guard
 from tellback.web.access import router as sign_in_router
 from tellback.web.api import openapi, reading, transfer
@@ -40,6 +40,7 @@ def create_app(library: Library, access: Access | None = None) -> FastAPI:
     app.state.mcp = LazyMcp(library)
     for path in ("/mcp", "/mcp/"):
         app.router.routes.append(Route(path, app.state.mcp, include_in_schema=False))
+    dashboard.install(app)
     errors.install(app)
     app.add_middleware(Limits)
     app.add_middleware(Guard, access=app.state.access)

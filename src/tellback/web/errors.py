@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from tellback.errors import InvalidInput, NotFound, TellbackError
+from tellback.web import dashboard
 from tellback.web.api.answers import Error, answer
 
 # The library's names for what the routes call something else.
@@ -46,7 +47,7 @@ def install(app: FastAPI) -> None:
 def _respond(request: Request, status: int, message: str) -> Response:
     if is_for_programs(request.scope["path"]):
         return json_error(status, message)
-    return json_error(status, message)  # PAGE
+    return dashboard.error_page(request, status, message)
 
 
 def _explained(request: Request, error: TellbackError) -> Response:

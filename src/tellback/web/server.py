@@ -1,20 +1,24 @@
 """Listens on a port and runs the application until it is told to stop."""
 
+import asyncio
 import errno
 import os
 import signal
 import socket
 import ssl
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tellback.errors import InvalidInput, TellbackError
 from tellback.library import Library
 from tellback.web.access import Access, host_name, is_loopback, library_token
 from tellback.web.api.limits import LARGEST_BODY
 from tellback.web.app import create_app
+from tellback.web.errors import json_error
 
 _GRACE_SECONDS = 3
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -75,6 +79,20 @@ def check_certificate(certificate: Path, key: Path | None) -> None:
         ) from None
 
 
+def _ending_quietly(app: ASGIApp) -> ASGIApp:
+    """Uvicorn cancels requests that outlast its grace, and would print a traceback for each."""
+
+    async def quiet(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await app(scope, receive, send)
+        except asyncio.CancelledError:
+            if scope["type"] == "http":
+                with suppress(RuntimeError):  # the response had begun
+                    await json_error(503, "The server is stopping.")(scope, receive, send)
+
+    return quiet
+
+
 class _Server(uvicorn.Server):
     on_ready: Callable[[], None]
 
@@ -95,7 +113,7 @@ def serve(
 ) -> None:
     """Returns after Ctrl-C, SIGTERM or a closed terminal."""
     config = uvicorn.Config(
-        create_app(library, access),
+        _ending_quietly(create_app(library, access)),
         lifespan="on",
         log_level="error",
         access_log=False,  # URLs hold what people searched for
