@@ -80,7 +80,7 @@ def read(library: Library, request: Request, room: int) -> str:
 
 def _wanted(transcript: Transcript, request: Request) -> dict[int, Message]:
     """By their numbers in the session. A subagent's words count as a detail, unless one is asked for."""
-    thread = next((each.thread for each in transcript.messages if each.id == transcript.focus), None)
+    thread = _thread_asked_for(transcript)
     return {
         number: message
         for number, message in enumerate(transcript.messages, transcript.offset + 1)
@@ -91,17 +91,21 @@ def _wanted(transcript: Transcript, request: Request) -> dict[int, Message]:
     }
 
 
+def _thread_asked_for(transcript: Transcript) -> str | None:
+    return next((each.thread for each in transcript.messages if each.id == transcript.focus), None)
+
+
 def _number_of(messages: dict[int, Message], id: str) -> int:
     return next(number for number, message in messages.items() if message.id == id)
 
 
 def _onward(messages: dict[int, Message], skip: int, room: int) -> list[_Entry]:
-    """Whole messages in order. Only one that is too long for a page of its own is cut."""
+    """Messages in order. One that does not fit waits for the next page, unless this one is half empty."""
     entries: list[_Entry] = []
     whole_room = room
     for number, message in messages.items():
         entry = _entry(number, message, whole_room, skip=skip, whole=skip > 0)
-        if entry.read_to and room > whole_room // 2:
+        if entry.tokens > room > whole_room // 2:
             entry = _entry(number, message, room, skip=skip, whole=skip > 0)
         if entries and entry.tokens > room:
             break
@@ -163,13 +167,16 @@ def _ways_on(
     is_plain = len(session.session_id) >= UNIQUE_ID_LENGTH and _is_plain(session.session_id)
     id = session.session_id if is_plain else transcript.messages[0].id
 
+    # A subagent's conversation goes on only among the details.
+    details = request.details or _thread_asked_for(transcript) is not None
+
     def read_from(start: int, skip: int = 0) -> str:
         return call(
             "read_conversation",
             id=id,
             start=start,
             skip=skip,
-            details=request.details,
+            details=details,
             agent=request.agent or "",
         )
 

@@ -1,0 +1,63 @@
+"""`tellback setup`"""
+
+import sys
+
+import click
+
+from tellback.cli import options, output
+from tellback.cli.failures import Failure
+from tellback.cli.output import Line
+from tellback.cli.views.setup import change_lines, done_line
+
+
+@click.command(
+    "setup",
+    epilog=options.examples(
+        "tellback setup",
+        "tellback setup codex --dry-run",
+        "tellback setup --service",
+        "tellback setup --undo",
+    ),
+)
+@click.argument("tools", metavar="[TOOL]...", nargs=-1)
+@click.option("--service", is_flag=True, help="Also install a service that keeps logs as they are written.")
+@click.option("--no-mcp", is_flag=True, help="Leave the tools' settings alone.")
+@click.option("--undo", is_flag=True, help="Take back what setup did: everything, or for the tools named.")
+@click.option("--dry-run", is_flag=True, help="Only show the changes.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def command(
+    tools: tuple[str, ...], service: bool, no_mcp: bool, undo: bool, dry_run: bool, yes: bool
+) -> None:
+    """Register the MCP server with your coding agents.
+
+    TOOL is claude-code, codex or gemini; by default, those that are installed.
+    It shows each change, and asks.
+    """
+    from tellback.settings import default_home
+    from tellback.setup.plan import plan_setup, plan_undo
+
+    services = ["watch"] if service else []
+    if no_mcp and (tools or not (services or undo)):
+        raise click.UsageError("--no-mcp goes with --service or --undo, and with no TOOL.")
+    plan = (plan_undo if undo else plan_setup)(default_home().absolute(), tools, services, mcp=not no_mcp)
+    output.print_lines(Line(note) for note in plan.notes)
+    if not plan.changes:
+        output.print_lines([Line("Nothing to undo." if undo else "Nothing to change.")])
+        return
+    for change in plan.changes:
+        output.print_lines(change_lines(change))
+    if dry_run:
+        output.print_lines([Line("This was a dry run; nothing was changed.")])
+        return
+    if not yes:
+        _confirm()
+    for change in plan.changes:
+        change.apply()
+        output.print_lines([done_line(change)])
+
+
+def _confirm() -> None:
+    if not sys.stdin.isatty():
+        raise Failure("Nothing was changed, as there is no terminal to ask on; add --yes.")
+    if not click.confirm("Go on?", err=True):
+        raise Failure("Nothing was changed.")

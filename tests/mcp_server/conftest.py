@@ -1,0 +1,40 @@
+import asyncio
+
+import pytest
+from mcp import Client
+from support.claude_logs import ClaudeLog
+
+from tellback.mcp.scope import Scope
+from tellback.mcp.server import build_server
+
+
+@pytest.fixture
+def shop(tmp_path, logs, library):
+    """The log of a project on disk, indexed beside another project's."""
+    (tmp_path / "shop").mkdir()
+    log = ClaudeLog(logs / "shop" / "first.jsonl", cwd=tmp_path / "shop")
+    log.prompt("Why did we drop Redis?")
+    log.tool("Bash", {"command": "grep -r cache src"}, "src/cart.py: cache = {}")
+    log.reply("Redis only held sessions, and Postgres can do that.")
+    other = ClaudeLog(logs / "infra" / "first.jsonl", cwd="/work/infra")
+    other.prompt("Shut down the Redis cluster in Frankfurt.")
+    library.index(logs, embed=False)
+    return log
+
+
+@pytest.fixture
+def ask(library):
+    """Calls a tool through the SDK's client, and gives its text."""
+
+    def call(tool, *, project=None, fails=False, **arguments):
+        async def exchange():
+            async with Client(build_server(Scope(library, project))) as client:
+                return await client.call_tool(tool, arguments)
+
+        result = asyncio.run(exchange())
+        (content,) = result.content
+        assert result.is_error == fails, content.text
+        assert result.structured_content is None
+        return content.text
+
+    return call
