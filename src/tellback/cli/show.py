@@ -26,24 +26,36 @@ from tellback.display import transcript_markdown, transcript_text
 )
 @click.option("--full", is_flag=True, help="Do not shorten long tool text.")
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
-@options.agent
 @click.option("--html", is_flag=True, help="Print one standalone web page.")
+@options.agent
 @options.no_refresh
 @options.as_json
 def command(
-    id: str, around: int, full: bool, markdown: bool, agent: str | None, no_refresh: bool, as_json: bool
+    id: str,
+    around: int,
+    full: bool,
+    markdown: bool,
+    html: bool,
+    agent: str | None,
+    no_refresh: bool,
+    as_json: bool,
 ) -> None:
     """Print the conversation around a hit, or a whole session.
 
     ID is a hit's id or a session's. Its first characters will do, if no other id starts with them.
     """
-    if markdown and as_json:
-        raise click.UsageError("Choose one of --markdown and --json.")
+    if markdown + html + as_json > 1:
+        raise click.UsageError("Choose one of --html, --markdown and --json.")
     with reading_library(no_refresh=no_refresh) as library:
         transcript = library.show(id, around=around, agent=agent)
 
     if as_json:
         output.print_json(transcript)
+        return
+    if html:
+        from tellback.web.dashboard.standalone import standalone_page
+
+        click.echo(standalone_page(transcript, full=full).encode())  # UTF-8, as the page declares
         return
     if markdown:
         output.print_text(transcript_markdown(transcript, full=full))

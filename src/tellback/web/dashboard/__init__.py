@@ -20,11 +20,8 @@ def install(app: "FastAPI") -> None:
 def sign_in_page(request: "Request", error: str | None = None) -> "Response":
     from tellback.web.dashboard.pages import page
 
-    if request.url.path == "/login":
-        wanted = request.query_params.get("next", "/")
-    else:
-        wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-    return page("sign_in.html", status=401, error=error, next=wanted)
+    wanted = request.query_params.get("next", "/")
+    return page("sign_in.html", status=401 if error else 200, error=error, next=wanted)
 
 
 def error_page(request: "Request", status: int, message: str) -> "Response":
