@@ -20,6 +20,9 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 _HTML_OR_IMAGE = re.compile(r"<[A-Za-z/!?]|!\[")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>&#|~]")
 
+NO_EVIDENCE = "No indexed conversation shows any part in this."
+REASON_LABELS = {"prompt": "Asked", "plan": "Planned", "proposal": "Proposed", "explanation": "Explained"}
+
 _SPEAKERS = {
     "plan": "Plan",
     "summary": "Summary",

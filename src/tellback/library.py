@@ -33,6 +33,7 @@ from tellback.models import (
     Stats,
     StatsBy,
     Transcript,
+    Why,
 )
 from tellback.readers.registry import agent_drop_folders
 from tellback.search.filters import Filters, check_choice, make_filters
@@ -256,6 +257,17 @@ class Library:
         update_stored_prices(self._registry, agents)
         stats.stale = self._stale
         return stats
+
+    def why(self, targets: Sequence[str] | str, *, cwd: PathLike | None = None, limit: int = 20) -> Why:
+        """The conversations behind revisions, ranges, paths or lines (`path:line`) of a repository.
+
+        `cwd` is a folder in it, by default the current one. `limit` is the most commits of a range or path.
+        """
+        from tellback.why.explain import explain
+
+        answer = explain(self._registry, Path(cwd or ".").expanduser().absolute(), _listed(targets), limit)
+        answer.stale = self._stale
+        return answer
 
     def export(
         self,

@@ -210,5 +210,5 @@ def test_the_bundled_model_serves_an_offline_machine(library, other, log, logs, 
     other.import_agent(file)
     results = other.search("where animals rest", type="semantic")
     assert ([hit.id for hit in results], results.semantic_coverage) == (before, 1)
-        assert not any("keyword" in notice for notice in results.notices)
+    assert not any("keyword" in notice for notice in results.notices)
     assert other.index().passages_embedded == 0

@@ -17,11 +17,15 @@ COMMANDS = (
     "show",
     "agents",
     "stats",
+    "why",
     "export",
     "import",
     "restore",
     "forget",
     "doctor",
+    "watch",
+    "mcp",
+    "setup",
     "serve",
 )
 

@@ -47,7 +47,9 @@ class Carrier:
             is_forgotten = message.session_id in tombstones.sessions or held.uid in tombstones.messages
             if session is None or is_forgotten or not wanted(held):
                 continue
-            self._carried_sessions.add(session.session_id)
+            if session.session_id not in self._carried_sessions:
+                self._carried_sessions.add(session.session_id)
+                self._carry_session(session)  # first, since edits are stored relative to its folder
             if stored := batch.writer.find(held.uid):
                 self._rows[held.row] = stored.row
                 continue

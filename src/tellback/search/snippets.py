@@ -122,9 +122,13 @@ def excerpt(text: str, window: Span) -> str:
 
 
 def snippet(text: str, highlighter: Highlighter, passage: Span | None) -> tuple[str, list[Span]]:
-    """One line of text, and where the query's words are in it."""
     marks = highlighter.marks(text) if len(text) > SNIPPET_CHARACTERS else []
-    line = " ".join(excerpt(text, best_window(text, marks, passage, SNIPPET_CHARACTERS)).split())
+    return quotation(text, highlighter, best_window(text, marks, passage, SNIPPET_CHARACTERS))
+
+
+def quotation(text: str, highlighter: Highlighter, window: Span) -> tuple[str, list[Span]]:
+    """A stretch of the text on one line, and where the query's words are in it."""
+    line = " ".join(excerpt(text, window).split())
     spans: list[Span] = []
     for start, stop, _ in highlighter.marks(line):
         if spans and start <= spans[-1][1]:

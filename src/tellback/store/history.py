@@ -167,7 +167,7 @@ def restore_host(database: Database, session: HeldSession, *, is_active: bool) -
 def clear(database: Database) -> None:
     """Empty everything that is built from logs and recorded messages."""
     recorded = ("messages", "conversation_sessions", "responses", "aliases", "waiting_titles")
-    for table in (*recorded, "catalog", "backlog", "vectors"):
+    for table in (*recorded, "changes", "catalog", "backlog", "vectors"):
         database.run(f"DELETE FROM {table}")
     for index in ("dialogue_words", "tool_words"):
         database.run(f"INSERT INTO {index} ({index}) VALUES ('delete-all')")

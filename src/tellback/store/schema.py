@@ -97,6 +97,15 @@ TABLES = {
     bad_lines INTEGER NOT NULL,
     state BLOB NOT NULL
 )""",
+    "changes": """CREATE TABLE changes (
+    message INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    created_at TEXT NOT NULL,
+    operation TEXT NOT NULL,
+    path TEXT NOT NULL,
+    added BLOB NOT NULL,
+    removed BLOB NOT NULL
+)""",
     "catalog": "CREATE TABLE catalog (block INTEGER PRIMARY KEY, entries BLOB NOT NULL)",
     "backlog": "CREATE TABLE backlog (message INTEGER PRIMARY KEY, created_at TEXT, length INTEGER NOT NULL)",
     "vectors": "CREATE TABLE vectors (block INTEGER PRIMARY KEY, passages BLOB NOT NULL, data BLOB NOT NULL)",
@@ -111,6 +120,7 @@ INDEXES = (
     "CREATE INDEX messages_by_session ON messages (session_id, kind, thread)",
     "CREATE INDEX messages_by_log ON messages (log)",
     "CREATE INDEX responses_by_message ON responses (message)",
+    "CREATE INDEX changes_by_name ON changes (name, created_at)",
     "CREATE INDEX logs_by_path ON logs (path, part)",
     "CREATE INDEX logs_by_first_line ON logs (first_line)",
     "CREATE INDEX backlog_by_time ON backlog (created_at)",

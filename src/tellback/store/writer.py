@@ -5,8 +5,10 @@ All text must be masked already. Use a writer inside one transaction, and `flush
 
 from msgspec import Struct, structs
 
+from tellback.changes import changes_of
 from tellback.records import DIALOGUE_KINDS, Message, Session, Title, Usage, digest
 from tellback.store import catalog
+from tellback.store.changes import add_changes, change_row
 from tellback.store.database import Database
 from tellback.store.text import split_text
 from tellback.tokens import estimate_tokens
@@ -76,6 +78,7 @@ class Writer:
         self._entries: dict[int, bytes] = {}
         self._words: dict[str, dict[int, str]] = {"dialogue_words": {}, "tool_words": {}}
         self._backlog: list[tuple[int, str | None, int]] = []
+        self._changes: dict[int, list[tuple[object, ...]]] = {}
         self._responses: list[tuple[object, ...]] = []
 
     def find(self, *uids: str) -> Stored | None:
@@ -113,6 +116,8 @@ class Writer:
         for table, waiting in self._words.items():
             waiting.pop(stored.row, None)
             self.database.run(f"DELETE FROM {table} WHERE rowid = ?", (stored.row,))
+        if message.kind == "tool_call":
+            self.database.run("DELETE FROM changes WHERE message = ?", (stored.row,))
         if message.kind in DIALOGUE_KINDS:
             vectors.remove_messages(self.database, [stored.row])
         self._retitled.add(stored.session_id)
@@ -171,6 +176,8 @@ class Writer:
             database.run_many(sql, ((row, indexed_text(waiting[row])) for row in sorted(waiting)))
             waiting.clear()
         database.run_many("INSERT OR REPLACE INTO backlog VALUES (?, ?, ?)", self._backlog)
+        add_changes(database, [row for rows in self._changes.values() for row in rows])
+        self._changes.clear()
         database.run_many(_ADD_RESPONSE, self._responses)
         assignments = ", ".join(f"{name} = ?{n}" for n, name in enumerate(_SESSION_COLUMNS, 1) if n > 1)
         sessions = map(structs.astuple, self._sessions.values())
@@ -212,6 +219,8 @@ class Writer:
                 *split_text(text, message.kind),
             ),
         )
+        if message.kind == "tool_call" and (made := changes_of(message, session.cwd)):
+            self._changes[row] = [change_row(row, timestamp, change) for change in made]
         if not searchable or not text:
             self._entries[row] = catalog.NO_ENTRY
             return

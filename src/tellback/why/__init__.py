@@ -1,0 +1,1 @@
+"""Ties commits, lines and deletions to the conversations that caused them."""
