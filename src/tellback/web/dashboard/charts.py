@@ -8,7 +8,8 @@ from datetime import date, timedelta
 from tellback.models import UsageRow
 
 WEEKS = 26
-_MOST_DAYS = 366
+_FEWEST_DAYS = 14
+_MOST_DAYS = 120
 _THINNEST = 1.0
 """So that a small amount does not look like none."""
 
@@ -32,12 +33,13 @@ class DayChart:
 
 
 def day_chart(rows: list[UsageRow], since: date | None) -> DayChart | None:
-    """From `since` to today, or else over the days with responses; a year at most."""
+    """From `since` to today, or else over the days with responses, up to the latest."""
     days = _by_day(rows)
     if not days:
         return None
     last = max(*days, date.today()) if since else max(days)  # noqa: DTZ011
-    count = min((last - (since or min(days))).days + 1, _MOST_DAYS)
+    span = (last - (since or min(days))).days + 1
+    count = min(max(span, 1 if since else _FEWEST_DAYS), _MOST_DAYS, last.toordinal())
     first = last - timedelta(days=count - 1)
     shown = {day: row for day, row in days.items() if day >= first}
     top = _round_up(max((row.cost or 0 for row in shown.values()), default=0))
@@ -69,7 +71,7 @@ def _by_day(rows: list[UsageRow]) -> dict[date, UsageRow]:
 
 
 def _round_up(amount: float) -> float:
-    if amount <= 0.02:
-        return 0.02
+    if amount <= 0.1:
+        return 0.1
     unit = 10.0 ** math.floor(math.log10(amount))
-    return next((step * unit for step in (1, 2, 4, 6, 8) if step * unit >= amount), 10 * unit)
+    return next((step * unit for step in (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8) if step * unit >= amount), 10 * unit)

@@ -49,7 +49,7 @@ def arrange(messages: list[Message]) -> list[Block]:
             blocks += _thread_blocks(list(group), open_calls)
         else:
             own = list(group)
-            task = next((first_line(message.content) for message in own if message.kind == "prompt"), "")
+            task = first_line(own[0].content) if own[0].kind in ("prompt", "injected") else ""
             blocks.append(Subagent(thread, task, [message.id for message in own], _thread_blocks(own, {})))
     return blocks
 

@@ -21,6 +21,8 @@ _MOST_MARKDOWN = 60_000
 _MOST_CODE = 12_000
 _LONGEST_CODE_LINE = 600
 _FOLLOWABLE = re.compile(r"https?://|mailto:", re.I)
+_BOLD = re.compile(r"\*\*(?=\S)([^*]+)(?<=\S)\*\*(?!\w)")
+_CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 _FORMATTER = HtmlFormatter(nowrap=True, classprefix="t-")
 
 
@@ -48,6 +50,12 @@ def marked(text: str, spans: Sequence[tuple[int, int]]) -> Markup:
             )
             position = stop
     return Markup().join([*parts, safe(text[position:])])
+
+
+def inline(text: str) -> Markup:
+    """For a snippet or a notice: Markdown's stars are dropped, and backticks become code."""
+    html = safe(str(escape(text)))
+    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", _BOLD.sub(r"\1", html)))
 
 
 @lru_cache(maxsize=128)

@@ -81,6 +81,7 @@ def _environment() -> Environment:
         counted=display.counted,
         diff_lines=steps.diff_lines,
         dollars=display.dollars,
+        inline=markup.inline,
         local_time=display.local_time,
         markdown=markup.markdown,
         marked=markup.marked,

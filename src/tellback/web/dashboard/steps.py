@@ -67,11 +67,13 @@ class Step:
             name = next((name for name in _TELLING_ARGUMENTS if arguments.get(name)), None)
             if name:
                 return _file_name(arguments[name]) if name == "file_path" else first_line(arguments[name])
-        return first_line(_TAGS_AND_STARS.sub("", text[:2000]))
+        lines = _TAGS_AND_STARS.sub("", text[:2000]).strip().split("\n")
+        # Injected text often starts with ids; the first line of words says more.
+        return first_line(next((line for line in lines if " " in line.strip()), lines[0]))
 
 
 def summarise(steps: list[Step]) -> str:
-    """Such as "Edited cart.py, ran 2 commands, used Read ×3"."""
+    """Such as "Edited cart.py, ran 2 commands, used Grep"."""
     actions = Counter(step.action for step in steps)
     edited = [change.path for step in steps for change in step.changes]
     tools = Counter(step.name for step in steps if step.action == "tool_call")
@@ -82,6 +84,8 @@ def summarise(steps: list[Step]) -> str:
         f"used {_listed(used)}" if used else "",
     ]
     text = ", ".join(filter(None, parts)) or ", ".join(dict.fromkeys(step.name.lower() for step in steps))
+    if not edited and (command := next((step for step in steps if step.action == "shell"), None)):
+        text += f" · {command.gist}"
     return text[:1].upper() + text[1:]
 
 
