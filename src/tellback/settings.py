@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, get_args, get_origin
+from types import UnionType
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 from msgspec import Struct, field
@@ -57,6 +58,41 @@ class ModelPrice(Rates, kw_only=True, omit_defaults=True):
     """How many times as much fast mode costs."""
 
 
+class TrackingSettings(Struct, omit_defaults=True, frozen=True):
+    mode: Literal["auto", "jsonl", "mcp_tool", "disabled"] = "auto"
+    jsonl_path: str | None = None
+    """A log file or folder to follow besides the sources."""
+    buffer_size: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 10
+
+    def __post_init__(self) -> None:
+        if self.jsonl_path and not os.path.isabs(os.path.expanduser(self.jsonl_path)):
+            raise ValueError("jsonl_path must be an absolute path, or start with ~")
+
+    def log_path(self) -> str | None:
+        """`jsonl_path`, in the modes that read logs."""
+        if self.jsonl_path and self.mode in ("auto", "jsonl"):
+            return os.path.realpath(os.path.expanduser(self.jsonl_path))
+        return None
+
+
+class GraphModel(Struct, omit_defaults=True, frozen=True):
+    url: str
+    """The base of an OpenAI-compatible API."""
+    model: str
+    api_key_env: str | None = None
+
+
+class GraphitiSettings(Struct, omit_defaults=True, frozen=True):
+    url: str
+    """`falkor://host:port`, or Neo4j's `bolt://host:port`."""
+    llm: GraphModel
+    embedder: GraphModel
+    user: str | None = None
+    password_env: str | None = None
+    daily_tokens: Annotated[int, msgspec.Meta(ge=0)] = 500_000
+    file_saves: bool = False
+
+
 class Settings(Struct, omit_defaults=True):
     sources: list[Source] = []
     exclude: list[str] = []
@@ -67,6 +103,8 @@ class Settings(Struct, omit_defaults=True):
     """Agents that live outside the library's own folder."""
     embedding: EmbeddingSettings = field(default_factory=EmbeddingSettings)
     prices: dict[str, ModelPrice] = {}
+    conversation_tracking: TrackingSettings = field(default_factory=TrackingSettings)
+    graphiti: GraphitiSettings | None = None
     service: bool = False
     """A background service keeps the logs as they are written."""
 
@@ -102,7 +140,9 @@ def changing_settings(home: Path) -> Iterator[Settings]:
 
 def _check_names(value: object, shape: Any, path: Path) -> None:
     """Name a mistyped setting, at any depth, rather than pass over it."""
-    if get_origin(shape) in (list, dict):
+    if get_origin(shape) is UnionType:
+        _check_names(value, get_args(shape)[0], path)
+    elif get_origin(shape) in (list, dict):
         items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
         for item in items:
             _check_names(item, get_args(shape)[-1], path)

@@ -1,0 +1,61 @@
+"""Reads the latest dialogue, through the index of each session rather than from its start."""
+
+from typing import NamedTuple
+
+from tellback.models import Message
+from tellback.records import RECORDED_TOOLS
+from tellback.store.database import Database
+from tellback.store.reading import read_messages
+
+TRACKED_PREFIX = "tracked-"
+"""Starts the id of each session that holds a group's tracked messages."""
+
+_SAID = "session_id = ?1 AND kind IN ('prompt', 'reply', 'plan') AND thread IS NULL AND searchable"
+
+
+class LastWord(NamedTuple):
+    """When a session's dialogue last moved."""
+
+    timestamp: str
+    session_id: str
+
+
+def last_word(database: Database, at: str, *, tracked: bool) -> LastWord | None:
+    """The latest up to `at`, among the tracked sessions or among those from logs."""
+    sessions = database.rows(
+        """SELECT session_id, min(last_activity, ?1) FROM conversation_sessions
+        WHERE created_at <= ?1 AND iif(?2, tool = ?3 AND session_id GLOB ?4, tool != ?3) ORDER BY 2 DESC""",
+        (at, tracked, RECORDED_TOOLS[0], f"{TRACKED_PREFIX}*"),
+    )
+    latest = None
+    for session_id, last_activity in sessions:
+        if latest and latest.timestamp >= last_activity:
+            break
+        sql = f"SELECT max(created_at) FROM messages WHERE {_SAID} AND created_at <= ?2"
+        said_at = database.value(sql, (session_id, at))
+        if said_at and (latest is None or said_at > latest.timestamp):
+            latest = LastWord(said_at, session_id)
+    return latest
+
+
+def last_messages(database: Database, agent: str, session_id: str, at: str, count: int) -> list[Message]:
+    """Oldest first."""
+    sql = (
+        f"SELECT id FROM messages WHERE {_SAID} AND coalesce(created_at, '') <= ?2 ORDER BY id DESC LIMIT ?3"
+    )
+    rows = [row for (row,) in database.rows(sql, (session_id, at, count))]
+    messages = read_messages(database, agent, rows)
+    return [messages[row] for row in reversed(rows)]
+
+
+def count_messages(database: Database, session_id: str) -> int:
+    sql = "SELECT message_count FROM conversation_sessions WHERE session_id = ?"
+    return database.value(sql, (session_id,)) or 0
+
+
+def names_no_project(database: Database, session_id: str, log: str) -> bool:
+    """Whether a session has no working directory, and comes from this log file or folder."""
+    sql = """SELECT 1 FROM conversation_sessions s JOIN messages m USING (session_id) JOIN logs l ON l.id = m.log
+    WHERE s.session_id = ?1 AND s.cwd IS NULL
+      AND (l.path = ?2 OR substr(l.path, 1, length(?2) + 1) IN (?2 || '/', ?2 || '\\')) LIMIT 1"""
+    return bool(database.value(sql, (session_id, log)))
