@@ -46,7 +46,7 @@ def history(tmp_path_factory):
     folder = tmp_path_factory.mktemp("projects")
     logs = {
         name: ClaudeLog(folder / f"-work-{name}" / "a.jsonl", cwd=f"/work/{name}")
-        for name in ("shop", "infra", "markup", "long", "live")
+        for name in ("shop", "infra", "markup", "long", "live", "busy")
     }
     shop = logs["shop"]
     shop.prompt("Why did we drop Redis?")
@@ -64,6 +64,8 @@ def history(tmp_path_factory):
     for number in range(5000):
         logs["long"].prompt(f"Question {number}" + " about the walrus" * (number == 2500))
         logs["long"].reply(f"Answer {number}")
+    for number in range(100):
+        logs["busy"].prompt(f"Note {number}")
     logs["live"].prompt("Start the migration.")
     logs["live"].tool("Bash", {"command": "make migrate"}, "migrated")
     home = tmp_path_factory.mktemp("library")
@@ -161,6 +163,16 @@ def test_a_live_session_grows_and_keeps_what_is_unfolded(page, session_url, hist
     history[1]["live"].prompt("Now the indexes.")
     expect(page.locator("article")).to_have_count(3)
     expect(page.get_by_text("migrated")).to_be_visible()
+
+
+def test_a_reader_at_the_end_stays_there_as_the_session_outgrows_its_part(page, session_url, history):
+    log = history[1]["busy"]
+    page.goto(session_url("busy") + "?end=1")
+    for burst in range(2):
+        for number in range(70):
+            log.reply(f"Burst {burst}, line {number}.")
+        expect(page.get_by_text(f"Burst {burst}, line 69.")).to_be_in_viewport()
+    expect(page.locator("article")).to_have_count(100 + 2 * 70)
 
 
 def assert_inert(page):

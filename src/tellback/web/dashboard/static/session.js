@@ -4,6 +4,7 @@ import { announce, coalesced, fragment } from "./shared.js";
 import { markWords } from "./words.js";
 
 const NEAR_PX = 800;
+const MOST_NEW_PARTS = 3;
 const conversation = document.getElementById("conversation");
 const [earlier, later, ending, count] = ["earlier", "later", "ending", "count"].map((id) => document.getElementById(id));
 const { agent, session } = conversation.dataset;
@@ -44,6 +45,14 @@ function showEdges() {
 /** Adds what is new to a part. Blocks that did not change stay, with their selection and open folds. */
 async function renew(part) {
   const fresh = await fetchPart({ start: part.dataset.start, stop: part.dataset.stop });
+  // The last part may have outgrown its size, and then its end moves into new parts.
+  const overflow = [];
+  let stop = part.dataset.stop ? "" : fresh.dataset.stop;
+  while (stop && overflow.length < MOST_NEW_PARTS) {
+    overflow.push(await fetchPart({ start: stop }));
+    stop = overflow.at(-1).dataset.stop;
+  }
+
   const ids = (block) => [block, ...block.querySelectorAll("[id]")].map(({ id }) => id).join();
   const old = new Map([...part.children].map((block) => [ids(block), block]));
   const opened = new Set([...part.querySelectorAll("details[open]")].map(({ id }) => id));
@@ -51,13 +60,17 @@ async function renew(part) {
   const added = blocks.filter((block) => block.parentNode === fresh);
   if (!added.length && fresh.dataset.stop === part.dataset.stop) return;
 
-  const isFollowing = !ending.hidden && scrollY > 0 && ending.getBoundingClientRect().top < innerHeight;
+  const isAtEnd = !ending.hidden && scrollY > 0 && ending.getBoundingClientRect().top < innerHeight;
   const isAbove = part.getBoundingClientRect().bottom < 0;
-  for (const fold of fresh.querySelectorAll("details")) fold.open = opened.has(fold.id);
-  holding(isAbove || isFollowing ? conversation.parentNode.lastElementChild : part, () => {
+  const anchor = isAtEnd && !stop ? ending : (isAbove && part.nextElementSibling) || part;
+  for (const one of [fresh, ...overflow]) {
+    for (const fold of one.querySelectorAll("details")) fold.open = opened.has(fold.id);
+  }
+  holding(anchor, () => {
     for (const block of old.values()) if (!blocks.includes(block)) block.remove();
     blocks.forEach((block, index) => part.children[index] === block || part.insertBefore(block, part.children[index]));
     part.dataset.stop = fresh.dataset.stop;
+    part.after(...overflow);
   });
   announce(`The session now has ${count.textContent}.`);
 }
