@@ -258,14 +258,23 @@ class Library:
         stats.stale = self._stale
         return stats
 
-    def why(self, targets: Sequence[str] | str, *, cwd: PathLike | None = None, limit: int = 20) -> Why:
+    def why(
+        self,
+        targets: Sequence[str] | str,
+        *,
+        cwd: PathLike | None = None,
+        agent: str | None = None,
+        limit: int = 20,
+    ) -> Why:
         """The conversations behind revisions, ranges, paths or lines (`path:line`) of a repository.
 
-        `cwd` is a folder in it, by default the current one. `limit` is the most commits of a range or path.
+        That is the one around `cwd`, or the one of `agent`'s project, or else the one around the current
+        folder. All agents are asked. `limit` is the most commits of a range or a path.
         """
-        from tellback.why.explain import explain
+        from tellback.why.explain import explain, repository_of
 
-        answer = explain(self._registry, Path(cwd or ".").expanduser().absolute(), _listed(targets), limit)
+        folder = repository_of(self._registry, agent) if agent and not cwd else Path(cwd or ".").expanduser()
+        answer = explain(self._registry, folder.absolute(), _listed(targets), limit)
         answer.stale = self._stale
         return answer
 

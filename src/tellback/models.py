@@ -152,6 +152,8 @@ class Agent(Struct, kw_only=True):
     unpriced_responses: int = 0
     first_conversation: str | None = None
     last_conversation: str | None = None
+    repository: str | None = None
+    """Its project's git repository, if that is on this machine."""
     portable: bool = True
     status: str = "ready"
     detail: str | None = None

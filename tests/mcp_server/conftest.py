@@ -3,6 +3,7 @@ import asyncio
 import pytest
 from mcp import Client
 from support.claude_logs import ClaudeLog
+from support.git import git
 
 from tellback.mcp.scope import Scope
 from tellback.mcp.server import build_server
@@ -11,7 +12,8 @@ from tellback.mcp.server import build_server
 @pytest.fixture
 def shop(tmp_path, logs, library):
     """The log of a project on disk, indexed beside another project's."""
-    (tmp_path / "shop").mkdir()
+    git(tmp_path, "init", "shop")
+    git(tmp_path / "shop", "commit", "--allow-empty", "-m", "Open the shop")
     log = ClaudeLog(logs / "shop" / "first.jsonl", cwd=tmp_path / "shop")
     log.prompt("Why did we drop Redis?")
     log.tool("Bash", {"command": "grep -r cache src"}, "src/cart.py: cache = {}")

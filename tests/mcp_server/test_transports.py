@@ -23,6 +23,7 @@ def calls(shop):
         "search_conversations": ({"query": "redis sessions"}, "Postgres"),
         "read_conversation": ({"id": shop.session_id}, "Postgres"),
         "list_sessions": ({}, shop.session_id),
+        "why": ({"target": "HEAD", "agent": "shop"}, "Open the shop"),
     }
 
 

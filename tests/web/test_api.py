@@ -162,6 +162,7 @@ def test_the_frozen_routes(api):
         "get /api/sessions": "agent tool limit offset",
         "get /api/sessions/{id}": "id agent limit offset",
         "get /api/messages/{id}": "id agent around",
+        "get /api/agents/{id}/why": "id target limit",
         "get /api/episodes": "agent limit offset",
         "get /api/stats": "by agent tool start_date end_date",
         "get /api/agents/{id}/export": "id start_date end_date exclude_session redact with_model raw dry_run",

@@ -1,5 +1,6 @@
 """A library's agents and their open databases: what every capability starts from."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -78,6 +79,11 @@ class Registry:
         places = [project] if (project / ".git").exists() else [project, *project.parents]
         near = [place for place in places if place == project or not Path.home().is_relative_to(place)]
         return next(filter(None, (bound_agent(agents, settings, str(place)) for place in near)), None)
+
+    def repository_of(self, agent: AgentFolder) -> Path | None:
+        """By the library's own bindings, never by what an agent says of itself."""
+        projects = (Path(path) for path, uuid in self.settings().projects.items() if uuid == agent.uuid)
+        return next((path for path in projects if path.is_absolute() and os.path.exists(path / ".git")), None)
 
     def agent_named(self, name: str, beside: Path | None = None) -> AgentFolder:
         """The agent of this name, made if need be."""

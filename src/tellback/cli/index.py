@@ -1,6 +1,7 @@
 """`tellback index`"""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,6 +10,10 @@ from tellback.cli.opening import open_library
 from tellback.cli.output import Line, suggestion
 from tellback.cli.progress import indexing_progress
 from tellback.cli.views.report import no_logs_lines, report_lines, vectors_advice
+from tellback.errors import TellbackError
+
+if TYPE_CHECKING:
+    from tellback.library import Library
 
 
 @click.command(
@@ -29,6 +34,7 @@ def command(
     the remembered sources and in each tool's standard folder. It is safe to stop and run again.
     """
     with open_library() as library:
+        was_empty = library.is_empty()
         with indexing_progress() as progress:
             report = library.index(
                 paths, embed=not no_embed, agent=agent, in_place=in_place, rebuild=rebuild, progress=progress
@@ -42,6 +48,8 @@ def command(
             if no_embed and not rebuild:
                 lines.append(vectors_advice())
             lines += [Line(), suggestion("Try:", "search", "what did we decide")]
+            if was_empty and (sha := _explained_commit(library)):
+                lines.append(suggestion("And:", "why", sha[:8]))
         elif not library.agents():
             lines += no_logs_lines(paths)
         elif rebuild:
@@ -50,3 +58,12 @@ def command(
             where = ", ".join(map(str, paths)) or "the sources that Tellback follows"
             lines.append(Line(f"No new messages in {where}."))
     output.print_lines(lines)
+
+
+def _explained_commit(library: "Library") -> str | None:
+    """A recent commit of the repository around here, one with a reason if there is any."""
+    try:
+        commits = [commit for commit in library.why(".", limit=10).commits if commit.sha]
+    except TellbackError:
+        return None
+    return next((commit.sha for commit in [*(each for each in commits if each.reason), *commits]), None)

@@ -12,6 +12,7 @@ from tellback.display import one_line
 from tellback.errors import NotFound, TellbackError
 from tellback.mcp.history import HistoryTools
 from tellback.mcp.scope import Scope
+from tellback.mcp.why import WhyTool
 from tellback.version import __version__
 
 READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
@@ -30,6 +31,7 @@ def build_server(scope: Scope) -> MCPServer:
     history = HistoryTools(scope)
     for tool in (history.search_conversations, history.read_conversation, history.list_sessions):
         _add(server, tool, READ_ONLY)
+    _add(server, WhyTool(scope).why, READ_ONLY)
     return server
 
 

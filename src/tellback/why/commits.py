@@ -55,8 +55,10 @@ class Commit:
         return self.message.strip().partition("\n")[0].strip()
 
 
-def uncommitted(subject: str) -> Commit:
-    return Commit(None, [], time.time(), time.time(), None, subject)
+def uncommitted(repository: Repository, path: str, subject: str) -> Commit:
+    """It was made at some time since the path's last commit."""
+    last = read_commits(repository, "-n", "1", "--", path)
+    return Commit(None, [], last[0].commit_time if last else 0, time.time(), None, subject)
 
 
 def read_commits(repository: Repository, *arguments: str) -> list[Commit]:

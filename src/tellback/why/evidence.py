@@ -20,6 +20,7 @@ FACTS = {
     "subject_at_the_time": "ran a commit with this subject at its time",
     "delegated": "had a subagent at work then, which reported its sha",
     "squashed": "wrote the subject of a commit that was squashed into it",
+    "wrote_the_line": "wrote this line",
     "subject_earlier": "ran a commit with this subject earlier",
 }
 
@@ -32,7 +33,7 @@ class Evidence:
     """What ties one session to a commit."""
 
     facts: set[str] = field(default_factory=set)
-    """What its commit commands show: keys of `FACTS`."""
+    """Keys of `FACTS`."""
     commit_call: Made | None = None
     edits: dict[int, Made] = field(default_factory=dict)
     """By row, the calls whose changes are in the commit."""
@@ -60,6 +61,6 @@ class Evidence:
 
 
 def window(commit: Commit, reach: float) -> tuple[str, str]:
-    """Whatever caused a commit came before it."""
-    start, stop = max(commit.author_time - reach, 0), commit.commit_time + CLOCK_SLACK
+    """Whatever caused a commit came before it. Git keeps whole seconds only."""
+    start, stop = max(commit.author_time - reach, 0), commit.commit_time + 0.999
     return parse_timestamp(start) or "", parse_timestamp(stop) or ""

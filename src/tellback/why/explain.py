@@ -36,6 +36,7 @@ from tellback.why.targets import Subject, subjects_of
 
 MOST_COMMITS = 1000
 _TRAILER = re.compile(r"^[\w-]+-[\w]+: .*$", re.MULTILINE)
+_TELLING_LINE = 0.5
 _TOPIC_CHARACTERS = 600
 _RELEVANCE = {"certain": 1.0, "likely": 0.8, "possible": 0.4}
 
@@ -61,6 +62,15 @@ def explain(registry: Registry, folder: Path, targets: Sequence[str], limit: int
     return answer
 
 
+def repository_of(registry: Registry, name: str) -> Path:
+    agent = registry.agent(name)
+    if (folder := registry.repository_of(agent)) is None:
+        raise NotFound(
+            f"The project of {agent.id} is no git repository on this machine; ask in a clone of it."
+        )
+    return folder
+
+
 def _unknown(repository: Repository, target: str) -> str:
     if repository.attempt("rev-parse", "--verify", "-q", "HEAD") is None:
         return f"{repository.root} has no commits yet, and no path {target!r}; ask about a file in it."
@@ -80,10 +90,15 @@ class _Explainer:
 
     def explain(self, subject: Subject) -> Explained:
         commit, files = subject.commit, self._files(subject)
+        line = line_checksum(mask(subject.line or "")[0])
+        is_telling = any(file.added.get(line or 0, 0) >= _TELLING_LINE for file in files)
 
         def ask(agent: AgentFolder, database: Database) -> list[Tie]:
             found: defaultdict[str, Evidence] = defaultdict(Evidence)
             add_edits(database, commit, files, self._is_home, found)
+            for evidence in found.values():
+                if is_telling and any(line in made.change.added for made in evidence.edits.values()):
+                    evidence.facts.add("wrote_the_line")
             if commit.sha:
                 add_commit_calls(database, commit, self._is_home, found)
             return [tie for item in found.items() if (tie := judge(agent, *item))]
@@ -111,7 +126,9 @@ class _Explainer:
                 "This clone is shallow, so its oldest diffs are unknown: `git fetch --unshallow`."
             )
             return []
-        return read_diff(self._repository, subject.commit)
+        files = read_diff(self._repository, subject.commit)
+        # Whoever wrote the part asked about counts, however large the rest of the commit is.
+        return [file for file in files if f"{file.path}/".startswith(f"{subject.path}/")] or files
 
     def _is_checkout(self, cwd: str | None) -> bool:
         if not cwd:

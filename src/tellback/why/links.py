@@ -57,7 +57,7 @@ def _confidence(evidence: Evidence) -> Confidence | None:
         (coverage >= _LIKELY_COVERAGE and weight >= _LIKELY_WEIGHT)
         or (coverage >= _SMALL_COMMIT_COVERAGE and weight >= _SMALL_COMMIT_WEIGHT)
         or weight >= _BEYOND_CHANCE_WEIGHT
-        or evidence.facts & {"delegated", "squashed"}
+        or evidence.facts & {"delegated", "squashed", "wrote_the_line"}
         or (evidence.facts and coverage >= _POSSIBLE_COVERAGE)
     ):
         return "likely"

@@ -57,7 +57,7 @@ def _relative(repository: Repository, folder: Path, name: str) -> str:
 def _of_path(repository: Repository, path: str, limit: int) -> Iterator[Subject]:
     part = None if path == "." else path
     if files := read_uncommitted(repository, path):
-        yield Subject(uncommitted(f"Uncommitted changes to {path}"), part, files=files)
+        yield Subject(uncommitted(repository, path, f"Uncommitted changes to {path}"), part, files=files)
     follow = [] if (repository.root / path).is_dir() else ["--follow"]
     commits = read_commits(repository, "-n", str(limit + 1), *follow, "--", path)
     # The file may have gone in a commit that no longer leads to HEAD.
@@ -65,7 +65,7 @@ def _of_path(repository: Repository, path: str, limit: int) -> Iterator[Subject]
     yield from (Subject(commit, part) for commit in commits)
     if not files and not commits and not os.path.lexists(repository.root / path):
         yield Subject(
-            uncommitted(f"Deleted, and never committed: {path}"),
+            uncommitted(repository, path, f"Deleted, and never committed: {path}"),
             part,
             None,
             [FileDiff(path, "D", path)],
@@ -88,7 +88,11 @@ def _of_line(repository: Repository, path: str, number: int) -> Iterator[Subject
             raise NotFound(f"There is no file {path}; for one that was deleted, leave the line out.")
         lines = read_text(repository.root / path).removesuffix("\n").split("\n")
         if not 1 <= number <= len(lines):
-            raise InvalidInput(f"{path} has {len(lines):,} lines, so there is no line {number}.")
+            raise InvalidInput(
+                f"{path} has {len(lines):,} line{'s' * (len(lines) != 1)}, so there is no line {number}."
+            )
         text = lines[number - 1]
     files = read_uncommitted(repository, path)
-    return iter([Subject(uncommitted(f"Uncommitted change to {path}:{number}"), path, text, files)])
+    return iter(
+        [Subject(uncommitted(repository, path, f"Uncommitted change to {path}:{number}"), path, text, files)]
+    )

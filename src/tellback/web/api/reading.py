@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Request, Response
 
 from tellback.errors import NotFound
-from tellback.models import Context, Episode, Page, SearchResults, Session, Stats, StatsBy, Transcript
+from tellback.models import Context, Episode, Page, SearchResults, Session, Stats, StatsBy, Transcript, Why
 from tellback.web.api.answers import Agents, answer, returns
 from tellback.web.api.parameters import (
     Agent,
@@ -92,6 +92,17 @@ def get_message(
 def list_episodes(request: Request, agent: Agent = None, limit: Limit = 50, offset: Offset = 0) -> Response:
     """What was recorded that is no log line, newest first."""
     return answer(library_of(request).episodes(agent=agent, limit=limit, offset=offset))
+
+
+@router.get("/agents/{id}/why", responses=returns(Why, "Commits, with their links and reasons."))
+def explain(
+    request: Request,
+    id: AgentId,
+    target: Annotated[Name, Query(description="A revision, a range, a path, or path:line.")] = ".",
+    limit: Annotated[int, Query(ge=1, le=200, description="At most this many commits.")] = 20,
+) -> Response:
+    """The conversations behind changes in the git repository of this agent's project."""
+    return answer(library_of(request).why(target, agent=id, limit=limit))
 
 
 @router.get("/stats", responses=returns(Stats, "Totals, and a row for each key."))

@@ -1,0 +1,50 @@
+"""The tool that tells why code exists. Its docstring is what a model sees."""
+
+from collections.abc import Iterator
+
+from tellback.display import NO_EVIDENCE, REASON_LABELS, counted, one_line
+from tellback.errors import InvalidInput
+from tellback.mcp.answers import FRAME_TOKENS, STALE, answer, cost
+from tellback.mcp.scope import Scope
+from tellback.models import Explained
+
+_BUDGET = 2000
+_MOST_COMMITS = 10
+_MOST_LINKS = 3
+
+
+class WhyTool:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    def why(self, target: str, agent: str = "") -> str:
+        """Why code exists or was deleted: the conversation behind a commit, range, path or path:line in this
+        project's git repository (or the named agent's). Ask before changing code whose purpose is unclear.
+        """
+        scope = self._scope
+        if not agent and scope.project is None:
+            raise InvalidInput("This server runs in no project; give agent, to name one.")
+        is_current = scope.catch_up()
+        folder = None if agent else scope.project
+        found = scope.library.why(target, cwd=folder, agent=agent or None, limit=_MOST_COMMITS)
+        blocks: list[str] = []
+        for commit in found.commits:
+            block = "\n".join(_lines(commit))
+            if blocks and cost("".join(blocks) + block) > _BUDGET - FRAME_TOKENS:
+                break
+            blocks.append(block)
+        notes = [*found.notices, *([] if is_current else [STALE])]
+        if left := len(found.commits) - len(blocks):
+            notes.append(f"{counted(left, 'older change')} did not fit; ask about a narrower target.")
+        notes.append("read_conversation(id) opens a quote with the conversation around it.")
+        return answer(f"{counted(len(blocks), 'change')}, newest first.", "\n\n".join(blocks), notes)
+
+
+def _lines(commit: Explained) -> Iterator[str]:
+    yield one_line(f"{(commit.sha or 'uncommitted')[:11]} {(commit.timestamp or '')[:10]} {commit.subject}")
+    if not commit.links:
+        yield NO_EVIDENCE
+    for link in commit.links[:_MOST_LINKS]:
+        yield one_line(f"{link.confidence}: session {link.session_id} {link.evidence}")
+    for said in commit.reason:
+        yield f"{REASON_LABELS[said.part]} (id {said.id}): {one_line(said.snippet)}"
