@@ -6,7 +6,10 @@ from tellback.cli import options
 from tellback.cli.opening import open_library
 
 
-@click.command("mcp", epilog=options.examples("tellback setup", "claude mcp add tellback -- tellback mcp"))
+@click.command(
+    "mcp",
+    epilog=options.examples("tellback mcp", "tellback setup", "claude mcp add tellback -- tellback mcp"),
+)
 def command() -> None:
     """Let an agent search its history, as an MCP server.
 

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import HTMLResponse
 
-from tellback.display import local_time
-from tellback.errors import NotFound
+from tellback.display import NO_EVIDENCE, REASON_LABELS, local_time
+from tellback.errors import NotFound, TellbackError
 from tellback.library import Library
 from tellback.readers.registry import all_readers
 from tellback.web.dashboard import charts, search_form
@@ -15,6 +15,8 @@ from tellback.web.dashboard.paging import Pager
 from tellback.web.dashboard.rendering import render
 
 _ROWS = 40
+_COMMITS = 12
+_MOST_COMMITS = 200
 _DEAREST_SESSIONS = 8
 
 router = APIRouter()
@@ -112,6 +114,33 @@ def agent(library: Open, id: str) -> HTMLResponse:
         sessions=library.sessions(agent=id, limit=10),
         days=days,
         chart=charts.day_chart(days.rows, None),
+    )
+
+
+@router.get("/why")
+def why(
+    library: Open,
+    agent: str = "",
+    target: str = "",
+    limit: Annotated[int, Query(ge=1, le=_MOST_COMMITS)] = _COMMITS,
+) -> HTMLResponse:
+    found = sorted(library.agents(), key=lambda each: each.last_conversation or "", reverse=True)
+    projects = [each.id for each in found if each.repository]
+    agent, commits, problem = agent or next(iter(projects), ""), [], ""
+    try:
+        commits = library.why(target.strip() or ".", agent=agent, limit=limit).commits if projects else []
+    except TellbackError as error:
+        problem = str(error)
+    return page(
+        "why.html",
+        projects=projects,
+        agent=agent,
+        target=target,
+        commits=commits,
+        problem=problem,
+        more=min(2 * limit, _MOST_COMMITS) if len(commits) == limit < _MOST_COMMITS else None,
+        labels=REASON_LABELS,
+        no_evidence=NO_EVIDENCE,
     )
 
 

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from tellback import display
-from tellback.models import Message, Session, Usage
+from tellback.models import Link, Message, Session, Usage
 from tellback.web.dashboard import charts, conversation, markup, steps
 
 STATIC = Path(__file__).parent / "static"
@@ -29,7 +29,7 @@ def segment(text: str) -> str:
     return quote(text, safe="", errors="replace")
 
 
-def session_url(item: Session | Message, **query: object) -> str:
+def session_url(item: Session | Message | Link, **query: object) -> str:
     return url(f"/sessions/{segment(item.session_id)}", agent=item.agent, **query)
 
 

@@ -1,0 +1,26 @@
+from playwright.sync_api import expect
+from support.browser import chromium, watched_page
+from support.project import CART, Project
+from support.server import running_server
+
+
+def test_the_timeline_leads_from_a_commit_to_its_conversation(library, logs, tmp_path):
+    project = Project(tmp_path / "shop", logs)
+    project.commit("By hand <script>alert(1)</script>")
+    session = project.session("Totals are off by a cent; count in whole cents.")
+    session.write("cart.py", CART)
+    session.commit("Count in cents")
+    project.write("notes.txt", "Written in an editor.")
+    project.commit("Notes <img src=x onerror=alert(2)>")
+    library.index(logs, embed=False)
+    with running_server() as url, chromium() as browser, watched_page(browser) as page:
+        page.goto(f"{url}/why")
+        expect(page.locator(".timeline h2")).to_have_text(
+            ["Notes <img src=x onerror=alert(2)>", "Count in cents"]
+        )
+        for target, shown in (("nothing", ".notice.bad"), ("cart.py:3", ".timeline .said")):
+            page.get_by_label("Revision, range, path or line").fill(target)
+            page.keyboard.press("Enter")
+            expect(page.locator(shown)).to_be_visible()
+        page.locator(".timeline .said").click()
+        page.wait_for_url(f"**/sessions/{session.id}?*")
