@@ -7,13 +7,36 @@ from contextlib import suppress
 import click
 
 from tellback.cli import options, output
-from tellback.cli.opening import reading_library
-from tellback.models import NewMessages, Progress
+from tellback.cli.opening import open_library, reading_library
+from tellback.cli.output import Line
+from tellback.display import local_time, one_line
+from tellback.models import Message, NewMessages, Progress, Watched
+
+_EXAMPLES = (
+    "tellback watch",
+    "tellback watch ~/shop ~/blog --no-files",
+    "tellback watch --remove ~/blog",
+    "tellback setup --service",
+)
+_SUMMARY_CHARACTERS = 100
 
 
-@click.command("watch", epilog=options.examples("tellback watch", "tellback setup --service"))
-def command() -> None:
-    """Keep and index logs as they are written, until stopped."""
+@click.command("watch", epilog=options.examples(*_EXAMPLES))
+@click.argument("repositories", metavar="[REPO]...", nargs=-1, type=click.Path())
+@click.option("--files/--no-files", default=None, help="Record saved files, or not. It is remembered.")
+@click.option("--remove", is_flag=True, help="Stop watching these repositories, and exit.")
+def command(repositories: tuple[str, ...], files: bool | None, remove: bool) -> None:
+    """Record git operations, saves and logs as they happen, until stopped.
+
+    REPO is by default the current repository. It stays enrolled: `watch`, `serve` and `mcp` all watch it.
+    """
+    if remove and files is not None:
+        raise click.UsageError("--remove does not go with --files or --no-files.")
+    with open_library() as library:
+        if remove:
+            _describe(library.unwatch(repositories or None))
+            return
+        _describe(library.watch(repositories or None, files=files))
     # A service manager stops it with SIGTERM, which should close the library as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), reading_library(no_refresh=False) as library, library.follow(_tell):
@@ -22,6 +45,24 @@ def command() -> None:
             time.sleep(3600)
 
 
+def _describe(watched: Watched) -> None:
+    for sentence in watched.notices:
+        output.notice(sentence)
+    for repository in watched.repositories:
+        output.notice(f"Watching {repository}{'' if watched.files else ', without file saves'}.", style="")
+    if not watched.repositories:
+        output.notice("No repository is watched; `tellback watch` inside one enrols it.", style="")
+
+
 def _tell(news: Progress | NewMessages) -> None:
-    if isinstance(news, Progress) and news.stage == "notice":
+    if isinstance(news, NewMessages):
+        output.print_lines(_episode_line(each) for each in news.messages if each.kind == "episode")
+    elif news.stage == "notice":
         output.notice(news.text)
+
+
+def _episode_line(episode: Message) -> Line:
+    name, _, body = episode.content.partition("\n")
+    summary = one_line(body.strip().partition("\n")[0])[:_SUMMARY_CHARACTERS]
+    when = local_time(episode.timestamp, "%H:%M:%S")
+    return Line((f"{when}  {episode.agent}  ", "dim"), (one_line(name), "cyan"), f"  {summary}", fit="crop")

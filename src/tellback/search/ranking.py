@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tellback.records import KINDS
+from tellback.records import KINDS, ROLES
 from tellback.search.candidates import (
     Candidates,
     Documents,
     Field,
     FieldStatistics,
+    Flags,
     Floats,
     Integers,
     Statistics,
@@ -38,6 +39,9 @@ IN_THE_PERIOD = 3.3
 KIND_POINTS = {"summary": -2.0, "plan": -2.0, "episode": -2.0, "injected": -2.5, "thinking": -1.0}
 REPEATED_TEXT = -3.0
 SAME_SESSION = -0.1
+# Saved files and git contexts: how many are shown, and below dialogue with what share of their words.
+MOST_BYPRODUCTS = 2
+MATCHES_AS_WELL = 0.75
 
 # What a word counts for when it stands in the message this far before or after.
 NEARBY_WORDS = {-2: 0.6, -1: 1.0, 1: 0.6, 2: 0.4}
@@ -101,13 +105,42 @@ def rank(query: Query, candidates: Candidates, statistics: Statistics, limit: in
     scores += np.where(excess < 0, -TOO_SHORT, TOO_LONG) * excess
 
     size = limit + _SHORTLIST_MARGIN
-    rows: Integers = np.flatnonzero((strength > 0) & dialogue.allowed)
+    is_found, is_held = (strength > 0) & dialogue.allowed, _byproducts(dialogue)
+    rows: Integers = np.flatnonzero(is_found & is_held)
+    held = _diversify(_shortlist(documents, True, rows, scores[rows], query, size))[:MOST_BYPRODUCTS]
+    rows = np.flatnonzero(is_found & ~is_held)
     entries = _shortlist(documents, True, rows, scores[rows], query, size)
     rows, tool_scores = _tool_scores(
         tool, term_shares(query, statistics.tool), float(meaning.max(initial=0)), session_best, phrase_points
     )
     entries += _shortlist(tool.documents, False, rows, tool_scores, query, size)
-    return _diversify(entries)[:limit]
+    return _with_byproducts(_diversify(entries), held, dialogue, shares)[:limit]
+
+
+def _byproducts(dialogue: Field) -> Flags:
+    """Episodes in the role of a tool, unless episodes are all that is searched."""
+    is_episode = dialogue.documents.kind == KINDS.index("episode")
+    is_mixed = (dialogue.allowed & ~is_episode).any()
+    found: Flags = is_episode & (dialogue.documents.role == ROLES.index("tool")) & is_mixed
+    return found
+
+
+def _with_byproducts(
+    ranked: list[Ranked], held: list[Ranked], dialogue: Field, shares: Floats
+) -> list[Ranked]:
+    """Each goes below all the conversation that has about as much of the query."""
+    if not held:
+        return ranked
+    match = np.zeros(len(dialogue.documents), np.float32)
+    for share, (rows, _) in zip(shares, dialogue.postings, strict=True):
+        match[rows] += share
+    is_episode = dialogue.documents.kind == KINDS.index("episode")
+    spoken = [hit for hit in ranked if hit.is_dialogue and not is_episode[hit.row]]
+    lowered = []
+    for each in held:
+        above = [hit.relevance for hit in spoken if match[hit.row] >= MATCHES_AS_WELL * match[each.row]]
+        lowered.append(each._replace(relevance=min([each.relevance, *above])))
+    return sorted(ranked + lowered, key=lambda hit: -hit.relevance)
 
 
 def _phrase_points(query: Query) -> float:

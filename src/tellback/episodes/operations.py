@@ -1,0 +1,83 @@
+"""Finds the git operations of a repository that are not recorded yet."""
+
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from tellback.episodes.checkouts import Checkout, stamp
+from tellback.episodes.reflog import Entry, Operation, operation_of, read_entries, runs_of, side_effects
+from tellback.files import make_private_folder, write_atomically
+from tellback.records import digest
+
+
+class Position(Struct):
+    """The reflog entries dealt with. Neither a count nor a time would do: reflogs shrink, and clocks jump."""
+
+    seen: set[str] = set()
+    stashes: dict[str, str] = {}
+    """The commit of each entry of the stash."""
+
+
+class News(NamedTuple):
+    operations: list[tuple[Checkout, Operation]]
+    position: Position
+
+
+def position_file(home: Path, project: str) -> Path:
+    return home / "watched" / f"{digest(project)}.json"
+
+
+def load_position(path: Path) -> Position | None:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Position)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None
+
+
+def save_position(path: Path, position: Position) -> None:
+    make_private_folder(path.parent)
+    write_atomically(path, msgspec.json.encode(position))
+
+
+def reflog_stamps(checkouts: list[Checkout]) -> object:
+    """Equal for as long as there can be no news."""
+    return stamp(_stash_log(checkouts)), [(stamp(each.reflog), each.is_rebasing) for each in checkouts]
+
+
+def read_news(checkouts: list[Checkout], before: Position) -> News:
+    # A stash is logged before its reset, so it is read after it.
+    logs = [(each, each.is_rebasing, read_entries(each.reflog, each.name)) for each in checkouts]
+    stashes = read_entries(_stash_log(checkouts), "stash")
+    position = Position(stashes={entry.id: entry.new for entry in stashes})
+    found = [(checkouts[0], operation) for operation in _stash_operations(stashes, before)]
+    for checkout, was_rebasing, entries in logs:
+        position.seen.update(entry.id for entry in entries if entry.id in before.seen)
+        fresh = [entry for entry in entries if entry.id not in before.seen]
+        unwanted = side_effects(entries, stashes)
+        for run in runs_of(fresh, is_rebasing=was_rebasing or checkout.is_rebasing):
+            position.seen.update(entry.id for entry in run)
+            if run[0].id not in unwanted and (operation := operation_of(run)):
+                found.append((checkout, operation))
+    return News(sorted(found, key=lambda pair: pair[1].seconds), position)
+
+
+def _stash_operations(stashes: list[Entry], before: Position) -> list[Operation]:
+    made = [
+        Operation(entry.id, "stash", None, entry.new, entry.seconds, entry.message)
+        for entry in stashes
+        if entry.id not in before.stashes
+    ]
+    # Taking a stash off leaves no entry, only a gap.
+    left = {entry.new for entry in stashes}
+    return made + [
+        Operation(digest("gone", entry_id), "stash pop or drop", None, commit, int(time.time()), commit[:12])
+        for entry_id, commit in before.stashes.items()
+        if commit not in left
+    ]
+
+
+def _stash_log(checkouts: list[Checkout]) -> Path:
+    return checkouts[0].git_folder / "logs" / "refs" / "stash"

@@ -1,0 +1,273 @@
+import shutil
+import subprocess
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from support import cli
+from support.claude_logs import ClaudeLog
+from support.git import git
+from support.waiting import wait_until
+
+from tellback.episodes.operations import position_file
+from tellback.episodes.watching import RepositoryWatch
+from tellback.errors import TellbackError
+from tellback.store import backlog
+
+
+def commit(folder, message, **files):
+    for name, text in files.items():
+        (folder / f"{name}.txt").write_text(text)
+    git(folder, "add", "-A")
+    git(folder, "commit", "-m", message)
+    return git(folder, "rev-parse", "HEAD")
+
+
+class Watching:
+    def __init__(self, library, repo):
+        self.library, self.repo, self.told = library, repo, set()
+        library.watch(repo)
+        self.configure(debounce_seconds=0)
+        self.restart()
+
+    def configure(self, **values):
+        with self.library._registry.changing_settings() as settings:
+            for name, value in values.items():
+                setattr(settings.watch, name, value)
+
+    def restart(self):
+        self.watch = RepositoryWatch(self.library._registry, str(self.repo))
+        self.watch.look()
+
+    def news(self):
+        self.watch.look()
+        fresh = [each for each in self.library.episodes(limit=500).items if each.id not in self.told]
+        self.told.update(each.id for each in fresh)
+        return fresh[::-1]
+
+    def summary(self):
+        """The kind of each operation, and the name of each save."""
+        return sorted(
+            each.name if each.source == "filesystem_watch" else each.content.split()[2].rstrip(":")
+            for each in self.news()
+            if each.source != "git_context" or "\nDeleted" in each.content
+        )
+
+
+@pytest.fixture
+def repo(tmp_path):
+    folder = tmp_path / "shop"
+    folder.mkdir()
+    git(folder, "init")
+    (folder / ".gitignore").write_text("build/\n*.log\n")
+    commit(folder, "Begin", a="1\n2\n3\n4\n5\n6\n", b="b\n")
+    return folder
+
+
+@pytest.fixture
+def watching(library, repo):
+    return Watching(library, repo)
+
+
+def test_a_commit_gets_its_facts_reason_and_dialogue(library, repo, logs, watching):
+    start = (datetime.now(UTC) - timedelta(minutes=2)).isoformat()
+    log = ClaudeLog(logs / "-shop" / "a.jsonl", cwd=repo, start=start)
+    library.index(logs, embed=False)
+    code = "retry_limit = compute_backoff(attempts, ceiling=30)\n"
+    log.prompt("The payment gateway drops calls, so add a retry limit")
+    log.tool("Write", {"file_path": str(repo / "retry.txt"), "content": code})
+    log.reply("x" * 900)
+    old, new = git(repo, "rev-parse", "HEAD"), commit(repo, "Limit retries", retry=code)
+    metadata, context = watching.news()
+    assert (metadata.source, context.source) == ("git_metadata", "git_context")
+    assert metadata.name.removeprefix("git-metadata-") == context.name.removeprefix("git-context-")
+    assert f"from {old} to {new}\nFiles changed: 1\nadded retry.txt" in metadata.content
+    reason, dialogue = context.content.split("Conversation at the time")
+    assert "prompt: The payment gateway" in reason
+    assert dialogue.endswith(f"assistant: {'x' * 499}…")
+    assert "compute_backoff" not in dialogue
+
+
+def test_each_operation_is_recorded_once_and_its_files_never(repo, watching, tmp_path):
+    def after(*arguments):
+        git(repo, *arguments)
+        return watching.summary()
+
+    assert watching.summary() == []
+    assert after("checkout", "-b", "side") == ["checkout"]
+    commit(repo, "One", **{f"f{n}": f"{n}\n" for n in range(47)})
+    commit(repo, "Two", c="c\n")
+    assert after("commit", "--amend", "-m", "Second") == ["amend", "commit", "commit"]
+    git(repo, "pack-refs", "--all")
+    assert after("checkout", "main") == ["checkout"]
+    commit(repo, "Three", d="d\n")
+    assert after("checkout", "side") == ["checkout", "commit"]
+    assert after("rebase", "main") == ["rebase"]
+    assert after("checkout", "main") == ["checkout"]
+    assert after("merge", "--no-ff", "side", "-m", "Join") == ["merge"]
+    assert after("reset", "--hard", "HEAD~") == ["reset"]
+    git(tmp_path, "clone", repo, "other")
+    commit(tmp_path / "other", "Theirs", e="e\n")
+    commit(repo, "Ours", g="g\n")
+    assert after("pull", "--rebase", tmp_path / "other", "main") == ["commit", "pull"]
+    assert after("worktree", "add", tmp_path / "tree") == []
+    commit(tmp_path / "tree", "Elsewhere", h="h\n")
+    assert "Worktree: tree" in watching.news()[0].content
+
+
+def test_a_rebase_with_a_conflict_is_recorded_when_it_ends(repo, watching):
+    commit(repo, "Ours", b="ours\n")
+    git(repo, "checkout", "-b", "side", "HEAD~")
+    commit(repo, "Theirs", b="theirs\n")
+    watching.news()
+    with pytest.raises(subprocess.CalledProcessError):
+        git(repo, "rebase", "main")
+    assert watching.summary() == []
+    (repo / "b.txt").write_text("both\n")
+    assert watching.summary() == ["b.txt"]
+    git(repo, "add", "b.txt")
+    git(repo, "-c", "core.editor=true", "rebase", "--continue")
+    assert watching.summary() == ["rebase"]
+
+
+def test_stashing_and_restoring_are_no_saves(repo, watching):
+    (repo / "a.txt").write_text("one\n2\n3\n4\n5\n6\n")
+    (repo / "new.txt").write_text("untracked\n")
+    assert watching.summary() == ["a.txt", "new.txt"]
+    git(repo, "stash", "-u")
+    assert watching.summary() == ["stash"]
+    commit(repo, "Six", a="1\n2\n3\n4\n5\nsix\n")
+    watching.news()
+    git(repo, "stash", "pop")
+    assert watching.summary() == ["stash"]
+    git(repo, "checkout", "--", "a.txt")
+    assert watching.summary() == []
+
+
+def test_edits_right_after_a_checkout_are_told_from_it_despite_filters(repo, watching):
+    (repo / ".gitattributes").write_text("*.txt text eol=crlf ident\n")
+    commit(repo, "Filters", a="$Id$\nnew\n", b="new\n", c="new\n")
+    git(repo, "checkout", "HEAD~")
+    watching.news()
+    git(repo, "checkout", "main")
+    assert b"\r\n" in (repo / "a.txt").read_bytes()
+    (repo / "b.txt").write_text("by hand\n")
+    (repo / "c.txt").write_text("by hand, and staged\n")
+    time.sleep(0.02)  # a tick of the file system's clock
+    git(repo, "add", "c.txt")
+    assert watching.summary() == ["b.txt", "c.txt", "checkout"]
+
+
+def test_downtime_a_kill_expiry_and_a_rebuild_repeat_nothing(library, repo, watching):
+    position = position_file(library.home, str(repo))
+    before = position.read_bytes()
+    for _ in range(2):
+        git(repo, "checkout", "main")
+    commit(repo, "While off", c="c\n")
+    watching.restart()
+    assert watching.summary() == ["checkout", "checkout", "commit"]
+    position.write_bytes(before)
+    git(repo, "reflog", "delete", "--rewrite", "HEAD@{3}")
+    library.index(embed=False, rebuild=True)
+    watching.restart()
+    assert watching.summary() == []
+    git(repo, "reflog", "expire", "--expire=now", "--all")
+    commit(repo, "Later", d="d\n")
+    assert watching.summary() == ["commit"]
+
+
+def test_saves_are_capped_debounced_and_not_repeated(library, repo, watching):
+    watching.configure(debounce_seconds=3600, file_characters=20)
+    for text in ("draft", "final " * 50):
+        (repo / "a.txt").write_text(text)
+        assert watching.news() == []
+    watching.configure(debounce_seconds=0)
+    (save,) = watching.news()
+    assert (save.source, save.content) == ("filesystem_watch", "a.txt\nfinal final final f…")
+    for _ in range(2):
+        (repo / "a.txt").write_text("final " * 50)
+        (repo / "b.txt").touch()
+        assert watching.news() == []
+        watching.restart()
+    library.watch([], files=False)
+    (repo / "a.txt").write_text("off")
+    assert watching.news() == []
+
+
+def test_what_is_skipped(repo, watching, tmp_path):
+    ignored = ("build/x/out.txt", "run.log", "a/deep.log", "a/build/x/out.txt")
+    for name in (*ignored, ".env", "a/id_rsa", "node_modules/p/i.js", ".claude/s.json"):
+        (repo / name).parent.mkdir(parents=True, exist_ok=True)
+        (repo / name).write_text("text\n")
+    (repo / "image.png").write_bytes(b"PNG\0")
+    (tmp_path / "outside.txt").write_text("private\n")
+    (repo / "link.txt").symlink_to(tmp_path / "outside.txt")
+    (repo / "a" / "kept.py").write_text("text\n")
+    assert watching.summary() == ["a/kept.py"]
+    assert watching.watch.folders() == {str(repo), str(repo / "a")}
+
+
+def test_deletions_at_once_make_one_context(repo, watching):
+    (repo / "a.txt").unlink()
+    (repo / "b.txt").unlink()
+    (episode,) = watching.news()
+    assert episode.source == "git_context"
+    assert "Deleted 2 files\na.txt\nb.txt" in episode.content
+
+
+def test_saves_never_crowd_out_conversation(library, repo, logs, watching):
+    story = "A long story, in which among many other things the zeppelin is mentioned just once."
+    ClaudeLog(logs / "-shop" / "a.jsonl", cwd=repo).prompt(story)
+    library.index(logs, embed=False)
+    for number in range(12):
+        (repo / f"z{number}.txt").write_text(f"zeppelin zeppelin {number}\n")
+    watching.news()
+    assert [hit.kind for hit in library.search("zeppelin", type="keyword")] == ["prompt", *["episode"] * 2]
+    assert len(library.search("zeppelin", type="keyword", kind="episode")) == 10
+    with library._registry.read(library._registry.agent("shop")) as database:
+        assert backlog.newest(database, 1)[0].text == story
+
+
+def test_odd_repositories_get_one_sentence(library, repo, watching, tmp_path):
+    (tmp_path / "plain").mkdir()
+    assert "not inside a git repository" in cli.run("watch", tmp_path / "plain", code=1).stderr
+    git(tmp_path / "plain", "init")
+    assert "no commits yet" in library.watch(tmp_path / "plain").notices[0]
+    empty = Watching(library, tmp_path / "plain")
+    commit(empty.repo, "First", a="a\n")
+    assert empty.summary() == ["commit"]
+    shutil.rmtree(repo)
+    with pytest.raises(TellbackError, match="is gone"):
+        watching.news()
+    cli.run("watch", "--remove", repo)
+    assert library.watch([]).repositories == [str(empty.repo)]
+
+
+def test_the_command_enrols_prints_and_catches_up_from_anywhere(repo, tmp_path):
+    printed = tmp_path / "printed"
+
+    def start(folder):
+        with printed.open("w") as file:
+            return subprocess.Popen([*cli.COMMAND, "watch"], cwd=folder, stdout=file, stderr=file)
+
+    def sees(text):
+        wait_until(lambda: text in printed.read_text(), text)
+
+    with start(repo) as process:
+        try:
+            sees("Following")
+            commit(repo, "Seen live", c="c\n")
+            sees("git commit: Seen live")
+            (repo / "src").mkdir()
+            (repo / "src" / "new.py").write_text("saved = True\n")
+            sees("src/new.py  saved = True")
+        finally:
+            process.terminate()
+    commit(repo, "Made while off")
+    with start(tmp_path) as process:
+        try:
+            sees("git commit: Made while off")
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+    assert "Seen live" not in printed.read_text()
