@@ -120,7 +120,7 @@ class Journal:
         deadline = time.monotonic() + _CATCH_UP_SECONDS
         while (left := deadline - time.monotonic()) > 0:
             run = Run(seconds=left)
-            index_sources(self._registry, self._registry.settings().sources, run)
+            index_sources(self._registry, self._registry.settings().followed(), run)
             if run.is_complete:
                 return
             time.sleep(0.2)
