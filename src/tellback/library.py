@@ -21,8 +21,11 @@ from tellback.models import (
     Episode,
     ExportReport,
     ForgetReport,
+    GraphNode,
+    GraphStatus,
     ImportReport,
     IndexReport,
+    Message,
     NewMessages,
     Page,
     Progress,
@@ -32,7 +35,9 @@ from tellback.models import (
     Session,
     Stats,
     StatsBy,
+    Tracked,
     Transcript,
+    Watched,
     Why,
 )
 from tellback.readers.registry import agent_drop_folders
@@ -70,7 +75,7 @@ class Library:
 
     def is_empty(self) -> bool:
         """Whether there are neither agents nor sources."""
-        return not self._registry.settings().sources and not self._registry.agents()
+        return not self._registry.settings().followed() and not self._registry.agents()
 
     def index(
         self,
@@ -122,7 +127,7 @@ class Library:
 
         run = Run(seconds=seconds)
         try:
-            index_sources(self._registry, self._registry.settings().sources, run)
+            index_sources(self._registry, self._registry.settings().followed(), run)
         except (OSError, AgentUnavailable):
             run.is_complete = False  # a full or read-only disk must not stop anyone from reading
         self._stale = not run.is_complete
@@ -216,6 +221,54 @@ class Library:
 
         return list_episodes(self._registry, self._registry.select(agent), limit, offset)
 
+    def recent(self, project_or_agent: PathLike, count: int = 10) -> list[Message]:
+        """The last dialogue messages, oldest first, of an agent or of the project in a folder."""
+        from tellback.episodes.tracking import agent_meant, last_dialogue
+
+        self.refresh()
+        return last_dialogue(self._registry, agent_meant(self._registry, project_or_agent), count)
+
+    def track_message(
+        self, group_id: str, role: str, content: str, *, project: PathLike | None = None
+    ) -> Tracked:
+        """Store a message of a client that writes no logs. Without a project, the group names the agent."""
+        from tellback.episodes.notes import track_message
+
+        self.refresh()  # whether logs cover it depends on their last lines
+        return track_message(self._registry, _folder(project), group_id, role, content)
+
+    def add_memory(
+        self,
+        name: str,
+        episode_body: str,
+        source: str = "text",
+        group_id: str | None = None,
+        *,
+        project: PathLike | None = None,
+    ) -> Episode:
+        """Store a note as an episode. Without a project, the group names the agent."""
+        from tellback.episodes.notes import add_note
+
+        return add_note(self._registry, _folder(project), name, episode_body, source, group_id)
+
+    def graph_status(self) -> GraphStatus:
+        """What waits to go to Graphiti, and what it would cost."""
+        from tellback.graph.status import graph_status
+
+        return graph_status(self._registry)
+
+    def graph_send(self, *, file_saves: bool = False) -> GraphStatus:
+        """Send what waits now, within the daily cap, and remove from the graph what was forgotten."""
+        from tellback.graph.sending import send_now
+
+        return send_now(self._registry, file_saves=file_saves)
+
+    def graph_search(self, query: str, *, agent: str | None = None, limit: int = 10) -> list[GraphNode]:
+        """Empty where there is no graph. Raises `GraphUnavailable` if it does not answer."""
+        from tellback.graph.searching import search_graph
+
+        return search_graph(self._registry, self._registry.select(agent), query, limit)
+
     def agent_for(self, folder: PathLike) -> str | None:
         """The id of the agent whose project this folder lies in, if there is one."""
         agent = self._registry.agent_of_folder(Path(folder))
@@ -229,6 +282,23 @@ class Library:
         from tellback.background.follower import Follower
 
         return Follower(self._registry, listener, lambda stale: setattr(self, "_stale", stale))
+
+    def watch(
+        self, repositories: Sequence[PathLike] | PathLike | None = None, *, files: bool | None = None
+    ) -> Watched:
+        """Enrol repositories, by default the current one if there is one. `follow` records their episodes.
+
+        `files` switches the recording of saved files on or off, for all of them.
+        """
+        from tellback.episodes.enrolment import enrol
+
+        return enrol(self._registry, _folders(repositories), files)
+
+    def unwatch(self, repositories: Sequence[PathLike] | PathLike | None = None) -> Watched:
+        """Stop watching repositories, by default the current one. Their episodes stay."""
+        from tellback.episodes.enrolment import withdraw
+
+        return withdraw(self._registry, _folders(repositories))
 
     def agents(self) -> list[Agent]:
         from tellback.usage.overview import describe_agent
@@ -385,6 +455,17 @@ class Library:
         outcome = self._engine.search(query, type, agents, filters, limit)
         outcome.results.stale = self._stale
         return outcome
+
+
+def _folder(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path).expanduser().resolve()
+
+
+def _folders(paths: Sequence[PathLike] | PathLike | None) -> list[Path] | None:
+    if paths is None:
+        return None
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return [Path(path).expanduser().absolute() for path in listed]
 
 
 def _listed(texts: Sequence[str]) -> list[str]:

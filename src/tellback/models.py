@@ -128,6 +128,15 @@ class Page(Struct, Generic[T], kw_only=True):
     limit: int
 
 
+class Watched(Struct, kw_only=True):
+    """All the repositories that are enrolled for watching."""
+
+    repositories: list[str]
+    files: bool
+    """Saved files are recorded."""
+    notices: list[str] = []
+
+
 class NewMessages(Struct, kw_only=True):
     """Told to the listener of `Library.follow`."""
 
@@ -341,3 +350,40 @@ class Progress(Struct, frozen=True):
     done: int = 0
     total: int = 0
     text: str = ""
+
+
+class Tracked(Struct, kw_only=True, omit_defaults=True):
+    """What became of a message that a client told."""
+
+    status: Literal["tracked", "covered_by_logs", "disabled"]
+    buffer_size: int
+    """How many messages the group's buffer now holds."""
+    warning: str | None = None
+
+
+class GraphStatus(Struct, kw_only=True):
+    """The episodes on their way to Graphiti. Tokens are estimates."""
+
+    configured: bool
+    sent: int = 0
+    waiting: int = 0
+    waiting_tokens: int = 0
+    retrying: int = 0
+    """Those of the waiting that were tried before."""
+    file_saves: int = 0
+    """Held back until they are asked for."""
+    file_save_tokens: int = 0
+    to_remove: int = 0
+    """Forgotten episodes and agents that the graph may still hold."""
+    tokens_today: int = 0
+    daily_tokens: int = 0
+    last_error: str | None = None
+    notices: list[str] = []
+
+
+class GraphNode(Struct, kw_only=True):
+    """An entity that Graphiti found in an agent's episodes."""
+
+    agent: str
+    name: str
+    summary: str

@@ -92,6 +92,22 @@ class GraphitiSettings(Struct, omit_defaults=True, frozen=True):
     daily_tokens: Annotated[int, msgspec.Meta(ge=0)] = 500_000
     file_saves: bool = False
 
+    def __post_init__(self) -> None:
+        if not self.url.startswith(("falkor://", "falkors://", "bolt://", "bolt+s", "neo4j://", "neo4j+s")):
+            raise ValueError("url must start with falkor://, falkors://, bolt:// or neo4j://")
+        if any("@" in url for url in (self.url, self.llm.url, self.embedder.url)):
+            raise ValueError("a url must hold no password; use password_env or api_key_env")
+
+
+class WatchSettings(Struct, omit_defaults=True):
+    repositories: list[str] = []
+    files: bool = True
+    """Saved files are recorded."""
+    file_characters: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 4000
+    debounce_seconds: Annotated[float, msgspec.Meta(ge=0, le=3600)] = 2.0
+    context_messages: Annotated[int, msgspec.Meta(ge=0, le=100)] = 5
+    context_characters: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 500
+
 
 class Settings(Struct, omit_defaults=True):
     sources: list[Source] = []
@@ -105,8 +121,16 @@ class Settings(Struct, omit_defaults=True):
     prices: dict[str, ModelPrice] = {}
     conversation_tracking: TrackingSettings = field(default_factory=TrackingSettings)
     graphiti: GraphitiSettings | None = None
+    watch: WatchSettings = field(default_factory=WatchSettings)
     service: bool = False
     """A background service keeps the logs as they are written."""
+
+    def followed(self) -> list[Source]:
+        """The sources, with the log that conversation tracking names."""
+        log = self.conversation_tracking.log_path()
+        if log and os.path.exists(log) and not any(Path(log).is_relative_to(s.path) for s in self.sources):
+            return [*self.sources, Source(log)]
+        return self.sources
 
 
 def default_home() -> Path:

@@ -14,8 +14,10 @@ import watchfiles
 
 from tellback.agents.registry import Registry
 from tellback.background.activity import Activity
+from tellback.background.repositories import Repositories
 from tellback.embedding.shelf import Shelf
-from tellback.errors import TellbackError
+from tellback.errors import GraphUnavailable, TellbackError
+from tellback.graph.sending import send_due
 from tellback.indexing.embed import embed_backlog
 from tellback.indexing.indexer import index_sources
 from tellback.indexing.run import Run
@@ -27,6 +29,7 @@ TICK_SECONDS = 2.0
 # For changes that the system does not report, as on a network drive.
 _RESCAN_SECONDS = 300.0
 _RETRY_MODEL_SECONDS = 600.0
+_RETRY_GRAPH_SECONDS = 60.0
 _LONGEST_RUN_SECONDS = 3600.0
 
 
@@ -72,13 +75,35 @@ class Worker:
                         activity = Activity(self.registry)
             self.stop.wait(TICK_SECONDS)
 
+    def watch_repositories(self) -> None:
+        repositories = Repositories(
+            self.registry, self.stop, lambda text: self.tell(Progress("notice", text=text))
+        )
+        while not self.stop.is_set():
+            with self.surviving():
+                repositories.watch_until_folders_change()
+
+    def send_episodes(self) -> None:
+        activity, next_round = Activity(self.registry), 0.0
+        while not self.stop.is_set():
+            with self.surviving():
+                is_configured = self.registry.settings().graphiti is not None
+                if is_configured and (activity.changed_agents() or time.monotonic() >= next_round):
+                    next_round = time.monotonic() + _RETRY_GRAPH_SECONDS
+                    try:
+                        send_due(self.registry)
+                    except GraphUnavailable as error:
+                        self.tell(Progress("notice", text=str(error)))
+                        self.stop.wait(_RETRY_GRAPH_SECONDS)
+            self.stop.wait(TICK_SECONDS)
+
     def _follow_until_sources_change(self) -> None:
         watched = self._watched_paths()
         is_complete, scanned_at = False, time.monotonic()
         for has_changed in self._changes(watched):
             if has_changed or not is_complete or time.monotonic() - scanned_at > _RESCAN_SECONDS:
                 run = Run(self.tell, _LONGEST_RUN_SECONDS)
-                index_sources(self.registry, self.registry.settings().sources, run)
+                index_sources(self.registry, self.registry.settings().followed(), run)
                 is_complete, scanned_at = run.is_complete, time.monotonic()
                 if is_complete:
                     self.tell(Progress("keyword_ready"))
@@ -87,7 +112,7 @@ class Worker:
 
     def _watched_paths(self) -> list[str]:
         """A file is watched through its folder, as it may be replaced, or change in its journal."""
-        paths = (Path(source.path) for source in self.registry.settings().sources)
+        paths = (Path(source.path) for source in self.registry.settings().followed())
         return sorted({str(path if path.is_dir() else path.parent) for path in paths if path.exists()})
 
     def _changes(self, paths: list[str]) -> Iterator[bool]:
@@ -132,7 +157,12 @@ def main() -> None:
             traceback.print_exc()
             os._exit(1)  # the parent starts a new child, which is better than half of one
 
-    for task in (worker.follow_sources, worker.work_off_backlog):
+    for task in (
+        worker.follow_sources,
+        worker.work_off_backlog,
+        worker.send_episodes,
+        worker.watch_repositories,
+    ):
         threading.Thread(target=run, args=(task,), daemon=True).start()
     sys.stdin.buffer.read()
     # All of the work can be cut off anywhere, and the parent folds the journals in as it closes.
