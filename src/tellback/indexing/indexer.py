@@ -1,22 +1,20 @@
 """Brings agents up to date with their sources, until keyword search has everything."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
-from tellback.errors import AgentUnavailable
 from tellback.indexing.batch import BATCH_BYTES, batch_for
-from tellback.indexing.follow import UnreadableLog, follow_file, follow_part
-from tellback.indexing.plan import Packed, Planner, Task
+from tellback.indexing.follow import follow_part
+from tellback.indexing.jobs import index_agent, passing_over_faults
+from tellback.indexing.plan import Packed, Plan, Planner
 from tellback.indexing.replay import replay_unread_copies
 from tellback.indexing.routing import Router, first_session
 from tellback.indexing.run import OutOfTime, Run
 from tellback.indexing.seen import Seen
 from tellback.indexing.untold import hold_problems, tell_problems
 from tellback.readers.base import BadRecord, Part
-from tellback.readers.registry import reader_named
 from tellback.settings import Source
 
 
@@ -24,10 +22,9 @@ def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, th
     seen = Seen(registry.home)
     try:
         planner = Planner(registry, run, seen, thorough=thorough)
-        plan = planner.plan(sources, registry.settings().sources)
+        plan = planner.plan(sources, registry.settings().followed())
         run.total_bytes += plan.size
-        for agent, tasks in plan.jobs.items():
-            index_agent(registry, agent, tasks, run)
+        _index_jobs(registry, plan, run)
         for packed in plan.packed:
             _index_packed(registry, planner.router, packed, seen, run)
     except OutOfTime:
@@ -37,29 +34,15 @@ def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, th
         (hold_problems if run.is_hurried else tell_problems)(registry.home, run)
 
 
-def index_agent(registry: Registry, agent: AgentFolder, tasks: Sequence[Task], run: Run) -> None:
-    with passing_over_faults(agent, run), batch_for(registry, agent, run) as batch:
-        replay_unread_copies(batch)
-        for file, tool in tasks:
-            batch.renew_if_due()
-            try:
-                if (reader := reader_named(tool)) is None:
-                    raise UnreadableLog(f"no reader for {tool} logs is installed")
-                follow_file(batch, file, reader)
-            except UnreadableLog as error:
-                run.problem(file.path, None, f"cannot be read: {error}")
+def _index_jobs(registry: Registry, plan: Plan, run: Run) -> None:
+    if len(plan.jobs) > 1 and not run.is_hurried:
+        from tellback.indexing.parallel import children_wanted, index_in_parallel
 
-
-@contextmanager
-def passing_over_faults(agent: AgentFolder, run: Run) -> Iterator[None]:
-    """One agent that cannot be written does not stop the others. A full disk stops everything."""
-    try:
-        yield
-    except AgentUnavailable as error:
-        if error.status == "disk_full":
-            raise
-        run.is_complete = False
-        run.problem(str(agent.database), None, str(error))
+        if (children := children_wanted(plan.jobs, plan.size)) > 1:
+            index_in_parallel(registry.home, plan.jobs, run, children)
+            return
+    for agent, tasks in plan.jobs.items():
+        index_agent(registry, agent, tasks, run)
 
 
 def _index_packed(registry: Registry, router: Router, packed: Packed, seen: Seen, run: Run) -> None:

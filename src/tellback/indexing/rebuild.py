@@ -14,7 +14,7 @@ from tellback.agents.registry import Registry
 from tellback.indexing import copies
 from tellback.indexing.batch import Batch, batch_for
 from tellback.indexing.carry import Carrier, carry_vectors
-from tellback.indexing.indexer import passing_over_faults
+from tellback.indexing.jobs import passing_over_faults
 from tellback.indexing.replay import replay, replay_unread_copies
 from tellback.indexing.run import Run
 from tellback.masking import mask
