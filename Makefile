@@ -58,5 +58,6 @@ $(BIN)/pip:
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Tellback and its development tools into .venv."
-	@$(INSTALL) --editable '.[dev]'
+	@$(INSTALL) --editable '.[dev,graphiti]'
+	@.ci/falkordb $(BIN)/python
 	@touch .venv/.installed $@

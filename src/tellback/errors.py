@@ -23,3 +23,7 @@ class AgentUnavailable(TellbackError):
 
 class EmbeddingUnavailable(TellbackError):
     """The embedding model cannot be had or does not answer. Keyword search still works."""
+
+
+class GraphUnavailable(TellbackError):
+    """Graphiti is not installed, or its database or model failed. Episodes stay in the outbox."""

@@ -24,6 +24,7 @@ COMMANDS = (
     "forget",
     "doctor",
     "watch",
+    "graphiti",
     "mcp",
     "setup",
     "serve",

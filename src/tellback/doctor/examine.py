@@ -1,7 +1,7 @@
 """Runs the checks."""
 
 from tellback.agents.registry import Registry
-from tellback.doctor import databases, kept, retention, surroundings
+from tellback.doctor import databases, episodes, kept, retention, surroundings
 from tellback.doctor.issues import Check, Issue
 from tellback.errors import TellbackError
 from tellback.indexing.run import as_text
@@ -20,6 +20,8 @@ CHECKS: list[tuple[str, Check]] = [
     ("backlog", databases.check_backlog),
     ("sources", surroundings.check_sources),
     ("retention", retention.check_retention),
+    ("tracking", episodes.check_tracking),
+    ("graphiti", episodes.check_graphiti),
 ]
 
 

@@ -4,6 +4,7 @@ import msgspec
 
 from tellback.indexing.recording import Recorder, clean
 from tellback.records import Message, Role
+from tellback.store import outbox
 from tellback.store.episodes import Details
 
 
@@ -21,7 +22,7 @@ def add_episode(
 ) -> int | None:
     """Its row, or None if the episode with this key was recorded before. Its name is searchable too."""
     details = Details(clean(name), clean(source), group_id and clean(group_id))
-    return recorder.add(
+    row = recorder.add(
         Message(
             key=f"episode:{key}",
             session_id=session_id,
@@ -32,3 +33,6 @@ def add_episode(
             details=msgspec.json.encode(details).decode(),
         )
     )
+    if row is not None:
+        outbox.add(recorder.database, row, is_file_save=source == "filesystem_watch")
+    return row

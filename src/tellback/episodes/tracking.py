@@ -1,8 +1,11 @@
 """What was said lately in a project: read from its logs, or told message by message by a client."""
 
+import os
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import NamedTuple
 
+from tellback.agents.discovery import find_agent
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
 from tellback.errors import InvalidInput
@@ -35,16 +38,37 @@ def recent_dialogue(
     speaking = _latest(registry, agent, moment)
     if speaking is None or speaking.silence(moment) > ACTIVE_SECONDS:
         return []
+    if speaking.session_id.startswith(recent.TRACKED_PREFIX):
+        count = min(count, registry.settings().conversation_tracking.buffer_size)
     return _last_messages(registry, speaking, moment, count)
 
 
 def last_dialogue(registry: Registry, agent: AgentFolder, count: int) -> list[Message]:
-    """The last messages of the latest session, however long ago it ended."""
+    """The last messages, oldest first, of whichever sessions hold them."""
     if not 1 <= count <= _MOST_MESSAGES:
         raise InvalidInput(f"count must be between 1 and {_MOST_MESSAGES:,}, not {count}.")
-    moment = now()
-    speaking = _latest(registry, agent, moment)
-    return _last_messages(registry, speaking, moment, count) if speaking else []
+    mode, moment = registry.settings().conversation_tracking.mode, now()
+    logged, tracked = mode in ("auto", "jsonl"), mode in ("auto", "mcp_tool")
+    found: list[Message] = []
+    if logged and (speaking := _latest_logged(registry, agent, moment)) and speaking.agent.path != agent.path:
+        found = _last_messages(registry, speaking, moment, count)
+    with registry.read(agent) as database:
+        for session in recent.sessions_by_activity(database, logged=logged, tracked=tracked):
+            if len(found) == count and session.timestamp <= (found[0].timestamp or ""):
+                break
+            more = recent.last_messages(database, agent.id, session.session_id, moment, count)
+            found = sorted(more + found, key=lambda message: message.timestamp or "")[-count:]
+    return found
+
+
+def agent_meant(registry: Registry, name_or_folder: str | os.PathLike[str]) -> AgentFolder:
+    """A string is an agent's name before it is a folder."""
+    text = os.fspath(name_or_folder)
+    if isinstance(name_or_folder, str) and (agent := find_agent(registry.agents(), text)):
+        return agent
+    folder = Path(text).expanduser()
+    is_folder = folder.is_absolute() or folder.is_dir()
+    return (registry.agent_of_folder(folder) if is_folder else None) or registry.agent(text)
 
 
 def has_current_logs(registry: Registry, agent: AgentFolder) -> bool:
@@ -83,7 +107,5 @@ def _newest(found: list[_Speaking | None]) -> _Speaking | None:
 
 
 def _last_messages(registry: Registry, speaking: _Speaking, at: str, count: int) -> list[Message]:
-    if speaking.session_id.startswith(recent.TRACKED_PREFIX):
-        count = min(count, registry.settings().conversation_tracking.buffer_size)
     with registry.read(speaking.agent) as database:
         return recent.last_messages(database, speaking.agent.id, speaking.session_id, at, max(count, 0))

@@ -28,7 +28,7 @@ def remember_sources(
         raise TellbackError(f"{problem.file} is {problem.reason}; docs/readers.md lists the formats.")
     new = named or [os.path.realpath(folder) for folder in standard_folders() if _has_files(folder)]
     if not new:
-        return registry.settings().sources
+        return registry.settings().followed()
     with registry.changing_settings() as settings:
         by_path = {source.path: source for source in settings.sources}
         for path in new:
@@ -38,7 +38,7 @@ def remember_sources(
             if before and by_path[path] != before:
                 _tell_of_change(before, by_path[path], run)
         settings.sources = list(by_path.values())
-    return [by_path[path] for path in named] or settings.sources
+    return [by_path[path] for path in named] or settings.followed()
 
 
 def _tell_of_change(before: Source, after: Source, run: Run) -> None:

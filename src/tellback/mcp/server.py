@@ -11,11 +11,13 @@ from mcp.types import ToolAnnotations
 from tellback.display import one_line
 from tellback.errors import NotFound, TellbackError
 from tellback.mcp.history import HistoryTools
+from tellback.mcp.memory import MemoryTools
 from tellback.mcp.scope import Scope
 from tellback.mcp.why import WhyTool
 from tellback.version import __version__
 
 READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+ADDING = ToolAnnotations(read_only_hint=False, destructive_hint=False)
 
 _INSTRUCTIONS = (
     "Tellback holds the user's past conversations with coding agents. Search it when the user refers to "
@@ -32,6 +34,10 @@ def build_server(scope: Scope) -> MCPServer:
     for tool in (history.search_conversations, history.read_conversation, history.list_sessions):
         _add(server, tool, READ_ONLY)
     _add(server, WhyTool(scope).why, READ_ONLY)
+    memory = MemoryTools(scope)
+    _add(server, memory.search_memory_nodes, READ_ONLY)
+    _add(server, memory.track_message, ADDING)
+    _add(server, memory.add_memory, ADDING)
     return server
 
 

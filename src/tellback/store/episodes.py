@@ -26,10 +26,10 @@ def newest(database: Database, agent: str, limit: int) -> list[Episode]:
         f"SELECT id, details {_EPISODES} ORDER BY created_at DESC, id DESC LIMIT ?", (limit,)
     )
     messages = read_messages(database, agent, [row for row, _ in found])
-    return [Episode(**structs.asdict(messages[row]), **structs.asdict(_details(text))) for row, text in found]
+    return [Episode(**structs.asdict(messages[row]), **structs.asdict(parse_details(text))) for row, text in found]
 
 
-def _details(text: str | None) -> Details:
+def parse_details(text: str | None) -> Details:
     try:
         return msgspec.json.decode(text or "{}", type=Details)
     except msgspec.DecodeError:

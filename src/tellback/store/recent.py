@@ -48,14 +48,18 @@ def last_messages(database: Database, agent: str, session_id: str, at: str, coun
     return [messages[row] for row in reversed(rows)]
 
 
-def count_messages(database: Database, session_id: str) -> int:
-    sql = "SELECT message_count FROM conversation_sessions WHERE session_id = ?"
-    return database.value(sql, (session_id,)) or 0
+def sessions_by_activity(database: Database, *, logged: bool, tracked: bool) -> list[LastWord]:
+    """Those active last come first."""
+    sql = """SELECT coalesce(last_activity, ''), session_id FROM conversation_sessions
+    WHERE iif(tool = ?1, ?2 AND session_id GLOB ?3, ?4) ORDER BY 1 DESC, id DESC"""
+    rows = database.rows(sql, (RECORDED_TOOLS[0], tracked, f"{TRACKED_PREFIX}*", logged))
+    return [LastWord(*row) for row in rows]
 
 
 def names_no_project(database: Database, session_id: str, log: str) -> bool:
     """Whether a session has no working directory, and comes from this log file or folder."""
-    sql = """SELECT 1 FROM conversation_sessions s JOIN messages m USING (session_id) JOIN logs l ON l.id = m.log
+    sql = """SELECT 1 FROM conversation_sessions s JOIN messages m USING (session_id)
+    JOIN logs l ON l.id = m.log
     WHERE s.session_id = ?1 AND s.cwd IS NULL
       AND (l.path = ?2 OR substr(l.path, 1, length(?2) + 1) IN (?2 || '/', ?2 || '\\')) LIMIT 1"""
     return bool(database.value(sql, (session_id, log)))

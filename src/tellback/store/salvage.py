@@ -15,7 +15,7 @@ from tellback.store.database import Database, explained
 _MAGIC = b"SQLite format 3\0"
 _HEADER_BYTES = 100
 # The rest is built from these. A damaged vector looks like any other, so none is taken.
-_TABLES = ("meta", "conversation_sessions", "messages", "responses", "aliases", "logs")
+_TABLES = ("meta", "conversation_sessions", "messages", "responses", "aliases", "logs", "outbox")
 _TYPES: dict[str, type] = {"INTEGER": int, "TEXT": str, "BLOB": bytes}
 _UNREADABLE = (apsw.Error, UnicodeDecodeError)
 _MOST_ROWS_TRIED = 200_000

@@ -109,6 +109,13 @@ TABLES = {
     "catalog": "CREATE TABLE catalog (block INTEGER PRIMARY KEY, entries BLOB NOT NULL)",
     "backlog": "CREATE TABLE backlog (message INTEGER PRIMARY KEY, created_at TEXT, length INTEGER NOT NULL)",
     "vectors": "CREATE TABLE vectors (block INTEGER PRIMARY KEY, passages BLOB NOT NULL, data BLOB NOT NULL)",
+    "outbox": """CREATE TABLE outbox (
+    uid TEXT PRIMARY KEY,
+    is_file_save INTEGER NOT NULL,
+    attempts INTEGER NOT NULL,
+    retry_at TEXT,
+    sent_length INTEGER
+) WITHOUT ROWID""",
     "dialogue_words": f"CREATE VIRTUAL TABLE dialogue_words USING {_KEYWORD_INDEX}",
     "tool_words": f"CREATE VIRTUAL TABLE tool_words USING {_KEYWORD_INDEX}",
     "dialogue_instances": "CREATE VIRTUAL TABLE dialogue_instances USING fts5vocab(dialogue_words, instance)",

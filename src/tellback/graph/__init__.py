@@ -1,0 +1,1 @@
+"""Sends episodes to a Graphiti knowledge graph, and searches it."""

@@ -1,0 +1,9 @@
+"""Edits a library's config.json as a user does."""
+
+from tellback.files import make_private_folder, read_json_object, write_json
+
+
+def configure(library, **values):
+    make_private_folder(library.home)
+    path = library.home / "config.json"
+    write_json(path, read_json_object(path) | values)
