@@ -271,3 +271,24 @@ def test_the_command_enrols_prints_and_catches_up_from_anywhere(repo, tmp_path):
             process.terminate()
     assert process.returncode == 0
     assert "Seen live" not in printed.read_text()
+
+
+def test_a_context_goes_with_the_session_that_it_quotes(library, repo, logs, watching, tmp_path):
+    log = ClaudeLog(logs / "a.jsonl", cwd=repo, start=(datetime.now(UTC) - timedelta(minutes=1)).isoformat())
+    log.prompt("a private remark")
+    library.index(logs, embed=False)
+    commit(repo, "Change", a="changed")
+    watching.news()
+    agent = library.agents()[0].id
+    assert library.search("private remark", type="keyword", kind="episode").count == 1
+    assert library.export(agent, exclude_sessions=[log.session_id], dry_run=True).messages == 1
+    library.forget(session=log.session_id)
+    assert library.search("private remark", type="keyword").count == 0
+
+    library.forget(session=library.episodes().items[0].session_id)
+    commit(repo, "Later", a="again")
+    watching.news()
+    library.index(rebuild=True, embed=False)
+    assert library.episodes().total == 2
+    library.forget(agent=agent)
+    assert library._registry.settings().watch.repositories == []

@@ -4,12 +4,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import watchfiles
 
 from tellback.agents.registry import Registry
 from tellback.episodes.watching import RepositoryWatch
 from tellback.errors import TellbackError
+from tellback.indexing.routing import Router
 
 _TICK_SECONDS = 1.0
 _RETRY_SECONDS = 5.0
@@ -42,9 +44,11 @@ class Repositories:
                 return
 
     def _look(self, touched: set[str] | None) -> None:
+        router = Router(self._registry, [])
         self._watches = {
             project: self._watches.get(project) or RepositoryWatch(self._registry, project)
             for project in self._registry.settings().watch.repositories
+            if not router.is_excluded(Path(project), project)
         }
         for project, watch in self._watches.items():
             if time.monotonic() < self._retry_at.get(project, 0):

@@ -12,8 +12,8 @@ from tellback.display import counted
 from tellback.doctor.issues import RUN_FIX, Issue, of_each_agent
 from tellback.indexing import copies
 from tellback.indexing.batch import batch_for
-from tellback.indexing.indexer import index_agent
 from tellback.indexing.ingest import load_state
+from tellback.indexing.jobs import index_agent
 from tellback.indexing.plan import Task
 from tellback.indexing.rebuild import LOST
 from tellback.indexing.run import Run

@@ -1,9 +1,14 @@
 """The one way in which an episode is stored."""
 
+import itertools
+
 import msgspec
 
+from tellback.agents.folder import AgentFolder
+from tellback.agents.registry import Registry
 from tellback.indexing.recording import Recorder, clean
-from tellback.records import Message, Role
+from tellback.indexing.tombstones import load_tombstones
+from tellback.records import Message, Role, digest
 from tellback.store import outbox
 from tellback.store.episodes import Details
 
@@ -36,3 +41,10 @@ def add_episode(
     if row is not None:
         outbox.add(recorder.database, row, is_file_save=source == "filesystem_watch")
     return row
+
+
+def lasting_session_id(registry: Registry, agent: AgentFolder, prefix: str, name: str) -> str:
+    """The same for a name until that session is forgotten, since a rebuild drops all under its id."""
+    forgotten = load_tombstones(agent.path, registry.home).sessions
+    ids = (prefix + digest(agent.uuid or agent.id, name, str(number)) for number in itertools.count())
+    return next(session_id for session_id in ids if session_id not in forgotten)

@@ -9,7 +9,7 @@ from tellback.agents.folder import AgentFolder
 from tellback.agents.projects import project_name
 from tellback.agents.registry import Registry
 from tellback.episodes import wording
-from tellback.episodes.adding import add_episode
+from tellback.episodes.adding import add_episode, lasting_session_id
 from tellback.episodes.checkouts import Checkout
 from tellback.episodes.reflog import Operation
 from tellback.episodes.tracking import recent_dialogue
@@ -130,8 +130,9 @@ class Journal:
 
     @contextmanager
     def _session(self, title: str) -> Iterator[tuple[Recorder, str]]:
-        session_id = f"{digest(title, self._project)}-{title.lower().replace(' ', '-')}"
-        with recording(self._registry, self._agent()) as recorder:
+        agent, prefix = self._agent(), f"{title.lower().replace(' ', '-')}-"
+        session_id = lasting_session_id(self._registry, agent, prefix, self._project)
+        with recording(self._registry, agent) as recorder:
             recorder.describe(
                 session_id, title=f"{title} of {project_name(self._project)}", cwd=self._project
             )

@@ -1,6 +1,5 @@
 """Stores what a client tells: the messages of its conversation, and notes."""
 
-import itertools
 import uuid
 from pathlib import Path
 
@@ -9,15 +8,14 @@ from msgspec import structs
 from tellback.agents.folder import AgentFolder
 from tellback.agents.projects import project_of
 from tellback.agents.registry import Registry
-from tellback.episodes.adding import add_episode
+from tellback.episodes.adding import add_episode, lasting_session_id
 from tellback.episodes.tracking import CURRENT_SECONDS, has_current_logs
 from tellback.errors import InvalidInput
 from tellback.indexing.recording import clean, recording
 from tellback.indexing.routing import Router
 from tellback.indexing.run import as_text
-from tellback.indexing.tombstones import load_tombstones
 from tellback.models import Episode, Tracked
-from tellback.records import Kind, Message, Role, digest
+from tellback.records import Kind, Message, Role
 from tellback.store import recent
 from tellback.store.reading import read_messages
 from tellback.times import now, to_seconds
@@ -54,7 +52,7 @@ def track_message(registry: Registry, project: Path | None, group_id: str, role:
     if settings.mode == "auto" and project and has_current_logs(registry, agent):
         return Tracked(status="covered_by_logs", buffer_size=0, warning=_COVERED)
 
-    session_id = _session_id(registry, agent, recent.TRACKED_PREFIX, group_id)
+    session_id = lasting_session_id(registry, agent, recent.TRACKED_PREFIX, group_id)
     speaker, kind = _SPEAKERS[role]
     with recording(registry, agent) as recorder:
         moment = now()
@@ -81,7 +79,7 @@ def add_note(
     if group_id is not None:
         _check("group_id", group_id, LONGEST_LABEL)
     agent = _agent_for(registry, project, group_id or "notes")
-    session_id = _session_id(registry, agent, "notes-", group_id or "")
+    session_id = lasting_session_id(registry, agent, "notes-", group_id or "")
     with recording(registry, agent) as recorder:
         title = f"Notes of {group_id}" if group_id else "Notes"
         recorder.describe(session_id, title=title, cwd=clean(str(project)) if project else None)
@@ -109,10 +107,3 @@ def _agent_for(registry: Registry, project: Path | None, name: str) -> AgentFold
     if Router(registry, []).is_excluded(project, str(project)):
         raise InvalidInput("Nothing is stored for this project, since the setting `exclude` covers it.")
     return registry.agent_of_folder(project) or registry.agent_for_project(as_text(project_of(str(project))))
-
-
-def _session_id(registry: Registry, agent: AgentFolder, prefix: str, group_id: str) -> str:
-    """A group goes on in a new session once its old one is forgotten: a rebuild drops all under that id."""
-    forgotten = load_tombstones(agent.path, registry.home).sessions
-    ids = (prefix + digest(agent.uuid or agent.id, group_id, str(number)) for number in itertools.count())
-    return next(session_id for session_id in ids if session_id not in forgotten)

@@ -26,7 +26,9 @@ def newest(database: Database, agent: str, limit: int) -> list[Episode]:
         f"SELECT id, details {_EPISODES} ORDER BY created_at DESC, id DESC LIMIT ?", (limit,)
     )
     messages = read_messages(database, agent, [row for row, _ in found])
-    return [Episode(**structs.asdict(messages[row]), **structs.asdict(parse_details(text))) for row, text in found]
+    return [
+        Episode(**structs.asdict(messages[row]), **structs.asdict(parse_details(text))) for row, text in found
+    ]
 
 
 def parse_details(text: str | None) -> Details:
@@ -34,3 +36,9 @@ def parse_details(text: str | None) -> Details:
         return msgspec.json.decode(text or "{}", type=Details)
     except msgspec.DecodeError:
         return Details()
+
+
+def quoting(database: Database, session_id: str) -> set[str]:
+    """The ids of the episodes that quote a session, as the context of a git operation does."""
+    rows = database.rows(f"SELECT uid {_EPISODES} AND instr(content, ?)", (f"session {session_id}",))
+    return {uid for (uid,) in rows}

@@ -16,7 +16,7 @@ from tellback.indexing.sieve import Sieve, Spans, plan_cut
 from tellback.indexing.tombstones import Tombstones, load_tombstones, save_tombstones
 from tellback.models import ForgetReport
 from tellback.records import UNIQUE_ID_LENGTH
-from tellback.store import history, logs, reading
+from tellback.store import episodes, history, logs, reading
 from tellback.store.database import Database
 from tellback.store.logs import LogRow
 from tellback.transfer.echoes import cut_echoes
@@ -57,6 +57,11 @@ def find_session(registry: Registry, session_id: str) -> Verdict:
             verdict.add(agent, tombstones, [log for log in logs.all_logs(database) if log.id in numbers])
             verdict.report.sessions = 1
             verdict.report.messages += session.messages
+        if quotes := episodes.quoting(database, session_id):
+            if agent not in verdict.tombstones:
+                verdict.add(agent, Tombstones(), [])
+            verdict.tombstones[agent].messages |= quotes
+            verdict.report.messages += len(quotes)
 
     faults: list[str] = []
     list(registry.ask_each(registry.agents(), ask, faults))

@@ -22,7 +22,10 @@ class Selection:
 
     def takes_message(self, held: Held) -> bool:
         message = held.message
-        if message.session_id in self.sessions_left_out or not self._covers(message.timestamp):
+        quotes_one = message.kind == "episode" and any(
+            f"session {id}" in message.text for id in self.sessions_left_out
+        )
+        if quotes_one or message.session_id in self.sessions_left_out or not self._covers(message.timestamp):
             return False
         self.taken.add(held.uid)
         self.taken_sessions.add(message.session_id)
