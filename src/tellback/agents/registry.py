@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 # Scanning another tool's whole log folder is too slow to repeat for every search.
 _RESCAN_SECONDS = 5.0
+_SELECTION_SECONDS = 1.0
 
 
 class Registry:
@@ -28,11 +29,21 @@ class Registry:
         self.home = home
         self.pool = Pool()
         self._drop_folders = drop_folders
+        self._settings: tuple[bytes, Settings] | None = None
+        self._selected: tuple[object, float, list[AgentFolder]] = (None, 0, [])
         self._unpacked: list[Path] = []
         self._scanned_at = -_RESCAN_SECONDS
 
     def settings(self) -> Settings:
-        return load_settings(self.home)
+        """Shared between callers, so not to be changed."""
+        try:
+            saved = (self.home / "config.json").read_bytes()
+        except OSError:
+            return load_settings(self.home)
+        known = self._settings
+        if known is None or known[0] != saved:
+            known = self._settings = saved, load_settings(self.home)
+        return known[1]
 
     def changing_settings(self) -> AbstractContextManager[Settings]:
         make_private_folder(self.home)
@@ -48,7 +59,16 @@ class Registry:
         return require_agent(self.agents(), name)
 
     def select(self, name: str | None) -> list[AgentFolder]:
-        return self.agents() if name is None else [self.agent(name)]
+        """For reading. Tellback's own new agents show at once, and a folder copied in within a second."""
+        try:
+            stamp = (self.settings(), os.stat(self.home / "agents").st_mtime_ns)
+        except OSError:
+            stamp = None
+        known, found_at, agents = self._selected
+        if stamp is None or stamp != known or time.monotonic() - found_at > _SELECTION_SECONDS:
+            agents = self.agents()
+            self._selected = stamp, time.monotonic(), agents
+        return agents if name is None else [find_agent(agents, name) or self.agent(name)]
 
     def read(self, agent: AgentFolder) -> AbstractContextManager[Database]:
         return self.pool.read(agent.database)

@@ -1,7 +1,7 @@
 """What the ranker is given. Nothing here knows where it came from: one agent, many, or a server."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +31,23 @@ class Documents:
 
     def __len__(self) -> int:
         return len(self.session)
+
+    @cached_property
+    def mean_length(self) -> float:
+        return float(self.length.mean()) if len(self) else 1.0
+
+    @cached_property
+    def session_sizes(self) -> Integers:
+        return np.bincount(self.session)
+
+    @cached_property
+    def adjacent(self) -> dict[int, Flags]:
+        """For a gap of one and of two, whether each message has one that far on in its conversation."""
+        return {gap: self.position[gap:] - self.position[:-gap] == gap for gap in (1, 2)}
+
+    @cached_property
+    def log_length(self) -> Floats:
+        return np.log(self.length, dtype=np.float32)
 
 
 class Postings(NamedTuple):
@@ -84,33 +101,4 @@ def statistics_of(candidates: Candidates) -> Statistics:
 def _field_statistics(field: Field) -> FieldStatistics:
     count = len(field.documents)
     frequencies = np.array([len(postings.rows) for postings in field.postings], np.int64)
-    return FieldStatistics(count, float(field.documents.length.mean()) if count else 1.0, frequencies)
-
-
-def join_fields(parts: Sequence[Field], session_offsets: Sequence[int]) -> Field:
-    """Several agents' fields as one. Rows and sessions are numbered on."""
-    if len(parts) == 1:
-        return parts[0]
-    starts = np.cumsum([0, *(len(part.documents) for part in parts[:-1])])
-    columns = {
-        column.name: np.concatenate([getattr(part.documents, column.name) for part in parts])
-        for column in fields(Documents)
-    }
-    columns["session"] += np.repeat(session_offsets, [len(part.documents) for part in parts])
-    postings = [
-        Postings(
-            _join_rows([each.rows for each in term], starts), np.concatenate([each.counts for each in term])
-        )
-        for term in zip(*(part.postings for part in parts), strict=True)
-    ]
-    return Field(
-        documents=Documents(**columns),
-        allowed=np.concatenate([part.allowed for part in parts]),
-        postings=postings,
-        exact=_join_rows([part.exact for part in parts], starts),
-    )
-
-
-def _join_rows(rows: list[Integers], starts: Integers) -> Integers:
-    joined: Integers = np.concatenate(rows) + np.repeat(starts, [len(each) for each in rows])
-    return joined
+    return FieldStatistics(count, field.documents.mean_length, frequencies)

@@ -1,29 +1,28 @@
-"""Searches agents: gathers candidates from each, and ranks them as one."""
+"""Searches agents: gathers from each, and ranks them as one."""
 
-from bisect import bisect_right
+import threading
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
-
-import numpy as np
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
 from tellback.embedding.shelf import Shelf
+from tellback.errors import EmbeddingUnavailable
 from tellback.models import SearchResults, SearchType
 from tellback.search import spelling
-from tellback.search.candidates import Candidates, join_fields, statistics_of
+from tellback.search.candidates import Candidates, Field, Floats, statistics_of
+from tellback.search.corpus import Corpus
 from tellback.search.filters import Filters
 from tellback.search.gather import Gathered, Request, gather
+from tellback.search.held import Held
 from tellback.search.hits import Found, Winner, read_hits
-from tellback.search.meaning import prepare_meaning
+from tellback.search.meaning import Closeness
 from tellback.search.query import Query, Term, parse_query
-from tellback.search.ranking import Ranked, rank
-from tellback.search.snapshot import Snapshots
+from tellback.search.ranking import rank
 from tellback.search.verdict import WEAK_NOTICE, matches_well
 
-Parts = list[tuple[AgentFolder, Gathered]]
+_CORPORA_KEPT = 4
 
 
 @dataclass
@@ -33,70 +32,126 @@ class Outcome:
     results: SearchResults
 
 
+@dataclass
+class _Harvest:
+    """What the agents that could be read have for a query."""
+
+    agents: list[AgentFolder]
+    parts: list[Gathered]
+    corpus: Corpus
+    dialogue: Field
+    tool: Field
+
+
 class Engine:
     def __init__(self, registry: Registry, shelf: Shelf) -> None:
         self._registry = registry
         self._shelf = shelf
-        self._snapshots = Snapshots()
+        self._held = Held()
+        self._corpora: dict[tuple[AgentFolder, ...], tuple[list[str], Corpus]] = {}
+        self._corpus_lock = threading.Lock()
 
     def search(
         self, text: str, type: SearchType, agents: Sequence[AgentFolder], filters: Filters, limit: int
     ) -> Outcome:
-        query = parse_query(text)
         notices: list[str] = []
-        meaning = prepare_meaning(
-            self._registry, self._snapshots, self._shelf, agents, query.text, type, notices
+        request = Request(
+            parse_query(text), filters, type != "semantic", type != "keyword", self._model_id(type, notices)
         )
-        request = Request(query, filters, type != "semantic", meaning.model_id, meaning.vector)
-        parts = self._gather(agents, request, notices)
-        if (query := self._reconsider(request, parts, type, notices)) != request.query:
-            parts = self._gather(agents, replace(request, query=query), [])
+        harvest = self._harvest(agents, request, notices)
+        if (query := self._reconsider(request, harvest, notices)) != request.query:
+            harvest = self._harvest(agents, replace(request, query=query), [])
+        coverage = _coverage(request, harvest, notices)
+        closeness = Closeness(harvest.corpus, harvest.parts, self._embed(query, harvest, type, notices))
+        candidates = Candidates(harvest.dialogue, harvest.tool, closeness.similarity)
+        statistics = statistics_of(candidates)
 
-        found, is_weak = list[Found](), False
-        if parts:
-            candidates = join_candidates([part for _, part in parts])
-            statistics = statistics_of(candidates)
-            # Twice as many, as some may turn out to be one message held by two agents.
-            ranked = rank(query, candidates, statistics, 2 * limit)
-            winners = _locate([hit for hit in ranked if hit.relevance >= filters.min_relevance], parts)
-            found = read_hits(self._registry, query, winners, limit)
-            is_weak = bool(found) and not matches_well(query, candidates, statistics)
+        winners = []
+        # Twice as many, as some may turn out to be one message held by two agents.
+        for hit in rank(query, candidates, statistics, 2 * limit):
+            if hit.relevance >= filters.min_relevance:
+                number, row = harvest.corpus.locate("dialogue" if hit.is_dialogue else "tool", hit.row)
+                passage = closeness.best_passage(number, row) if hit.is_dialogue else None
+                winners.append(Winner(harvest.agents[number], row, round(hit.relevance, 4), passage))
+        found = read_hits(self._registry, query, winners, limit)
+        is_weak = bool(found) and not matches_well(query, candidates, statistics)
         results = SearchResults(
             query=query.text,
             type=type,
             count=len(found),
             results=[each.hit for each in found],
-            semantic_coverage=meaning.coverage,
+            semantic_coverage=coverage,
             weak=is_weak,
             notices=[*notices, WEAK_NOTICE] if is_weak else notices,
         )
         return Outcome(query, found, results)
 
-    def _gather(self, agents: Sequence[AgentFolder], request: Request, notices: list[str]) -> Parts:
-        return list(
+    def _model_id(self, type: SearchType, notices: list[str]) -> str:
+        """Empty if the settings name no usable model."""
+        try:
+            return self._shelf.model_id()
+        except EmbeddingUnavailable as error:
+            go_on_by_keyword(type, error, notices)
+            return ""
+
+    def _embed(self, query: Query, harvest: _Harvest, type: SearchType, notices: list[str]) -> Floats | None:
+        if not query.text or not any(
+            part.vectors and len(part.vectors.vectors.data) for part in harvest.parts
+        ):
+            return None
+        try:
+            vector: Floats = self._shelf.embedder().embed([query.text])[0]
+        except EmbeddingUnavailable as error:
+            go_on_by_keyword(type, error, notices)
+            return None
+        return vector
+
+    def _harvest(self, agents: Sequence[AgentFolder], request: Request, notices: list[str]) -> _Harvest:
+        answers = dict(
             self._registry.ask_each(
-                agents, lambda _, database: gather(database, self._snapshots, request), notices
+                agents, lambda _, database: gather(database, self._held, request), notices
             )
         )
+        parts = list(answers.values())
+        corpus = self._corpus(tuple(answers), parts)
+        fields = (
+            corpus.field("dialogue", parts, request.filters),
+            corpus.field("tool", parts, request.filters),
+        )
+        return _Harvest(list(answers), parts, corpus, *fields)
 
-    def _reconsider(self, request: Request, parts: Parts, type: SearchType, notices: list[str]) -> Query:
+    def _corpus(self, agents: tuple[AgentFolder, ...], parts: list[Gathered]) -> Corpus:
+        revisions = [part.messages.revision for part in parts]
+        with self._corpus_lock:
+            kept = self._corpora.pop(agents, None)
+            if kept is None or kept[0] != revisions:
+                kept = revisions, Corpus([part.messages for part in parts])
+            self._corpora[agents] = kept
+            if len(self._corpora) > _CORPORA_KEPT:
+                del self._corpora[next(iter(self._corpora))]
+        return kept[1]
+
+    def _reconsider(self, request: Request, harvest: _Harvest, notices: list[str]) -> Query:
         """The query, less a quoted phrase that nothing has, and with its mistyped words mended."""
-        query = request.query
-        fields = [field for _, part in parts for field in (part.dialogue, part.tool)]
+        query, dialogue, tool = request.query, harvest.dialogue, harvest.tool
+        if not harvest.parts:
+            return query
         if query.required:
-            if type != "hybrid" or any(field.allowed.any() for field in fields):
+            if (
+                not (request.use_words and request.use_meaning)
+                or dialogue.allowed.any()
+                or tool.allowed.any()
+            ):
                 return query
             notices.append("No message has the quoted words in that order; any hits are the nearest.")
             query = replace(query, required=[])
         absent = [
             term
-            for number, term in enumerate(query.terms if request.use_words else ())
-            if not any(len(field.postings[number].rows) for field in fields)
+            for term, said, used in zip(request.terms, dialogue.postings, tool.postings, strict=True)
+            if not len(said.rows) and not len(used.rows)
         ]
-        agents = [agent for agent, _ in parts]
-        guesses = {
-            term: stem for term in spelling.doubtful_terms(absent) if (stem := self._guess(term, agents))
-        }
+        doubtful = spelling.doubtful_terms(absent)
+        guesses = {term: stem for term in doubtful if (stem := self._guess(term, harvest.agents))}
         return spelling.corrected(query, guesses) if guesses else query
 
     def _guess(self, term: Term, agents: Sequence[AgentFolder]) -> str | None:
@@ -108,26 +163,25 @@ class Engine:
         return max(sorted(near), key=near.__getitem__, default=None)
 
 
-def join_candidates(parts: Sequence[Gathered]) -> Candidates:
-    session_offsets = [0, *accumulate(part.snapshot.sessions for part in parts[:-1])]
-    return Candidates(
-        dialogue=join_fields([part.dialogue for part in parts], session_offsets),
-        tool=join_fields([part.tool for part in parts], session_offsets),
-        similarity=np.concatenate([part.similarity for part in parts]),
-    )
+def go_on_by_keyword(type: SearchType, error: EmbeddingUnavailable, notices: list[str]) -> None:
+    if type == "semantic":
+        raise error
+    if type == "hybrid":
+        notices.append(f"Searched by keyword only. {error}")
 
 
-def _locate(ranked: list[Ranked], parts: Parts) -> list[Winner]:
-    """From rows of the joined candidates back to agents and their messages."""
-    dialogue_starts = [0, *accumulate(len(part.dialogue.documents) for _, part in parts)]
-    tool_starts = [0, *accumulate(len(part.tool.documents) for _, part in parts)]
-    winners = []
-    for hit in ranked:
-        starts = dialogue_starts if hit.is_dialogue else tool_starts
-        number = bisect_right(starts, hit.row) - 1
-        agent, part = parts[number]
-        table = part.snapshot.tables["dialogue" if hit.is_dialogue else "tool"]
-        row = int(table.messages[hit.row - starts[number]])
-        passage = part.best_passage(row) if hit.is_dialogue else None
-        winners.append(Winner(agent, row, round(hit.relevance, 4), passage))
-    return winners
+def _coverage(request: Request, harvest: _Harvest, notices: list[str]) -> float:
+    """The share of the dialogue with vectors of the library's model. Rounded down, so that 1 means all."""
+    counts = harvest.corpus.dialogue_counts
+    pairs = zip(counts, harvest.parts, strict=True)
+    embedded = sum(max(count - part.waiting, 0) for count, part in pairs if part.model == request.model_id)
+    if request.use_meaning and request.model_id:
+        owners = zip(harvest.agents, harvest.parts, strict=True)
+        if others := [agent.id for agent, part in owners if part.model not in (None, request.model_id)]:
+            notices.append(
+                f"Searched by keyword only, as another model made their vectors: {', '.join(others)}. "
+                "`tellback index` embeds them again."
+            )
+        elif sum(counts) and not embedded:
+            notices.append("Nothing is embedded yet; `tellback index` adds search by meaning.")
+    return embedded * 10_000 // sum(counts) / 10_000 if sum(counts) else 1.0

@@ -4,12 +4,12 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 
 from tellback.errors import InvalidInput
 from tellback.search.dates import Period, named_period
-from tellback.store.keywords import tokenize
+from tellback.store.keywords import phrase, tokenize
 from tellback.words import identifier_parts, space_out, unspaced_run
 
 LONGEST_QUERY = 10_000
@@ -41,6 +41,10 @@ class Term:
     weight: float = 1.0
     is_guess: bool = False
     """It stands for a word that was probably mistyped. Its text is only a stem."""
+
+    @cached_property
+    def expression(self) -> str:
+        return phrase(self.text) + "*" * self.is_guess
 
 
 @dataclass(frozen=True)

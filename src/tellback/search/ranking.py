@@ -8,7 +8,7 @@ The points were fitted on coding logs and on everyday conversations at once; `do
 """
 
 import math
-from collections import Counter
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +65,9 @@ SPREAD = 3.0
 
 _KIND_POINTS = np.array([KIND_POINTS.get(kind, 0.0) for kind in KINDS], np.float32)
 _WEEK = 7 * 86_400_000
-_SHORTLIST_MARGIN = 300
+_SHORTLIST_MARGIN = 150
+# Less of the query than this earns tool text next to nothing.
+_LEAST_TOOL_MATCH = 0.05
 
 
 class Ranked(NamedTuple):
@@ -94,14 +96,13 @@ def rank(query: Query, candidates: Candidates, statistics: Statistics, limit: in
     neighbours = _Neighbours(documents)
 
     scores = WORDS * words + WORDS_NEARBY * _words_nearby(dialogue, shares, neighbours) + MEANING * meaning
-    scores += MEANING_NEARBY * sum(
-        share * neighbours.at(step, meaning) for step, share in NEARBY_MEANING.items()
-    )
+    for step, share in NEARBY_MEANING.items() if meaning.any() else ():
+        scores += MEANING_NEARBY * share * neighbours.at(step, meaning)
     scores += (SESSION_BEST * session_best + SESSION_TOPIC * session_topic)[documents.session]
     scores += ANSWERS_A_MATCH * neighbours.at(-1, strength * documents.asks) + IS_A_QUESTION * documents.asks
     phrase_points = _phrase_points(query)
     scores[dialogue.exact] += phrase_points
-    excess = np.log(documents.length / np.float32(BEST_LENGTH), dtype=np.float32)
+    excess = documents.log_length - math.log(BEST_LENGTH)
     scores += np.where(excess < 0, -TOO_SHORT, TOO_LONG) * excess
 
     size = limit + _SHORTLIST_MARGIN
@@ -175,8 +176,7 @@ def _strength(words: Floats, meaning: Floats) -> Floats:
 
 class _Neighbours:
     def __init__(self, documents: Documents) -> None:
-        position = documents.position
-        self._adjacent = {gap: position[gap:] - position[:-gap] == gap for gap in (1, 2)}
+        self._adjacent = documents.adjacent
 
     def at(self, step: int, values: Floats) -> Floats:
         """For each message, the value of the one that many steps on in its conversation, or 0."""
@@ -212,12 +212,12 @@ def _words_nearby(field: Field, shares: Floats, neighbours: _Neighbours) -> Floa
 
 def _sessions(candidates: Candidates, strength: Floats, meaning: Floats) -> tuple[Floats, Floats]:
     """For each session, its strongest message, and how close in meaning its messages are on average."""
-    session = candidates.dialogue.documents.session
-    count = max(int(session.max(initial=0)), int(candidates.tool.documents.session.max(initial=0))) + 1
-    best = np.zeros(count, np.float32)
+    session, sizes = candidates.dialogue.documents.session, candidates.dialogue.documents.session_sizes
+    best, topic = np.zeros((2, max(len(sizes), len(candidates.tool.documents.session_sizes))), np.float32)
     np.maximum.at(best, session, strength)
-    topic = np.bincount(session, meaning, count) / np.maximum(np.bincount(session, minlength=count), 1)
-    return best, topic.astype(np.float32)
+    if meaning.any():
+        topic[: len(sizes)] = np.bincount(session, meaning) / np.maximum(sizes, 1)
+    return best, topic
 
 
 def _tool_scores(
@@ -232,7 +232,7 @@ def _tool_scores(
         match[rows] += share
     is_exact = np.zeros(len(match), bool)
     is_exact[field.exact] = True
-    rows = np.flatnonzero((match > 0) & field.allowed)
+    rows = np.flatnonzero((match > _LEAST_TOOL_MATCH) & field.allowed)
     match = match[rows] ** 2 * np.where(is_exact[rows], 1, TOOL_SCATTERED_SHARE)
     meaning = match * best_meaning
     session = np.maximum(session_best[field.documents.session[rows]], _strength(match, meaning))
@@ -263,8 +263,8 @@ def _shortlist(
 
 def _diversify(entries: list[_Entry]) -> list[Ranked]:
     """Each further hit from one session, and each repeat of a text, counts for less than the one before."""
-    from_session: Counter[int] = Counter()
-    repeats: Counter[int] = Counter()
+    from_session: defaultdict[int, int] = defaultdict(int)
+    repeats: defaultdict[int, int] = defaultdict(int)
     scored = []
     for entry in sorted(entries, key=lambda entry: (-entry.score, -entry.time, entry.text)):
         crowding = from_session[entry.session] + 3 * max(from_session[entry.session] - 5, 0)

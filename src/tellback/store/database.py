@@ -77,9 +77,6 @@ class Database:
         """Tell every process that what it cached of `messages` or `vectors` is out of date."""
         self.set_meta(f"{what}_revision", os.urandom(8).hex())
 
-    def revision(self, what: str) -> str:
-        return self.meta(f"{what}_revision") or ""
-
     @contextmanager
     def reading(self) -> Iterator[None]:
         """One consistent view of the database, whatever is written meanwhile."""
@@ -197,6 +194,9 @@ def _create_tables(connection: apsw.Connection, agent_uuid: str) -> None:
     with connection:
         for sql in (*schema.TABLES.values(), *schema.INDEXES, *schema.VIEWS):
             connection.execute(sql)
+        for index in ("dialogue_words", "tool_words"):
+            # One segment a batch rather than dozens: less merging, and fewer places to look for a word.
+            connection.execute(f"INSERT INTO {index} ({index}, rank) VALUES ('hashsize', {16 << 20})")
         connection.execute("INSERT INTO meta VALUES ('uuid', ?)", (agent_uuid,))
         connection.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
         connection.execute(f"PRAGMA user_version = {schema.FORMAT}")

@@ -3,9 +3,8 @@
 FTS5's own scores depend on the statistics of one file, and cannot be compared across agents.
 """
 
-import json
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
 from typing import Literal
 
@@ -15,6 +14,7 @@ from tellback.store import schema
 from tellback.store.database import Database
 
 Field = Literal["dialogue", "tool"]
+FIELDS: tuple[Field, ...] = ("dialogue", "tool")
 
 _tokenizer_lock = threading.Lock()
 
@@ -35,24 +35,15 @@ def phrase(text: str) -> str:
     return '"' + text.replace('"', '""').replace("\0", " ") + '"'
 
 
-def instances(database: Database, stems: Sequence[str]) -> list[str]:
-    """For each stem, the dialogue messages that hold it, once for each time, as comma-separated ids."""
-    rows = database.rows(
-        """SELECT (SELECT group_concat(doc) FROM dialogue_instances WHERE term = wanted.value)
-        FROM json_each(?) wanted""",
-        (json.dumps(stems),),
-    )
-    return [ids or "" for (ids,) in rows]
+def instances(database: Database, stem: str) -> str:
+    """The dialogue messages that hold a stem, once for each time, as comma-separated ids."""
+    return database.value("SELECT group_concat(doc) FROM dialogue_instances WHERE term = ?", (stem,)) or ""
 
 
-def matches(database: Database, field: Field, expressions: Sequence[str]) -> list[str]:
-    """For each match expression, the messages that satisfy it, as comma-separated ids."""
-    rows = database.rows(
-        f"""SELECT (SELECT group_concat(rowid) FROM {field}_words WHERE {field}_words MATCH wanted.value)
-        FROM json_each(?) wanted""",
-        (json.dumps(expressions),),
-    )
-    return [ids or "" for (ids,) in rows]
+def matches(database: Database, field: Field, expression: str) -> str:
+    """The messages that satisfy a match expression, as comma-separated ids."""
+    sql = f"SELECT group_concat(rowid) FROM {field}_words WHERE {field}_words MATCH ?"
+    return database.value(sql, (expression,)) or ""
 
 
 def terms_starting(database: Database, field: Field, starts: Iterable[str]) -> list[tuple[str, int]]:

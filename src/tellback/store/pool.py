@@ -16,7 +16,8 @@ class Pool:
     """Lends a connection to one thread at a time."""
 
     def __init__(self) -> None:
-        self._idle: list[tuple[Database, int]] = []
+        self._idle: list[tuple[str, int, Database]] = []
+        """Path, inode and connection, the last used last."""
         self._lock = threading.Lock()
 
     @contextmanager
@@ -39,15 +40,16 @@ class Pool:
     def close(self) -> None:
         with self._lock:
             idle, self._idle = self._idle, []
-        for database, _ in idle:
+        for _, _, database in idle:
             database.close()
 
     def _take(self, path: Path, inode: int) -> Database | None:
+        name = str(path)
         with self._lock:
-            position = next((n for n, (held, _) in enumerate(self._idle) if held.path == path), None)
+            position = next((n for n, idle in enumerate(self._idle) if idle[0] == name), None)
             if position is None:
                 return None
-            database, opened_inode = self._idle.pop(position)
+            _, opened_inode, database = self._idle.pop(position)
         if opened_inode == inode:
             return database
         database.close()  # the agent was removed or replaced since
@@ -55,8 +57,8 @@ class Pool:
 
     def _give_back(self, database: Database, inode: int) -> None:
         with self._lock:
-            self._idle.append((database, inode))
-            surplus = self._idle.pop(0)[0] if len(self._idle) > MOST_IDLE else None
+            self._idle.append((str(database.path), inode, database))
+            surplus = self._idle.pop(0)[2] if len(self._idle) > MOST_IDLE else None
         if surplus:
             surplus.close()
 

@@ -32,6 +32,13 @@ class Place(NamedTuple):
     thread: str | None
 
 
+class SearchState(NamedTuple):
+    messages_revision: str
+    vectors_revision: str
+    model: str | None
+    waiting: int
+
+
 class Summary(NamedTuple):
     sessions: int
     messages: int
@@ -172,3 +179,14 @@ def last_row(database: Database) -> int:
 def sessions_after(database: Database, row: int) -> list[str]:
     sql = "SELECT DISTINCT session_id FROM messages NOT INDEXED WHERE id > ?"
     return [session_id for (session_id,) in database.rows(sql, (row,))]
+
+
+def search_state(database: Database) -> SearchState:
+    return SearchState._make(
+        database.row(
+            """SELECT coalesce((SELECT value FROM meta WHERE name = 'messages_revision'), ''),
+                      coalesce((SELECT value FROM meta WHERE name = 'vectors_revision'), ''),
+                      (SELECT value FROM meta WHERE name = 'embedding_model'),
+                      (SELECT count(*) FROM backlog)"""
+        )
+    )

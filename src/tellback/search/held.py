@@ -1,0 +1,73 @@
+"""What is kept in memory of each agent between searches, until the agent changes."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from tellback.records import KINDS
+from tellback.search.candidates import Integers
+from tellback.store import catalog, keywords, vectors
+from tellback.store.database import Database, damaged
+from tellback.store.reading import session_count
+
+# Common words come again in query after query, and are the dear ones to read.
+_MOST_POSTING_BYTES = 64 << 20
+_MOST_SESSIONS = 1 << 24
+
+
+@dataclass
+class HeldMessages:
+    revision: str
+    entries: bytes
+    sessions: int
+    postings: dict[tuple[keywords.Field, str], str] = field(default_factory=dict)
+    """By match expression or by stem, comma-separated ids."""
+
+
+@dataclass
+class HeldVectors:
+    revision: str
+    vectors: vectors.Vectors
+    total: Integers
+    """Their sum."""
+
+
+class Held:
+    def __init__(self) -> None:
+        self._messages: dict[Path, HeldMessages] = {}
+        self._vectors: dict[Path, HeldVectors] = {}
+        self._posting_bytes = 0
+
+    def messages(self, database: Database, revision: str) -> HeldMessages:
+        held = self._messages.get(database.path)
+        if held is None or held.revision != revision:
+            held = self._messages[database.path] = _load(database, revision)
+        return held
+
+    def vectors(self, database: Database, revision: str) -> HeldVectors:
+        held = self._vectors.get(database.path)
+        if held is None or held.revision != revision:
+            stored = vectors.read_vectors(database)
+            held = HeldVectors(revision, stored, stored.data.sum(axis=0, dtype=np.int32))
+            self._vectors[database.path] = held
+        return held
+
+    def remember(self, held: HeldMessages, postings: dict[tuple[keywords.Field, str], str]) -> None:
+        self._posting_bytes += sum(len(ids) + 200 for ids in postings.values())
+        if self._posting_bytes > _MOST_POSTING_BYTES:
+            self._posting_bytes = 0
+            for each in list(self._messages.values()):
+                each.postings = {}
+        held.postings.update(postings)
+
+
+def _load(database: Database, revision: str) -> HeldMessages:
+    held = HeldMessages(revision, catalog.read_entries(database), session_count(database))
+    entries = np.frombuffer(held.entries, catalog.FIELDS)
+    is_sound = not len(entries) or (
+        entries["session"].max() <= held.sessions and entries["kind"].max() < len(KINDS)
+    )
+    if not is_sound or held.sessions > _MOST_SESSIONS:
+        raise damaged(database.path, "its catalog does not match its sessions")
+    return held
