@@ -10,12 +10,13 @@ from tellback.errors import InvalidInput, NotFound, TellbackError
 from tellback.version import __version__
 
 if TYPE_CHECKING:
+    from tellback.chat.store import LocalConversationStore
     from tellback.library import Library
 
-__all__ = ["InvalidInput", "Library", "NotFound", "TellbackError", "__version__"]
+__all__ = ["InvalidInput", "Library", "LocalConversationStore", "NotFound", "TellbackError", "__version__"]
 
 # Imported on first use, so that `tellback --help` does not pay for them.
-_HOMES = {"Library": "tellback.library"}
+_HOMES = {"Library": "tellback.library", "LocalConversationStore": "tellback.chat.store"}
 
 if not TYPE_CHECKING:
 

@@ -117,6 +117,8 @@ class Settings(Struct, omit_defaults=True):
     """A project's folder, and the UUID of the agent that its new sessions join."""
     agent_folders: list[str] = []
     """Agents that live outside the library's own folder."""
+    databases: dict[str, str] = {}
+    """Agents whose database lies elsewhere than their folder: the id, and the file."""
     embedding: EmbeddingSettings = field(default_factory=EmbeddingSettings)
     prices: dict[str, ModelPrice] = {}
     conversation_tracking: TrackingSettings = field(default_factory=TrackingSettings)

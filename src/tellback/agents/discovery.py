@@ -15,11 +15,13 @@ _NEVER_AGENTS = frozenset({"subagents", "tool-results", "memory", "node_modules"
 def discover(home: Path, settings: Settings, unpacked: Sequence[Path]) -> list[AgentFolder]:
     """Earlier folders keep their names: the library's own, then remembered ones, then `unpacked`."""
     folders = [*agent_folders_under(home / "agents"), *map(Path, settings.agent_folders), *unpacked]
+    elsewhere = {home / "agents" / clean_id(name): home / path for name, path in settings.databases.items()}
     agents: dict[str, AgentFolder] = {}
     seen = set()
-    for folder in folders:
+    places = [*elsewhere.items(), *((folder, folder / DATABASE) for folder in folders)]
+    for folder, database in places:
         try:
-            status = os.stat(folder / DATABASE)
+            status = os.stat(database)
         except OSError:
             continue
         identity = (status.st_dev, status.st_ino or folder)
@@ -30,9 +32,7 @@ def discover(home: Path, settings: Settings, unpacked: Sequence[Path]) -> list[A
         name, uuid = config.get("name"), config.get("uuid")
         is_in_place = folder.name == IN_PLACE_FOLDER and folder.parent != home / "agents"
         agent_id = unique_id(name if is_in_place and isinstance(name, str) else folder.name, agents)
-        agents[agent_id] = AgentFolder(
-            agent_id, folder, folder / DATABASE, uuid if isinstance(uuid, str) else None
-        )
+        agents[agent_id] = AgentFolder(agent_id, folder, database, uuid if isinstance(uuid, str) else None)
     return sorted(agents.values(), key=lambda agent: agent.id.casefold())
 
 

@@ -1,5 +1,6 @@
 """One agent's folder."""
 
+import glob
 import os
 import re
 import unicodedata
@@ -27,6 +28,7 @@ conversations/  Exact zstd copies of the logs. They may be the only copies left,
 Keep this folder private. To hand the history to someone, run `tellback export`, which leaves out
 secrets and your paths.
 """
+_BACKUP = re.compile(r"\.((before-tellback|format-\d+)\.backup(\.tmp)?|damaged-\d+(-wal)?)")
 _LONGEST_ID = 64
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
@@ -46,6 +48,12 @@ class AgentFolder:
     def owns_folder(self) -> bool:
         """False for a lone database that a configuration names, which lies among other files."""
         return self.database.parent == self.path
+
+    def backups(self) -> list[Path]:
+        """Older copies of the database. Among the user's files, only names that Tellback gives count."""
+        name = self.database.name
+        beside = (path for path in self.database.parent.glob(f"{glob.escape(name)}.*") if not path.is_dir())
+        return [path for path in beside if self.owns_folder or _BACKUP.fullmatch(path.name[len(name) :])]
 
     def read_config(self) -> dict[str, Any]:
         return read_config(self.path)

@@ -4,11 +4,19 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from tellback.agents.discovery import agent_folders_under, discover, find_agent, require_agent
-from tellback.agents.folder import IN_PLACE_FOLDER, AgentFolder, clean_id, create_agent, unique_id
+from tellback.agents.folder import (
+    IN_PLACE_FOLDER,
+    AgentFolder,
+    clean_id,
+    create_agent,
+    read_config,
+    unique_id,
+)
 from tellback.agents.projects import project_name, project_of
 from tellback.errors import AgentUnavailable
 from tellback.files import make_private_folder, write_atomically
@@ -127,6 +135,33 @@ class Registry:
             agent.update_config(working_directories=[project])
             return agent
 
+    def agent_for_database(self, database: Path, name: str) -> AgentFolder:
+        """The agent of a database that stays where it is. Its other files get a folder in the library."""
+        with self.read(AgentFolder(name, database.parent, database, None)) as opened:
+            uuid = opened.meta("uuid")
+        with self.changing_settings() as settings:
+            agents = self.agents()
+            agent = next((agent for agent in agents if agent.database.resolve() == database), None)
+            if agent is None:
+                agent_id = self._id_of_moved(uuid, settings) or unique_id(
+                    name, {*(agent.id for agent in agents), *settings.databases}
+                )
+                home = self.home.resolve()
+                place = database.relative_to(home) if database.is_relative_to(home) else database
+                settings.databases[agent_id] = str(place)
+                agent = AgentFolder(agent_id, self.home / "agents" / agent_id, self.home / place, uuid)
+            if not agent.owns_folder:
+                for folder in (agent.path.parent, agent.path, agent.conversations):
+                    make_private_folder(folder)
+                agent.update_config(name=agent.id, uuid=uuid)
+            return replace(agent, uuid=uuid)
+
+    def _id_of_moved(self, uuid: str | None, settings: Settings) -> str | None:
+        gone = (name for name, path in settings.databases.items() if not (self.home / path).exists())
+        return next(
+            (name for name in gone if read_config(self.home / "agents" / name).get("uuid") == uuid), None
+        )
+
     def close(self) -> None:
         self.pool.close()
 
@@ -146,7 +181,7 @@ class Registry:
         beside: Path | None,
         uuid: str | None = None,
     ) -> AgentFolder:
-        taken = {agent.id for agent in agents}
+        taken = {*(agent.id for agent in agents), *settings.databases}
         agent_id = unique_id(name, taken)
         if beside is not None and not (beside / IN_PLACE_FOLDER / "agent.db").exists():
             settings.agent_folders.append(str(beside / IN_PLACE_FOLDER))

@@ -25,6 +25,7 @@ COMMANDS = (
     "doctor",
     "watch",
     "graphiti",
+    "chat",
     "mcp",
     "setup",
     "serve",

@@ -23,6 +23,10 @@ _LEFT_ALONE = "Tellback leaves this file as it is."
 
 
 def check_files(registry: Registry) -> Iterator[Issue]:
+    for name, path in registry.settings().databases.items():
+        if not (registry.home / path).exists():
+            advice = "Bring it back, or take it out of `databases` in config.json."
+            yield Issue("warning", f"The database {path} is missing.", advice, agent=name)
     for agent in _without_database(registry):
         problem = f"{agent.database} is missing, but the kept copies are there."
         yield Issue("fault", problem, RUN_FIX, partial(replace_database, registry, agent), agent.id)
@@ -30,7 +34,7 @@ def check_files(registry: Registry) -> Iterator[Issue]:
     for agent in registry.agents():
         if error := _fault_of(registry, agent):
             yield _explain(registry, agent, error)
-        elif set_aside := sorted(agent.path.glob(f"{DATABASE}.damaged-*")):
+        elif set_aside := sorted(path for path in agent.backups() if ".damaged-" in path.name):
             problem = f"A damaged database was set aside as {set_aside[0]}."
             yield Issue("note", problem, "Delete it once you miss nothing.", agent=agent.id)
 
@@ -40,6 +44,8 @@ def _without_database(registry: Registry) -> Iterator[AgentFolder]:
         *sorted(registry.home.glob("agents/[!.]*")),
         *map(Path, registry.settings().agent_folders),
     ):
+        if folder.name in registry.settings().databases:
+            continue
         if not (folder / DATABASE).exists() and copies.list_copies(folder / CONVERSATIONS):
             uuid = read_config(folder).get("uuid")
             yield AgentFolder(

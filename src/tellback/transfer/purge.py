@@ -35,9 +35,8 @@ def purge(registry: Registry, agent: AgentFolder) -> None:
             _purge_copy(batch, log)
         rebuild(batch, old)
         _remove_strays(batch)
-    for path in agent.path.glob(f"{agent.database.name}.*"):
-        if not path.is_dir():
-            path.unlink()  # backups, and damaged databases that were set aside
+    for path in agent.backups():
+        path.unlink()  # backups, and damaged databases that were set aside
     with registry.borrow(agent) as database:
         database.erase_deleted()
 
@@ -106,6 +105,8 @@ def remove_agent(registry: Registry, agent: AgentFolder) -> None:
         settings.sources = [each for each in settings.sources if not find_agent([agent], each.agent or "")]
         settings.agent_folders = [path for path in settings.agent_folders if path != str(agent.path)]
     with staging(registry.home):
+        if not agent.owns_folder:
+            _remove_lone_database(registry, agent)
         # The database goes last: while it is there, forgetting the agent again finds what is left.
         if not agent.conversations.is_symlink():
             shutil.rmtree(agent.conversations, ignore_errors=True)
@@ -117,6 +118,15 @@ def remove_agent(registry: Registry, agent: AgentFolder) -> None:
             shutil.rmtree(agent.path)
         elif agent.owns_folder:
             _remove_own_files(agent)
+
+
+def _remove_lone_database(registry: Registry, agent: AgentFolder) -> None:
+    """It lies among the user's files, so nothing is matched loosely."""
+    parts = [Path(f"{agent.database}{part}") for part in ("-wal", "-shm", "-journal", "")]
+    for path in (*agent.backups(), *parts):
+        path.unlink(missing_ok=True)
+    with registry.changing_settings() as settings:
+        settings.databases.pop(agent.path.name, None)
 
 
 def _remove_own_files(agent: AgentFolder) -> None:

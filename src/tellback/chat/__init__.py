@@ -1,0 +1,1 @@
+"""An assistant that remembers: its store, its prompt, and the servers that answer."""

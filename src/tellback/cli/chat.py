@@ -1,0 +1,137 @@
+"""`tellback chat`."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+import click
+
+from tellback.cli import options, output
+from tellback.display import safe
+from tellback.errors import TellbackError
+
+if TYPE_CHECKING:
+    from tellback.chat.assistant import Assistant
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command(
+    epilog=options.examples(
+        "tellback chat",
+        'tellback chat --recall all "what did we decide about authentication?"',
+        "tellback chat --watch llm_query.txt",
+    )
+)
+@click.argument("prompt", nargs=-1)
+@click.option("--config", type=_FILE, metavar="FILE", help="A voice_assistant_config.json.")
+@click.option("--model", metavar="NAME", help="Use this model instead of llm.model.")
+@click.option("--new", is_flag=True, help="Start a new session.")
+@click.option(
+    "--agent", metavar="ID", help="Talk with this agent's history at hand, and store the talk there."
+)
+@click.option("--recall", metavar="AGENT|all", help="Answer from this history too, with citations.")
+@click.option("--watch", type=_FILE, metavar="FILE", help="Answer each query written to this file.")
+def command(
+    prompt: tuple[str, ...],
+    config: Path | None,
+    model: str | None,
+    new: bool,
+    agent: str | None,
+    recall: str | None,
+    watch: Path | None,
+) -> None:
+    """Talk with a model that remembers.
+
+    With no PROMPT, each line that you type is a question. A PROMPT of - is read from standard input.
+    """
+    from tellback.chat.assistant import Assistant
+    from tellback.chat.config import load_config
+    from tellback.settings import default_home
+
+    if prompt and watch:
+        raise click.UsageError("Give a PROMPT or --watch, not both.")
+    settings = load_config(config, default_home().absolute())
+    settings.llm.model = model or settings.llm.model
+    screen = _Screen(shows_sources=bool(agent or recall))
+    with Assistant(settings, notify=screen.notice, agent=agent, recall=recall, new_session=new) as assistant:
+        if watch:
+            _watch(watch, assistant, screen)
+        elif prompt:
+            screen.answer(assistant, _standard_input().read() if prompt == ("-",) else " ".join(prompt))
+        elif sys.stdin.isatty():
+            _converse(assistant, screen)
+        else:
+            for line in filter(str.strip, _standard_input()):
+                screen.answer(assistant, line.strip())
+
+
+class _Screen:
+    """Keeps notices off the line on which an answer is being written."""
+
+    def __init__(self, *, shows_sources: bool) -> None:
+        self._shows_sources = shows_sources
+        self._is_mid_line = False
+
+    def notice(self, sentence: str, style: str = "yellow") -> None:
+        self._end_line()
+        output.notice(sentence, style=style)
+
+    def echo(self, pieces: Iterator[str]) -> Iterator[str]:
+        try:
+            for piece in pieces:
+                print(safe(piece), end="", flush=True)
+                self._is_mid_line = not piece.endswith("\n")
+                yield piece
+        finally:
+            self._end_line()
+
+    def answer(self, assistant: "Assistant", question: str) -> None:
+        for _ in self.echo(assistant.ask(question)):
+            pass
+        if self._shows_sources:
+            output.print_lines(
+                output.suggestion(f"[{number}] {agent}, {(timestamp or 'undated')[:10]}", "show", id)
+                for number, (agent, timestamp, id) in enumerate(assistant.sources, 1)
+            )
+            if not assistant.sources:
+                self.notice("Nothing in the history matched well, so the answer cites none of it.")
+
+    def _end_line(self) -> None:
+        if self._is_mid_line:
+            print(flush=True)
+            self._is_mid_line = False
+
+
+def _standard_input() -> TextIO:
+    return click.get_text_stream("stdin", encoding="utf-8-sig", errors="replace")
+
+
+def _converse(assistant: "Assistant", screen: _Screen) -> None:
+    with suppress(ImportError):
+        import readline  # noqa: F401 - gives `input` line editing
+
+    screen.notice(f"{assistant.check()}. Ctrl-D ends.", style="dim")
+    while True:
+        try:
+            question = input("> ").strip()
+        except EOFError:
+            print()
+            return
+        try:
+            if question:
+                screen.answer(assistant, question)
+        except KeyboardInterrupt:
+            screen.notice("Stopped. The unfinished answer is not stored.")
+        except TellbackError as error:
+            screen.notice(str(error), style="red")
+
+
+def _watch(path: Path, assistant: "Assistant", screen: _Screen) -> None:
+    from tellback.chat.query_file import RESPONSE_FILE, answer_queries
+
+    screen.notice(f"Answering {path} in {RESPONSE_FILE} beside it. Ctrl-C ends.", style="dim")
+    answer_queries(path, assistant, stop=threading.Event(), on_answer=screen.echo)

@@ -1,0 +1,108 @@
+"""An assistant's database from before Tellback, with only `conversation_sessions` and `messages`."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import apsw
+
+from tellback.errors import AgentUnavailable
+from tellback.store import schema
+from tellback.store.database import Database, explained
+
+BACKUP_SUFFIX = ".before-tellback.backup"
+
+_COLUMNS = {
+    "conversation_sessions": ("id", "hostname", "session_id", "created_at", "last_activity", "is_active"),
+    "messages": ("id", "session_id", "role", "content", "created_at"),
+}
+
+
+class Legacy(NamedTuple):
+    """The rows as they were, in the order of their ids, with the columns of `_COLUMNS`."""
+
+    sessions: list[Any]
+    messages: list[Any]
+    says_local_time: bool
+    """The tables' own defaults ask for local time."""
+
+
+class _Unchecked(Database):
+    def _check(self) -> None:
+        """It has Tellback's tables only once it is adopted."""
+
+    def back_up(self) -> None:
+        self._back_up(backup_of(self.path))
+        backup_of(self.path).chmod(0o600)
+
+
+def backup_of(path: Path) -> Path:
+    return path.with_name(path.name + BACKUP_SUFFIX)
+
+
+def identify(path: Path) -> Literal["tellback", "legacy", "other"]:
+    """Looks without writing, not even to fold in or make a journal."""
+    if not path.is_file():
+        return "other"
+    if Path(f"{path}-journal").exists() and backup_of(path).exists():
+        uri, access = path.as_uri(), apsw.SQLITE_OPEN_READWRITE  # a killed adoption must be rolled back
+    else:
+        uri = path.as_uri() + ("" if Path(f"{path}-wal").exists() else "?immutable=1")
+        access = apsw.SQLITE_OPEN_READONLY
+    with explained(path), closing(apsw.Connection(uri, flags=access | apsw.SQLITE_OPEN_URI)) as connection:
+        connection.set_busy_timeout(30_000)
+        try:
+            if connection.pragma("application_id") == schema.APPLICATION_ID:
+                return "tellback"
+            return "legacy" if _is_legacy(connection) else "other"
+        except (apsw.NotADBError, apsw.CorruptError, apsw.SQLError):
+            return "other"
+
+
+def _is_legacy(connection: apsw.Connection) -> bool:
+    sql = "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+    if connection.pragma("application_id") or {row[0] for row in connection.execute(sql)} != set(_COLUMNS):
+        return False
+    sql = "SELECT lower(name) FROM pragma_table_info(?)"
+    return all(
+        {row[0] for row in connection.execute(sql, (table,))} >= set(columns)
+        for table, columns in _COLUMNS.items()
+    )
+
+
+@contextmanager
+def adopting(path: Path, agent_uuid: str) -> Iterator[tuple[Database, Legacy]]:
+    """Back it up, and yield it with Tellback's empty tables, for the caller to fill.
+
+    All is one transaction, so that a kill leaves the old database or the whole new one.
+    """
+    with explained(path), _Unchecked(path) as database:
+        # Otherwise free pages would keep the text that masking takes out.
+        database.run("PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
+        if not _is_legacy(database.connection):
+            raise AgentUnavailable(f"{path} was changed by another process; try again.", "busy")
+        database.back_up()
+        legacy = _read(database)
+        database.run("DROP TABLE messages; DROP TABLE conversation_sessions")
+        for sql in (*schema.TABLES.values(), *schema.INDEXES, *schema.VIEWS):
+            database.run(sql)
+        database.set_meta("uuid", agent_uuid)
+        database.run(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+        database.run(f"PRAGMA user_version = {schema.FORMAT}")
+        yield database, legacy
+        database.commit()
+
+
+def _read(database: Database) -> Legacy:
+    def rows(table: str) -> list[Any]:
+        # As bytes, since the text may not be valid UTF-8.
+        names = ", ".join(f"CAST({name} AS BLOB)" for name in _COLUMNS[table])
+        return [
+            tuple(None if value is None else value.decode(encoding, "replace") for value in row)
+            for row in database.stream(f"SELECT {names} FROM {table} ORDER BY id")
+        ]
+
+    encoding = database.value("PRAGMA encoding")
+    says_local_time = database.value("SELECT 1 FROM sqlite_schema WHERE sql LIKE '%localtime%'")
+    return Legacy(rows("conversation_sessions"), rows("messages"), bool(says_local_time))
