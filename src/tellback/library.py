@@ -73,6 +73,10 @@ class Library:
         self._registry.close()
         self._shelf.close()
 
+    def warm_up(self) -> None:
+        """Start loading the embedding model in the background, so that the first search need not wait."""
+        self._shelf.load_soon()
+
     def is_empty(self) -> bool:
         """Whether there are neither agents nor sources."""
         return not self._registry.settings().followed() and not self._registry.agents()

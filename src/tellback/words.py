@@ -16,8 +16,14 @@ UNSPACED = (
 )
 _IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _CASE_CHANGE = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
-_ALPHANUMERIC = (string.ascii_letters + string.digits).encode()
-_ONLY_ALPHANUMERIC = bytes(byte if byte in _ALPHANUMERIC else 32 for byte in range(256))
+_NOT_UNSPACED_LEADS = bytes(byte for byte in range(256) if not 0xE0 <= byte <= 0xF0 or byte == 0xE2)
+_SHAPES = {
+    **dict.fromkeys(string.ascii_lowercase + string.digits, "a"),
+    **dict.fromkeys(string.ascii_uppercase, "A"),
+}
+_TO_SHAPE = "".join(_SHAPES.get(chr(byte), " ") for byte in range(256)).encode()
+# Starting with one literal lets the search skip ahead, which a character class does not.
+_MIXED_SHAPE = re.compile(rb"A(?:(?<=aA)|(?=Aaa))[aA]*")
 _LONGEST_IDENTIFIER = 60
 
 
@@ -27,7 +33,8 @@ def unspaced_run() -> re.Pattern[str]:
 
 
 def space_out(text: str) -> str:
-    if text.isascii():
+    # Arrows, dashes and box lines are everywhere in logs, and this rules them out faster than the pattern.
+    if text.isascii() or not text.encode(errors="replace").translate(None, _NOT_UNSPACED_LEADS):
         return text
     return unspaced_run().sub(lambda run: f" {' '.join(run[0])} ", text)
 
@@ -41,9 +48,11 @@ def identifier_parts(word: str) -> list[str]:
 
 def indexed_text(text: str) -> str:
     """The text, then the parts of its identifiers, so that both `github` and `user by id` are found."""
-    words = dict.fromkeys(text.encode(errors="replace").translate(_ONLY_ALPHANUMERIC).split())
-    parts = [_spaced_parts(word) for word in words if not word.islower() and not word.isdigit()]
-    return space_out(text) + "".join(parts)
+    data = text.encode(errors="replace")
+    shape = data.translate(_TO_SHAPE)
+    spans = map(re.Match.span, _MIXED_SHAPE.finditer(shape))
+    words = dict.fromkeys([data[shape.rfind(b" ", 0, start) + 1 : stop] for start, stop in spans])
+    return space_out(text) + "".join(map(_spaced_parts, words))
 
 
 @lru_cache(maxsize=1 << 15)

@@ -1,5 +1,6 @@
 """The command line: each command parses its arguments, calls the library, and presents the answer."""
 
+import gc
 import os
 import sys
 
@@ -7,10 +8,14 @@ import sys
 def main() -> None:
     # OpenBLAS starts a thread a core as NumPy loads, which costs a short command more than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing makes many objects and no garbage, and looking for some takes a tenth of a short command.
+    gc.set_threshold(100_000)
 
     from tellback.cli.failures import run
     from tellback.cli.group import tellback
     from tellback.cli.output import survive_any_encoding
 
     survive_any_encoding()
-    sys.exit(run(tellback))
+    code = run(tellback)
+    gc.freeze()  # nor is it worth collecting on the way out
+    sys.exit(code)

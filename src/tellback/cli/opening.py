@@ -21,9 +21,11 @@ def open_library() -> "Library":
 
 
 @contextmanager
-def reading_library(*, no_refresh: bool) -> Iterator["Library"]:
+def reading_library(*, no_refresh: bool, needs_model: bool = False) -> Iterator["Library"]:
     """The library for a command that reads: caught up with the logs, or filled if it is empty."""
     with open_library() as library:
+        if needs_model:
+            library.warm_up()
         if not no_refresh:
             if library.is_empty():
                 _first_index(library)

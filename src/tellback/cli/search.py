@@ -55,7 +55,7 @@ def command(
     # Bytes that the locale could not decode are most likely UTF-8.
     query = " ".join(words).encode(errors="surrogateescape").decode(errors="replace")
     results: SearchResults
-    with reading_library(no_refresh=no_refresh) as library:
+    with reading_library(no_refresh=no_refresh, needs_model=search_type != "keyword") as library:
         if budget is None:
             results = library.search(query, type=search_type, limit=limit, **filters)
         else:

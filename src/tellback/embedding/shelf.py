@@ -2,9 +2,11 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from tellback.embedding import Embedder, embedder_id, load_embedder
+from tellback.errors import TellbackError
 from tellback.settings import EmbeddingSettings
 
 
@@ -31,6 +33,16 @@ class Shelf:
                     notify=on_download or (lambda text: None),
                 )
             return self._loaded[settings]
+
+    def load_soon(self) -> None:
+        """An endpoint has nothing to load, and whoever needs the model is told what is wrong with it."""
+
+        def load() -> None:
+            with suppress(TellbackError):
+                if not self._settings().url:
+                    self.embedder()
+
+        threading.Thread(target=load, name="load-model").start()
 
     def close(self) -> None:
         while self._loaded:

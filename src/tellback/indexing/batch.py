@@ -19,6 +19,8 @@ from tellback.words import TOKENIZER_VERSION
 
 # Bounds memory, and how long a chat or another indexer waits for the write lock.
 BATCH_BYTES = 16 << 20
+# Enough for the pages of a batch, so that each is written once.
+_CACHE_BYTES = 24 << 20
 
 
 class Batch:
@@ -36,6 +38,7 @@ class Batch:
         self._prices = price_table(registry.settings())
         self.after_commit: list[Callable[[], object]] = []
         self._atomic = atomic
+        database.set_cache(_CACHE_BYTES)
         self._begin()
         if database.meta("masker") is None:
             self.record_versions()
@@ -96,5 +99,6 @@ def batch_for(registry: Registry, agent: AgentFolder, run: Run, *, atomic: bool 
             batch.commit()
         finally:
             database.roll_back()
+            database.set_cache()
             if run.report.messages > before and agent.id not in run.report.agents:
                 run.report.agents.append(agent.id)

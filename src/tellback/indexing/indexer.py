@@ -1,20 +1,12 @@
 """Brings agents up to date with their sources, until keyword search has everything."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
-from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
-from tellback.indexing.batch import BATCH_BYTES, batch_for
-from tellback.indexing.follow import follow_part
-from tellback.indexing.jobs import index_agent, passing_over_faults
-from tellback.indexing.plan import Packed, Plan, Planner
-from tellback.indexing.replay import replay_unread_copies
-from tellback.indexing.routing import Router, first_session
+from tellback.indexing.plan import Plan, Planner
 from tellback.indexing.run import OutOfTime, Run
 from tellback.indexing.seen import Seen
 from tellback.indexing.untold import hold_problems, tell_problems
-from tellback.readers.base import BadRecord, Part
 from tellback.settings import Source
 
 
@@ -24,9 +16,13 @@ def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, th
         planner = Planner(registry, run, seen, thorough=thorough)
         plan = planner.plan(sources, registry.settings().followed())
         run.total_bytes += plan.size
-        _index_jobs(registry, plan, run)
+        # Most runs find nothing new, and need not import what writes.
+        if plan.jobs:
+            _index_jobs(registry, plan, run)
         for packed in plan.packed:
-            _index_packed(registry, planner.router, packed, seen, run)
+            from tellback.indexing.packed import index_packed
+
+            index_packed(registry, planner.router, packed, seen, run)
     except OutOfTime:
         run.is_complete = False
     finally:
@@ -35,6 +31,8 @@ def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, th
 
 
 def _index_jobs(registry: Registry, plan: Plan, run: Run) -> None:
+    from tellback.indexing.jobs import index_agent
+
     if len(plan.jobs) > 1 and not run.is_hurried:
         from tellback.indexing.parallel import children_wanted, index_in_parallel
 
@@ -43,44 +41,3 @@ def _index_jobs(registry: Registry, plan: Plan, run: Run) -> None:
             return
     for agent, tasks in plan.jobs.items():
         index_agent(registry, agent, tasks, run)
-
-
-def _index_packed(registry: Registry, router: Router, packed: Packed, seen: Seen, run: Run) -> None:
-    path = Path(packed.file.path)
-    waiting: dict[AgentFolder, list[Part]] = {}
-    databases: set[str] = set()
-    size, before = 0, run.report.messages
-    for part in _guarded_parts(packed, run):
-        session = first_session(packed.reader, path, [part.lines], router.forgotten)
-        if session and (agent := router.route(packed.source, path, session)):
-            waiting.setdefault(agent, []).append(part)
-            databases.add(str(agent.database))
-            size += len(part.lines)
-        if size >= BATCH_BYTES or run.is_out_of_time:
-            _index_parts(registry, packed, waiting, run)
-            run.check_time()
-            run.advance(size)
-            size = 0
-    _index_parts(registry, packed, waiting, run)
-    run.advance(size)
-    run.report.files += run.report.messages > before
-    if run.is_complete:
-        seen.remember(packed.file, packed.stamp, databases | packed.earlier_databases)
-
-
-def _guarded_parts(packed: Packed, run: Run) -> Iterator[Part]:
-    try:
-        yield from packed.parts
-    except (BadRecord, OSError) as error:
-        run.problem(packed.file.path, None, str(error))
-
-
-def _index_parts(
-    registry: Registry, packed: Packed, waiting: dict[AgentFolder, list[Part]], run: Run
-) -> None:
-    for agent, parts in waiting.items():
-        with passing_over_faults(agent, run), batch_for(registry, agent, run) as batch:
-            replay_unread_copies(batch)
-            for part in parts:
-                follow_part(batch, packed.file, packed.reader, part)
-    waiting.clear()

@@ -4,6 +4,7 @@ The children are started as programs rather than through `multiprocessing`, whic
 caller's own script again, and must not fork a process that has SQLite connections.
 """
 
+import gc
 import os
 import pickle
 import queue
@@ -92,6 +93,7 @@ def _send(pipe: IO[bytes], value: object) -> None:
 
 def _serve(home: Path) -> None:
     """The child: takes jobs until its input ends. Tells the bytes read, and then each job's report."""
+    gc.set_threshold(100_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     pipe, sys.stdout = sys.stdout.buffer, sys.stderr
     registry = Registry(home, list)

@@ -114,6 +114,9 @@ class Database:
         if self.connection.in_transaction:
             self.run("ROLLBACK")
 
+    def set_cache(self, size: int = 2 << 20) -> None:
+        self.run(f"PRAGMA cache_size = -{size >> 10}")
+
     def erase_deleted(self) -> None:
         """Leave no deleted byte in a free page or in the journal."""
         with explained(self.path):
