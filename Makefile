@@ -1,6 +1,7 @@
 # make demo                        index the sample history and search it
 # make demo FROM=folder Q="..."    the same on your own logs
 # make test, make lint             the checks
+# make bench FROM=folder           measure beside the peers; OPTIONS="--sizes 1GB 10GB" and so on
 # make constraints                 pin what pyproject.toml now asks for; delete the file first to upgrade
 
 PYTHON ?= python3
@@ -12,7 +13,7 @@ unexport FROM Q
 export DEMO_FROM := $(if $(value FROM),$(value FROM),examples/history)
 export DEMO_QUERY := $(if $(value Q),$(value Q),why did we drop Redis?)
 
-.PHONY: demo test lint constraints
+.PHONY: demo test lint bench constraints
 
 # Each source has a scratch home of its own, so a second question is answered at once and never from
 # other logs. The environment is a new home's, but for the model cache.
@@ -33,13 +34,16 @@ demo: .venv/.installed
 		"export TELLBACK_HOME=\"\$$PWD/$$scratch/library\" PATH=\"\$$PWD/$(BIN):\$$PATH\""
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
+
+bench: .venv/.installed
+	$(BIN)/python -m bench $(OPTIONS) -- "$$DEMO_FROM"
 
 constraints: | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
@@ -58,6 +62,6 @@ $(BIN)/pip:
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Tellback and its development tools into .venv."
-	@$(INSTALL) --editable '.[dev,graphiti]'
+	@$(INSTALL) --editable '.[dev,graphiti,voice]'
 	@.ci/falkordb $(BIN)/python
 	@touch .venv/.installed $@

@@ -27,7 +27,7 @@ from tellback.search.candidates import (
 from tellback.search.query import Query
 
 WORDS = 1.1
-WORDS_NEARBY = 5.5
+WORDS_NEARBY = 4.5
 WHOLE_PHRASE = 1.5
 MEANING = 5.3
 MEANING_NEARBY = 2.1
@@ -38,7 +38,7 @@ IS_A_QUESTION = -0.6
 IN_THE_PERIOD = 3.3
 KIND_POINTS = {"summary": -2.0, "plan": -2.0, "episode": -2.0, "injected": -2.5, "thinking": -1.0}
 REPEATED_TEXT = -3.0
-SAME_SESSION = -0.1
+SAME_SESSION = -0.2
 # Saved files and git contexts: how many are shown, and below dialogue with what share of their words.
 MOST_BYPRODUCTS = 2
 MATCHES_AS_WELL = 0.75

@@ -1,0 +1,122 @@
+"""Measures every tool on one corpus."""
+
+import json
+import os
+import shutil
+import sys
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from bench import library, measure
+
+TELLBACK = str(Path(sys.executable).with_name("tellback"))
+_PORT = 18080
+_RUNS = 7
+_LONG_LOG = 75_000_000
+
+
+class Row(NamedTuple):
+    what: str
+    unit: str
+    ours: float
+    peer: str = ""
+    theirs: float | None = None
+
+
+def measure_corpus(home: Path, peers: dict[str, str]) -> Iterator[Row]:
+    """`home` has the logs in `.claude/projects`. Without peers, only Tellback is measured."""
+    logs, ours, theirs = home / ".claude" / "projects", home / "tellback", home / ".agentsview"
+    os.environ.update(HOME=str(home), TELLBACK_HOME=str(ours))
+    for folder in (ours, theirs, logs / "-work-long"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+    def peer(name: str, *arguments: str) -> tuple[str, float | None]:
+        return (name, measure.median_seconds([[peers[name], *arguments]] * 3)) if peers else ("", None)
+
+    # So that neither is the first to read the logs from the disk.
+    measure.seconds(["sh", "-c", 'find "$0" -type f -exec cat {} +', logs])
+    index = [TELLBACK, "index", "--no-embed"]
+    elapsed, memory = measure.seconds_and_megabytes(index)
+    sync = measure.seconds_and_megabytes([peers["agentsview"], "sync"]) if peers else (None, None)
+    yield Row("Index until keyword search works", "s", elapsed, "agentsview", sync[0])
+    yield Row("... peak memory, all processes", "MB", memory, "agentsview", sync[1])
+    unchanged = peer("agentsview", "sync")
+    yield Row("Index with nothing new", "s", measure.median_seconds([index] * _RUNS), *unchanged)
+
+    yield Row("Passages", "", library.fill_vectors(ours))
+    their_size = measure.megabytes(theirs.glob("sessions.db*")) if peers else None
+    yield Row(
+        "Databases, with vectors",
+        "MB",
+        measure.megabytes(ours.glob("agents/*/agent.db*")),
+        "agentsview",
+        their_size,
+    )
+    yield Row("Kept copies", "MB", measure.megabytes(ours.glob("agents/*/conversations/**/*")))
+
+    short, questions = library.sample_queries(ours)
+    yield from _over_http(short, questions, peers)
+    keyword = measure.median_seconds(
+        [[TELLBACK, "search", "--json", "--type", "keyword", q] for q in short[:_RUNS]]
+    )
+    grep = measure.median_seconds([[peers["rg"], "-ilF", q, logs] for q in short[:_RUNS]]) if peers else None
+    yield Row("Keyword search, fresh process", "s", keyword, "ripgrep", grep)
+    hybrid = [[TELLBACK, "search", "--json", "--", question] for question in questions[:_RUNS]]
+    yield Row("Hybrid search, fresh process", "s", measure.median_seconds(hybrid))
+    stats = measure.median_seconds([[TELLBACK, "stats", "--json"]] * _RUNS)
+    yield Row("stats", "s", stats, *peer("ccusage", "claude", "daily", "--offline", "--json"))
+
+    library.repository_of_an_edit(ours, home / "repository")
+    yield Row(
+        "why HEAD",
+        "s",
+        measure.median_seconds([[TELLBACK, "why", "--json", "HEAD"]] * _RUNS, home / "repository"),
+    )
+    yield Row("Index one more line of a 75 MB log", "s", _one_more_line(logs, index), *unchanged)
+
+
+def _over_http(short: list[str], questions: list[str], peers: dict[str, str]) -> Iterator[Row]:
+    with measure.server([TELLBACK, "serve", "--port", str(_PORT)], _PORT):
+        keyword = measure.latencies(_PORT, "/api/search", short, type="keyword", limit=10)
+        hybrid = measure.latencies(_PORT, "/api/search", questions, limit=10)
+    theirs: tuple[float | None, float | None] = (None, None)
+    if peers:
+        command = [
+            peers["agentsview"],
+            "serve",
+            "--no-browser",
+            "--no-update-check",
+            "--port",
+            str(_PORT + 1),
+        ]
+        with measure.server(command, _PORT + 1):
+            theirs = measure.latencies(_PORT + 1, "/api/v1/search", short, limit=10)
+    yield Row("Keyword search over HTTP, median", "ms", keyword[0], "agentsview", theirs[0])
+    yield Row("... 95th percentile", "ms", keyword[1], "agentsview", theirs[1])
+    yield Row("Hybrid search over HTTP, median", "ms", hybrid[0])
+    yield Row("... 95th percentile", "ms", hybrid[1])
+
+
+def _one_more_line(logs: Path, index: list[str]) -> float:
+    def line(text: str) -> str:
+        record = {"type": "user", "uuid": str(uuid.uuid4()), "sessionId": session, "cwd": "/work/project-0"}
+        return (
+            json.dumps(record | {"timestamp": "2026-01-01T00:00:00.000Z", "message": {"content": text}})
+            + "\n"
+        )
+
+    session, times = str(uuid.uuid4()), []
+    path = logs / "-work-long" / f"{session}.jsonl"
+    path.parent.mkdir()
+    with path.open("w") as file:
+        while file.tell() < _LONG_LOG:
+            file.write(line(f"<local-command-stdout>{uuid.uuid4()} {'some long output ' * 600}"))
+    measure.seconds(index)
+    for number in range(_RUNS):
+        with path.open("a") as file:
+            file.write(line(f"one more line, number {number}"))
+        times.append(measure.seconds(index))
+    shutil.rmtree(path.parent)
+    return sorted(times)[_RUNS // 2]

@@ -1,0 +1,75 @@
+"""Grows a corpus of any size from a folder of Claude Code logs.
+
+Each copy gets fresh ids, other dates and partly other words, so that no tool gains from de-duplicating.
+"""
+
+import hashlib
+import random
+import re
+from collections.abc import Callable
+from datetime import date, timedelta
+from pathlib import Path
+
+PROJECTS = 32
+_CHANGED_WORDS = 0.15
+_SYLLABLES = [f"{consonant}{vowel}".encode() for consonant in "bdklmnprstvz" for vowel in "aiou"]
+# A word counts only between spaces, which no key or type name of JSON has.
+_SLOT = re.compile(
+    rb"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?:msg|toolu|req)_[A-Za-z0-9]{16,}"
+    rb'|(?<="timestamp":")\d{4}-\d\d-\d\d|"cwd":"[^"]*"|(?<= )[a-z]{5,}(?= ))'
+)
+
+
+def grow(source: Path, target: Path, size: int) -> None:
+    """Fill `target`, laid out like Claude Code's `projects/`, with about `size` bytes."""
+    paths = [path for path in sorted(source.rglob("*.jsonl")) if path.stat().st_size]
+    templates = {path: _SLOT.split(path.read_bytes()) for path in paths}
+    slots = {slot for pieces in templates.values() for slot in pieces[1::2]}
+    if not slots:
+        raise SystemExit(f"{source} holds no Claude Code logs.")
+    written = copy = 0
+    while written < size:
+        change = _changer(copy)
+        values = {slot: change(slot) for slot in sorted(slots)}
+        for path, template in templates.items():
+            project, *inside = _place(path.relative_to(source))
+            number = (int(_hash(project.encode(), 0), 16) + copy) % PROJECTS
+            cwd = f'"cwd":"/work/project-{number}"'.encode()
+            pieces = template.copy()
+            pieces[1::2] = [values[slot] or cwd for slot in template[1::2]]
+            name = _SLOT.sub(lambda match: change(match[0]), "/".join(inside).encode()).decode()  # noqa: B023
+            file = target / f"-work-project-{number}" / re.sub(r"agent-(\w+)", rf"agent-\g<1>{copy:x}", name)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            written += file.write_bytes(b"".join(pieces))
+            if written >= size:
+                break
+        copy += 1
+
+
+def _place(path: Path) -> tuple[str, ...]:
+    """The project's folder, and the path inside it."""
+    parts = path.parts[path.parts.index("projects") + 1 :] if "projects" in path.parts else path.parts
+    return parts if len(parts) > 1 else ("logs", *parts)
+
+
+def _hash(value: bytes, copy: int) -> str:
+    return hashlib.sha256(b"%d:%s" % (copy, value)).hexdigest()
+
+
+def _changer(copy: int) -> Callable[[bytes], bytes]:
+    chance = random.Random(copy)
+
+    def change(slot: bytes) -> bytes:
+        if slot.startswith(b'"cwd"'):
+            return b""
+        if slot.isalpha():
+            is_changed = copy and chance.random() < _CHANGED_WORDS
+            return slot + b"".join(chance.choices(_SYLLABLES, k=2)) if is_changed else slot
+        if len(slot) == len("2026-01-31"):
+            return (date.fromisoformat(slot.decode()) - timedelta(days=copy)).isoformat().encode()
+        new = _hash(slot, copy)
+        if b"_" in slot:
+            return slot.partition(b"_")[0] + b"_" + new[:24].encode()
+        return "-".join([new[:8], new[8:12], f"4{new[13:16]}", f"a{new[17:20]}", new[20:32]]).encode()
+
+    return change

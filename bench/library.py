@@ -1,0 +1,145 @@
+"""The measurements that reach into Tellback."""
+
+import json
+import os
+import random
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tellback import Library
+from tellback.agents.registry import Registry
+from tellback.embedding import load_embedder, model_files
+from tellback.embedding.model_folders import TOKENIZER, weights_of
+from tellback.indexing.embed import BacklogWorker, passage_texts
+from tellback.indexing.run import Run
+from tellback.patches import parse_patch
+from tellback.settings import DEFAULT_MODEL, EmbeddingSettings
+from tellback.store import backlog
+from tellback.tokens import estimate_tokens
+
+_QUERIES = 110
+
+
+def fetch_model(folder: Path) -> None:
+    load_embedder(EmbeddingSettings(), models_folder=folder, download=True, notify=print).close()
+
+
+class _RandomEmbedder:
+    """Searching costs the same whatever the vectors hold, and the model would take hours for 10 GB."""
+
+    id = DEFAULT_MODEL
+    _chance = np.random.default_rng(0)
+
+    def embed(self, texts: Sequence[str]) -> Any:
+        return self._chance.standard_normal((len(texts), 384), np.float32)
+
+    def close(self) -> None:
+        pass
+
+
+def fill_vectors(home: Path) -> int:
+    registry, run = Registry(home, list), Run()
+    BacklogWorker(registry, DEFAULT_MODEL, _RandomEmbedder, run).work_off(registry.agents())
+    registry.close()
+    return run.report.passages_embedded
+
+
+def embedding_rates(logs: Path, home: Path) -> tuple[float, float]:
+    """Passages a second: of `index`, and of the bare model with one thread on each core."""
+    shutil.rmtree(home, ignore_errors=True)
+    with Library(home) as library:
+        library.index(logs, embed=False)
+        registry = Registry(home, list)
+        waiting = registry.ask_each(registry.agents(), lambda _, database: backlog.newest(database, 1 << 30))
+        texts = list(passage_texts([message for _, messages in waiting for message in messages]).values())
+        registry.close()
+        started = time.perf_counter()
+        rate = library.index(logs).passages_embedded / (time.perf_counter() - started)
+    return rate, _bare_rate(texts, home)
+
+
+def _bare_rate(texts: list[str], home: Path) -> float:
+    import onnxruntime
+    from tokenizers import Tokenizer
+
+    files = model_files(EmbeddingSettings(), home / "models") or {}
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(weights_of(files), options)
+    tokenizer = Tokenizer.from_file(str(files[TOKENIZER]))
+    # The tokenizer's file pads to 128 tokens, which the bare model should not pay for.
+    inputs = [np.array([[id for id in tokenizer.encode(text).ids if id][:256]]) for text in texts]
+
+    def run(ids: Any) -> None:
+        session.run(None, {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0})
+
+    started = time.perf_counter()
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        list(pool.map(run, inputs))
+    return len(texts) / (time.perf_counter() - started)
+
+
+def sample_queries(home: Path) -> tuple[list[str], list[str]]:
+    """Runs of two to four words from replies, and whole prompts."""
+    chance, registry = random.Random(0), Registry(home, list)
+    sql = "SELECT content FROM messages WHERE kind = ? AND length(content) BETWEEN ? AND ? ORDER BY uid LIMIT 40"
+
+    def texts(*values: object) -> list[str]:
+        answers = registry.ask_each(registry.agents(), lambda _, database: database.rows(sql, values))
+        return sorted({text for _, rows in answers for (text,) in rows})
+
+    runs = [re.findall(r"[A-Za-z]{4,}(?: [A-Za-z]{4,}){1,3}", text) for text in texts("reply", 100, 3000)]
+    short = sorted({chance.choice(found) for found in runs if found})
+    questions = [" ".join(text.split()) for text in texts("prompt", 40, 160)]
+    registry.close()
+    return chance.sample(short, min(_QUERIES, len(short))), chance.sample(
+        questions, min(_QUERIES, len(questions))
+    )
+
+
+def repository_of_an_edit(home: Path, folder: Path) -> None:
+    """Commit a file that some session wrote, a minute after it did."""
+    registry = Registry(home, list)
+    with registry.read(registry.agents()[0]) as database:
+        text, written = database.row(
+            "SELECT content, created_at FROM messages WHERE tool_action = 'edit' ORDER BY length(content) DESC, uid"
+        )
+    registry.close()
+    change = parse_patch(text)[0]
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    (folder / Path(change.path).name).write_text("\n".join(change.added))
+    when = f"{written[:17]}59Z"
+    environment = os.environ | {"GIT_AUTHOR_DATE": when, "GIT_COMMITTER_DATE": when}
+    git = ["git", "-C", str(folder), "-c", "user.name=Bench", "-c", "user.email=bench@example.com"]
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "Add a file"]):
+        subprocess.run([*git, *arguments], check=True, env=environment)
+
+
+def budget_figures(home: Path, labels: Path, logs: Path) -> dict[str, float]:
+    """How often 2,000 tokens hold a labelled answer, and what reading its session or all logs would take."""
+    queries = [json.loads(line) for line in labels.read_text().splitlines()]
+    sizes = {path.stem: path.stat().st_size for path in logs.rglob("*.jsonl")}
+    with Library(home) as library:
+        contexts = [library.context(query["query"], budget=2000) for query in queries]
+    found = [
+        any(hit.uuid in query["messages"] for hit in context)
+        for query, context in zip(queries, contexts, strict=True)
+    ]
+    return {
+        "most tokens": max(estimate_tokens(context.text) for context in contexts),
+        "share with the answer": sum(found) / len(found),
+        "tokens of the right session's log": float(
+            np.median([sizes.get(q["sessions"][0], 0) for q in queries])
+        )
+        / 4,
+        "tokens of all logs": sum(sizes.values()) / 4,
+    }
