@@ -74,7 +74,7 @@ class Assistant:
 
     def __exit__(self, kind: object, *exception: object) -> None:
         with self._opened:
-            if kind is None and self._has_answered:
+            if kind is None and self._has_answered and self._config.session.recall_tokens:
                 self._recall.embed_new()
 
     def check(self) -> str:
@@ -85,7 +85,8 @@ class Assistant:
     def warm_up(self) -> None:
         """Load the models and have the history read, so that the next question waits for neither."""
         server = self._server
-        self._recall.embed_new()
+        if self._config.session.recall_tokens:
+            self._recall.embed_new()
         bookmark = self._memory.bookmark(server.model)
         while True:
             history = self._history(None, bookmark)

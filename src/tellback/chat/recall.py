@@ -86,7 +86,9 @@ class Recall:
             )
         except TellbackError as error:
             self._can_embed = False
-            self._notify(f"Recall goes on by keyword. {error}")
+            run.notice(f"Recall goes on by keyword. {error}")
+        for notice in run.report.notices:
+            self._notify(notice)
 
     def find(self, question: ChatMessage, in_prompt: list[ChatMessage], budget: int) -> Recalled:
         agents = self._agents()
@@ -104,7 +106,11 @@ class Recall:
         stop = (in_prompt[0] if in_prompt and self._host else question).created_at
         outcome = self._engine.search(text, "hybrid", agents, Filters(stop=stop), hits_wanted(budget) * 2)
         found = [each for each in outcome.found if each.hit.id not in known and self._may_see(each)]
-        if outcome.results.weak or not found:
+        if outcome.results.weak:
+            # Without vectors a fair match looks weak too, so history that was asked for gets the benefit.
+            is_in_doubt = self._host is None and outcome.results.semantic_coverage < 1
+            found = [each for each in found if is_in_doubt and each.hit.highlights]
+        if not found:
             return Recalled()
         floor = outcome.found[0].hit.relevance_score * _SHARE_OF_THE_BEST
         strong = [each for each in found if each.hit.relevance_score >= floor]

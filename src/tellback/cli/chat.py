@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING
 
 import click
 
@@ -61,11 +61,11 @@ def command(
         if watch:
             _watch(watch, assistant, screen)
         elif prompt:
-            screen.answer(assistant, _standard_input().read() if prompt == ("-",) else " ".join(prompt))
+            screen.answer(assistant, "".join(_input_lines()) if prompt == ("-",) else " ".join(prompt))
         elif sys.stdin.isatty():
             _converse(assistant, screen)
         else:
-            for line in filter(str.strip, _standard_input()):
+            for line in filter(str.strip, _input_lines()):
                 screen.answer(assistant, line.strip())
 
 
@@ -106,8 +106,8 @@ class _Screen:
             self._is_mid_line = False
 
 
-def _standard_input() -> TextIO:
-    return click.get_text_stream("stdin", encoding="utf-8-sig", errors="replace")
+def _input_lines() -> Iterator[str]:
+    return (line.decode("utf-8-sig", "replace") for line in sys.stdin.buffer)
 
 
 def _converse(assistant: "Assistant", screen: _Screen) -> None:

@@ -26,6 +26,7 @@ COMMANDS = (
     "watch",
     "graphiti",
     "chat",
+    "voice",
     "mcp",
     "setup",
     "serve",

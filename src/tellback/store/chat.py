@@ -4,11 +4,13 @@ from contextlib import closing
 from typing import NamedTuple
 
 from tellback.store.database import Database
+from tellback.store.text import join_text
+from tellback.tokens import estimate_tokens
 
 # One arm a kind, so that each walks the index backwards and a long session is never sorted.
 _NEWEST_FIRST = (
     " UNION ALL ".join(
-        f"""SELECT id, uid, role, content, tokens, created_at FROM messages
+        f"""SELECT id, uid, role, content, rest, tokens, created_at FROM messages
         WHERE session_id = ?1 AND kind = '{kind}' AND thread IS NULL"""
         for kind in ("prompt", "reply", "injected")
     )
@@ -73,7 +75,10 @@ def newest_within(database: Database, session_id: str, budget: int) -> tuple[lis
     """The last messages that fit, oldest first, and whether they are all of the session's."""
     taken: list[ChatMessage] = []
     with closing(database.connection.execute(_NEWEST_FIRST, (session_id,))) as rows:
-        for _, uid, role, content, tokens, created_at in rows:
+        for _, uid, role, content, rest, tokens, created_at in rows:
+            if role == "system":  # stored like tool text: partly compressed, and only roughly counted
+                content = join_text(content, rest)
+                tokens = estimate_tokens(content)
             budget -= tokens
             if budget < 0:
                 return taken[::-1], False

@@ -77,7 +77,7 @@ def adopting(path: Path, agent_uuid: str) -> Iterator[tuple[Database, Legacy]]:
 
     All is one transaction, so that a kill leaves the old database or the whole new one.
     """
-    with explained(path), _Unchecked(path) as database:
+    with explained(path), closing(_Unchecked(path)) as database:
         # Otherwise free pages would keep the text that masking takes out.
         database.run("PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
         if not _is_legacy(database.connection):

@@ -1,0 +1,103 @@
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+
+from tellback import LocalConversationStore, TellbackError
+
+HERE, THERE = "3f2b8c1e-0000-4000-8000-000000000001", "3f2b8c1e-0000-4000-8000-000000000002"
+TABLES = """
+CREATE TABLE conversation_sessions (id INTEGER PRIMARY KEY AUTOINCREMENT, hostname TEXT, session_id TEXT,
+    created_at TIMESTAMP, last_activity TIMESTAMP, is_active BOOLEAN, UNIQUE (hostname, session_id));
+CREATE TABLE messages (id INTEGER PRIMARY KEY AUTOINCREMENT, session_id, role TEXT, content TEXT,
+    tokens INTEGER, created_at TIMESTAMP);
+CREATE INDEX messages_by_session ON messages (session_id);
+"""
+
+
+def make_legacy(path, *, by_number=False, at=None, journal="delete"):
+    at = at or datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S")
+    here, there = (1, 2) if by_number else (HERE, THERE)
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.executescript(f"PRAGMA journal_mode = {journal}; {TABLES}")
+        sessions = [("studio", HERE, at, at), ("stage", THERE, at, at)]
+        connection.executemany("INSERT INTO conversation_sessions VALUES (NULL, ?, ?, ?, ?, 1)", sessions)
+        messages = [(here, "user", "zebra"), (there, "user", "other"), (here, "assistant", "apple")]
+        sql = "INSERT INTO messages VALUES (NULL, ?, ?, ?, 1, ?)"
+        connection.executemany(sql, [(*row, at) for row in (*messages, (99, "user", "orphan"))])
+
+
+def history(host):
+    with LocalConversationStore("old.db", hostname=host) as store:
+        return [(message.session_id, message.content) for message in store.history()]
+
+
+@pytest.fixture
+def far_east(monkeypatch):
+    if not hasattr(time, "tzset"):
+        pytest.skip("needs a time zone that can be set")
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "EAST-9")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.mark.usefixtures("far_east")
+@pytest.mark.parametrize(
+    ("by_number", "is_local", "journal"), [(False, False, "delete"), (True, True, "wal")]
+)
+def test_active_sessions_go_on(folder, library, by_number, is_local, journal):
+    local = datetime.now().astimezone().replace(tzinfo=None).isoformat(" ", "microseconds")
+    make_legacy("old.db", by_number=by_number, at=local if is_local else None, journal=journal)
+    assert history("studio") == [(HERE, "zebra"), (HERE, "apple")]
+    assert history("stage") == [(THERE, "other")]
+    assert library.search("orphan", type="keyword")
+    backup = folder / "old.db.before-tellback.backup"
+    with closing(sqlite3.connect(backup)) as connection:
+        assert connection.execute("SELECT count(*), sum(tokens) FROM messages").fetchone() == (4, 4)
+    library.forget(text="zebra")
+    assert not any(b"zebra" in path.read_bytes() for path in folder.iterdir())
+
+
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+def test_a_killed_adoption_is_done_again(journal):
+    make_legacy("old.db", journal=journal)
+    code = """
+import os, tellback, tellback.chat.adoption as adoption
+def die(database, *rest):
+    database.connection.cache_flush()
+    os._exit(9)
+adoption._carry_over = die
+tellback.LocalConversationStore("old.db")
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 9
+    assert history("studio") == [(HERE, "zebra"), (HERE, "apple")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"",
+        b"a shopping list\n" * 99,
+        "PRAGMA journal_mode = wal; CREATE TABLE songs (title)",
+        TABLES + "CREATE TABLE songs (title)",
+        TABLES.replace("content", "body"),
+    ],
+    ids=["empty", "text", "foreign", "another table", "other columns"],
+)
+def test_any_other_file_is_left_alone(folder, library, content):
+    path = folder / "old.db"
+    if isinstance(content, bytes):
+        path.write_bytes(content)
+    else:
+        with closing(sqlite3.connect(path)) as connection:
+            connection.executescript(content)
+    before = path.read_bytes()
+    with pytest.raises(TellbackError, match="left as it is"):
+        LocalConversationStore(path)
+    assert (list(folder.iterdir()), path.read_bytes(), library.agents()) == ([path], before, [])
