@@ -21,12 +21,13 @@ from tellback.cli.views.setup import change_lines, done_line
 )
 @click.argument("tools", metavar="[TOOL]...", nargs=-1)
 @click.option("--service", is_flag=True, help="Also install a service that keeps logs as they are written.")
+@click.option("--voice", is_flag=True, help="Also install a service that runs the voice assistant.")
 @click.option("--no-mcp", is_flag=True, help="Leave the tools' settings alone.")
 @click.option("--undo", is_flag=True, help="Take back what setup did: everything, or for the tools named.")
 @click.option("--dry-run", is_flag=True, help="Only show the changes.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def command(
-    tools: tuple[str, ...], service: bool, no_mcp: bool, undo: bool, dry_run: bool, yes: bool
+    tools: tuple[str, ...], service: bool, voice: bool, no_mcp: bool, undo: bool, dry_run: bool, yes: bool
 ) -> None:
     """Register the MCP server with your coding agents.
 
@@ -36,9 +37,13 @@ def command(
     from tellback.settings import default_home
     from tellback.setup.plan import plan_setup, plan_undo
 
-    services = ["watch"] if service else []
+    services = [name for name, is_wanted in (("watch", service), ("voice", voice)) if is_wanted]
     if no_mcp and (tools or not (services or undo)):
-        raise click.UsageError("--no-mcp goes with --service or --undo, and with no TOOL.")
+        raise click.UsageError("--no-mcp goes with --service, --voice or --undo, and with no TOOL.")
+    if voice and not undo:
+        from tellback.voice.extra import prepare
+
+        prepare()
     plan = (plan_undo if undo else plan_setup)(default_home().absolute(), tools, services, mcp=not no_mcp)
     output.print_lines(Line(note) for note in plan.notes)
     if not plan.changes:

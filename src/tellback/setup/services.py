@@ -23,7 +23,10 @@ class Service:
     """The flag in the library's settings that says it is installed."""
 
 
-SERVICES = (Service("watch", "keeps logs as they are written", ("watch",), setting="service"),)
+SERVICES = (
+    Service("watch", "keeps logs as they are written", ("watch",), setting="service"),
+    Service("voice", "runs the voice assistant", ("voice",)),
+)
 
 
 def install(service: Service, home: Path) -> Change | None:

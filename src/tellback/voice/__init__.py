@@ -1,0 +1,1 @@
+"""The spoken assistant: audio, utterances, transcripts, a question, the chat path, sentences, audio."""
