@@ -153,3 +153,16 @@ def test_a_moved_database_keeps_its_agent(library, folder):
     assert any("talk.db is missing" in each.problem for each in library.doctor().findings)
     with LocalConversationStore("moved.db", hostname="studio") as store:
         assert store.agent == "studio"
+
+
+def test_doctor_repairs_a_named_database_where_it_lies(library, folder):
+    with LocalConversationStore("talk.db") as store:
+        store.add_message("user", "keep me")
+    with closing(sqlite3.connect("talk.db")) as connection:
+        connection.execute("DROP TABLE backlog")
+    library.doctor(fix=True)
+    with LocalConversationStore("talk.db") as store:
+        assert said(store) == ["keep me"]
+        library.forget(session=store.active_session())
+        assert said(store) == []
+    assert not any(b"keep me" in path.read_bytes() for path in folder.iterdir())

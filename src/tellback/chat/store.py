@@ -136,7 +136,7 @@ class LocalConversationStore:
     ) -> Self:
         if agent is None and not config.database.enabled:
             raise TellbackError(f"database.enabled is false in {config.path}.")
-        if agent is None and config.database.backend.lower() not in ("sqlite", "sqlite3"):
+        if agent is None and config.database.backend.strip().lower() not in ("sqlite", "sqlite3"):
             raise TellbackError(f'database.backend must be "sqlite" in {config.path}.')
         return cls(
             config.database_path() if agent is None else None,
