@@ -81,6 +81,7 @@ def command(
         if check:
             _show_findings(Check(voice, assistant, partial(output.notice, style="")))
             return
+        output.notice("Loading the models and the history; a long one takes minutes on a CPU.", style="dim")
         # Being stopped is how it ends, unless it has a recording to finish.
         with suppress(*([] if source else [KeyboardInterrupt])):
             if queries:
