@@ -12,11 +12,24 @@ from tellback.version import __version__
 if TYPE_CHECKING:
     from tellback.chat.store import LocalConversationStore
     from tellback.library import Library
+    from tellback.team_library import TeamLibrary
 
-__all__ = ["InvalidInput", "Library", "LocalConversationStore", "NotFound", "TellbackError", "__version__"]
+__all__ = [
+    "InvalidInput",
+    "Library",
+    "LocalConversationStore",
+    "NotFound",
+    "TeamLibrary",
+    "TellbackError",
+    "__version__",
+]
 
 # Imported on first use, so that `tellback --help` does not pay for them.
-_HOMES = {"Library": "tellback.library", "LocalConversationStore": "tellback.chat.store"}
+_HOMES = {
+    "Library": "tellback.library",
+    "LocalConversationStore": "tellback.chat.store",
+    "TeamLibrary": "tellback.team_library",
+}
 
 if not TYPE_CHECKING:
 

@@ -27,3 +27,7 @@ class EmbeddingUnavailable(TellbackError):
 
 class GraphUnavailable(TellbackError):
     """Graphiti is not installed, or its database or model failed. Episodes stay in the outbox."""
+
+
+class TeamUnavailable(TellbackError):
+    """The team's server is not set, cannot be reached, or refused. Local work goes on without it."""

@@ -195,7 +195,7 @@ class Library:
             until=until,
             min_relevance=min_relevance,
         )
-        return pack(self._registry, self._search(query, type, agent, filters, hits_wanted(budget)), budget)
+        return pack(self._search(query, type, agent, filters, hits_wanted(budget)), budget)
 
     def show(
         self, id: str, *, around: int = 5, offset: int = 0, limit: int | None = None, agent: str | None = None

@@ -51,6 +51,9 @@ class Hit(Message, kw_only=True):
     session_title: str | None = None
     tool: str | None = None
     """The program that wrote the log, such as `claude-code`."""
+    owner: str | None = None
+    host: str | None = None
+    """In the team index: the member who pushed it, and from which machine."""
 
 
 class SearchResults(Struct, kw_only=True):
@@ -99,6 +102,9 @@ class Session(Struct, kw_only=True):
     messages: int
     continues: str | None = None
     """The session that holds the history which this one began by copying."""
+    owner: str | None = None
+    host: str | None = None
+    """In the team index: the member who pushed it, and from which machine."""
 
 
 class Transcript(Struct, kw_only=True):
@@ -163,6 +169,9 @@ class Agent(Struct, kw_only=True):
     last_conversation: str | None = None
     repository: str | None = None
     """Its project's git repository, if that is on this machine."""
+    owner: str | None = None
+    host: str | None = None
+    """In the team index: the member who pushed it, and from which machine."""
     portable: bool = True
     status: str = "ready"
     detail: str | None = None
@@ -339,14 +348,58 @@ class DoctorReport(Struct, kw_only=True):
     fixed: list[str] = []
 
 
+class Pushed(Struct, kw_only=True):
+    agent: str
+    team_id: str
+    messages: int = 0
+    passages: int = 0
+    removed: int = 0
+    """Messages that were forgotten since the last push."""
+    waiting_for_vectors: int = 0
+    """Messages that the team finds by keyword only, until they are embedded and pushed again."""
+
+
+class PushReport(Struct, kw_only=True):
+    pushed: list[Pushed] = []
+    removed: list[str] = []
+    """Agents that were forgotten since the last push."""
+    refused: list[str] = []
+    """Why an agent was not pushed, and what to do."""
+
+
+class Shared(Struct):
+    """An agent in the team index."""
+
+    id: str
+    owner: str
+    host: str
+    sessions: int
+    messages: int
+    passages: int
+    pushed_at: str | None
+    local: str | None = None
+    """Its id here, if this library pushes it."""
+    is_current: bool | None = None
+
+
+class TeamStatus(Struct, kw_only=True):
+    role: str
+    model: str
+    is_replica: bool
+    agents: list[Shared]
+    not_pushed: list[str] = []
+    """Shared agents of which the team has nothing yet."""
+
+
 class Progress(Struct, frozen=True):
     """Told to a `progress` callback.
 
     `reading` counts bytes of logs. `keyword_ready` comes once, when they are all stored.
-    `embedding` counts characters of dialogue. `notice` carries a sentence to show at once.
+    `embedding` counts characters of dialogue. `pushing` counts the sessions of the agent in `text`.
+    `notice` carries a sentence to show at once.
     """
 
-    stage: Literal["reading", "keyword_ready", "embedding", "notice"]
+    stage: Literal["reading", "keyword_ready", "embedding", "pushing", "notice"]
     done: int = 0
     total: int = 0
     text: str = ""

@@ -109,6 +109,13 @@ class WatchSettings(Struct, omit_defaults=True):
     context_characters: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 500
 
 
+class TeamSettings(Struct, omit_defaults=True):
+    shared: dict[str, str] = {}
+    """The id and the UUID of each agent that is pushed."""
+    forgotten: list[str] = []
+    """The UUIDs of shared agents that were forgotten, until a push has removed them."""
+
+
 class Settings(Struct, omit_defaults=True):
     sources: list[Source] = []
     exclude: list[str] = []
@@ -124,6 +131,7 @@ class Settings(Struct, omit_defaults=True):
     conversation_tracking: TrackingSettings = field(default_factory=TrackingSettings)
     graphiti: GraphitiSettings | None = None
     watch: WatchSettings = field(default_factory=WatchSettings)
+    team: TeamSettings = field(default_factory=TeamSettings)
     service: bool = False
     """A background service keeps the logs as they are written."""
 
@@ -146,7 +154,7 @@ def default_home() -> Path:
 def load_settings(home: Path) -> Settings:
     path = home / "config.json"
     document = read_json_object(path)
-    _check_names(document, Settings, path)
+    check_names(document, Settings, path)
     try:
         return msgspec.convert(document, Settings, strict=False)
     except msgspec.ValidationError as error:
@@ -164,14 +172,14 @@ def changing_settings(home: Path) -> Iterator[Settings]:
             write_json(home / "config.json", after)
 
 
-def _check_names(value: object, shape: Any, path: Path) -> None:
+def check_names(value: object, shape: Any, path: Path) -> None:
     """Name a mistyped setting, at any depth, rather than pass over it."""
     if get_origin(shape) is UnionType:
-        _check_names(value, get_args(shape)[0], path)
+        check_names(value, get_args(shape)[0], path)
     elif get_origin(shape) in (list, dict):
         items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
         for item in items:
-            _check_names(item, get_args(shape)[-1], path)
+            check_names(item, get_args(shape)[-1], path)
     elif isinstance(value, dict) and isinstance(shape, type) and issubclass(shape, Struct):
         known = _field_types(shape)
         for name, item in value.items():
@@ -181,7 +189,7 @@ def _check_names(value: object, shape: Any, path: Path) -> None:
                 nearest = difflib.get_close_matches(name, known, n=1)
                 advice = f"did you mean {nearest[0]!r}?" if nearest else f"those here are {', '.join(known)}."
                 raise InvalidInput(f"{path} has an unknown setting {name!r}; {advice}")
-            _check_names(item, known[name], path)
+            check_names(item, known[name], path)
 
 
 @cache

@@ -19,7 +19,7 @@ from tellback.agents.folder import (
 )
 from tellback.agents.projects import project_name, project_of
 from tellback.errors import AgentUnavailable
-from tellback.files import make_private_folder, write_atomically
+from tellback.files import locked, make_private_folder, write_atomically
 from tellback.settings import Settings, changing_settings, load_settings
 from tellback.store.database import Database
 from tellback.store.pool import Pool
@@ -162,16 +162,22 @@ class Registry:
             (name for name in gone if read_config(self.home / "agents" / name).get("uuid") == uuid), None
         )
 
+    def library_id(self) -> str:
+        """Random, and the same for as long as this library exists."""
+        path = self.home / "library-id"
+        if not path.exists():
+            with locked(self.home / "locks" / "library-id"):
+                if not path.exists():
+                    write_atomically(path, os.urandom(16).hex().encode())
+        return path.read_text()
+
     def close(self) -> None:
         self.pool.close()
 
     def _uuid_for(self, project: str) -> str:
         import uuid
 
-        seed = self.home / "library-id"
-        if not seed.exists():
-            write_atomically(seed, str(uuid.uuid4()).encode())
-        return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{seed.read_text()}:{project!a}"))
+        return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{self.library_id()}:{project!a}"))
 
     def _create(
         self,

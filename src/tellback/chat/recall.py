@@ -114,7 +114,7 @@ class Recall:
             return Recalled()
         floor = outcome.found[0].hit.relevance_score * _SHARE_OF_THE_BEST
         strong = [each for each in found if each.hit.relevance_score >= floor]
-        context = pack(self._registry, replace(outcome, found=strong), budget)
+        context = pack(replace(outcome, found=strong), budget)
         return Recalled(context.text, tuple(Source(hit.agent, hit.timestamp, hit.id) for hit in context))
 
     def _agents(self) -> list[AgentFolder]:
@@ -127,7 +127,7 @@ class Recall:
     def _may_see(self, found: Found) -> bool:
         if self._host is None:
             return True
-        with self._registry.read(found.agent) as database:
+        with self._registry.read(self._registry.select(found.hit.agent)[0]) as database:
             return chat.host_of(database, found.hit.session_id) in (None, self._host)
 
     def _questions_of(

@@ -1,6 +1,7 @@
 """Opens sessions and messages by id, and lists sessions."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from tellback.agents.folder import AgentFolder
@@ -49,39 +50,49 @@ def resolve(
             names = ", ".join(target.agent.id for target in exact)
             raise InvalidInput(f"Several agents have a session {wanted!r} ({names}); name the agent too.")
         return exact[0]
-    ids = sorted({target.id for target in targets})
-    if not ids or len(wanted) < _SHORTEST_PREFIX:
-        what = "session" if session else "message or session"
+    chosen = choose([target.id for target in targets], wanted, "session" if session else "message or session")
+    return next(target for target in targets if target.id == chosen)
+
+
+def choose(ids: list[str], wanted: str, what: str) -> str:
+    """Of the ids that start with what was typed, the one that is meant."""
+    distinct = sorted(set(ids))
+    if wanted in distinct:
+        return wanted
+    if not distinct or len(wanted) < _SHORTEST_PREFIX:
         raise NotFound(f"There is no {what} {wanted!r}; `tellback search` prints the ids.")
-    if len(ids) > 1:
-        raise InvalidInput(f"{wanted!r} starts several ids ({', '.join(ids[:3])}); give more of it.")
-    return targets[0]
+    if len(distinct) > 1:
+        raise InvalidInput(f"{wanted!r} starts several ids ({', '.join(distinct[:3])}); give more of it.")
+    return distinct[0]
 
 
 def transcript(registry: Registry, target: Target, around: int, offset: int, limit: int | None) -> Transcript:
-    _check_page(offset, 1 if limit is None else limit)
-    if around < 0:
-        raise InvalidInput(f"around must be 0 or more, not {around}.")
     with registry.read(target.agent) as database:
         session = reading.read_session(database, target.agent.id, target.session_id)
-        places = _in_reading_order(database, reading.outline(database, target.session_id))
-        rows = [place.row for place in places]
-        if session is None or (target.row is not None and target.row not in rows):
+        places = reading.outline(database, target.session_id)
+        if session is None or target.row not in (None, *(place.row for place in places)):
             raise NotFound(f"{target.id} has just been removed.")
-        stop = len(rows) if limit is None else offset + limit
-        if target.row is not None:
-            centre = rows.index(target.row)
-            offset = centre - _reach(places[:centre][::-1], around)
-            stop = centre + 1 + _reach(places[centre + 1 :], around)
-        messages = messages_with_usage(
-            database, target.agent.id, rows[offset:stop], price_table(registry.settings())
-        )
-    return Transcript(
-        session=session,
-        messages=[messages[row] for row in rows[offset:stop]],
-        offset=min(offset, len(rows)),
-        focus=None if target.row is None else target.id,
-    )
+        places = in_reading_order(places, partial(reading.message_times, database))
+        offset, rows = choose_rows(places, target.row, around, offset, limit)
+        messages = messages_with_usage(database, target.agent.id, rows, price_table(registry.settings()))
+    focus = None if target.row is None else target.id
+    return Transcript(session=session, messages=[messages[row] for row in rows], offset=offset, focus=focus)
+
+
+def choose_rows(
+    places: list[Place], focus: int | None, around: int, offset: int, limit: int | None
+) -> tuple[int, list[int]]:
+    """The rows around a message, or else a page of them, and how many come before."""
+    check_page(offset, 1 if limit is None else limit)
+    if around < 0:
+        raise InvalidInput(f"around must be 0 or more, not {around}.")
+    rows = [place.row for place in places]
+    stop = len(rows) if limit is None else offset + limit
+    if focus is not None:
+        centre = rows.index(focus)
+        offset = centre - _reach(places[:centre][::-1], around)
+        stop = centre + 1 + _reach(places[centre + 1 :], around)
+    return min(offset, len(rows)), rows[offset:stop]
 
 
 def _reach(places: list[Place], dialogue_messages: int) -> int:
@@ -94,7 +105,7 @@ def _reach(places: list[Place], dialogue_messages: int) -> int:
     return most
 
 
-def _in_reading_order(database: Database, places: list[Place]) -> list[Place]:
+def in_reading_order(places: list[Place], times_of: Callable[[list[int]], dict[int, str]]) -> list[Place]:
     """The main thread in file order, with each subagent's messages together at the time when it started."""
     threads: dict[str | None, list[Place]] = {}
     for place in places:
@@ -102,9 +113,7 @@ def _in_reading_order(database: Database, places: list[Place]) -> list[Place]:
     main = threads.pop(None, [])
     if not threads:
         return main
-    times = reading.message_times(
-        database, [place.row for place in (*main, *(t[0] for t in threads.values()))]
-    )
+    times = times_of([place.row for place in (*main, *(t[0] for t in threads.values()))])
     waiting = sorted(threads.values(), key=lambda thread: times[thread[0].row], reverse=True)
     ordered: list[Place] = []
     for place in main:
@@ -140,7 +149,7 @@ def _page(
     offset: int,
 ) -> Page[T]:
     """Merges each agent's count and newest items."""
-    _check_page(offset, limit)
+    check_page(offset, limit)
     total, items = 0, list[T]()
     for _, (count, newest) in answers:
         total += count
@@ -148,7 +157,7 @@ def _page(
     return Page(items=items[offset:], total=total, offset=offset, limit=limit)
 
 
-def _check_page(offset: int, limit: int) -> None:
+def check_page(offset: int, limit: int) -> None:
     if not 0 <= offset <= _FARTHEST:
         raise InvalidInput(f"offset must be between 0 and {_FARTHEST:,}, not {offset}.")
     if not 1 <= limit <= _FARTHEST:

@@ -76,6 +76,8 @@ class Candidates:
     tool: Field
     similarity: Floats
     """For dialogue: the cosine of the best passage, or NaN where there is no vector."""
+    topics: Floats | None = None
+    """By session, the mean similarity of its dialogue. Needed where that is not all among the candidates."""
 
 
 @dataclass(frozen=True)

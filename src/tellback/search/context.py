@@ -2,12 +2,10 @@
 
 from msgspec import structs
 
-from tellback.agents.registry import Registry
 from tellback.models import Context, Message
 from tellback.search.engine import Outcome
 from tellback.search.hits import Found
 from tellback.search.snippets import Highlighter, Span, best_window, excerpt
-from tellback.store.reading import counterpart, read_messages
 from tellback.tokens import estimate_tokens
 
 SMALLEST_BUDGET = 50
@@ -31,7 +29,7 @@ def hits_wanted(budget: int) -> int:
     return min(budget // 60 + 5, 500)
 
 
-def pack(registry: Registry, outcome: Outcome, budget: int) -> Context:
+def pack(outcome: Outcome, budget: int) -> Context:
     highlighter = Highlighter(outcome.query)
     blocks: list[str] = []
     quoted: list[Found] = []
@@ -40,7 +38,7 @@ def pack(registry: Registry, outcome: Outcome, budget: int) -> Context:
     for found in outcome.found:
         if found.text in seen:
             continue
-        other = _counterpart(registry, found)
+        other = found.counterpart()
         if other and other.content in seen:
             other = None
         block = _fit(len(blocks) + 1, found, other, highlighter, budget - used)
@@ -58,12 +56,6 @@ def pack(registry: Registry, outcome: Outcome, budget: int) -> Context:
 
 def _cost(block: str) -> int:
     return round(estimate_tokens(block) * _SAFETY) + _CITATION_TOKENS
-
-
-def _counterpart(registry: Registry, found: Found) -> Message | None:
-    with registry.read(found.agent) as database:
-        row = counterpart(database, found.row)
-        return read_messages(database, found.agent.id, [row]).get(row) if row else None
 
 
 def _fit(number: int, found: Found, other: Message | None, highlighter: Highlighter, room: int) -> str | None:

@@ -18,7 +18,7 @@ from tellback.search.gather import Gathered, Request, gather
 from tellback.search.held import Held
 from tellback.search.hits import Found, Winner, read_hits
 from tellback.search.meaning import Closeness
-from tellback.search.query import Query, Term, parse_query
+from tellback.search.query import NO_SUCH_PHRASE, Query, Term, parse_query
 from tellback.search.ranking import rank
 from tellback.search.verdict import WEAK_NOTICE, matches_well
 
@@ -75,16 +75,7 @@ class Engine:
                 winners.append(Winner(harvest.agents[number], row, round(hit.relevance, 4), passage))
         found = read_hits(self._registry, query, winners, limit)
         is_weak = bool(found) and not matches_well(query, candidates, statistics)
-        results = SearchResults(
-            query=query.text,
-            type=type,
-            count=len(found),
-            results=[each.hit for each in found],
-            semantic_coverage=coverage,
-            weak=is_weak,
-            notices=[*notices, WEAK_NOTICE] if is_weak else notices,
-        )
-        return Outcome(query, found, results)
+        return outcome_of(query, type, found, coverage, is_weak, notices)
 
     def _model_id(self, type: SearchType, notices: list[str]) -> str:
         """Empty if the settings name no usable model."""
@@ -143,7 +134,7 @@ class Engine:
                 or tool.allowed.any()
             ):
                 return query
-            notices.append("No message has the quoted words in that order; any hits are the nearest.")
+            notices.append(NO_SUCH_PHRASE)
             query = replace(query, required=[])
         absent = [
             term
@@ -161,6 +152,21 @@ class Engine:
         ):
             near += stems
         return max(sorted(near), key=near.__getitem__, default=None)
+
+
+def outcome_of(
+    query: Query, type: SearchType, found: list[Found], coverage: float, is_weak: bool, notices: list[str]
+) -> Outcome:
+    results = SearchResults(
+        query=query.text,
+        type=type,
+        count=len(found),
+        results=[each.hit for each in found],
+        semantic_coverage=coverage,
+        weak=is_weak,
+        notices=[*notices, WEAK_NOTICE] if is_weak else notices,
+    )
+    return Outcome(query, found, results)
 
 
 def go_on_by_keyword(type: SearchType, error: EmbeddingUnavailable, notices: list[str]) -> None:

@@ -1,6 +1,8 @@
 """Reads the messages that won, and makes hits of them."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import structs
@@ -12,7 +14,7 @@ from tellback.records import DIALOGUE_KINDS
 from tellback.search.query import Query
 from tellback.search.snippets import Highlighter, Span, snippet
 from tellback.store.database import Database
-from tellback.store.reading import read_session
+from tellback.store.reading import counterpart, read_messages, read_session
 from tellback.store.text import PLAIN_CHARACTERS
 from tellback.usage.messages import messages_with_usage
 from tellback.usage.prices import price_table
@@ -29,10 +31,10 @@ class Found(NamedTuple):
     """A hit, with what is needed to quote more of it."""
 
     hit: Hit
-    agent: AgentFolder
-    row: int
     text: str
     passage: Span | None
+    counterpart: Callable[[], Message | None]
+    """Reads its question, or its answer."""
 
 
 def read_hits(registry: Registry, query: Query, winners: list[Winner], limit: int) -> list[Found]:
@@ -46,8 +48,16 @@ def read_hits(registry: Registry, query: Query, winners: list[Winner], limit: in
             message, session = stored.get(winner.agent, {}).get(winner.row, (None, None))
             if message and message.id not in found:
                 hit = make_hit(message, session, highlighter, winner.passage, winner.relevance)
-                found[message.id] = Found(hit, winner.agent, winner.row, message.content, winner.passage)
+                found[message.id] = Found(
+                    hit, message.content, winner.passage, partial(_counterpart, registry, winner)
+                )
     return list(found.values())
+
+
+def _counterpart(registry: Registry, winner: Winner) -> Message | None:
+    with registry.read(winner.agent) as database:
+        row = counterpart(database, winner.row)
+        return read_messages(database, winner.agent.id, [row]).get(row) if row else None
 
 
 def _read(
@@ -85,4 +95,6 @@ def make_hit(
         relevance_score=relevance,
         session_title=session.title if session else None,
         tool=session.tool if session else None,
+        owner=session.owner if session else None,
+        host=session.host if session else None,
     )

@@ -13,6 +13,7 @@ from tellback.store.keywords import phrase, tokenize
 from tellback.words import identifier_parts, space_out, unspaced_run
 
 LONGEST_QUERY = 10_000
+NO_SUCH_PHRASE = "No message has the quoted words in that order; any hits are the nearest."
 _MOST_TERMS = 64
 _LONGEST_EXACT_PHRASE = 16
 _QUOTED = re.compile(r'["“„«]([^"“”«»]+)["”“»]')

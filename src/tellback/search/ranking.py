@@ -215,7 +215,9 @@ def _sessions(candidates: Candidates, strength: Floats, meaning: Floats) -> tupl
     session, sizes = candidates.dialogue.documents.session, candidates.dialogue.documents.session_sizes
     best, topic = np.zeros((2, max(len(sizes), len(candidates.tool.documents.session_sizes))), np.float32)
     np.maximum.at(best, session, strength)
-    if meaning.any():
+    if candidates.topics is not None:
+        topic = candidates.topics
+    elif meaning.any():
         topic[: len(sizes)] = np.bincount(session, meaning) / np.maximum(sizes, 1)
     return best, topic
 

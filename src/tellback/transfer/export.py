@@ -31,7 +31,7 @@ from tellback.store.logs import LogRow
 from tellback.transfer.archive import Manifest, is_allowed_name, write_archive
 from tellback.transfer.echoes import cut_echoes
 from tellback.transfer.rewrite import Rules, open_copy, remove_copy, rewrite_copy
-from tellback.transfer.scrub import Scrubber
+from tellback.transfer.scrub import Scrubber, working_folders
 from tellback.transfer.selection import Selection
 from tellback.transfer.staging import staging
 
@@ -118,9 +118,7 @@ class _Exporter:
         self._registry, self._agent, self._source = registry, agent, source
         self._choices, self._report = choices, report
         self._config = agent.read_config()
-        listed = self._config.get("working_directories")
-        folders = [each for each in listed if isinstance(each, str)] if isinstance(listed, list) else []
-        folders += [session.cwd for session in history.sessions(source).values() if session.cwd]
+        folders = working_folders(self._config, history.sessions(source).values())
         self._logs = logs.all_logs(source)
         paths = [log.path for log in self._logs]
         self._scrubber = None if choices.raw else Scrubber(folders, choices.redact, paths)

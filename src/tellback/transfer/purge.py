@@ -101,6 +101,8 @@ def remove_agent(registry: Registry, agent: AgentFolder) -> None:
     with registry.changing_settings() as settings:
         own = {path for path, uuid in settings.projects.items() if uuid == agent.uuid}
         settings.watch.repositories = [path for path in settings.watch.repositories if path not in own]
+        if uuid := settings.team.shared.pop(agent.id, None):
+            settings.team.forgotten.append(uuid)
         settings.projects = {path: uuid for path, uuid in settings.projects.items() if uuid != agent.uuid}
         settings.sources = [each for each in settings.sources if not find_agent([agent], each.agent or "")]
         settings.agent_folders = [path for path in settings.agent_folders if path != str(agent.path)]

@@ -5,10 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import Any
 
 from tellback.errors import InvalidInput
 from tellback.masking import mask
 from tellback.rewording import KEY, is_structure, reword
+from tellback.store.history import HeldSession
 from tellback.transfer.placeholders import PLACEHOLDER, Paths
 
 REDACTED = "[redacted]"
@@ -92,3 +94,10 @@ def _mask_by_name(name: str, value: str) -> str:
     start = f'"{name}": "'
     masked, count = mask(f'{start}{value}"')
     return masked[len(start) :].removesuffix('"') if count and masked.startswith(start) else value
+
+
+def working_folders(config: dict[str, Any], sessions: Iterable[HeldSession]) -> list[str]:
+    """Those that an agent's configuration lists, and those that its sessions ran in."""
+    listed = config.get("working_directories")
+    folders = [each for each in listed if isinstance(each, str)] if isinstance(listed, list) else []
+    return folders + [session.cwd for session in sessions if session.cwd]

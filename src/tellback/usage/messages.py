@@ -14,9 +14,12 @@ def messages_with_usage(
 ) -> dict[int, Message]:
     messages = read_messages(database, agent, rows)
     for row, tokens in responses.of_messages(database, list(messages)):
-        message = messages[row]
-        message.tokens_input = (message.tokens_input or 0) + tokens.input
-        message.tokens_output = (message.tokens_output or 0) + tokens.output
-        if (cost := prices.cost(tokens)) is not None:
-            message.cost = round((message.cost or 0) + cost, 6)
+        add_usage(messages[row], tokens, prices)
     return messages
+
+
+def add_usage(message: Message, tokens: responses.Tokens, prices: PriceTable) -> None:
+    message.tokens_input = (message.tokens_input or 0) + tokens.input
+    message.tokens_output = (message.tokens_output or 0) + tokens.output
+    if (cost := prices.cost(tokens)) is not None:
+        message.cost = round((message.cost or 0) + cost, 6)

@@ -1,8 +1,9 @@
 """Adds up tokens and cost. A response counts once, however many agents hold it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
@@ -16,6 +17,13 @@ from tellback.usage.prices import PriceTable, price_table
 _GROUPINGS: dict[StatsBy, Grouping] = {"day": "time", "month": "time", "session": "session"}
 
 
+class Counted(NamedTuple):
+    agent: str
+    title: str | None
+    """Of the session, where the sum is one's."""
+    part: Sum
+
+
 def compute_stats(
     registry: Registry,
     agents: Sequence[AgentFolder],
@@ -26,25 +34,38 @@ def compute_stats(
 ) -> Stats:
     table = price_table(registry.settings())
     repeats = _repeats(registry, agents) if len(agents) > 1 else {}
+    notices: list[str] = []
+
+    def count(agent: AgentFolder, database: Database) -> list[Counted]:
+        grouping, without = _GROUPINGS.get(by, "none"), repeats.get(agent, ())
+        parts = responses.sums(
+            database, grouping, table.thresholds, start=start, stop=stop, tool=tool, without=without
+        )
+        sessions = (
+            read_session(database, agent.id, part.group) if by == "session" else None for part in parts
+        )
+        return [
+            Counted(agent.id, each.title if each else None, part)
+            for each, part in zip(sessions, parts, strict=True)
+        ]
+
+    stats = tally(
+        by, table, (each for _, found in registry.ask_each(agents, count, notices) for each in found)
+    )
+    stats.notices = notices
+    return stats
+
+
+def tally(by: StatsBy, table: PriceTable, counted: Iterable[Counted]) -> Stats:
     stats = Stats(by=by, totals=Usage(), rows=[], price_source=table.source, price_date=table.date)
     rows: dict[str, UsageRow] = {}
     unpriced: set[str] = set()
-
-    def add_agent(agent: AgentFolder, database: Database) -> None:
-        grouping, without = _GROUPINGS.get(by, "none"), repeats.get(agent, ())
-        for part in responses.sums(
-            database, grouping, table.thresholds, start=start, stop=stop, tool=tool, without=without
-        ):
-            key = _key(by, agent, part)
-            if key not in rows:
-                rows[key] = UsageRow(key=key)
-                if by == "session" and (session := read_session(database, agent.id, key)):
-                    rows[key].agent, rows[key].title = agent.id, session.title
-            if not add_sum(table, part, rows[key], stats.totals):
-                unpriced.add(part.tokens.model + " (fast)" * (part.tokens.variant == "fast"))
-
-    for _ in registry.ask_each(agents, add_agent, stats.notices):
-        pass
+    for agent, title, part in counted:
+        key = _key(by, agent, part)
+        if key not in rows:
+            rows[key] = UsageRow(key=key, agent=agent if by == "session" else None, title=title)
+        if not add_sum(table, part, rows[key], stats.totals):
+            unpriced.add(part.tokens.model + " (fast)" * (part.tokens.variant == "fast"))
     stats.rows = sorted(rows.values(), key=lambda row: row.key)
     if by not in ("day", "month"):
         stats.rows.sort(key=lambda row: row.cost or 0, reverse=True)
@@ -72,11 +93,11 @@ def add_sum(table: PriceTable, part: Sum, *usages: Usage) -> bool:
     return cost is not None
 
 
-def _key(by: StatsBy, agent: AgentFolder, part: Sum) -> str:
+def _key(by: StatsBy, agent: str, part: Sum) -> str:
     if by in ("day", "month"):
         day = _local_day(part.group)
         return day[:7] if by == "month" else day
-    return {"agent": agent.id, "model": part.tokens.model, "session": part.group}[by]
+    return {"agent": agent, "model": part.tokens.model, "session": part.group}[by]
 
 
 def _local_day(moment: str) -> str:

@@ -13,7 +13,7 @@ from msgspec import Meta, Struct, field
 
 from tellback.chat.config import AssistantConfig
 from tellback.errors import InvalidInput
-from tellback.settings import _check_names as check_names
+from tellback.settings import check_names as check_names
 from tellback.voice.phrases import WakePhrases, words_of
 
 _BARE_NAME = re.compile(r"\w[\w.-]*(?<!\.onnx)")

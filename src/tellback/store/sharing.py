@@ -1,0 +1,34 @@
+"""Reads an agent session by session, for the team index."""
+
+from typing import Any
+
+from tellback.store.database import Database
+
+
+def session_rows(database: Database, session_id: str) -> list[tuple[int, str, str]]:
+    """Row, id and thread of each message, in order."""
+    sql = "SELECT id, uid, coalesce(thread, '') FROM messages WHERE session_id = ? ORDER BY id"
+    return database.rows(sql, (session_id,))
+
+
+def session_facts(database: Database) -> list[Any]:
+    """Each session's number and id, and then values that change whenever it or its usage does."""
+    return database.rows(
+        """SELECT s.id, s.session_id, s.message_count, s.title, s.cwd, s.branch, s.continues, r.count, r.output
+        FROM conversation_sessions s LEFT JOIN (
+            SELECT session_id, count(*) AS count, total(output) AS output FROM responses GROUP BY session_id
+        ) r USING (session_id)
+        WHERE s.message_count ORDER BY s.last_activity DESC"""
+    )
+
+
+def responses_by_session(database: Database) -> dict[str, list[Any]]:
+    """Key, session, message id, time, model, variant and the five counts."""
+    found: dict[str, list[Any]] = {}
+    for row in database.stream(
+        """SELECT key, r.session_id, m.uid, r.created_at, model, variant,
+                  input, output, cache_read, cache_write_5m, cache_write_1h
+        FROM responses r LEFT JOIN messages m ON m.id = r.message"""
+    ):
+        found.setdefault(row[1], []).append(row)
+    return found

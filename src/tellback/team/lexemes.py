@@ -1,0 +1,35 @@
+"""PostgreSQL's full-text types, filled with the stems of agent.db's tokenizer so that both find the same."""
+
+from collections.abc import Iterable
+
+from tellback.search.query import Term
+from tellback.store.keywords import tokenize
+from tellback.words import indexed_text
+
+# The limits of a tsvector, which may take 1 MB in all.
+_LAST_POSITION = 16_383
+_MOST_POSITIONS = 64
+_MOST_STEMS = 12_000
+_LONGEST_STEM = 60
+
+
+def tsvector(text: str) -> str:
+    positions: dict[str, list[str]] = {}
+    for position, (_, _, stem) in enumerate(tokenize(indexed_text(text).encode()), 1):
+        if stem in positions:
+            if position < _LAST_POSITION and len(positions[stem]) < _MOST_POSITIONS:
+                positions[stem].append(str(position))
+        elif len(positions) < _MOST_STEMS and len(stem.encode()) <= _LONGEST_STEM:
+            positions[stem] = [str(min(position, _LAST_POSITION))]
+    return " ".join(f"{_quoted(stem)}:{','.join(found)}" for stem, found in positions.items())
+
+
+def tsquery(terms: Iterable[Term]) -> str:
+    """All of the terms, each with its words in a row."""
+    return " & ".join(
+        f"({' <-> '.join(_quoted(stem[:_LONGEST_STEM]) for stem in term.stems)})" for term in terms
+    )
+
+
+def _quoted(stem: str) -> str:
+    return "'" + stem.replace("\\", "\\\\").replace("'", "''") + "'"

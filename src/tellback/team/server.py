@@ -1,0 +1,136 @@
+"""Connections to the team's PostgreSQL. The address comes from the environment, and goes nowhere else."""
+
+import logging
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
+
+from tellback.errors import TeamUnavailable
+
+if TYPE_CHECKING:
+    import psycopg
+
+URL_VARIABLE = "TELLBACK_TEAM_URL"
+_MOST_CONNECTIONS = 8
+_DEFAULTS = {
+    "connect_timeout": "5",
+    "application_name": "tellback",
+    "client_encoding": "utf8",
+    # A server that vanishes in the middle of a push must not hold it for hours.
+    "keepalives_idle": "20",
+    "tcp_user_timeout": "60000",
+}
+_PASSWORD = re.compile(r"://[^/:@]*:(.+)@|password\s*=\s*'?([^\s'&]+)")
+
+
+def require_extra() -> None:
+    if not find_spec("psycopg"):
+        raise TeamUnavailable("The team index needs an extra: in Tellback's clone, `pip install '.[team]'`.")
+
+
+class Server:
+    """Threads may share one. It connects only when asked, so that it can be made where no server is."""
+
+    def __init__(self) -> None:
+        self._idle: list[psycopg.Connection[Any]] = []
+        self._turns = threading.BoundedSemaphore(_MOST_CONNECTIONS)
+
+    @contextmanager
+    def reading(self) -> Iterator["psycopg.Connection[Any]"]:
+        """One snapshot, which a replica can give too."""
+        with self.connection() as connection, connection.transaction():
+            connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield connection
+
+    @contextmanager
+    def connection(self) -> Iterator["psycopg.Connection[Any]"]:
+        with _explained(), self._turns:
+            connection = self._take_idle() or _connect()
+            try:
+                yield connection
+            except BaseException:
+                connection.close()
+                raise
+            self._idle.append(connection)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def _take_idle(self) -> "psycopg.Connection[Any] | None":
+        """The server may have been restarted since one was last used."""
+        import psycopg
+
+        while True:
+            try:
+                connection = self._idle.pop()
+                connection.execute("")
+            except IndexError:
+                return None
+            except psycopg.OperationalError:
+                connection.close()
+            else:
+                return connection
+
+
+def _connect() -> "psycopg.Connection[Any]":
+    import psycopg
+
+    if not (url := os.environ.get(URL_VARIABLE, "").strip()):
+        raise TeamUnavailable(
+            f"{URL_VARIABLE} is not set; set it to postgresql://USER:PASSWORD@HOST/DATABASE."
+        )
+    try:
+        given = psycopg.conninfo.conninfo_to_dict(url)
+        # An @ or a / in the password ends it early, and the rest would be printed as a host or a port.
+        if "@" in f"{given.get('host')}{given.get('dbname')}" or not re.fullmatch(
+            r"[\d,]*", str(given.get("port", ""))
+        ):
+            raise psycopg.ProgrammingError
+    except psycopg.ProgrammingError:
+        raise TeamUnavailable(
+            f"{URL_VARIABLE} is not an address like postgresql://USER:PASSWORD@HOST/DATABASE; "
+            "write special characters in it as %40 and the like."
+        ) from None
+    logging.getLogger("psycopg").addHandler(logging.NullHandler())
+    options: dict[str, Any] = _DEFAULTS | given
+    # Plans depend on how common a query's words are, so none is prepared.
+    connection = psycopg.connect(**options, autocommit=True, prepare_threshold=None)
+    connection.execute("SET search_path = tellback, public; SET jit = off; SET timezone = 'UTC'")
+    return connection
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    import psycopg
+    from psycopg import errors
+
+    try:
+        yield
+    except errors.UndefinedTable:
+        raise TeamUnavailable(
+            "This database has no team index that you may read; its owner runs `tellback team init --member YOU`."
+        ) from None
+    except errors.ReadOnlySqlTransaction:
+        raise TeamUnavailable(
+            f"That server is a read-only replica; point {URL_VARIABLE} at the primary."
+        ) from None
+    except psycopg.OperationalError as error:
+        raise TeamUnavailable(
+            f"The team's server cannot be used ({_told(error)}); check {URL_VARIABLE}."
+        ) from None
+    except psycopg.Error as error:
+        raise TeamUnavailable(f"The team's server refused: {_told(error)}.") from None
+
+
+def _told(error: Exception) -> str:
+    text = str(error).strip().partition("\n")[0].rstrip(".")
+    for match in _PASSWORD.finditer(os.environ.get(URL_VARIABLE, "")):
+        password = match[1] or match[2]
+        text = text.replace(password, "***").replace(unquote(password), "***")
+    return text
