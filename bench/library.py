@@ -90,7 +90,8 @@ def _bare_rate(texts: list[str], home: Path) -> float:
 def sample_queries(home: Path) -> tuple[list[str], list[str]]:
     """Runs of two to four words from replies, and whole prompts."""
     chance, registry = random.Random(0), Registry(home, list)
-    sql = "SELECT content FROM messages WHERE kind = ? AND length(content) BETWEEN ? AND ? ORDER BY uid LIMIT 40"
+    sql = """SELECT content FROM messages
+    WHERE kind = ? AND length(content) BETWEEN ? AND ? ORDER BY uid LIMIT 40"""
 
     def texts(*values: object) -> list[str]:
         answers = registry.ask_each(registry.agents(), lambda _, database: database.rows(sql, values))
@@ -100,9 +101,8 @@ def sample_queries(home: Path) -> tuple[list[str], list[str]]:
     short = sorted({chance.choice(found) for found in runs if found})
     questions = [" ".join(text.split()) for text in texts("prompt", 40, 160)]
     registry.close()
-    return chance.sample(short, min(_QUERIES, len(short))), chance.sample(
-        questions, min(_QUERIES, len(questions))
-    )
+    short, questions = (chance.sample(some, min(_QUERIES, len(some))) for some in (short, questions))
+    return short, questions
 
 
 def repository_of_an_edit(home: Path, folder: Path) -> None:
@@ -110,7 +110,8 @@ def repository_of_an_edit(home: Path, folder: Path) -> None:
     registry = Registry(home, list)
     with registry.read(registry.agents()[0]) as database:
         text, written = database.row(
-            "SELECT content, created_at FROM messages WHERE tool_action = 'edit' ORDER BY length(content) DESC, uid"
+            """SELECT content, created_at FROM messages
+            WHERE tool_action = 'edit' ORDER BY length(content) DESC, uid"""
         )
     registry.close()
     change = parse_patch(text)[0]

@@ -70,7 +70,7 @@ def _is_listening(port: int) -> bool:
 
 
 def latencies(port: int, path: str, queries: Sequence[str], **parameters: object) -> tuple[float, float]:
-    """Median and 95th percentile in milliseconds. The first few queries only warm up, and none is repeated."""
+    """Median and 95th percentile in milliseconds. The first few queries only warm up; none is repeated."""
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
     times = []
     for query in queries:

@@ -42,7 +42,8 @@ def pack(outcome: Outcome, budget: int) -> Context:
         if other and other.content in seen:
             other = None
         block = _fit(len(blocks) + 1, found, other, highlighter, budget - used)
-        if block is None:
+        # Together the blocks may be taken for code, which costs more than their sum.
+        if block is None or estimate_tokens("\n\n".join([*blocks, block])) > budget:
             break
         blocks.append(block)
         quoted.append(found)
@@ -51,7 +52,9 @@ def pack(outcome: Outcome, budget: int) -> Context:
             seen.add(other.content)
         used += _cost(block)
     results = structs.replace(outcome.results, count=len(quoted), results=[each.hit for each in quoted])
-    return Context(**structs.asdict(results), text="\n\n".join(blocks), tokens=used, budget=budget)
+    text = "\n\n".join(blocks)
+    tokens = max(used, estimate_tokens(text))
+    return Context(**structs.asdict(results), text=text, tokens=tokens, budget=budget)
 
 
 def _cost(block: str) -> int:
