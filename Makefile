@@ -62,6 +62,6 @@ $(BIN)/pip:
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Tellback and its development tools into .venv."
-	@$(INSTALL) --editable '.[dev,graphiti,voice]'
+	@$(INSTALL) --editable '.[dev,graphiti,team,voice]'
 	@.ci/falkordb $(BIN)/python
 	@touch .venv/.installed $@
