@@ -54,6 +54,18 @@ def test_a_budget_holds_cited_passages_with_their_question(library, logs, log):
     assert context.tokens > 1500
 
 
+def test_a_budget_holds_when_prose_and_code_are_quoted_together(library, logs, log):
+    for number in range(40):
+        is_code = number % 4 == 0
+        log.reply(
+            f"eviction {number} " + ("a_long.dotted/name_v2 " * 28 if is_code else "cache stored " * 44)
+        )
+    library.index(logs, embed=False)
+    for budget in range(300, 3000, 150):
+        context = library.context("eviction", budget=budget)
+        assert 0 < estimate_tokens(context.text) <= context.tokens <= budget
+
+
 def test_show_opens_a_hit_among_its_neighbours_and_nests_subagents(library, logs, log):
     log.prompt("one")
     log.reply("two")

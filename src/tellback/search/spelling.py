@@ -26,7 +26,7 @@ def doubtful_terms(terms: Iterable[Term]) -> list[Term]:
 def near_stems(database: Database, term: Term) -> Counter[str]:
     """The stems of the words one slip away, and how many messages have each."""
     word = term.text.lower()
-    wanted = _stems_one_slip_away(word)
+    wanted = stems_one_slip_away(word)
     # Scanning all terms would be slow, and a slip is rarely in the first letter.
     found = keywords.terms_starting(database, "dialogue", {word[0], word[1:3], word[1] + word[0]})
     found += keywords.terms_starting(database, "tool", [word[:4]])
@@ -46,7 +46,7 @@ def corrected(query: Query, guesses: dict[Term, str]) -> Query:
 
 
 @lru_cache(maxsize=16)
-def _stems_one_slip_away(word: str) -> frozenset[str]:
+def stems_one_slip_away(word: str) -> frozenset[str]:
     """A slip is a letter added, dropped or changed, or two letters swapped."""
     variants = []
     for position in range(len(word) + 1):

@@ -16,7 +16,8 @@ from tellback.usage.messages import add_usage
 from tellback.usage.prices import PriceTable
 
 _SESSIONS = """
-SELECT session_id, a.id, tool, title, cwd, branch, created_at, last_activity, s.messages, continues, owner, host
+SELECT session_id, a.id, tool, title, cwd, branch, created_at, last_activity, s.messages, continues,
+       owner, host
 FROM sessions s JOIN agents a USING (agent)
 """
 _SESSION_FIELDS = (
@@ -38,6 +39,11 @@ FROM unnest(%s::uuid[], %s::text[]) k (a, u), LATERAL (
     FROM messages WHERE agent = k.a AND uid = k.u OFFSET 0
 ) m
 """
+_BY_PREFIX = """(
+    SELECT {id}, agent::text, session_id, {uid} FROM {table}
+    WHERE (%(agent)s::uuid IS NULL OR agent = %(agent)s) AND {id} BETWEEN %(low)s AND %(high)s
+    ORDER BY 1, 2 LIMIT 5
+)"""
 
 
 def storable(text: str) -> str:
@@ -135,14 +141,9 @@ def resolve(
 ) -> tuple[str, str, str | None]:
     """The agent, the session, and the message if an id, or the start of one, names a message."""
     wanted = storable(wanted).strip()
-    where = "(%(agent)s::uuid IS NULL OR agent = %(agent)s) AND {0} BETWEEN %(low)s AND %(high)s ORDER BY 1, 2 LIMIT 5"
-    sql = (
-        f"(SELECT session_id, agent::text, session_id, NULL FROM sessions WHERE {where.format('session_id')})"
-    )
+    sql = _BY_PREFIX.format(id="session_id", uid="NULL", table="sessions")
     if not session:
-        sql += (
-            f"UNION ALL (SELECT uid, agent::text, session_id, uid FROM messages WHERE {where.format('uid')})"
-        )
+        sql += "UNION ALL" + _BY_PREFIX.format(id="uid", uid="uid", table="messages")
     rows = connection.execute(sql, {"agent": agent, "low": wanted, "high": wanted + "\U0010ffff"}).fetchall()
     chosen = browse.choose([row[0] for row in rows], wanted, "session" if session else "message or session")
     return next((agent, session_id, uid) for id, agent, session_id, uid in rows if id == chosen)

@@ -1,9 +1,9 @@
 """Has PostgreSQL pick candidates for the ranker: by rare words, by words together, and by meaning."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, pairwise
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,11 +13,8 @@ from psycopg.rows import namedtuple_row
 from tellback.records import KINDS, ROLES
 from tellback.search.candidates import (
     Candidates,
-    Documents,
-    Field,
     FieldStatistics,
     Floats,
-    Postings,
     Statistics,
 )
 from tellback.search.filters import Filters
@@ -25,8 +22,8 @@ from tellback.search.query import Query, Term
 from tellback.search.ranking import term_shares
 from tellback.search.snippets import Span
 from tellback.store import keywords
+from tellback.team.described import candidates_of
 from tellback.team.lexemes import tsquery
-from tellback.times import parse_timestamp, to_seconds
 
 Key = tuple[str, str]
 """An agent and a message's id."""
@@ -38,7 +35,6 @@ _COMMON_WORDS_PAIRED = 4
 _MOST_TERMS = 16
 _SAMPLE = 1500
 _SHORTLIST = 100
-_GAP_BETWEEN_THREADS = 16
 _IS_IN = {"dialogue": "position IS NOT NULL", "tool": "position IS NULL"}
 
 
@@ -56,6 +52,8 @@ class Picked:
     statistics: Statistics
     keys: dict[keywords.Field, list[Key]]
     passages: dict[Key, Span]
+    unmet: list[Term]
+    """Terms that no allowed message has."""
 
 
 class Picker:
@@ -78,11 +76,14 @@ class Picker:
             "tool": filters.tool,
         }
         tests = [f"{name} = %({name})s" for name, value in wanted.items() if value is not None]
-        tests += ["created_at >= %(start)s"] * bool(filters.start) + ["created_at < %(stop)s"] * bool(
-            filters.stop
-        )
+        if filters.start:
+            tests.append("created_at >= %(start)s")
+        if filters.stop:
+            tests.append("created_at < %(stop)s")
         self._filter = " AND ".join(tests) or "true"
-        self._allowed = self._filter + " AND words @@ %(required)s::tsquery" * bool(query.required)
+        self._allowed = self._filter
+        if query.required:
+            self._allowed += " AND words @@ %(required)s::tsquery"
         self._values = wanted | {
             "start": filters.start,
             "stop": filters.stop,
@@ -105,15 +106,23 @@ class Picker:
             ),
             _statistics(totals.messages - totals.dialogue, 1.0, lists["tool"], common),
         )
-        dialogue = self._by_words("dialogue", lists["dialogue"], statistics.dialogue) | self._by_meaning(
-            vector
-        )
-        dialogue_rows = self._describe_dialogue(dialogue, vector)
+        by_words = self._by_words("dialogue", lists["dialogue"], statistics.dialogue)
+        dialogue_rows = self._describe_dialogue(by_words | self._by_meaning(vector), vector)
         tool_rows = self._describe_tool_text(self._by_words("tool", lists["tool"], statistics.tool))
-        return self._assemble(dialogue_rows, tool_rows, statistics, vector)
+        found = zip(terms, lists["dialogue"], lists["tool"], strict=True)
+        unmet = [term for term, said, used in found if not said and not used]
+        return Picked(
+            candidates_of(dialogue_rows, tool_rows, len(terms), vector),
+            statistics,
+            {"dialogue": [_key(row) for row in dialogue_rows], "tool": [_key(row) for row in tool_rows]},
+            {_key(row): (row.start, row.stop) for row in dialogue_rows if row.cosine is not None},
+            unmet,
+        )
 
     def _probe(self, field: keywords.Field, groups: Sequence[Sequence[Term]], limit: int) -> list[list[Key]]:
         """For each group, messages that have all of its terms."""
+        if not groups:
+            return []
         found: list[list[Key]] = [[] for _ in groups]
         probes = [
             f"""(SELECT {number}, agent::text, uid FROM messages
@@ -121,9 +130,7 @@ class Picker:
             for number in range(len(groups))
         ]
         values = self._values | {f"q{number}": tsquery(group) for number, group in enumerate(groups)}
-        for number, agent, uid in (
-            self._connection.execute(" UNION ALL ".join(probes), values) if groups else ()
-        ):
+        for number, agent, uid in self._connection.execute(" UNION ALL ".join(probes), values):
             found[number].append((agent, uid))
         return found
 
@@ -179,16 +186,15 @@ class Picker:
     def _columns(self) -> tuple[str, dict[str, Any]]:
         """What the ranker must know of a message. The last of its matches is that of the whole query."""
         terms = self._query.terms
-        whole = (
-            [self._query.whole] if self._query.whole else terms[:1] * (sum(t.weight == 1 for t in terms) == 1)
-        )
+        whole = [self._query.whole] if self._query.whole else []
+        if not whole and sum(term.weight == 1 or term.is_guess for term in terms) == 1:
+            whole = terms[:1]
         tests = [f"words @@ %(q{number})s::tsquery" for number in range(len(terms))]
         tests.append("words @@ %(whole)s::tsquery" if terms and whole else "false")
-        values = {f"q{number}": tsquery([term]) for number, term in enumerate(terms)} | {
-            "whole": tsquery(whole)
-        }
-        columns = f"""agent, uid, session_id, thread, position, created_at, length, checksum, kind, role, asks,
-        coalesce({self._allowed}, false) AS allowed, ARRAY[{", ".join(tests)}] AS matches"""
+        values = {f"q{number}": tsquery([term]) for number, term in enumerate(terms)}
+        values["whole"] = tsquery(whole)
+        columns = f"""agent, uid, session_id, thread, position, created_at, length, checksum, kind, role,
+        asks, coalesce({self._allowed}, false) AS allowed, ARRAY[{", ".join(tests)}] AS matches"""
         return columns, self._values | values
 
     def _describe_tool_text(self, keys: set[Key]) -> list[Any]:
@@ -204,7 +210,8 @@ class Picker:
         WITH near AS (
             SELECT DISTINCT k.a, m.session_id AS s, m.thread AS t, m.position + step AS p
             FROM unnest(%(agents)s::uuid[], %(uids)s::text[]) k (a, u),
-            LATERAL (SELECT * FROM messages WHERE agent = k.a AND uid = k.u OFFSET 0) m, generate_series(-2, 2) step
+            LATERAL (SELECT * FROM messages WHERE agent = k.a AND uid = k.u OFFSET 0) m,
+            generate_series(-2, 2) step
         )
         SELECT m.*, best.*, (
             SELECT -(vector_sum <#> %(vector)s::vector) / passages FROM sessions
@@ -224,27 +231,8 @@ class Picker:
 
     def _rows(self, sql: str, values: dict[str, Any]) -> list[Any]:
         """Other members wrote these, perhaps with a later release."""
-        rows = self._connection.cursor(row_factory=namedtuple_row).execute(sql, values)
+        rows: Iterable[Any] = self._connection.cursor(row_factory=namedtuple_row).execute(sql, values)
         return [row for row in rows if row.kind in KINDS and row.role in ROLES]
-
-    def _assemble(
-        self, dialogue: list[Any], tool: list[Any], statistics: Statistics, vector: Floats | None
-    ) -> Picked:
-        sessions: dict[Key, int] = {}
-        for row in (*dialogue, *tool):
-            sessions.setdefault((row.agent, row.session_id), len(sessions))
-        topics = np.zeros(len(sessions), np.float32)
-        for row in dialogue:
-            topics[sessions[row.agent, row.session_id]] = max(row.topic or 0, 0)
-        length = 0 if vector is None else np.linalg.norm(vector)
-        similarity = np.array([row.cosine for row in dialogue], np.float32) * length
-        count = len(self._query.terms)
-        return Picked(
-            Candidates(_field(dialogue, sessions, count), _field(tool, sessions, count), similarity, topics),
-            statistics,
-            {"dialogue": [_key(row) for row in dialogue], "tool": [_key(row) for row in tool]},
-            {_key(row): (row.start, row.stop) for row in dialogue if row.cosine is not None},
-        )
 
 
 def searchable_part(query: Query, *, use_words: bool) -> Query:
@@ -266,29 +254,3 @@ def _statistics(
     pairs = zip(lists, common, strict=True)
     frequencies = [min(max(len(keys), round(share * count)), count) for keys, share in pairs]
     return FieldStatistics(count, max(mean_length, 1), np.array(frequencies, np.int64))
-
-
-def _field(rows: list[Any], sessions: dict[Key, int], terms: int) -> Field:
-    def column(values: Any, dtype: type = np.int64) -> Any:
-        return np.array(list(values), dtype)
-
-    steps = [0] + [
-        min((after.position or 0) - (row.position or 0), _GAP_BETWEEN_THREADS)
-        if (row.agent, row.session_id, row.thread) == (after.agent, after.session_id, after.thread)
-        else _GAP_BETWEEN_THREADS
-        for row, after in pairwise(rows)
-    ]
-    times = (parse_timestamp(row.created_at) for row in rows)
-    documents = Documents(
-        session=column(sessions[row.agent, row.session_id] for row in rows),
-        position=np.cumsum(steps)[: len(rows)],
-        time=column(round(to_seconds(time) * 1000) if time else 0 for time in times),
-        length=column(max(row.length, 1) for row in rows),
-        text=column(row.checksum for row in rows),
-        kind=column(KINDS.index(row.kind) for row in rows),
-        role=column(ROLES.index(row.role) for row in rows),
-        asks=column((row.asks for row in rows), bool),
-    )
-    *having, exact = (np.flatnonzero([row.matches[number] for row in rows]) for number in range(terms + 1))
-    postings = [Postings(found, np.ones(len(found), np.int64)) for found in having]
-    return Field(documents, column((row.allowed for row in rows), bool), postings, exact)

@@ -20,7 +20,7 @@ from tellback.search.query import NO_SUCH_PHRASE, Query, parse_query
 from tellback.search.ranking import rank
 from tellback.search.snippets import Highlighter
 from tellback.search.verdict import matches_well
-from tellback.team import browse, schema
+from tellback.team import browse, schema, spelling
 from tellback.team.candidates import Key, Picked, Picker, Totals, searchable_part
 from tellback.team.server import Server
 from tellback.usage.prices import PriceTable
@@ -42,29 +42,23 @@ class TeamSearch:
         with self._server.reading() as connection:
             model, key = schema.read_settings(connection).model, browse.agent_key(connection, agent)
             if filters.session is not None:
-                filters = replace(
-                    filters, session=browse.resolve(connection, key, filters.session, session=True)[1]
-                )
-            *counts, embedded, passages, vector_sum = connection.execute(_TOTALS, {"agent": key}).fetchall()[
-                0
-            ]
+                _, session_id, _ = browse.resolve(connection, key, filters.session, session=True)
+                filters = replace(filters, session=session_id)
+            (row,) = connection.execute(_TOTALS, {"agent": key})
+            *counts, embedded, passages, vector_sum = row
             totals, vector = Totals(*counts), None
-            if (
-                type != "keyword"
-                and passages
-                and query.text
-                and (made := self._embed(query, model, type, notices)) is not None
-            ):
-                vector = without_background(made, np.array(json.loads(vector_sum)), passages)
+            if type != "keyword" and passages and query.text:
+                vector = self._embed(query, model, type, notices)
+            if vector is not None:
+                vector = without_background(vector, np.array(json.loads(vector_sum)), passages)
             picked = Picker(connection, query, filters, key, totals, limit).pick(vector)
-            candidates = picked.candidates
-            if (
-                query.required
-                and type == "hybrid"
-                and not (candidates.dialogue.allowed.any() or candidates.tool.allowed.any())
-            ):
+            has_any = picked.candidates.dialogue.allowed.any() or picked.candidates.tool.allowed.any()
+            if query.required and type == "hybrid" and not has_any:
                 notices.append(NO_SUCH_PHRASE)
                 query = replace(query, required=[])
+                picked = Picker(connection, query, filters, key, totals, limit).pick(vector)
+            if (mended := spelling.corrected(connection, key, query, picked.unmet)) != query:
+                query = mended
                 picked = Picker(connection, query, filters, key, totals, limit).pick(vector)
             found = self._hits(connection, query, picked, filters.min_relevance, limit)
         is_weak = bool(found) and not matches_well(query, picked.candidates, picked.statistics)

@@ -13,7 +13,8 @@ from tellback.usage.stats import Counted
 
 _SIZE = "input + cache_read + cache_write_5m + cache_write_1h"
 # The quarter of an hour, since every time zone is a whole number of those from UTC.
-_QUARTER = "coalesce(left(created_at, 14) || lpad((substr(created_at, 15, 2)::int / 15 * 15)::text, 2, '0') || 'Z', '')"
+_MINUTE = "lpad((substr(created_at, 15, 2)::int / 15 * 15)::text, 2, '0')"
+_QUARTER = f"coalesce(left(created_at, 14) || {_MINUTE} || 'Z', '')"
 _GROUPS = {"day": _QUARTER, "month": _QUARTER, "session": "session_id"}
 
 
@@ -39,7 +40,8 @@ def count_usage(
             SELECT agent, {_GROUPS.get(by, "''")} AS label, count(*), max({_SIZE}), model, variant, {sums}
             FROM (
                 SELECT {"DISTINCT ON (key)" if once else ""} * FROM responses
-                WHERE (%(agent)s::uuid IS NULL OR agent = %(agent)s) AND (%(tool)s::text IS NULL OR tool = %(tool)s)
+                WHERE (%(agent)s::uuid IS NULL OR agent = %(agent)s)
+                  AND (%(tool)s::text IS NULL OR tool = %(tool)s)
                   AND (%(start)s::text IS NULL OR created_at >= %(start)s)
                   AND (%(stop)s::text IS NULL OR created_at < %(stop)s)
                 {"ORDER BY key, output DESC, agent" if once else ""}

@@ -1,0 +1,133 @@
+"""The team index answers as the local library does."""
+
+import pytest
+from msgspec import structs
+from support.claude_logs import ClaudeLog
+
+from tellback import InvalidInput, Library, NotFound
+from tellback.team import candidates
+
+
+@pytest.fixture(scope="module")
+def pushed(new_team, tmp_path_factory):
+    folder, team = tmp_path_factory.mktemp("pushed"), new_team()
+    shop = ClaudeLog(folder / "logs" / "shop.jsonl")
+    shop.prompt("Which database should hold the baskets?")
+    shop.reply("Postgres, because Redis lost them at every failover.")
+    shop.tool("Bash", {"command": "git push"}, "fatal: no upstream configured for branch 'work'")
+    shop.prompt("Rename getUserById, and keep the café's 検索エンジン")
+    for number in range(12):
+        log = ClaudeLog(folder / "logs" / f"{number}.jsonl", cwd="/work/mail", start="2026-03-01T10:00:00Z")
+        log.prompt(f"Why does the queue stall in case {number}?")
+        for step in range(10):
+            log.reply(f"The queue worker {number} retries the delivery {step} times.")
+    with Library(folder / "home") as local:
+        local.index(folder / "logs")
+        with team.library("ann", folder / "home") as library:
+            library.push(["shop", "mail"])
+        yield team, local
+
+
+@pytest.fixture
+def local(pushed):
+    return pushed[1]
+
+
+@pytest.fixture
+def reader(pushed):
+    with pushed[0].library("reader") as library:
+        yield library
+
+
+@pytest.mark.parametrize(
+    ("query", "type"),
+    [
+        ("why were shopping carts moved out of the cache", "hybrid"),
+        ("where shopping carts are stored", "semantic"),
+        ("fatal: no upstream configured", "hybrid"),
+        ("failovers", "keyword"),
+        ("user by id", "keyword"),
+        ("cafe", "keyword"),
+        ("エンジン", "keyword"),
+        ('"lost them"', "keyword"),
+        ("failovre", "keyword"),
+    ],
+)
+def test_the_best_hit_is_that_of_local_search(reader, local, query, type):
+    ours, theirs = local.search(query, type=type)[0], reader.search(query, type=type)[0]
+    assert (theirs.id, theirs.snippet) == (ours.id, ours.snippet)
+    assert theirs.relevance_score == pytest.approx(ours.relevance_score, abs=0.05)
+    assert (theirs.agent, theirs.owner) == ("shop@ann", "ann")
+
+
+def test_a_narrow_filter_still_fills_the_page(reader):
+    """The 120 replies are all nearer to this than any prompt is."""
+    hits = reader.search("The queue worker retries when it stalls", type="semantic", kind="prompt", limit=12)
+    assert [hit.kind for hit in hits] == ["prompt"] * 12
+
+
+@pytest.mark.parametrize(
+    ("only", "agent"),
+    [({"agent": "shop"}, "shop@ann"), ({"until": "2026-02"}, "shop@ann"), ({"since": "2026-02"}, "mail@ann")],
+)
+def test_filters_leave_out_the_rest(reader, only, agent):
+    assert {hit.agent for hit in reader.search("queue baskets", **only)} == {agent}
+
+
+def test_words_too_common_to_list_are_found_together(reader, monkeypatch):
+    monkeypatch.setattr(candidates, "_MOST_POSTINGS", 3)
+    assert (
+        "worker 11 retries the delivery 7 "
+        in reader.search("worker 11 delivery 7", type="keyword")[0].snippet
+    )
+
+
+@pytest.mark.parametrize(
+    "query", ["'", "a & | ! (", "\\", "%s %(x)s", "\0", '"', "x" * 3000, ":* <->", "\ud800"]
+)
+def test_any_text_is_a_query(reader, local, query):
+    assert len(reader.search(query, type="keyword")) == len(local.search(query, type="keyword"))
+
+
+def test_a_subject_never_discussed_is_marked_weak(reader):
+    assert reader.search("recipe for lemon marmalade").weak
+    assert not reader.search("redis failover").weak
+
+
+def test_a_context_quotes_the_answer_with_its_question(reader):
+    text = reader.context("redis failover", budget=200).text
+    assert "user: Which database should hold the baskets?\nassistant: Postgres, because" in text
+
+
+def test_show_gives_the_same_messages(reader, local):
+    hit = reader.search("redis failover")[0]
+
+    def told(transcript):
+        return [(each.id, each.content, each.timestamp, each.cost) for each in transcript.messages]
+
+    for id in (hit.id[:10], hit.session_id):
+        assert told(reader.show(id)) == told(local.show(id))
+    with pytest.raises(NotFound):
+        reader.show("ffffffffffff")
+
+
+@pytest.mark.parametrize("by", ["day", "month", "model", "session"])
+def test_stats_are_those_of_the_agents(reader, local, by):
+    ours, theirs = local.stats(by=by), reader.stats(by=by)
+    assert ours.totals.cost > 0
+    assert structs.astuple(theirs.totals) == structs.astuple(ours.totals)
+    assert {row.key: row.cost for row in theirs.rows} == {row.key: row.cost for row in ours.rows}
+
+
+def test_what_two_members_pushed_is_found_and_counted_once(team, library, logs, log):
+    log.prompt("why did the webhook fire twice")
+    log.reply("It had no idempotency key.")
+    library.index(logs, embed=False)
+    for member in ("ann", "bob"):
+        with team.library(member) as shared:
+            shared.push(["shop"])
+    with team.library("reader") as reader:
+        assert len(reader.search("webhook", type="keyword", kind="prompt")) == 1
+        assert reader.stats().totals.cost == library.stats().totals.cost
+        with pytest.raises(InvalidInput, match="shop@ann"):
+            reader.search("webhook", agent="shop")
