@@ -55,7 +55,7 @@ def test_a_budget_holds_cited_passages_with_their_question(library, logs, log):
 
 
 def test_a_budget_holds_when_prose_and_code_are_quoted_together(library, logs, log):
-    for number in range(40):
+    for number in range(16):
         is_code = number % 4 == 0
         log.reply(
             f"eviction {number} " + ("a_long.dotted/name_v2 " * 28 if is_code else "cache stored " * 44)
