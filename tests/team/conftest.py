@@ -2,7 +2,6 @@ import itertools
 from pathlib import Path
 
 import pytest
-
 from support.postgres import Postgres
 from support.team import MEMBERS, OWNER, READER, Team
 
