@@ -27,13 +27,13 @@ def test_one_worker_at_a_time_and_none_left_behind(library, logs, tmp_path):
     library.index(logs, embed=False)
     with Library() as other:
         first = library.follow()
-        child = wait_until(lambda: first._child)
+        child = wait_until(lambda: first._children.get("worker"))
         with other.follow() as second:
             (tmp_path / "later").mkdir()
             library.index(tmp_path / "later", embed=False)
-            assert second._child is None
+            assert not second._children
             first.close()
             assert child.returncode == 0
             ClaudeLog(tmp_path / "later" / "a.jsonl").prompt("from a source added since")
             wait_until(lambda: found(other, "source"))
-        assert second._child.returncode == 0
+        assert second._children["worker"].returncode == 0

@@ -1,5 +1,6 @@
 """The parent's side: keeps a worker running, and tells a listener of progress and new messages."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -17,10 +18,12 @@ from tellback.files import locked
 from tellback.models import NewMessages, Progress
 from tellback.store import reading
 from tellback.store.database import Database
+from tellback.team.server import URL_VARIABLE
 
 Listener = Callable[[Progress | NewMessages], None]
 
 _TAKE_OVER_SECONDS = 3.0
+_RESTART_PUSHER_SECONDS = 60.0
 _LOOK_SECONDS = 0.5
 # Looking at an agent takes about 50 microseconds. This keeps a large library idle under 1% of a core.
 _LOOK_SECONDS_PER_AGENT = 0.01
@@ -37,11 +40,11 @@ class Follower:
         self._listener = listener
         self._set_stale = set_stale
         self._stop = threading.Event()
-        self._child: subprocess.Popen[bytes] | None = None
+        self._children: dict[str, subprocess.Popen[bytes]] = {}
         self._child_lock = threading.Lock()
         self._last_rows: dict[AgentFolder, int] = {}
         self._activity = Activity(registry)
-        tasks = [self._supervise]
+        tasks = [self._supervise, self._supervise_pushing]
         if listener:
             self._last_rows = dict(registry.ask_each(self._activity.changed_agents(), _last_row))
             tasks.append(self._look_for_messages)
@@ -58,8 +61,9 @@ class Follower:
     def close(self) -> None:
         self._stop.set()
         with self._child_lock:
-            if self._child and self._child.stdin:
-                self._child.stdin.close()
+            for child in self._children.values():
+                if child.stdin:
+                    child.stdin.close()
         for thread in self._threads:
             thread.join()
         # Opening and closing a database is what folds in a journal that the child left.
@@ -75,17 +79,41 @@ class Follower:
                 locked(self._registry.home / "locks" / "background", wait=False) as is_ours,
             ):
                 if is_ours:
-                    self._run_child()
+                    self._run_child("worker")
             self._stop.wait(_TAKE_OVER_SECONDS)
 
-    def _run_child(self) -> None:
+    def _supervise_pushing(self) -> None:
+        """Apart from the worker, as the process that runs that one may not have the team's address."""
+        while not self._shares_anything():
+            if self._stop.wait(_TAKE_OVER_SECONDS):
+                return
+        if not os.environ.get(URL_VARIABLE, "").strip():
+            text = f"Shared agents are not pushed from here, as {URL_VARIABLE} is not set."
+            self._pass_on(Progress("notice", text=text))
+            return
+        lock = self._registry.home / "locks" / "pushing"
+        while not self._stop.is_set():
+            with suppress(OSError), locked(lock, wait=False) as is_ours:
+                if is_ours:
+                    self._run_child("pusher")
+                    self._stop.wait(_RESTART_PUSHER_SECONDS)
+            self._stop.wait(_TAKE_OVER_SECONDS)
+
+    def _shares_anything(self) -> bool:
+        try:
+            team = self._registry.settings().team
+        except (TellbackError, OSError):  # the worker tells of it
+            return False
+        return bool(team.shared or team.forgotten)
+
+    def _run_child(self, module: str) -> None:
         # -P keeps the working directory, which may be any project, off the child's import path.
-        command = [sys.executable, "-P", "-m", "tellback.background.worker", str(self._registry.home)]
+        command = [sys.executable, "-P", "-m", f"tellback.background.{module}", str(self._registry.home)]
         with self._child_lock:
             if self._stop.is_set():
                 return
             # In a session of its own, so that Ctrl-C reaches the parent alone.
-            self._child = child = subprocess.Popen(
+            self._children[module] = child = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
             )
         with child:

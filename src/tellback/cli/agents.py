@@ -11,15 +11,21 @@ _HEADINGS = ("Agent", "Sessions", "Messages", "Tokens", "Cost", "Last active")
 
 
 @click.command("agents", epilog=options.examples("tellback agents", "tellback agents --json"))
+@options.team
 @options.no_refresh
 @options.as_json
-def command(no_refresh: bool, as_json: bool) -> None:
+def command(team: bool, no_refresh: bool, as_json: bool) -> None:
     """List the agents: one history a project."""
-    with reading_library(no_refresh=no_refresh) as library:
+    with reading_library(no_refresh=no_refresh, team=team) as library:
         agents = library.agents()
 
     if as_json:
         output.print_json({"agents": agents})
+    elif agents and team:
+        rows = ([*_row(agent), agent.host or "-"] for agent in agents)
+        output.print_table([*_HEADINGS, "Host"], rows, align="<>>>><<")
+    elif team:
+        output.notice("The team has no agents yet; `tellback team push AGENT` shares one.", style="")
     elif agents:
         output.print_table(_HEADINGS, map(_row, agents), align="<>>>><")
     else:

@@ -24,6 +24,7 @@ COMMANDS = (
     "forget",
     "doctor",
     "watch",
+    "team",
     "graphiti",
     "chat",
     "voice",

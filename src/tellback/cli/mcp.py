@@ -3,19 +3,22 @@
 import click
 
 from tellback.cli import options
-from tellback.cli.opening import open_library
+from tellback.cli.opening import open_library, open_team
 
 
 @click.command(
     "mcp",
-    epilog=options.examples("tellback mcp", "tellback setup", "claude mcp add tellback -- tellback mcp"),
+    epilog=options.examples(
+        "tellback mcp", "tellback mcp --team", "tellback setup", "claude mcp add tellback -- tellback mcp"
+    ),
 )
-def command() -> None:
+@options.team
+def command(team: bool) -> None:
     """Let an agent search its history, as an MCP server.
 
     A client starts it and talks to it on stdin and stdout; `tellback setup` registers it.
     """
     from tellback.mcp.stdio import serve
 
-    with open_library() as library:
+    with open_team() if team else open_library() as library:
         serve(library)

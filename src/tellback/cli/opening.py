@@ -12,6 +12,7 @@ from tellback.cli.views.report import no_logs_lines, report_lines, vectors_advic
 
 if TYPE_CHECKING:
     from tellback.library import Library
+    from tellback.team_library import TeamLibrary
 
 
 def open_library() -> "Library":
@@ -20,10 +21,18 @@ def open_library() -> "Library":
     return Library()
 
 
+def open_team() -> "TeamLibrary":
+    from tellback.team_library import TeamLibrary
+
+    return TeamLibrary()
+
+
 @contextmanager
-def reading_library(*, no_refresh: bool, needs_model: bool = False) -> Iterator["Library"]:
+def reading_library(
+    *, no_refresh: bool, needs_model: bool = False, team: bool = False
+) -> Iterator["Library"]:
     """The library for a command that reads: caught up with the logs, or filled if it is empty."""
-    with open_library() as library:
+    with open_team() if team else open_library() as library:
         if needs_model:
             library.warm_up()
         if not no_refresh:

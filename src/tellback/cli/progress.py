@@ -35,16 +35,19 @@ class Reporter:
 
 
 @contextmanager
-def indexing_progress() -> Iterator[Reporter]:
+def indexing_progress(stage: str = "reading", command: str = "index") -> Iterator[Reporter]:
+    """`stage` is the one that the work begins with, and `command` the one that resumes it."""
     bar = None
     if sys.stderr.isatty():
         from tellback.cli.views.bar import Bar
 
-        bar = Bar()
+        bar = Bar(stage)
     try:
         yield Reporter(bar)
     except KeyboardInterrupt:
-        raise Failure("Stopped. Nothing is lost: `tellback index` resumes from here.", INTERRUPTED) from None
+        raise Failure(
+            f"Stopped. Nothing is lost: `tellback {command}` resumes from here.", INTERRUPTED
+        ) from None
     finally:
         if bar:
             bar.close()

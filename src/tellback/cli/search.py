@@ -6,7 +6,7 @@ import click
 
 from tellback.cli import options, output
 from tellback.cli.opening import reading_library
-from tellback.cli.views.hits import hit_lines, no_hits_advice
+from tellback.cli.views.hits import hit_lines, no_hits_advice, origin_notes
 from tellback.models import Context, SearchResults, SearchType
 
 
@@ -16,6 +16,7 @@ from tellback.models import Context, SearchResults, SearchType
         "tellback search why did we drop redis",
         "tellback search '\"connection refused\"' --kind tool_result --since 3d",
         "tellback search how does login work --budget 2000",
+        "tellback search --team flaky websocket test",
         "tellback search -- --force-with-lease",
     ),
 )
@@ -37,6 +38,7 @@ from tellback.models import Context, SearchResults, SearchType
     metavar="TOKENS",
     help="Print cited passages for a model: as many as fit in TOKENS, whatever the limit.",
 )
+@options.team
 @options.no_refresh
 @options.as_json
 def command(
@@ -44,6 +46,7 @@ def command(
     search_type: SearchType,
     limit: int,
     budget: int | None,
+    team: bool,
     no_refresh: bool,
     as_json: bool,
     **filters: Any,
@@ -55,7 +58,7 @@ def command(
     # Bytes that the locale could not decode are most likely UTF-8.
     query = " ".join(words).encode(errors="surrogateescape").decode(errors="replace")
     results: SearchResults
-    with reading_library(no_refresh=no_refresh, needs_model=search_type != "keyword") as library:
+    with reading_library(no_refresh=no_refresh, needs_model=search_type != "keyword", team=team) as library:
         if budget is None:
             results = library.search(query, type=search_type, limit=limit, **filters)
         else:
@@ -68,6 +71,8 @@ def command(
         output.notice(no_hits_advice(results, filters, is_empty=is_empty), style="")
     elif isinstance(results, Context):
         output.print_text(results.text)
+        for note in origin_notes(results):
+            output.notice(note, style="dim")
     else:
         output.print_lines(hit_lines(results))
     for notice in results.notices:

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from tellback.cli import options, output
+from tellback.cli.failures import Failure
 from tellback.cli.opening import open_library, reading_library
 from tellback.cli.output import Line
 
@@ -19,7 +20,9 @@ _FILE = click.Path(readable=False, path_type=Path)
 @click.command(
     "serve",
     epilog=options.examples(
-        "tellback serve --open", "tellback serve --host 0.0.0.0 --tls-cert cert.pem --tls-key key.pem"
+        "tellback serve --open",
+        "tellback serve --team",
+        "tellback serve --host 0.0.0.0 --tls-cert cert.pem --tls-key key.pem",
     ),
 )
 @click.option("--host", default="127.0.0.1", metavar="HOST", help="Listen here (default 127.0.0.1).")
@@ -35,6 +38,7 @@ _FILE = click.Path(readable=False, path_type=Path)
 @click.option("--allow-host", metavar="NAME", multiple=True, help="Answer to this name too. Repeatable.")
 @click.option("--tls-cert", metavar="FILE", type=_FILE, help="Serve HTTPS with this PEM certificate.")
 @click.option("--tls-key", metavar="FILE", type=_FILE, help="Its key, if that is in another file.")
+@options.team
 def command(
     host: str,
     port: int,
@@ -43,17 +47,26 @@ def command(
     allow_host: tuple[str, ...],
     tls_cert: Path | None,
     tls_key: Path | None,
+    team: bool,
 ) -> None:
     """Serve the dashboard, the HTTP API and MCP.
 
     It follows your logs while it runs. Any address or name other than loopback needs a token, which is
     made for you and kept in the library; TELLBACK_TOKEN sets your own.
+
+    With --team it only reads the team index, so several can run at once; give them one TELLBACK_TOKEN.
     """
+    from tellback.team.server import URL_VARIABLE, require_extra
     from tellback.web import server
     from tellback.web.access import TOKEN_FILE, TOKEN_VARIABLE, host_name, is_loopback
 
     if tls_key and not tls_cert:
         raise click.UsageError("--tls-key needs --tls-cert.")
+    if team:
+        require_extra()
+        # A server that is down may come back, but a missing address will not.
+        if not os.environ.get(URL_VARIABLE, "").strip():
+            raise Failure(f"--team needs {URL_VARIABLE}; set it to postgresql://USER:PASSWORD@HOST/DATABASE.")
     if tls_cert:
         server.check_certificate(tls_cert, tls_key)
     # Until the server runs, SIGTERM too must unwind, so that the databases are closed.
@@ -78,5 +91,13 @@ def command(
 
                 threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
-        with reading_library(no_refresh=False) as library:
-            server.serve(library, listener, access, certificate=tls_cert, key=tls_key, on_ready=announce)
+        with reading_library(no_refresh=False, team=team) as library:
+            server.serve(
+                library,
+                listener,
+                access,
+                certificate=tls_cert,
+                key=tls_key,
+                on_ready=announce,
+                on_notice=output.notice,
+            )

@@ -28,6 +28,7 @@ from tellback.display import transcript_markdown, transcript_text
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
 @click.option("--html", is_flag=True, help="Print one standalone web page.")
 @options.agent
+@options.team
 @options.no_refresh
 @options.as_json
 def command(
@@ -37,6 +38,7 @@ def command(
     markdown: bool,
     html: bool,
     agent: str | None,
+    team: bool,
     no_refresh: bool,
     as_json: bool,
 ) -> None:
@@ -46,7 +48,7 @@ def command(
     """
     if markdown + html + as_json > 1:
         raise click.UsageError("Choose one of --html, --markdown and --json.")
-    with reading_library(no_refresh=no_refresh) as library:
+    with reading_library(no_refresh=no_refresh, team=team) as library:
         transcript = library.show(id, around=around, agent=agent)
 
     if as_json:

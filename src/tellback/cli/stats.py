@@ -29,17 +29,18 @@ from tellback.models import StatsBy
 @options.tool
 @options.since
 @options.until
+@options.team
 @options.no_refresh
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, for a spreadsheet.")
 @options.as_json
-def command(by: StatsBy, no_refresh: bool, as_csv: bool, as_json: bool, **filters: Any) -> None:
+def command(by: StatsBy, team: bool, no_refresh: bool, as_csv: bool, as_json: bool, **filters: Any) -> None:
     """Count tokens, and their cost at API list prices.
 
     Days and months are those of your time zone.
     """
     if as_csv and as_json:
         raise click.UsageError("Choose one of --csv and --json.")
-    with reading_library(no_refresh=no_refresh) as library:
+    with reading_library(no_refresh=no_refresh, team=team) as library:
         stats = library.stats(by=by, **filters)
 
     if as_json:

@@ -7,11 +7,11 @@ from pydantic import Field
 from tellback.display import counted, one_line, session_title
 from tellback.errors import InvalidInput
 from tellback.mcp import pages
-from tellback.mcp.answers import FRAME_TOKENS, NO_HISTORY, STALE, answer, call
+from tellback.mcp.answers import FRAME_TOKENS, NO_HISTORY, STALE, answer, call, origin
 from tellback.mcp.scope import Scope
 from tellback.models import Session
 
-_BUDGET = 2000
+BUDGET = 2000
 _SMALLEST_BUDGET = 300
 # Claude Code refuses an answer of more than 25,000 tokens.
 _LARGEST_BUDGET = 20_000
@@ -19,6 +19,7 @@ _SESSIONS_A_PAGE = 20
 _TITLE_CHARACTERS = 100
 
 Agent = Annotated[str, Field(description='Default: this project. "*" for all, or an agent\'s name')]
+Since = Annotated[str, Field(description="2026-01-31, 3d, yesterday")]
 Budget = Annotated[int, Field(description="Tokens")]
 
 
@@ -32,9 +33,9 @@ class HistoryTools:
         query: str,
         agent: Agent = "",
         session: str = "",
-        since: Annotated[str, Field(description="2026-01-31, 3d, yesterday")] = "",
+        since: Since = "",
         until: str = "",
-        budget: Budget = _BUDGET,
+        budget: Budget = BUDGET,
     ) -> str:
         """Search the user's past agent conversations by meaning and keyword: decisions and their reasons,
         earlier errors and fixes. Use it when earlier work is referred to. Ask one specific question, or give
@@ -63,7 +64,10 @@ class HistoryTools:
             return answer(f"Searched {where}: nothing found. {NO_HISTORY if is_empty else advice}", "", notes)
         verdict = "weak matches only, which may be unrelated" if found.weak else "best first"
         notes.append("read_conversation(id) opens a passage with the conversation around it.")
-        return answer(f"Searched {where}: {counted(found.count, 'passage')}, {verdict}.", found.text, notes)
+        # Members choose these names, so they stand inside the quotation.
+        origins = {hit.agent: f"{hit.agent} is from {origin(hit)}." for hit in found if hit.owner}
+        history = "\n\n".join([found.text, *map(one_line, origins.values())])
+        return answer(f"Searched {where}: {counted(found.count, 'passage')}, {verdict}.", history, notes)
 
     def read_conversation(
         self,
@@ -72,7 +76,7 @@ class HistoryTools:
         skip: Annotated[int, Field(description="Characters to skip, to go on in a cut message")] = 0,
         details: Annotated[bool, Field(description="Include tool calls, results and subagents")] = False,
         agent: str = "",
-        budget: Budget = _BUDGET,
+        budget: Budget = BUDGET,
     ) -> str:
         """Read past conversation. A message id from a search opens that message and those around it; a
         session id opens the session from its start. The answer ends with the call that reads more.
@@ -117,6 +121,7 @@ def _room(budget: int) -> int:
 def _session_entry(session: Session) -> str:
     facts = (
         session.agent,
+        *([f"from {origin(session)}"] if session.owner else []),
         (session.last_activity or "undated")[:10],
         session.tool,
         counted(session.messages, "message"),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tellback.display import body, counted, session_title, speaker
 from tellback.errors import InvalidInput
 from tellback.library import Library
-from tellback.mcp.answers import answer, call, cost
+from tellback.mcp.answers import answer, call, cost, origin
 from tellback.models import Message, Transcript
 from tellback.records import DIALOGUE_KINDS, UNIQUE_ID_LENGTH
 
@@ -70,7 +70,8 @@ def read(library: Library, request: Request, room: int) -> str:
     if entries and (entries[-1].number != max(wanted) or entries[-1].read_to):
         last = entries[-1].number
 
-    about = f"{session.agent}, {session.tool}: {session_title(session)[:_TITLE_CHARACTERS]}"
+    source = f"{session.agent}, from {origin(session)}" if session.owner else session.agent
+    about = f"{source}, {session.tool}: {session_title(session)[:_TITLE_CHARACTERS]}"
     history = "\n\n".join([about, *(entry.text for entry in entries)])
     opening = f"Messages {first} to {last} of {session.messages}."
     if hidden := last - first + 1 - len(entries):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tellback.display import one_line
 from tellback.library import Library
+from tellback.team_library import TeamLibrary
 
 EVERY_AGENT = "*"
 
@@ -18,10 +19,16 @@ class Scope:
     catch_up: Callable[[], bool] = lambda: True
     """Reads the newest logs. False if some are still to be read."""
 
+    @property
+    def is_team(self) -> bool:
+        return isinstance(self.library, TeamLibrary)
+
     def choose(self, agent: str) -> tuple[str | None, str]:
         """The agent that a tool's argument means, None for all, and words that say so."""
         if agent and agent != EVERY_AGENT:
             return agent, f"agent {one_line(agent)}"
+        if self.is_team:
+            return None, "all agents of the team"
         if agent or self.project is None:
             return None, "all agents"
         # Asked at every call, as a new project gets its agent while the server runs.

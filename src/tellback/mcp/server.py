@@ -13,6 +13,7 @@ from tellback.errors import NotFound, TellbackError
 from tellback.mcp.history import HistoryTools
 from tellback.mcp.memory import MemoryTools
 from tellback.mcp.scope import Scope
+from tellback.mcp.team import TeamTools
 from tellback.mcp.why import WhyTool
 from tellback.version import __version__
 
@@ -23,16 +24,23 @@ _INSTRUCTIONS = (
     "Tellback holds the user's past conversations with coding agents. Search it when the user refers to "
     "earlier work, or before deciding or debugging something that may have come up before."
 )
+_TEAM_INSTRUCTIONS = (
+    "Tellback holds the conversations with coding agents that the user's team has shared. Search it before "
+    "deciding or debugging something that a colleague may have solved."
+)
 _WHERE_IDS_ARE = 'list_sessions(agent="*") shows agents and session ids; search_conversations cites messages.'
 
 
 def build_server(scope: Scope) -> MCPServer:
+    instructions = _TEAM_INSTRUCTIONS if scope.is_team else _INSTRUCTIONS
     server = MCPServer(
-        "tellback", version=__version__, instructions=_INSTRUCTIONS, log_level=None, subscriptions=False
+        "tellback", version=__version__, instructions=instructions, log_level=None, subscriptions=False
     )
-    history = HistoryTools(scope)
+    history = TeamTools(scope) if scope.is_team else HistoryTools(scope)
     for tool in (history.search_conversations, history.read_conversation, history.list_sessions):
         _add(server, tool, READ_ONLY)
+    if scope.is_team:
+        return server  # the others need this machine's repositories and agents
     _add(server, WhyTool(scope).why, READ_ONLY)
     memory = MemoryTools(scope)
     _add(server, memory.search_memory_nodes, READ_ONLY)

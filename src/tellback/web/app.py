@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import cache
 
@@ -11,6 +11,8 @@ from starlette.routing import Route
 
 from tellback.errors import TellbackError
 from tellback.library import Library
+from tellback.models import NewMessages, Progress
+from tellback.team_library import TeamLibrary
 from tellback.web import dashboard, errors, events
 from tellback.web.access import Access, Guard
 from tellback.web.access import router as sign_in_router
@@ -22,7 +24,9 @@ from tellback.web.api.limits import Limits
 _WARMING_SECONDS = 10.0
 
 
-def create_app(library: Library, access: Access | None = None) -> FastAPI:
+def create_app(
+    library: Library, access: Access | None = None, on_notice: Callable[[str], None] = lambda _: None
+) -> FastAPI:
     """While it runs, it follows the library's sources. The caller closes the library afterwards."""
     app = FastAPI(
         openapi_url="/api/openapi.json",
@@ -34,9 +38,12 @@ def create_app(library: Library, access: Access | None = None) -> FastAPI:
     )
     app.state.library = library
     app.state.access = access or Access()
+    app.state.on_notice = on_notice
     app.openapi = cache(lambda: openapi.describe(app))  # type: ignore[method-assign]
-    for router in (reading.router, transfer.router, events.router, sign_in_router):
+    for router in (reading.router, events.router, sign_in_router):
         app.include_router(router)
+    if not isinstance(library, TeamLibrary):
+        app.include_router(transfer.router)
     app.state.mcp = LazyMcp(library)
     for path in ("/mcp", "/mcp/"):
         app.router.routes.append(Route(path, app.state.mcp, include_in_schema=False))
@@ -52,7 +59,14 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     library: Library = app.state.library
     app.state.events = events.Events()
     warming = threading.Thread(target=_warm, args=(library,), daemon=True)
-    with library.follow(app.state.events.tell):
+
+    def tell(event: Progress | NewMessages) -> None:
+        app.state.events.tell(event)
+        if isinstance(event, Progress) and event.stage == "notice":
+            with suppress(OSError):  # the terminal has closed
+                app.state.on_notice(event.text)
+
+    with library.follow(tell):
         warming.start()
         try:
             async with app.state.mcp.running():

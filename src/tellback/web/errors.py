@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from tellback.errors import InvalidInput, NotFound, TellbackError
+from tellback.errors import InvalidInput, NotFound, TeamUnavailable, TellbackError
 from tellback.web import dashboard
 from tellback.web.api.answers import Error, answer
 
@@ -15,6 +15,7 @@ from tellback.web.api.answers import Error, answer
 _ROUTE_NAMES = {"since": "start_date", "until": "end_date"}
 _LIBRARY_NAME = re.compile(r"^(?:since|until)\b|(?<=\) is later than )until\b")
 _SEARCH_PATH = re.compile(r"/api/(search|context|agents/[^/]+/search)")
+_STATUSES = {InvalidInput: 400, NotFound: 404, TeamUnavailable: 503}
 
 SECURITY_HEADERS = {
     "content-security-policy": (
@@ -51,7 +52,7 @@ def _respond(request: Request, status: int, message: str) -> Response:
 
 
 def _explained(request: Request, error: TellbackError) -> Response:
-    status = 400 if isinstance(error, InvalidInput) else 404 if isinstance(error, NotFound) else 409
+    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 409)
     message = str(error)
     if is_for_programs(request.scope["path"]):
         message = _LIBRARY_NAME.sub(lambda match: _ROUTE_NAMES[match[0]], message)

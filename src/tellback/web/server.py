@@ -110,10 +110,11 @@ def serve(
     certificate: Path | None,
     key: Path | None,
     on_ready: Callable[[], None],
+    on_notice: Callable[[str], None],
 ) -> None:
     """Returns after Ctrl-C, SIGTERM or a closed terminal."""
     config = uvicorn.Config(
-        _ending_quietly(create_app(library, access)),
+        _ending_quietly(create_app(library, access, on_notice)),
         lifespan="on",
         log_level="error",
         access_log=False,  # URLs hold what people searched for

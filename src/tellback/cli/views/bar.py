@@ -8,11 +8,11 @@ from rich.text import Text
 from tellback.cli import output, terminal
 from tellback.models import Progress
 
-_LABELS = {"reading": "Reading logs", "embedding": "Embedding"}
+_LABELS = {"reading": "Reading logs", "embedding": "Embedding", "pushing": "Pushing"}
 
 
 class Bar:
-    def __init__(self) -> None:
+    def __init__(self, stage: str) -> None:
         self._display = rich_progress.Progress(
             rich_progress.SpinnerColumn(style="cyan"),
             rich_progress.TextColumn("{task.description}"),
@@ -24,8 +24,8 @@ class Bar:
             redirect_stdout=False,
             redirect_stderr=False,
         )
-        self._stage = "reading"
-        self._task = self._display.add_task(_LABELS["reading"], total=None)
+        self._stage = stage
+        self._task = self._display.add_task(_LABELS[stage], total=None)
         self._display.start()
 
     def update(self, progress: Progress) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from tellback.cli.output import Line, Span, command_text
 from tellback.cli.views.speakers import colour
 from tellback.display import local_time, one_line, speaker
-from tellback.models import Context, Hit, SearchResults
+from tellback.models import Context, Hit, SearchResults, Session
 
 
 def hit_lines(results: SearchResults) -> Iterator[Line]:
@@ -18,13 +18,32 @@ def hit_lines(results: SearchResults) -> Iterator[Line]:
             (speaker(hit), f"bold {colour(hit)}"),
             (f" · {local_time(hit.timestamp) or 'undated'} · ", "dim"),
             one_line(hit.agent),
+            (f" · {one_line(origin(hit))}" if hit.owner else "", "dim"),
             (f" · {one_line(hit.session_title)}" if hit.session_title else "", "dim"),
             fit="crop",
         )
         yield Line(*_highlighted(hit), margin=(f"{indent}│ ", colour(hit)))
-        yield Line((command_text("show", hit.id), "cyan"), margin=indent, fit="whole")
+        yield Line((command_text(*show_arguments(hit.id, hit)), "cyan"), margin=indent, fit="whole")
         if rank < len(results):
             yield Line()
+
+
+def origin(item: Hit | Session) -> str:
+    return f"{item.owner} on {item.host}"
+
+
+def show_arguments(id: str, found: Hit | Session) -> list[str]:
+    """Those of the command that opens an id in the place where `found` came from."""
+    return ["show", id, "--team"] if found.owner else ["show", id]
+
+
+def origin_notes(context: Context) -> Iterator[str]:
+    """A citation names only the agent. For the team's, these say whose it is."""
+    origins = {hit.agent: origin(hit) for hit in context if hit.owner}
+    for agent, pusher in origins.items():
+        yield f"{agent} is from {pusher}."
+    if origins:
+        yield "`tellback show ID --team` opens a passage."
 
 
 def _highlighted(hit: Hit) -> Iterator[Span]:

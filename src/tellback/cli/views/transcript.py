@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tellback import display
 from tellback.cli.output import Line, suggestion
+from tellback.cli.views.hits import origin, show_arguments
 from tellback.cli.views.speakers import colour
 from tellback.models import Message, Transcript
 from tellback.records import DIALOGUE_KINDS
@@ -13,14 +14,16 @@ def transcript_lines(transcript: Transcript, *, full: bool) -> Iterator[Line]:
     session = transcript.session
     yield Line((display.session_title(session), "bold"))
     yield Line((f"{display.session_facts(session)} · {display.extent(transcript)}", "dim"))
+    if session.owner:
+        yield Line((display.one_line(f"From {origin(session)}"), "dim"))
     for message in transcript.messages:
         yield Line()
         yield from _message_lines(message, full=full, is_focus=message.id == transcript.focus)
     yield Line()
     if len(transcript.messages) < session.messages:
-        yield suggestion("The whole session:", "show", session.session_id)
+        yield suggestion("The whole session:", *show_arguments(session.session_id, session))
     if session.continues:
-        yield suggestion("It continues:", "show", session.continues)
+        yield suggestion("It continues:", *show_arguments(session.continues, session))
 
 
 def is_shortened(transcript: Transcript) -> bool:

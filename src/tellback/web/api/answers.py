@@ -21,7 +21,7 @@ _FAILURES = {
     413: "The body is too large.",
     414: "The URL is too long.",
     500: "An internal fault.",
-    503: "The server is stopping.",
+    503: "The server is stopping, or the team index cannot be used.",
 }
 
 

@@ -21,10 +21,12 @@ def sign_in_page(request: "Request", error: str | None = None) -> "Response":
     from tellback.web.dashboard.pages import page
 
     wanted = request.query_params.get("next", "/")
-    return page("sign_in.html", status=401 if error else 200, error=error, next=wanted)
+    return page(
+        request.app.state.library, "sign_in.html", status=401 if error else 200, error=error, next=wanted
+    )
 
 
 def error_page(request: "Request", status: int, message: str) -> "Response":
     from tellback.web.dashboard.pages import page
 
-    return page("error.html", status=status, code=status, message=message)
+    return page(request.app.state.library, "error.html", status=status, code=status, message=message)

@@ -10,6 +10,7 @@ from tellback.display import NO_EVIDENCE, REASON_LABELS, local_time
 from tellback.errors import NotFound, TellbackError
 from tellback.library import Library
 from tellback.readers.registry import all_readers
+from tellback.team_library import TeamLibrary
 from tellback.web.dashboard import charts, search_form
 from tellback.web.dashboard.paging import Pager
 from tellback.web.dashboard.rendering import render
@@ -32,13 +33,14 @@ Limit = Annotated[int, Query(ge=1, le=search_form.MOST_HITS)]
 Offset = Annotated[int, Query(ge=0)]
 
 
-def page(template: str, *, status: int = 200, **values: object) -> HTMLResponse:
-    return HTMLResponse(render(template, **values), status)
+def page(library: Library, template: str, *, status: int = 200, **values: object) -> HTMLResponse:
+    return HTMLResponse(render(template, team=isinstance(library, TeamLibrary), **values), status)
 
 
 @router.get("/")
 def home(request: Request, library: Open, limit: Limit = search_form.HITS) -> HTMLResponse:
     return page(
+        library,
         "search.html",
         agents=library.agents(),
         tools=sorted({reader.tool for reader in all_readers()}),
@@ -48,13 +50,15 @@ def home(request: Request, library: Open, limit: Limit = search_form.HITS) -> HT
 
 @router.get("/fragments/results")
 def results(request: Request, library: Open, limit: Limit = search_form.HITS) -> HTMLResponse:
-    return page("parts/results.html", answer=search_form.answer(library, request.query_params, limit))
+    return page(
+        library, "parts/results.html", answer=search_form.answer(library, request.query_params, limit)
+    )
 
 
 @router.get("/sessions")
 def sessions(library: Open, agent: str = "", offset: Offset = 0) -> HTMLResponse:
     found = library.sessions(agent=agent or None, limit=_ROWS, offset=offset)
-    return page("sessions.html", sessions=found, agent=agent)
+    return page(library, "sessions.html", sessions=found, agent=agent)
 
 
 @router.get("/sessions/{id:path}")
@@ -69,7 +73,7 @@ def session(
 ) -> HTMLResponse:
     pager = Pager(library, agent or None, id)
     part = pager.around(message) if message else pager.last() if end else pager.between(start, stop)
-    return page("session.html", part=part, view={"focus": message, "full": False, "served": True})
+    return page(library, "session.html", part=part, view={"focus": message, "full": False, "served": True})
 
 
 @router.get("/fragments/part")
@@ -77,13 +81,15 @@ def session_part(
     library: Open, agent: str, session: str, message: str = "", start: str = "", stop: str = ""
 ) -> HTMLResponse:
     part = Pager(library, agent, session).between(start, stop)
-    return page("parts/part.html", part=part, view={"focus": message, "full": False, "served": True})
+    return page(library, "parts/part.html", part=part, view={"focus": message, "full": False, "served": True})
 
 
 @router.get("/fragments/text")
 def whole_text(library: Open, agent: str, id: str) -> HTMLResponse:
     found = library.show(id, around=0, limit=1, agent=agent)
-    return page("parts/text.html", messages=found.messages, view={"focus": "", "full": True, "served": True})
+    return page(
+        library, "parts/text.html", messages=found.messages, view={"focus": "", "full": True, "served": True}
+    )
 
 
 @router.get("/agents")
@@ -97,7 +103,7 @@ def agents(library: Open, offset: Offset = 0) -> HTMLResponse:
         if latest and agent.status == "ready"
     }
     listed = {"rows": shown, "total": len(found), "offset": offset, "limit": _ROWS}
-    return page("agents.html", agents=listed, activity=activity, weeks=charts.WEEKS)
+    return page(library, "agents.html", agents=listed, activity=activity, weeks=charts.WEEKS)
 
 
 @router.get("/agents/{id}")
@@ -106,9 +112,10 @@ def agent(library: Open, id: str) -> HTMLResponse:
     if found is None:
         raise NotFound(f"There is no agent {id!r}.")
     if found.status != "ready":
-        return page("agent.html", agent=found)
+        return page(library, "agent.html", agent=found)
     days = library.stats(agent=id)
     return page(
+        library,
         "agent.html",
         agent=found,
         sessions=library.sessions(agent=id, limit=10),
@@ -124,6 +131,8 @@ def why(
     target: str = "",
     limit: Annotated[int, Query(ge=1, le=_MOST_COMMITS)] = _COMMITS,
 ) -> HTMLResponse:
+    if isinstance(library, TeamLibrary):
+        raise NotFound("The team index has no repositories; run `tellback why` in a clone.")
     found = sorted(library.agents(), key=lambda each: each.last_conversation or "", reverse=True)
     projects = [each.id for each in found if each.repository]
     agent, commits, problem = agent or next(iter(projects), ""), [], ""
@@ -132,6 +141,7 @@ def why(
     except TellbackError as error:
         problem = str(error)
     return page(
+        library,
         "why.html",
         projects=projects,
         agent=agent,
@@ -150,6 +160,7 @@ def usage(library: Open, agent: str = "", period: Literal["7", "30", "90", "all"
     chosen, start = agent or None, since.isoformat() if since else None
     days = library.stats(by="day", agent=chosen, since=start)
     return page(
+        library,
         "usage.html",
         agent=agent,
         period=period,

@@ -15,8 +15,8 @@ from tellback.web.dashboard import charts, conversation, markup, steps
 STATIC = Path(__file__).parent / "static"
 
 
-def render(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)
+def render(template: str, *, team: bool = False, **values: object) -> str:
+    return _environment(team).get_template(template).render(values)
 
 
 def url(path: str, **query: object) -> str:
@@ -63,7 +63,8 @@ def _printable(value: object) -> object:
 
 
 @cache
-def _environment() -> Environment:
+def _environment(team: bool) -> Environment:
+    """`team` is a global, as imported macros see no other values."""
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -95,6 +96,7 @@ def _environment() -> Environment:
         session_url=session_url,
         share=charts.share,
         summarise=steps.summarise,
+        team=team,
         url=url,
         zip=zip,
     )

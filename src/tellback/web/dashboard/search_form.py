@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import cast
 
-from tellback.errors import TellbackError
+from tellback.errors import TeamUnavailable, TellbackError
 from tellback.library import Library
 from tellback.models import SearchType
 
@@ -32,6 +32,8 @@ def answer(library: Library, parameters: Mapping[str, str], limit: int) -> dict[
             since=form["since"] or None,
             until=form["until"] or None,
         )
+    except TeamUnavailable:
+        raise  # no change to the form would help
     except TellbackError as error:
         return values | {"problem": str(error)}
     has_more = results.count == limit < MOST_HITS
