@@ -7,6 +7,7 @@ from unittest import mock
 from support.postgres import ADMIN
 
 OWNER, MEMBERS, READER = "owner", ("ann", "bob"), "reader"
+TABLES = ("agents", "sessions", "messages", "passages", "responses")
 
 
 class Team:
@@ -21,6 +22,14 @@ class Team:
 
     def sql(self, statement, values=None, *, role=ADMIN):
         return self.postgres.sql(statement, values, role=role, database=self.database)
+
+    def contents(self):
+        """Every row, less what differs between two pushes of the same: the time, and a sum's rounding."""
+        row = "(to_jsonb(t) - 'pushed_at' - 'vector_sum')::text"
+        return {table: self.sql(f"SELECT {row} FROM tellback.{table} t ORDER BY 1") for table in TABLES}
+
+    def text(self):
+        return "\n".join(row for rows in self.contents().values() for (row,) in rows)
 
     @contextmanager
     def library(self, role, home=None):

@@ -14,11 +14,12 @@ def session_rows(database: Database, session_id: str) -> list[tuple[int, str, st
 def session_facts(database: Database) -> list[Any]:
     """Each session's number and id, and then values that change whenever it or its usage does."""
     return database.rows(
-        """SELECT s.id, s.session_id, s.message_count, s.title, s.cwd, s.branch, s.continues, r.count, r.output
+        """SELECT s.id, s.session_id, s.message_count, s.title, s.cwd, s.branch, s.continues,
+                  r.count, r.output
         FROM conversation_sessions s LEFT JOIN (
             SELECT session_id, count(*) AS count, total(output) AS output FROM responses GROUP BY session_id
         ) r USING (session_id)
-        WHERE s.message_count ORDER BY s.last_activity DESC"""
+        WHERE s.message_count ORDER BY s.last_activity DESC, s.id"""
     )
 
 

@@ -1,7 +1,7 @@
 """One agent as the team gets it: what an export would hold of its database, as rows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,23 +9,73 @@ import numpy as np
 
 from tellback.agents.folder import AgentFolder
 from tellback.indexing.tombstones import Tombstones
+from tellback.models import Message
 from tellback.records import DIALOGUE_KINDS, KINDS, digest
 from tellback.store import catalog, history, logs, reading, sharing, vectors
 from tellback.store.database import Database
 from tellback.team.lexemes import tsvector
 from tellback.transfer.scrub import Scrubber, working_folders
 
-_ROWS_AT_ONCE = 200
+_ROWS_AT_ONCE = 500
 
 
-class Slot(NamedTuple):
-    """A message's place in its session, and a digest of all that is sent of it."""
+class SessionRow(NamedTuple):
+    """The columns of `sessions` that the server does not count itself."""
+
+    session_id: str
+    fingerprint: str
+    tool: str
+    title: str | None
+    cwd: str | None
+    branch: str | None
+    continues: str | None
+    created_at: str | None
+    last_activity: str | None
+
+
+class MessageRow(NamedTuple):
+    """The columns of `messages`, after the agent."""
+
+    uid: str
+    fingerprint: str
+    session_id: str
+    thread: str
+    number: int
+    position: int | None
+    tool: str
+    role: str
+    kind: str
+    created_at: str | None
+    length: int
+    checksum: int
+    asks: bool
+    is_embedded: bool
+    uuid: str | None
+    tool_name: str | None
+    tool_action: str | None
+    call_id: str | None
+    is_error: bool
+    line: int | None
+    words: str
+    content: str
+
+
+class Batch(NamedTuple):
+    """Some messages of a session: the ids of all, and the rows of those that the team lacks."""
+
+    uids: list[str]
+    messages: list[MessageRow]
+    passages: list[tuple[Any, ...]]
+
+
+class _Slot(NamedTuple):
+    """A message's place in agent.db and in its thread."""
 
     row: int
     uid: str
+    thread: str
     number: int
     position: int | None
-    fingerprint: str
 
 
 class Outgoing:
@@ -38,8 +88,8 @@ class Outgoing:
         self._passages_of: defaultdict[int, list[int]] = defaultdict(list)
         for number, row in enumerate(self._vectors.passages["message"].tolist()):
             self._passages_of[row].append(number)
-        self._cut_places = forgotten.cut_places
-        self._cuts = str(len(forgotten.cuts))
+        # The catalog has no checksum of unsearchable text, so after a cut every session is looked at.
+        self._cuts = f"{len(forgotten.cuts)} {forgotten.pending}"
 
     @cached_property
     def scrubber(self) -> Scrubber:
@@ -56,70 +106,33 @@ class Outgoing:
             for number, session_id, *facts in sharing.session_facts(self._database)
         }
 
-    def session_row(self, session_id: str) -> tuple[Any, ...]:
+    def session_row(self, session_id: str, fingerprint: str) -> SessionRow:
         session = reading.read_session(self._database, self._agent.id, session_id)
         assert session is not None  # it is one of the same read
-        texts = (session.title, session.cwd, session.branch)
-        scrubbed = [text and self.scrubber.text(text) for text in texts]
-        return session.tool, *scrubbed, session.continues, session.created_at, session.last_activity
+        return SessionRow(
+            session_id=session_id,
+            fingerprint=fingerprint,
+            tool=session.tool,
+            title=self._scrubbed(session.title),
+            cwd=self._scrubbed(session.cwd),
+            branch=self._scrubbed(session.branch),
+            continues=session.continues,
+            created_at=session.created_at,
+            last_activity=session.last_activity,
+        )
 
-    def slots(self, session_id: str, title: str | None) -> list[Slot]:
-        numbers: Counter[str] = Counter()
-        positions: Counter[str] = Counter()
-        slots = []
-        for row, uid, thread in sharing.session_rows(self._database, session_id):
-            entry = self._entries[row]
-            is_dialogue = bool(entry["length"]) and KINDS[entry["kind"]] in DIALOGUE_KINDS
-            number, position = numbers[thread], positions[thread] if is_dialogue else None
-            numbers[thread] += 1
-            positions[thread] += is_dialogue
-            facts = (session_id, thread, number, position, int(entry["text"]), row in self._passages_of)
-            # The catalog knows nothing of an unsearchable message's text, but a tombstone tells of a cut.
-            more = (
-                self._cuts if uid in self._cut_places else "",
-                title if _bears_title(thread, position) else "",
-            )
-            slots.append(Slot(row, uid, number, position, digest(repr((facts, more)))))
-        return slots
-
-    def rows(
-        self, slots: list[Slot], tool: str, title: str | None
-    ) -> Iterator[tuple[tuple[Any, ...], list[tuple[Any, ...]]]]:
-        """For each, its row of `messages` and its rows of `passages`, without the agent."""
+    def batches(self, session: SessionRow, held: Container[tuple[str, str]]) -> Iterator[Batch]:
+        """`held` has the id and the fingerprint of each message that the team has."""
+        slots = self._slots(session.session_id)
         for start in range(0, len(slots), _ROWS_AT_ONCE):
             some = slots[start : start + _ROWS_AT_ONCE]
             messages = reading.read_messages(self._database, self._agent.id, [slot.row for slot in some])
+            batch = Batch([slot.uid for slot in some], [], [])
             for slot in some:
-                message, entry = messages[slot.row], self._entries[slot.row]
-                text, thread = self.scrubber.text(message.content), message.thread or ""
-                indexed = f"{text}\n{title}" if title and _bears_title(thread, slot.position) else text
-                labels = (tool, message.role, message.kind, message.timestamp)
-                passages = [
-                    (slot.uid, start, stop, message.session_id, *labels, vector)
-                    for start, stop, vector in self._passages(slot.row, message.content, text)
-                ]
-                row = (
-                    *(
-                        slot.uid,
-                        slot.fingerprint,
-                        message.session_id,
-                        thread,
-                        slot.number,
-                        slot.position,
-                        *labels,
-                    ),
-                    *(
-                        int(entry["length"]),
-                        int(entry["text"]),
-                        bool(entry["asks"]),
-                        bool(passages),
-                        message.uuid,
-                    ),
-                    message.tool_use and self.scrubber.text(message.tool_use),
-                    *(message.tool_action, message.call_id, message.is_error, message.jsonl_line),
-                    *(tsvector(indexed) if entry["length"] else "", text),
-                )
-                yield row, passages
+                fingerprint = self._fingerprint(session, slot, messages[slot.row])
+                if (slot.uid, fingerprint) not in held:
+                    self._add(batch, session, slot, messages[slot.row], fingerprint)
+            yield batch
 
     def response_rows(self, session_id: str, tool: str) -> list[tuple[Any, ...]]:
         return [(*row[:3], tool, *row[3:]) for row in self._responses.get(session_id, ())]
@@ -128,14 +141,70 @@ class Outgoing:
     def _responses(self) -> dict[str, list[Any]]:
         return sharing.responses_by_session(self._database)
 
+    def _slots(self, session_id: str) -> list[_Slot]:
+        numbers: Counter[str] = Counter()
+        positions: Counter[str] = Counter()
+        slots = []
+        for row, uid, thread in sharing.session_rows(self._database, session_id):
+            entry = self._entries[row]
+            is_dialogue = bool(entry["length"]) and KINDS[entry["kind"]] in DIALOGUE_KINDS
+            slots.append(_Slot(row, uid, thread, numbers[thread], positions[thread] if is_dialogue else None))
+            numbers[thread] += 1
+            positions[thread] += is_dialogue
+        return slots
+
+    def _fingerprint(self, session: SessionRow, slot: _Slot, message: Message) -> str:
+        """Made without scrubbing or stemming, which take most of a push's time."""
+        place = (session.session_id, slot.thread, slot.number, slot.position, message.timestamp)
+        labels = (message.kind, message.tool_use, message.is_error, slot.row in self._passages_of)
+        return digest(repr((place, labels)), _title_on(slot, session), message.content)
+
+    def _add(
+        self, batch: Batch, session: SessionRow, slot: _Slot, message: Message, fingerprint: str
+    ) -> None:
+        entry, text = self._entries[slot.row], self.scrubber.text(message.content)
+        passages = self._passages(slot.row, message.content, text)
+        filters = (session.session_id, session.tool, message.role, message.kind, message.timestamp)
+        batch.passages.extend((slot.uid, start, stop, *filters, vector) for start, stop, vector in passages)
+        batch.messages.append(
+            MessageRow(
+                uid=slot.uid,
+                fingerprint=fingerprint,
+                session_id=session.session_id,
+                thread=slot.thread,
+                number=slot.number,
+                position=slot.position,
+                tool=session.tool,
+                role=message.role,
+                kind=message.kind,
+                created_at=message.timestamp,
+                length=int(entry["length"]),
+                checksum=int(entry["text"]),
+                asks=bool(entry["asks"]),
+                is_embedded=bool(passages),
+                uuid=message.uuid,
+                tool_name=self._scrubbed(message.tool_use),
+                tool_action=message.tool_action,
+                call_id=message.call_id,
+                is_error=message.is_error,
+                line=message.jsonl_line,
+                words=tsvector(f"{text}\n{_title_on(slot, session)}") if entry["length"] else "",
+                content=text,
+            )
+        )
+
+    def _scrubbed(self, text: str | None) -> str | None:
+        return text and self.scrubber.text(text)
+
     def _passages(self, row: int, old: str, new: str) -> list[tuple[int, int, str]]:
         numbers = self._passages_of.get(row, [])
         spans = [passage[1:3] for passage in self._vectors.passages[numbers].tolist()]
-        moved = spans if old == new or not spans else self.scrubber.move_spans(old, new, spans) or []
+        if spans and old != new:
+            spans = self.scrubber.move_spans(old, new, spans) or []
         data = self._vectors.data
-        return [(*span, str(data[number].tolist())) for span, number in zip(moved, numbers, strict=False)]
+        return [(*span, str(data[number].tolist())) for span, number in zip(spans, numbers, strict=False)]
 
 
-def _bears_title(thread: str, position: int | None) -> bool:
+def _title_on(slot: _Slot, session: SessionRow) -> str:
     """A search for a session's title lands on its start."""
-    return not thread and position == 0
+    return (session.title or "") if not slot.thread and slot.position == 0 else ""

@@ -5,10 +5,13 @@ taken up again by comparing fingerprints. Within a changed session, only changed
 """
 
 import socket
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from psycopg import Connection
+from psycopg.abc import Buffer
+from psycopg.types.string import StrDumperUnknown
 
 from tellback.agents.folder import AgentFolder, unique_id
 from tellback.agents.registry import Registry
@@ -16,31 +19,40 @@ from tellback.errors import TellbackError
 from tellback.indexing.tombstones import load_tombstones
 from tellback.models import Progress, Pushed
 from tellback.records import digest
-from tellback.store import reading
+from tellback.store import reading, sharing
+from tellback.store.database import Database
 from tellback.team import schema
-from tellback.team.outgoing import Outgoing
+from tellback.team.outgoing import Outgoing, SessionRow
 
 MESSAGES_PER_COMMIT = 1000
 _CONTENT = ("messages", "passages", "responses", "sessions")
 
 _SAVE_SESSION = """
 INSERT INTO sessions
-SELECT %(agent)s, %(session)s, %(fingerprint)s, {facts}, m.*, p.*
+SELECT %(agent)s, %(session_id)s, %(fingerprint)s, %(tool)s, %(title)s, %(cwd)s, %(branch)s, %(continues)s,
+       %(created_at)s, %(last_activity)s, m.*, p.*
 FROM (SELECT count(*), count(position), coalesce(sum(length) FILTER (WHERE position IS NOT NULL), 0),
              count(*) FILTER (WHERE is_embedded)
-      FROM messages WHERE agent = %(agent)s AND session_id = %(session)s) m,
+      FROM messages WHERE agent = %(agent)s AND session_id = %(session_id)s) m,
      (SELECT count(*), sum(l2_normalize(embedding::vector))
-      FROM passages WHERE agent = %(agent)s AND session_id = %(session)s) p
-""".format(facts=", ".join(f"%({number})s" for number in range(7)))
+      FROM passages WHERE agent = %(agent)s AND session_id = %(session_id)s) p
+"""
 _SAVE_TOTALS = """
 UPDATE agents SET pushed_at = now(), revision = %(revision)s,
     (sessions, messages, dialogue, dialogue_length, embedded, passages, vector_sum, first_at, last_at) = (
-        SELECT count(*), coalesce(sum(messages), 0), coalesce(sum(dialogue), 0), coalesce(sum(dialogue_length), 0),
-               coalesce(sum(embedded), 0), coalesce(sum(passages), 0), sum(vector_sum),
-               min(created_at), max(last_activity)
+        SELECT count(*), coalesce(sum(messages), 0), coalesce(sum(dialogue), 0),
+               coalesce(sum(dialogue_length), 0), coalesce(sum(embedded), 0), coalesce(sum(passages), 0),
+               sum(vector_sum), min(created_at), max(last_activity)
         FROM sessions WHERE agent = %(agent)s)
 WHERE agent = %(agent)s
 """
+
+
+class _TextWithoutNul(StrDumperUnknown):
+    """PostgreSQL's text cannot hold NUL, and a log may have one in any name or id."""
+
+    def dump(self, obj: str) -> Buffer | None:
+        return super().dump(obj.replace("\0", "\ufffd"))
 
 
 def origin_of(registry: Registry, agent_uuid: str) -> str:
@@ -50,7 +62,7 @@ def origin_of(registry: Registry, agent_uuid: str) -> str:
 
 def revision_of(registry: Registry, agent: AgentFolder) -> str:
     with registry.read(agent) as database:
-        return digest(*reading.search_state(database)[:2])
+        return _revision(database)
 
 
 def check_model(connection: Connection[Any], registry: Registry, agent: AgentFolder) -> None:
@@ -67,13 +79,14 @@ def check_model(connection: Connection[Any], registry: Registry, agent: AgentFol
 def push_agent(
     connection: Connection[Any], registry: Registry, agent: AgentFolder, progress: Callable[[Progress], None]
 ) -> Pushed:
+    connection.adapters.register_dumper(str, _TextWithoutNul)
     forgotten = load_tombstones(agent.path, registry.home)
     with registry.read(agent) as database:
         state = reading.search_state(database)
         outgoing = Outgoing(agent, database, forgotten)
         key, name, pushed_revision = _enrol(connection, origin_of(registry, str(agent.uuid)), agent, outgoing)
         report = Pushed(agent=agent.id, team_id=name, waiting_for_vectors=state.waiting)
-        if pushed_revision != (revision := digest(*state[:2])):
+        if pushed_revision != (revision := _revision(database)):
             _Pusher(connection, key, outgoing, report, progress).push(revision)
     return report
 
@@ -92,7 +105,15 @@ def own_agents(connection: Connection[Any]) -> list[tuple[str, str, str]]:
     ).fetchall()
 
 
-def _enrol(connection: Connection[Any], origin: str, agent: AgentFolder, outgoing: Outgoing) -> Any:
+def _revision(database: Database) -> str:
+    """A new title, or usage that comes late, changes neither messages nor vectors."""
+    return digest(*reading.search_state(database)[:2], repr(sharing.session_facts(database)))
+
+
+def _enrol(
+    connection: Connection[Any], origin: str, agent: AgentFolder, outgoing: Outgoing
+) -> tuple[str, str, str | None]:
+    """The agent's key and id in the team index, and the revision of its last whole push."""
     find = "SELECT agent::text, id, revision FROM agents WHERE owner = current_user AND origin = %s"
     # Another machine of this member may take the name at the same moment.
     while not (found := connection.execute(find, (origin,)).fetchone()):
@@ -108,7 +129,7 @@ def _enrol(connection: Connection[Any], origin: str, agent: AgentFolder, outgoin
                 "host": socket.gethostname(),
             },
         )
-    return found
+    return found[0], found[1], found[2]
 
 
 class _Pusher:
@@ -124,29 +145,32 @@ class _Pusher:
         self._outgoing, self._report, self._progress = outgoing, report, progress
 
     def push(self, revision: str) -> None:
-        connection, ours = self._connection, self._outgoing.session_fingerprints()
+        ours = self._outgoing.session_fingerprints()
         sql = "SELECT session_id, fingerprint FROM sessions WHERE agent = %s"
-        theirs = dict(connection.execute(sql, (self._key,)).fetchall())
+        theirs = dict(self._connection.execute(sql, (self._key,)).fetchall())
         gone = [session_id for session_id in theirs if session_id not in ours]
-        changed = [session_id for session_id in ours if theirs.get(session_id) != ours[session_id]]
-        waiting = changed[::-1]
+        waiting = deque(session_id for session_id in ours if theirs.get(session_id) != ours[session_id])
+        total = len(waiting)
         while True:
-            with connection.transaction():
-                # Also keeps a second push of this agent waiting, and fails if the agent was removed meanwhile.
-                if not connection.execute(
-                    "SELECT 1 FROM agents WHERE agent = %s FOR UPDATE", (self._key,)
-                ).fetchone():
-                    raise TellbackError(f"{self._report.team_id} was removed during the push; push it again.")
+            with self._connection.transaction():
+                self._lock_agent()
                 self._remove_sessions(gone)
-                enough, gone = self._report.messages + MESSAGES_PER_COMMIT, []
+                gone = []
+                enough = self._report.messages + MESSAGES_PER_COMMIT
                 while waiting and self._report.messages < enough:
-                    self._send_session(waiting[-1], ours[waiting.pop()])
-                connection.execute(
-                    _SAVE_TOTALS, {"agent": self._key, "revision": None if waiting else revision}
-                )
-            self._progress(Progress("pushing", len(changed) - len(waiting), len(changed), self._report.agent))
+                    session_id = waiting.popleft()
+                    self._send_session(self._outgoing.session_row(session_id, ours[session_id]))
+                reached = None if waiting else revision
+                self._connection.execute(_SAVE_TOTALS, {"agent": self._key, "revision": reached})
+            self._progress(Progress("pushing", total - len(waiting), total, self._report.agent))
             if not waiting:
                 return
+
+    def _lock_agent(self) -> None:
+        """Keeps a second push of this agent, or its removal, waiting until the commit."""
+        sql = "SELECT 1 FROM agents WHERE agent = %s FOR UPDATE"
+        if not self._connection.execute(sql, (self._key,)).fetchone():
+            raise TellbackError(f"{self._report.team_id} was removed during the push; push it again.")
 
     def _remove_sessions(self, session_ids: list[str]) -> None:
         for table in _CONTENT if session_ids else ():
@@ -154,39 +178,34 @@ class _Pusher:
             removed = self._connection.execute(sql, (self._key, session_ids)).rowcount
             self._report.removed += removed if table == "messages" else 0
 
-    def _send_session(self, session_id: str, fingerprint: str) -> None:
-        connection, outgoing, place = self._connection, self._outgoing, (self._key, session_id)
-        facts = outgoing.session_row(session_id)
-        tool, title = facts[:2]
+    def _send_session(self, session: SessionRow) -> None:
+        self._send_messages(session)
+        self._send_responses(
+            session.session_id, self._outgoing.response_rows(session.session_id, session.tool)
+        )
+        sql = "DELETE FROM sessions WHERE agent = %s AND session_id = %s"
+        self._connection.execute(sql, (self._key, session.session_id))
+        self._connection.execute(_SAVE_SESSION, {"agent": self._key, **session._asdict()})
+
+    def _send_messages(self, session: SessionRow) -> None:
         sql = "SELECT uid, fingerprint FROM messages WHERE agent = %s AND session_id = %s"
-        theirs = dict(connection.execute(sql, place).fetchall())
-        new = [
-            slot
-            for slot in outgoing.slots(session_id, title)
-            if theirs.pop(slot.uid, None) != slot.fingerprint
-        ]
-        # A rebuild can also move a message here from another session.
-        outdated = [*theirs, *(slot.uid for slot in new)]
-        for table in ("messages", "passages"):
-            connection.execute(
-                f"DELETE FROM {table} WHERE agent = %s AND uid = ANY(%s)", (self._key, outdated)
-            )
-        passages: list[tuple[Any, ...]] = []
+        held = set(self._connection.execute(sql, (self._key, session.session_id)))
+        gone = {uid for uid, _ in held}
+        for batch in self._outgoing.batches(session, held):
+            gone.difference_update(batch.uids)
+            # Also those that are new to this session, as a rebuild can move a message here from another.
+            self._remove_messages([message.uid for message in batch.messages])
+            self._copy("messages", batch.messages)
+            self._copy("passages", batch.passages)
+            self._report.messages += len(batch.messages)
+            self._report.passages += len(batch.passages)
+        self._remove_messages(list(gone))
+        self._report.removed += len(gone)
 
-        def messages() -> Iterable[tuple[Any, ...]]:
-            for message, own in outgoing.rows(new, tool, title):
-                passages.extend(own)
-                yield message
-
-        self._copy("messages", messages())
-        self._copy("passages", passages)
-        self._send_responses(session_id, outgoing.response_rows(session_id, tool))
-        connection.execute("DELETE FROM sessions WHERE agent = %s AND session_id = %s", place)
-        values = {"agent": self._key, "session": session_id, "fingerprint": fingerprint}
-        connection.execute(_SAVE_SESSION, values | {str(number): fact for number, fact in enumerate(facts)})
-        self._report.messages += len(new)
-        self._report.passages += len(passages)
-        self._report.removed += len(theirs)
+    def _remove_messages(self, uids: list[str]) -> None:
+        for table in ("messages", "passages") if uids else ():
+            sql = f"DELETE FROM {table} WHERE agent = %s AND uid = ANY(%s)"
+            self._connection.execute(sql, (self._key, uids))
 
     def _send_responses(self, session_id: str, rows: Sequence[tuple[Any, ...]]) -> None:
         sql = """SELECT key, session_id, uid, tool, created_at, model, variant,
@@ -199,8 +218,10 @@ class _Pusher:
         )
         self._copy("responses", [row for row in rows if row not in theirs])
 
-    def _copy(self, table: str, rows: Iterable[tuple[Any, ...]]) -> None:
+    def _copy(self, table: str, rows: Sequence[tuple[Any, ...]]) -> None:
         """COPY refuses a table with row-level security, so the rows pass through a temporary one."""
+        if not rows:
+            return
         self._connection.execute(
             f"CREATE TEMP TABLE IF NOT EXISTS new_{table} (LIKE {table}) ON COMMIT DELETE ROWS"
         )

@@ -6,9 +6,10 @@ Every table but `agents` is keyed and hash-partitioned by agent, and every join 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from psycopg import Connection, sql
+from psycopg import Connection, errors, sql
 
 from tellback.errors import TeamUnavailable
+from tellback.team.server import READ_ONLY
 from tellback.version import __version__
 
 FORMAT = 1
@@ -64,8 +65,10 @@ CREATE TABLE tellback.messages (
 ) PARTITION BY HASH (agent);
 CREATE INDEX ON tellback.messages (agent, session_id, thread, position);
 CREATE INDEX ON tellback.messages (uid);
-CREATE INDEX ON tellback.messages USING gin (words) WITH (gin_pending_list_limit = 256) WHERE position IS NOT NULL;
-CREATE INDEX ON tellback.messages USING gin (words) WITH (gin_pending_list_limit = 256) WHERE position IS NULL;
+CREATE INDEX ON tellback.messages USING gin (words) WITH (gin_pending_list_limit = 256)
+    WHERE position IS NOT NULL;
+CREATE INDEX ON tellback.messages USING gin (words) WITH (gin_pending_list_limit = 256)
+    WHERE position IS NULL;
 
 -- The filters' columns are repeated here, so that the index scan itself can apply them.
 CREATE TABLE tellback.passages (
@@ -99,12 +102,7 @@ def exists(connection: Connection[Any]) -> bool:
 
 
 def create(connection: Connection[Any], settings: TeamSettings) -> None:
-    connection.execute("CREATE EXTENSION IF NOT EXISTS vector SCHEMA public")
-    (version,) = connection.execute(
-        "SELECT extversion FROM pg_extension WHERE extname = 'vector'"
-    ).fetchall()[0]
-    if [int(part) for part in version.split(".")[:2]] < [0, 8]:
-        raise TeamUnavailable(f"The server has pgvector {version}, and filters need 0.8; upgrade it.")
+    _add_pgvector(connection)
     connection.execute(_TABLES.format(dimensions=int(settings.dimensions)))
     connection.execute("INSERT INTO settings VALUES (%s, %s, %s)", (FORMAT, *settings))
     for table in _PARTITIONED:
@@ -124,8 +122,29 @@ def create(connection: Connection[Any], settings: TeamSettings) -> None:
         )
 
 
+def _add_pgvector(connection: Connection[Any]) -> None:
+    try:
+        connection.execute("CREATE EXTENSION IF NOT EXISTS vector SCHEMA public")
+    except errors.InsufficientPrivilege:
+        raise TeamUnavailable(
+            "Only a superuser may add pgvector; have one run `CREATE EXTENSION vector` in this database."
+        ) from None
+    except (errors.FeatureNotSupported, errors.UndefinedFile):
+        raise TeamUnavailable("The server lacks pgvector; install 0.8 or later there.") from None
+    query = "SELECT extversion FROM pg_extension WHERE extname = 'vector'"
+    (version,) = connection.execute(query).fetchall()[0]
+    if [int(part) for part in version.split(".")[:2]] < [0, 8]:
+        raise TeamUnavailable(f"The server has pgvector {version}, and filters need 0.8; upgrade it.")
+
+
 def admit(connection: Connection[Any], members: Sequence[str], readers: Sequence[str]) -> None:
     """Only the parents are granted, as a partition would not apply their policies."""
+    query = """SELECT nspowner::regrole::text, pg_has_role(nspowner, 'USAGE')
+    FROM pg_namespace WHERE nspname = 'tellback'"""
+    owner, may_grant = connection.execute(query).fetchall()[0]
+    # Anyone else's GRANT does nothing, with no more than a warning.
+    if (members or readers) and not may_grant:
+        raise TeamUnavailable(f"Only the team index's owner can let others in; ask {owner} to run this.")
     tables = ", ".join(("agents", *_PARTITIONED))
     for role in (*members, *readers):
         rights = "SELECT, INSERT, UPDATE, DELETE" if role in members else "SELECT"
@@ -139,6 +158,19 @@ def read_settings(connection: Connection[Any]) -> TeamSettings:
     ).fetchall()[0]
     if found > FORMAT:
         raise TeamUnavailable(
-            f"The team index has format {found}, and Tellback {__version__} reads up to {FORMAT}; upgrade Tellback."
+            f"The team index has format {found}, and Tellback {__version__} reads up to {FORMAT}; "
+            "upgrade Tellback."
         )
     return TeamSettings(model, dimensions)
+
+
+def check_writable(connection: Connection[Any]) -> None:
+    read_settings(connection)
+    query = "SELECT current_user::text, pg_is_in_recovery(), has_table_privilege('agents', 'INSERT')"
+    role, is_replica, is_member = connection.execute(query).fetchall()[0]
+    if is_replica:
+        raise TeamUnavailable(READ_ONLY)
+    if not is_member:
+        raise TeamUnavailable(
+            f"{role} may only read the team index; its owner runs `tellback team init --member {role}`."
+        )

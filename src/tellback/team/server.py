@@ -5,7 +5,7 @@ import os
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
@@ -16,8 +16,10 @@ if TYPE_CHECKING:
     import psycopg
 
 URL_VARIABLE = "TELLBACK_TEAM_URL"
+READ_ONLY = f"That server is a read-only replica; point {URL_VARIABLE} at the primary."
+_EXAMPLE = "postgresql://USER:PASSWORD@HOST/DATABASE"
 _MOST_CONNECTIONS = 8
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "connect_timeout": "5",
     "application_name": "tellback",
     "client_encoding": "utf8",
@@ -26,6 +28,9 @@ _DEFAULTS = {
     "tcp_user_timeout": "60000",
 }
 _PASSWORD = re.compile(r"://[^/:@]*:(.+)@|password\s*=\s*'?([^\s'&]+)")
+
+# Or psycopg's warnings would be printed beside the error that explains them.
+logging.getLogger("psycopg").addHandler(logging.NullHandler())
 
 
 def require_extra() -> None:
@@ -78,27 +83,27 @@ class Server:
                 return connection
 
 
-def _connect() -> "psycopg.Connection[Any]":
+def _address() -> dict[str, Any]:
     import psycopg
 
     if not (url := os.environ.get(URL_VARIABLE, "").strip()):
-        raise TeamUnavailable(
-            f"{URL_VARIABLE} is not set; set it to postgresql://USER:PASSWORD@HOST/DATABASE."
-        )
-    try:
+        raise TeamUnavailable(f"{URL_VARIABLE} is not set; set it to {_EXAMPLE}.")
+    with suppress(psycopg.ProgrammingError, UnicodeError):
         given = psycopg.conninfo.conninfo_to_dict(url)
         # An @ or a / in the password ends it early, and the rest would be printed as a host or a port.
-        if "@" in f"{given.get('host')}{given.get('dbname')}" or not re.fullmatch(
-            r"[\d,]*", str(given.get("port", ""))
-        ):
-            raise psycopg.ProgrammingError
-    except psycopg.ProgrammingError:
-        raise TeamUnavailable(
-            f"{URL_VARIABLE} is not an address like postgresql://USER:PASSWORD@HOST/DATABASE; "
-            "write special characters in it as %40 and the like."
-        ) from None
-    logging.getLogger("psycopg").addHandler(logging.NullHandler())
-    options: dict[str, Any] = _DEFAULTS | given
+        has_spilled = "@" in f"{given.get('host')}{given.get('dbname')}"
+        if not has_spilled and re.fullmatch(r"[\d,]*", str(given.get("port", ""))):
+            return given
+    raise TeamUnavailable(
+        f"{URL_VARIABLE} is not an address like {_EXAMPLE}; "
+        "write special characters in it as %40 and the like."
+    )
+
+
+def _connect() -> "psycopg.Connection[Any]":
+    import psycopg
+
+    options = _DEFAULTS | _address()
     # Plans depend on how common a query's words are, so none is prepared.
     connection = psycopg.connect(**options, autocommit=True, prepare_threshold=None)
     connection.execute("SET search_path = tellback, public; SET jit = off; SET timezone = 'UTC'")
@@ -114,12 +119,11 @@ def _explained() -> Iterator[None]:
         yield
     except errors.UndefinedTable:
         raise TeamUnavailable(
-            "This database has no team index that you may read; its owner runs `tellback team init --member YOU`."
+            "This database has no team index that you may read; "
+            "its owner runs `tellback team init --member YOU`."
         ) from None
     except errors.ReadOnlySqlTransaction:
-        raise TeamUnavailable(
-            f"That server is a read-only replica; point {URL_VARIABLE} at the primary."
-        ) from None
+        raise TeamUnavailable(READ_ONLY) from None
     except psycopg.OperationalError as error:
         raise TeamUnavailable(
             f"The team's server cannot be used ({_told(error)}); check {URL_VARIABLE}."

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Any
+
+from psycopg import Connection
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
@@ -34,20 +37,11 @@ def shared_agents(registry: Registry) -> list[AgentFolder]:
 def push_agents(
     server: Server, registry: Registry, named: Sequence[AgentFolder], progress: Callable[[Progress], None]
 ) -> PushReport:
-    """Those named become shared. With none, all shared agents are pushed. One that is refused stops no other."""
+    """Those named become shared. With none, all shared agents are pushed. A refused one stops no other."""
     report = PushReport()
     with locked(registry.home / "locks" / "team"), server.connection() as connection:
-        schema.read_settings(connection)
-        forgotten = {push.origin_of(registry, uuid): uuid for uuid in registry.settings().team.forgotten}
-        for key, team_id, origin in push.own_agents(connection):
-            if origin in forgotten:
-                push.remove_agent(connection, key)
-                report.removed.append(team_id)
-        if forgotten:
-            with registry.changing_settings() as settings:
-                settings.team.forgotten = [
-                    uuid for uuid in settings.team.forgotten if uuid not in forgotten.values()
-                ]
+        schema.check_writable(connection)
+        report.removed = _remove_forgotten(connection, registry)
         for agent in named or shared_agents(registry):
             try:
                 if agent.uuid is None:
@@ -64,10 +58,25 @@ def push_agents(
     return report
 
 
+def _remove_forgotten(connection: Connection[Any], registry: Registry) -> list[str]:
+    if not (uuids := set(registry.settings().team.forgotten)):
+        return []
+    origins = {push.origin_of(registry, uuid) for uuid in uuids}
+    removed = []
+    for key, team_id, origin in push.own_agents(connection):
+        if origin in origins:
+            push.remove_agent(connection, key)
+            removed.append(team_id)
+    with registry.changing_settings() as settings:
+        settings.team.forgotten = [uuid for uuid in settings.team.forgotten if uuid not in uuids]
+    return removed
+
+
 def remove_agents(server: Server, registry: Registry, names: Sequence[str]) -> list[str]:
     """By the name here, or by the team's id for one that another machine of this member pushed."""
     removed = []
     with locked(registry.home / "locks" / "team"), server.connection() as connection:
+        schema.check_writable(connection)
         shared = registry.settings().team.shared
         here = {push.origin_of(registry, uuid): name for name, uuid in shared.items()}
         own = push.own_agents(connection)
