@@ -98,7 +98,8 @@ def grow(connection: psycopg.Connection[Any], wanted: int) -> None:
     for table in reversed(_TABLES):
         _copy(connection, table, copies)
     connection.execute(
-        """UPDATE agents a SET messages = (SELECT count(*) FROM messages WHERE agent = a.agent)"""
+        """UPDATE agents a SET messages = m.count
+        FROM (SELECT agent, count(*) FROM messages GROUP BY agent) m WHERE m.agent = a.agent"""
     )
     connection.execute("SET maintenance_work_mem = '1GB'")
     for _, definition in indexes:
