@@ -201,8 +201,11 @@ class Outgoing:
         spans = [passage[1:3] for passage in self._vectors.passages[numbers].tolist()]
         if spans and old != new:
             spans = self.scrubber.move_spans(old, new, spans) or []
-        data = self._vectors.data
-        return [(*span, str(data[number].tolist())) for span, number in zip(spans, numbers, strict=False)]
+        # No span is left if more than paths changed, as the vector would tell of what was taken out.
+        return [
+            (start, stop, str(self._vectors.data[number].tolist()))
+            for (start, stop), number in zip(spans, numbers, strict=False)
+        ]
 
 
 def _title_on(slot: _Slot, session: SessionRow) -> str:
