@@ -215,6 +215,20 @@ def test_a_failing_server_is_told_once_and_disturbs_no_indexing(shared, team, li
     assert password not in notice
 
 
+def test_forget_does_not_wait_for_a_push_that_is_stalled(shared, team, library):
+    import psycopg
+
+    waiting = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+    with library.follow():
+        with psycopg.connect(team.owner) as connection:
+            connection.execute("LOCK tellback.messages")
+            shared.prompt("And the queue?")
+            wait_until(lambda: team.sql(waiting))
+            assert library.forget(text="Redis").done
+        wait_until(lambda: "And the queue?" in pushed_texts(team))
+    assert "Redis" not in str(pushed_texts(team))
+
+
 def test_nothing_is_started_or_imported_while_nothing_is_shared(shop, library, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     with server_process() as server:

@@ -185,4 +185,4 @@ def test_generated_requests_get_described_answers(api, tmp_path):
             text=True,
         )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 11" in done.stdout
+    assert "Tested: 12" in done.stdout

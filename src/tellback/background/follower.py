@@ -23,7 +23,7 @@ from tellback.team.server import URL_VARIABLE
 Listener = Callable[[Progress | NewMessages], None]
 
 _TAKE_OVER_SECONDS = 3.0
-_RESTART_PUSHER_SECONDS = 60.0
+_AFTER_CRASH_SECONDS = 60.0
 _LOOK_SECONDS = 0.5
 # Looking at an agent takes about 50 microseconds. This keeps a large library idle under 1% of a core.
 _LOOK_SECONDS_PER_AGENT = 0.01
@@ -96,7 +96,8 @@ class Follower:
             with suppress(OSError), locked(lock, wait=False) as is_ours:
                 if is_ours:
                     self._run_child("pusher")
-                    self._stop.wait(_RESTART_PUSHER_SECONDS)
+                    if not self._stop.is_set() and self._children["pusher"].returncode:
+                        self._stop.wait(_AFTER_CRASH_SECONDS)
             self._stop.wait(_TAKE_OVER_SECONDS)
 
     def _shares_anything(self) -> bool:

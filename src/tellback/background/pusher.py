@@ -12,6 +12,7 @@ import msgspec
 from tellback.agents.registry import Registry
 from tellback.background.activity import Activity
 from tellback.errors import TellbackError
+from tellback.files import locked
 from tellback.models import Progress
 from tellback.readers.registry import agent_drop_folders
 from tellback.team.server import Server, require_extra
@@ -75,11 +76,22 @@ def _end_with_the_parent() -> None:
     os._exit(0)  # a push can be cut off anywhere
 
 
+def _give_way_to_forget(home: Path) -> None:
+    """A push holds a snapshot of an agent, and `forget` would wait for that as long as the server stalls."""
+    while True:
+        time.sleep(_TICK_SECONDS)
+        with suppress(OSError), locked(home / "locks" / "forget", wait=False) as is_free:
+            if not is_free:
+                os._exit(0)  # the parent starts a new child
+
+
 def main() -> None:
     if hasattr(os, "nice"):
         os.nice(10)
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
-    Pusher(Path(sys.argv[1])).run()
+    home = Path(sys.argv[1])
+    threading.Thread(target=_give_way_to_forget, args=(home,), daemon=True).start()
+    Pusher(home).run()
 
 
 if __name__ == "__main__":
