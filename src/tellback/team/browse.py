@@ -8,10 +8,12 @@ from psycopg import Connection
 
 from tellback.errors import InvalidInput, NotFound
 from tellback.models import Agent, Message, Page, Session, Transcript
+from tellback.records import UNIQUE_ID_LENGTH
 from tellback.search import browse
 from tellback.store.reading import Place
 from tellback.store.responses import Tokens
 from tellback.team.candidates import Key
+from tellback.times import parse_timestamp
 from tellback.usage.messages import add_usage
 from tellback.usage.prices import PriceTable
 
@@ -28,6 +30,10 @@ _MESSAGE_FIELDS = (
     *("id", "uuid", "agent", "session_id", "timestamp", "role", "kind", "content", "thread", "tool_use"),
     *("tool_action", "call_id", "is_error", "jsonl_line"),
 )
+_AGENT_FIELDS = (
+    *("id", "owner", "host", "sessions", "total_conversations", "first_conversation", "last_conversation"),
+)
+_TIMES = frozenset({"timestamp", "created_at", "last_activity", "first_conversation", "last_conversation"})
 _MESSAGES = """
 SELECT k.a::text, m.*, ARRAY(
     SELECT json_build_array(model, variant, input, output, cache_read, cache_write_5m, cache_write_1h)
@@ -68,16 +74,7 @@ def list_agents(connection: Connection[Any]) -> list[Agent]:
     rows = connection.execute(
         "SELECT id, owner, host, sessions, messages, first_at, last_at FROM agents ORDER BY id"
     )
-    names = (
-        "id",
-        "owner",
-        "host",
-        "sessions",
-        "total_conversations",
-        "first_conversation",
-        "last_conversation",
-    )
-    return [Agent(path="", db_path="", portable=False, **dict(zip(names, row, strict=True))) for row in rows]
+    return [Agent(path="", db_path="", portable=False, **_named(_AGENT_FIELDS, row)) for row in rows]
 
 
 def read_session(connection: Connection[Any], agent: str, session_id: str) -> Session:
@@ -103,7 +100,13 @@ def list_sessions(
 
 
 def _session(row: Sequence[Any]) -> Session:
-    return Session(**dict(zip(_SESSION_FIELDS, row, strict=True)))
+    return Session(**_named(_SESSION_FIELDS, row))
+
+
+def _named(fields: Sequence[str], row: Sequence[Any]) -> dict[str, Any]:
+    """Another member wrote the row, so a time in it may be any text."""
+    pairs = zip(fields, row, strict=True)
+    return {field: parse_timestamp(value) if field in _TIMES else value for field, value in pairs}
 
 
 def read_messages(connection: Connection[Any], keys: Sequence[Key], prices: PriceTable) -> dict[Key, Message]:
@@ -111,7 +114,7 @@ def read_messages(connection: Connection[Any], keys: Sequence[Key], prices: Pric
     for agent, *values, usage in connection.execute(
         _MESSAGES, ([key[0] for key in keys], [key[1] for key in keys])
     ):
-        message = messages[agent, values[0]] = Message(**dict(zip(_MESSAGE_FIELDS, values, strict=True)))
+        message = messages[agent, values[0]] = Message(**_named(_MESSAGE_FIELDS, values))
         for tokens in usage:
             add_usage(message, Tokens(*tokens), prices)
     return messages
@@ -146,7 +149,11 @@ def resolve(
         sql += "UNION ALL" + _BY_PREFIX.format(id="uid", uid="uid", table="messages")
     rows = connection.execute(sql, {"agent": agent, "low": wanted, "high": wanted + "\U0010ffff"}).fetchall()
     chosen = browse.choose([row[0] for row in rows], wanted, "session" if session else "message or session")
-    return next((agent, session_id, uid) for id, agent, session_id, uid in rows if id == chosen)
+    holders = [(key, session_id, uid) for id, key, session_id, uid in rows if id == chosen]
+    # A long id in two agents is one session in both. A short one, such as "1", may be anybody's.
+    if len(holders) > 1 and len(chosen) < UNIQUE_ID_LENGTH:
+        raise InvalidInput(f"Several agents have a session {chosen!r}; name the agent too.")
+    return holders[0]
 
 
 def transcript(

@@ -123,16 +123,22 @@ class Outgoing:
 
     def batches(self, session: SessionRow, held: Container[tuple[str, str]]) -> Iterator[Batch]:
         """`held` has the id and the fingerprint of each message that the team has."""
-        slots = self._slots(session.session_id)
-        for start in range(0, len(slots), _ROWS_AT_ONCE):
-            some = slots[start : start + _ROWS_AT_ONCE]
-            messages = reading.read_messages(self._database, self._agent.id, [slot.row for slot in some])
-            batch = Batch([slot.uid for slot in some], [], [])
-            for slot in some:
-                fingerprint = self._fingerprint(session, slot, messages[slot.row])
+        for some in self._read(session.session_id):
+            batch = Batch([slot.uid for slot, _ in some], [], [])
+            for slot, message in some:
+                fingerprint = _fingerprint(session, slot, message, slot.row in self._passages_of)
                 if (slot.uid, fingerprint) not in held:
-                    self._add(batch, session, slot, messages[slot.row], fingerprint)
+                    self._add(batch, session, slot, message, fingerprint)
             yield batch
+
+    def unchanged(self, session: SessionRow) -> set[tuple[str, str]]:
+        """The id and fingerprint that the team would have of each message, with a vector or without."""
+        return {
+            (slot.uid, _fingerprint(session, slot, message, is_embedded))
+            for some in self._read(session.session_id)
+            for slot, message in some
+            for is_embedded in (True, False)
+        }
 
     def response_rows(self, session_id: str, tool: str) -> list[tuple[Any, ...]]:
         return [(*row[:3], tool, *row[3:]) for row in self._responses.get(session_id, ())]
@@ -140,6 +146,13 @@ class Outgoing:
     @cached_property
     def _responses(self) -> dict[str, list[Any]]:
         return sharing.responses_by_session(self._database)
+
+    def _read(self, session_id: str) -> Iterator[list[tuple[_Slot, Message]]]:
+        slots = self._slots(session_id)
+        for start in range(0, len(slots), _ROWS_AT_ONCE):
+            some = slots[start : start + _ROWS_AT_ONCE]
+            messages = reading.read_messages(self._database, self._agent.id, [slot.row for slot in some])
+            yield [(slot, messages[slot.row]) for slot in some]
 
     def _slots(self, session_id: str) -> list[_Slot]:
         numbers: Counter[str] = Counter()
@@ -152,12 +165,6 @@ class Outgoing:
             numbers[thread] += 1
             positions[thread] += is_dialogue
         return slots
-
-    def _fingerprint(self, session: SessionRow, slot: _Slot, message: Message) -> str:
-        """Made without scrubbing or stemming, which take most of a push's time."""
-        place = (session.session_id, slot.thread, slot.number, slot.position, message.timestamp)
-        labels = (message.kind, message.tool_use, message.is_error, slot.row in self._passages_of)
-        return digest(repr((place, labels)), _title_on(slot, session), message.content)
 
     def _add(
         self, batch: Batch, session: SessionRow, slot: _Slot, message: Message, fingerprint: str
@@ -206,6 +213,13 @@ class Outgoing:
             (start, stop, str(self._vectors.data[number].tolist()))
             for (start, stop), number in zip(spans, numbers, strict=False)
         ]
+
+
+def _fingerprint(session: SessionRow, slot: _Slot, message: Message, is_embedded: bool) -> str:
+    """Made without scrubbing or stemming, which take most of a push's time."""
+    place = (session.session_id, slot.thread, slot.number, slot.position, message.timestamp)
+    labels = (message.kind, message.tool_use, message.is_error, is_embedded)
+    return digest(repr((place, labels)), _title_on(slot, session), message.content)
 
 
 def _title_on(slot: _Slot, session: SessionRow) -> str:

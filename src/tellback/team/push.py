@@ -7,7 +7,7 @@ taken up again by comparing fingerprints. Within a changed session, only changed
 import socket
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from psycopg import Connection
 from psycopg.abc import Buffer
@@ -26,6 +26,9 @@ from tellback.team.outgoing import Outgoing, SessionRow
 
 MESSAGES_PER_COMMIT = 1000
 _CONTENT = ("messages", "passages", "responses", "sessions")
+# Before a session's fingerprint: the team has nothing that it should not, but may lack something.
+_INCOMPLETE = "incomplete "
+_FIND_AGENT = "SELECT agent::text, id, revision FROM agents WHERE owner = current_user AND origin = %s"
 
 _SAVE_SESSION = """
 INSERT INTO sessions
@@ -48,6 +51,15 @@ WHERE agent = %(agent)s
 """
 
 
+class Copy(NamedTuple):
+    """An agent in the team index."""
+
+    key: str
+    id: str
+    name: str
+    origin: str
+
+
 class _TextWithoutNul(StrDumperUnknown):
     """PostgreSQL's text cannot hold NUL, and a log may have one in any name or id."""
 
@@ -65,15 +77,17 @@ def revision_of(registry: Registry, agent: AgentFolder) -> str:
         return _revision(database)
 
 
-def check_model(connection: Connection[Any], registry: Registry, agent: AgentFolder) -> None:
+def model_mismatch(connection: Connection[Any], registry: Registry, agent: AgentFolder) -> str | None:
+    """What to tell the user, if the agent's vectors are of no use to the team."""
     model = schema.read_settings(connection).model
     with registry.read(agent) as database:
         state = reading.search_state(database)
-    if state.model not in (None, model):
-        raise TellbackError(
-            f"{agent.id} is embedded with {state.model}, and the team index with {model}; "
-            "set that as embedding.model in config.json, run `tellback index`, and push again."
-        )
+    if state.model in (None, model):
+        return None
+    return (
+        f"{agent.id} is embedded with {state.model}, and the team index with {model}; "
+        "set that as embedding.model in config.json, run `tellback index`, and push again."
+    )
 
 
 def push_agent(
@@ -87,8 +101,19 @@ def push_agent(
         key, name, pushed_revision = _enrol(connection, origin_of(registry, str(agent.uuid)), agent, outgoing)
         report = Pushed(agent=agent.id, team_id=name, waiting_for_vectors=state.waiting)
         if pushed_revision != (revision := _revision(database)):
-            _Pusher(connection, key, outgoing, report, progress).push(revision)
+            _Pusher(connection, key, outgoing, report).push(revision, progress)
     return report
+
+
+def withdraw_forgotten(connection: Connection[Any], registry: Registry, agent: AgentFolder) -> None:
+    """For an agent that cannot be pushed: takes out of its copy what it no longer has, and adds nothing."""
+    connection.adapters.register_dumper(str, _TextWithoutNul)
+    if found := connection.execute(_FIND_AGENT, (origin_of(registry, str(agent.uuid)),)).fetchone():
+        key, name, _ = found
+        forgotten = load_tombstones(agent.path, registry.home)
+        with registry.read(agent) as database:
+            outgoing, report = Outgoing(agent, database, forgotten), Pushed(agent=agent.id, team_id=name)
+            _Pusher(connection, key, outgoing, report).withdraw()
 
 
 def remove_agent(connection: Connection[Any], key: str) -> None:
@@ -98,11 +123,17 @@ def remove_agent(connection: Connection[Any], key: str) -> None:
             connection.execute(f"DELETE FROM {table} WHERE agent = %s", (key,))
 
 
-def own_agents(connection: Connection[Any]) -> list[tuple[str, str, str]]:
-    """Key, id and origin of all that this role has pushed, from any machine."""
-    return connection.execute(
-        "SELECT agent::text, id, origin FROM agents WHERE owner = current_user"
-    ).fetchall()
+def own_agents(connection: Connection[Any]) -> list[Copy]:
+    """All that this role has pushed, from any machine."""
+    sql = "SELECT agent::text, id, name, origin FROM agents WHERE owner = current_user ORDER BY id"
+    return [Copy(*row) for row in connection.execute(sql)]
+
+
+def administered_agents(connection: Connection[Any]) -> list[Copy]:
+    """What other roles have pushed, if this one owns the tables. For a member there is none."""
+    sql = """SELECT agent::text, id, name, origin FROM agents
+    WHERE owner <> current_user AND NOT row_security_active('agents') ORDER BY id"""
+    return [Copy(*row) for row in connection.execute(sql)]
 
 
 def _revision(database: Database) -> str:
@@ -114,10 +145,9 @@ def _enrol(
     connection: Connection[Any], origin: str, agent: AgentFolder, outgoing: Outgoing
 ) -> tuple[str, str, str | None]:
     """The agent's key and id in the team index, and the revision of its last whole push."""
-    find = "SELECT agent::text, id, revision FROM agents WHERE owner = current_user AND origin = %s"
     # Another machine of this member may take the name at the same moment.
-    while not (found := connection.execute(find, (origin,)).fetchone()):
-        taken = [id.partition("@")[0] for _, id, _ in own_agents(connection)]
+    while not (found := connection.execute(_FIND_AGENT, (origin,)).fetchone()):
+        taken = [copy.name for copy in own_agents(connection)]
         connection.execute(
             """INSERT INTO agents (agent, id, origin, name, host)
             VALUES (md5(current_user || ':' || %(origin)s)::uuid, %(name)s || '@' || current_user,
@@ -133,21 +163,12 @@ def _enrol(
 
 
 class _Pusher:
-    def __init__(
-        self,
-        connection: Connection[Any],
-        key: str,
-        outgoing: Outgoing,
-        report: Pushed,
-        progress: Callable[[Progress], None],
-    ) -> None:
+    def __init__(self, connection: Connection[Any], key: str, outgoing: Outgoing, report: Pushed) -> None:
         self._connection, self._key = connection, key
-        self._outgoing, self._report, self._progress = outgoing, report, progress
+        self._outgoing, self._report = outgoing, report
 
-    def push(self, revision: str) -> None:
-        ours = self._outgoing.session_fingerprints()
-        sql = "SELECT session_id, fingerprint FROM sessions WHERE agent = %s"
-        theirs = dict(self._connection.execute(sql, (self._key,)).fetchall())
+    def push(self, revision: str, progress: Callable[[Progress], None]) -> None:
+        ours, theirs = self._outgoing.session_fingerprints(), self._held_sessions()
         gone = [session_id for session_id in theirs if session_id not in ours]
         waiting = deque(session_id for session_id in ours if theirs.get(session_id) != ours[session_id])
         total = len(waiting)
@@ -162,9 +183,32 @@ class _Pusher:
                     self._send_session(self._outgoing.session_row(session_id, ours[session_id]))
                 reached = None if waiting else revision
                 self._connection.execute(_SAVE_TOTALS, {"agent": self._key, "revision": reached})
-            self._progress(Progress("pushing", total - len(waiting), total, self._report.agent))
+            progress(Progress("pushing", total - len(waiting), total, self._report.agent))
             if not waiting:
                 return
+
+    def withdraw(self) -> None:
+        ours, theirs = self._outgoing.session_fingerprints(), self._held_sessions()
+        differing = [id for id, held in theirs.items() if held.removeprefix(_INCOMPLETE) != ours.get(id)]
+        if not differing:
+            return
+        with self._connection.transaction():
+            self._lock_agent()
+            self._remove_sessions([id for id in differing if id not in ours])
+            for session_id in ours.keys() & differing:
+                session = self._outgoing.session_row(session_id, _INCOMPLETE + ours[session_id])
+                outdated = self._held_messages(session_id) - self._outgoing.unchanged(session)
+                self._remove_messages([uid for uid, _ in outdated])
+                self._save_session(session)
+            self._connection.execute(_SAVE_TOTALS, {"agent": self._key, "revision": None})
+
+    def _held_sessions(self) -> dict[str, str]:
+        sql = "SELECT session_id, fingerprint FROM sessions WHERE agent = %s"
+        return dict(self._connection.execute(sql, (self._key,)).fetchall())
+
+    def _held_messages(self, session_id: str) -> set[tuple[str, str]]:
+        sql = "SELECT uid, fingerprint FROM messages WHERE agent = %s AND session_id = %s"
+        return set(self._connection.execute(sql, (self._key, session_id)))
 
     def _lock_agent(self) -> None:
         """Keeps a second push of this agent, or its removal, waiting until the commit."""
@@ -183,13 +227,15 @@ class _Pusher:
         self._send_responses(
             session.session_id, self._outgoing.response_rows(session.session_id, session.tool)
         )
+        self._save_session(session)
+
+    def _save_session(self, session: SessionRow) -> None:
         sql = "DELETE FROM sessions WHERE agent = %s AND session_id = %s"
         self._connection.execute(sql, (self._key, session.session_id))
         self._connection.execute(_SAVE_SESSION, {"agent": self._key, **session._asdict()})
 
     def _send_messages(self, session: SessionRow) -> None:
-        sql = "SELECT uid, fingerprint FROM messages WHERE agent = %s AND session_id = %s"
-        held = set(self._connection.execute(sql, (self._key, session.session_id)))
+        held = self._held_messages(session.session_id)
         gone = {uid for uid, _ in held}
         for batch in self._outgoing.batches(session, held):
             gone.difference_update(batch.uids)

@@ -41,58 +41,106 @@ def push_agents(
     report = PushReport()
     with locked(registry.home / "locks" / "team"), server.connection() as connection:
         schema.check_writable(connection)
-        report.removed = _remove_forgotten(connection, registry)
+        _remove_forgotten(connection, registry, report)
         for agent in named or shared_agents(registry):
             try:
-                if agent.uuid is None:
-                    raise InvalidInput(f"{agent.id} has no UUID in its config.json; run `tellback doctor`.")
-                push.check_model(connection, registry, agent)
+                if mismatch := push.model_mismatch(connection, registry, agent):
+                    report.refused.append(mismatch)
+                    push.withdraw_forgotten(connection, registry, agent)
+                    continue
                 # Before the first row goes, so that a later `forget` reaches even half a push.
-                with registry.changing_settings() as settings:
-                    settings.team.shared[agent.id] = agent.uuid
+                _mark_shared(registry, agent)
                 report.pushed.append(push.push_agent(connection, registry, agent, progress))
             except TeamUnavailable:
                 raise
             except TellbackError as error:
                 report.refused.append(str(error))
+        if not named:
+            report.refused += _vanished(registry)
     return report
 
 
-def _remove_forgotten(connection: Connection[Any], registry: Registry) -> list[str]:
+def _mark_shared(registry: Registry, agent: AgentFolder) -> None:
+    if agent.uuid is None:
+        raise InvalidInput(f"{agent.id} has no UUID in its config.json; run `tellback doctor`.")
+    shared = registry.settings().team.shared
+    if shared.get(agent.id) == agent.uuid:
+        return
+    # The team knows an agent by its UUID, so two folders with the same one would overwrite each other.
+    if twins := [other.id for other in shared_agents(registry) if other.uuid == agent.uuid]:
+        raise InvalidInput(
+            f"{agent.id} is a copy of {twins[0]}, which is shared already; "
+            f"to share it instead, first run `tellback team remove {twins[0]}`."
+        )
+    with registry.changing_settings() as settings:
+        # The entry of a renamed folder gives way.
+        others = {name: uuid for name, uuid in settings.team.shared.items() if uuid != agent.uuid}
+        settings.team.shared = others | {agent.id: agent.uuid}
+
+
+def _vanished(registry: Registry) -> list[str]:
+    """Nothing else would tell the user that `forget` no longer reaches these copies."""
+    present = {agent.id for agent in shared_agents(registry)}
+    return [
+        f"{name} is shared, but its folder is gone or renamed, so the team's copy stays as it is; "
+        f"push it by its new name, or run `tellback team remove {name}`."
+        for name in registry.settings().team.shared
+        if name not in present
+    ]
+
+
+def _remove_forgotten(connection: Connection[Any], registry: Registry, report: PushReport) -> None:
     if not (uuids := set(registry.settings().team.forgotten)):
-        return []
-    origins = {push.origin_of(registry, uuid) for uuid in uuids}
-    removed = []
-    for key, team_id, origin in push.own_agents(connection):
-        if origin in origins:
-            push.remove_agent(connection, key)
-            removed.append(team_id)
+        return
+    origins = [push.origin_of(registry, uuid) for uuid in uuids]
+    for copy in push.own_agents(connection):
+        if copy.origin in origins:
+            push.remove_agent(connection, copy.key)
+            report.removed.append(copy.id)
+    for id, owner in connection.execute("SELECT id, owner FROM agents WHERE origin = ANY(%s)", (origins,)):
+        report.refused.append(
+            f"{id} was forgotten here, but another role pushed it; "
+            f"connect as {owner} and run `tellback team remove {id}`."
+        )
     with registry.changing_settings() as settings:
         settings.team.forgotten = [uuid for uuid in settings.team.forgotten if uuid not in uuids]
-    return removed
 
 
 def remove_agents(server: Server, registry: Registry, names: Sequence[str]) -> list[str]:
-    """By the name here, or by the team's id for one that another machine of this member pushed."""
-    removed = []
+    """By the name here, or by the team's id for one that another machine of this member pushed.
+
+    The index's owner may name anyone's by its id, such as those of a member who has left.
+    """
     with locked(registry.home / "locks" / "team"), server.connection() as connection:
         schema.check_writable(connection)
-        shared = registry.settings().team.shared
-        here = {push.origin_of(registry, uuid): name for name, uuid in shared.items()}
+        shared = {
+            name: push.origin_of(registry, uuid) for name, uuid in registry.settings().team.shared.items()
+        }
         own = push.own_agents(connection)
-        for name in names:
-            found = [
-                row for row in own if name.casefold() in (row[1].casefold(), here.get(row[2], "").casefold())
-            ]
-            if not found and name not in shared:
-                raise NotFound(f"You have pushed no agent {name!r}; `tellback team status` lists them.")
-            with registry.changing_settings() as settings:
-                for local in (name, *(here.get(origin, "") for _, _, origin in found)):
-                    settings.team.shared.pop(local, None)
-            for key, team_id, _ in found:
-                push.remove_agent(connection, key)
-                removed.append(team_id)
-    return removed
+        foreign = [copy for copy in push.administered_agents(connection) if copy.id in names]
+        own_names = [name for name in names if all(name != copy.id for copy in foreign)]
+        # All names first, so that a mistyped one removes nothing.
+        origins = {_origin_named(name, shared, own) for name in own_names}
+        copies = [copy for copy in own if copy.origin in origins] + foreign
+        with registry.changing_settings() as settings:
+            for name, origin in shared.items():
+                if origin in origins:
+                    settings.team.shared.pop(name, None)
+        for copy in copies:
+            push.remove_agent(connection, copy.key)
+    return [copy.id for copy in copies]
+
+
+def _origin_named(name: str, shared: dict[str, str], own: list[push.Copy]) -> str:
+    for known, origin in (*shared.items(), *((copy.id, copy.origin) for copy in own)):
+        if known.casefold() == name.casefold():
+            return origin
+    for copy in own:
+        if copy.name.casefold() == name.casefold():
+            raise NotFound(
+                f"{name} is not shared from here; to remove the team's copy, name it as {copy.id}."
+            )
+    raise NotFound(f"You have pushed no agent {name!r}; `tellback team status` lists them.")
 
 
 def status(server: Server, registry: Registry) -> TeamStatus:

@@ -11,10 +11,12 @@ from tellback.store.responses import Sum, Tokens
 from tellback.usage.prices import PriceTable
 from tellback.usage.stats import Counted
 
-_SIZE = "input + cache_read + cache_write_5m + cache_write_1h"
+# Other members wrote the rows, and no value of theirs may overflow or fail a cast.
+_SIZE = "input::numeric + cache_read + cache_write_5m + cache_write_1h"
 # The quarter of an hour, since every time zone is a whole number of those from UTC.
 _MINUTE = "lpad((substr(created_at, 15, 2)::int / 15 * 15)::text, 2, '0')"
-_QUARTER = f"coalesce(left(created_at, 14) || {_MINUTE} || 'Z', '')"
+_HAS_MINUTE = "substr(created_at, 14, 3) ~ '^:[0-5][0-9]$'"
+_QUARTER = f"CASE WHEN {_HAS_MINUTE} THEN left(created_at, 14) || {_MINUTE} || 'Z' ELSE '' END"
 _GROUPS = {"day": _QUARTER, "month": _QUARTER, "session": "session_id"}
 
 
@@ -29,7 +31,7 @@ def count_usage(
 ) -> Iterator[Counted]:
     """Without `once`, each agent has all of its own responses."""
     tier = " + ".join(f"({_SIZE} > {int(threshold)})::int" for threshold in prices.thresholds) or "NULL::int"
-    sums = ", ".join(f"sum({name})::bigint" for name in Tokens._fields[2:])
+    sums = ", ".join(f"sum({name})" for name in Tokens._fields[2:])
     title = (
         "(SELECT title FROM sessions s WHERE s.agent = c.agent AND s.session_id = c.label)"
         if by == "session"
@@ -49,5 +51,7 @@ def count_usage(
         ) c""",
         {"agent": agent, "tool": filters.tool, "start": filters.start, "stop": filters.stop},
     )
-    for name, session_title, _, label, count, size, *tokens in rows:
-        yield Counted(name, session_title, Sum(label, count, size, Tokens(*tokens)))
+    for name, session_title, _, label, count, size, model, variant, *counts in rows:
+        if name is not None:  # its row in `agents` was deleted by hand
+            tokens = Tokens(model, variant, *map(int, counts))
+            yield Counted(name, session_title, Sum(label, count, int(size), tokens))
