@@ -1,6 +1,9 @@
 # make demo                        index the sample history and search it
 # make demo FROM=folder Q="..."    the same on your own logs
 # make test, make lint             the checks
+# make docs                        write docs/commands.md anew
+# make surface                     record additions to the public API, flags, routes and tools
+# make wheel-check                 build the wheel, install it outside the checkout and use it
 # make bench FROM=folder           measure beside the peers; OPTIONS="--sizes 1GB 10GB" and so on
 # make constraints                 pin what pyproject.toml now asks for; delete the file first to upgrade
 
@@ -13,7 +16,7 @@ unexport FROM Q
 export DEMO_FROM := $(if $(value FROM),$(value FROM),examples/history)
 export DEMO_QUERY := $(if $(value Q),$(value Q),why did we drop Redis?)
 
-.PHONY: demo test lint bench constraints
+.PHONY: demo test lint docs surface wheel-check bench constraints
 
 # Each source has a scratch home of its own, so a second question is answered at once and never from
 # other logs. The environment is a new home's, but for the model cache.
@@ -41,6 +44,15 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
+
+docs: .venv/.installed
+	$(BIN)/python -m scripts.command_reference > docs/commands.md
+
+surface: .venv/.installed
+	$(BIN)/python -m scripts.public_surface
+
+wheel-check: | $(BIN)/pip
+	$(BIN)/python scripts/check_wheel.py
 
 bench: .venv/.installed
 	$(BIN)/python -m bench $(OPTIONS) -- "$$DEMO_FROM"

@@ -17,7 +17,7 @@ def command() -> None:
     """Send episodes to a Graphiti knowledge graph."""
 
 
-@command.command("status")
+@command.command("status", epilog=options.examples("tellback graphiti status"))
 @options.as_json
 def status(as_json: bool) -> None:
     """Show the backlog, and the tokens that it would cost."""
@@ -25,7 +25,7 @@ def status(as_json: bool) -> None:
         _show(library.graph_status(), as_json)
 
 
-@command.command("send")
+@command.command("send", epilog=options.examples("tellback graphiti send --file-saves"))
 @click.option("--file-saves", is_flag=True, help="Send the episodes of file saves too.")
 @options.as_json
 def send(file_saves: bool, as_json: bool) -> None:

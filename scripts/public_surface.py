@@ -1,0 +1,126 @@
+"""Adds what is new in the public surface to its snapshot. It never takes a line out."""
+
+import asyncio
+import dataclasses
+import inspect
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import click
+from mcp import Client
+from starlette.routing import WebSocketRoute
+
+import tellback
+from scripts.command_reference import contexts
+from tellback import Library, TeamLibrary, models, readers
+from tellback.mcp.scope import Scope
+from tellback.mcp.server import build_server
+from tellback.web import events
+from tellback.web.app import create_app
+
+SNAPSHOT = Path(__file__).resolve().parents[1] / "tests" / "release" / "surface.txt"
+
+
+def recorded() -> set[str]:
+    return set(SNAPSHOT.read_text(encoding="utf-8").splitlines())
+
+
+def surface() -> set[str]:
+    """A line for each thing that someone's program may rely on."""
+    with tempfile.TemporaryDirectory() as home, Library(home) as library, TeamLibrary(home) as team:
+        return {
+            *_python(),
+            *_commands(),
+            *_routes(library),
+            *_tools("mcp", library),
+            *_tools("mcp-team", team),
+        }
+
+
+def _python() -> Iterator[str]:
+    for module in (tellback, readers):
+        for name in module.__all__:
+            yield from _described(f"python {module.__name__}.{name}", getattr(module, name))
+    for name, value in vars(models).items():
+        if inspect.isclass(value) and value.__module__ == models.__name__ and not name.startswith("_"):
+            yield from (f"result {name}.{member}" for member in _members(value))
+            # JSON has them under these names.
+            yield from (f"result {name}.{key}" for key in getattr(value, "__struct_encode_fields__", ()))
+
+
+def _described(line: str, value: object) -> Iterator[str]:
+    yield line
+    if inspect.isclass(value):
+        if not issubclass(value, Exception):
+            yield from _parameters(line, value)
+        for name in _members(value):
+            yield f"{line}.{name}"
+            if inspect.isroutine(member := getattr(value, name, None)):
+                yield from _described(f"{line}.{name}", member)
+    elif inspect.isfunction(value) or inspect.ismethod(value):
+        yield from _parameters(line, value)
+
+
+def _members(kind: type) -> set[str]:
+    """Those that Tellback defines, since the ones inherited from Python vary with its version."""
+    names = {field.name for field in dataclasses.fields(kind)} if dataclasses.is_dataclass(kind) else set()
+    for base in kind.__mro__:
+        if base.__module__.startswith("tellback"):
+            names.update(vars(base), inspect.get_annotations(base))
+    return {name for name in names if not name.startswith("_")}
+
+
+def _parameters(line: str, function: Callable[..., object]) -> Iterator[str]:
+    parameters = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
+    for place, each in enumerate(parameters, 1):
+        if each.kind in (each.KEYWORD_ONLY, each.POSITIONAL_OR_KEYWORD):
+            yield f"{line}({each.name})"
+        if each.default is not each.empty:
+            yield f"{line}({each.name}) optional"
+        if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD):
+            yield f"{line}({each.name}) at {place}"
+
+
+def _commands() -> Iterator[str]:
+    for context in contexts():
+        line = f"cli {context.command_path}"
+        yield line
+        for parameter in context.command.params:
+            if isinstance(parameter, click.Argument):
+                yield f"{line} {parameter.make_metavar(context)}"
+                continue
+            yield from (f"{line} {flag}" for flag in parameter.opts + parameter.secondary_opts)
+            for choice in getattr(parameter.type, "choices", ()):
+                yield f"{line} {parameter.opts[-1]} {choice}"
+
+
+def _routes(library: Library) -> Iterator[str]:
+    app = create_app(library)
+    # OpenAPI describes neither the WebSocket nor MCP.
+    for route in (*events.router.routes, *app.routes):
+        if isinstance(route, WebSocketRoute) or getattr(route, "endpoint", None) is app.state.mcp:
+            yield f"http {route.path}"
+    for path, operations in app.openapi()["paths"].items():
+        for method, operation in operations.items():
+            line = f"http {method.upper()} {path}"
+            yield line
+            yield from (f"{line} {each['in']} {each['name']}" for each in operation.get("parameters", ()))
+
+
+def _tools(label: str, library: Library) -> Iterator[str]:
+    async def listed():
+        async with Client(build_server(Scope(library))) as client:
+            return (await client.list_tools()).tools
+
+    for tool in asyncio.run(listed()):
+        yield f"{label} {tool.name}"
+        required = tool.input_schema.get("required", ())
+        for name in tool.input_schema["properties"]:
+            yield f"{label} {tool.name}({name})"
+            if name not in required:
+                yield f"{label} {tool.name}({name}) optional"
+
+
+if __name__ == "__main__":
+    SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted(recorded() | surface())), encoding="utf-8")
