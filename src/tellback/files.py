@@ -3,12 +3,17 @@
 import codecs
 import json
 import os
+import re
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from tellback.errors import InvalidInput
+
+_PARTIAL = re.compile(r"\..+\.[0-9a-f]{8}\.tmp")
+_ABANDONED_SECONDS = 3600
 
 
 def make_private_folder(folder: Path) -> None:
@@ -26,6 +31,14 @@ def write_atomically(path: Path, data: bytes) -> None:
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_abandoned_writes(folder: Path) -> None:
+    """What a kill left of atomic writes. They take no lock, so only age tells that nobody is at them."""
+    with suppress(OSError):
+        for name in filter(_PARTIAL.fullmatch, os.listdir(folder)):
+            if time.time() - (folder / name).stat().st_mtime > _ABANDONED_SECONDS:
+                (folder / name).unlink()
 
 
 def write_json(path: Path, value: object) -> None:

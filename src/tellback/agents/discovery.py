@@ -17,7 +17,7 @@ def discover(home: Path, settings: Settings, unpacked: Sequence[Path]) -> list[A
     folders = [*agent_folders_under(home / "agents"), *map(Path, settings.agent_folders), *unpacked]
     elsewhere = {home / "agents" / clean_id(name): home / path for name, path in settings.databases.items()}
     agents: dict[str, AgentFolder] = {}
-    seen = set()
+    seen, folded = set(), set()
     places = [*elsewhere.items(), *((folder, folder / DATABASE) for folder in folders)]
     for folder, database in places:
         try:
@@ -31,7 +31,10 @@ def discover(home: Path, settings: Settings, unpacked: Sequence[Path]) -> list[A
         config = read_config(folder)
         name, uuid = config.get("name"), config.get("uuid")
         is_in_place = folder.name == IN_PLACE_FOLDER and folder.parent != home / "agents"
-        agent_id = unique_id(name if is_in_place and isinstance(name, str) else folder.name, agents)
+        agent_id = clean_id(name if is_in_place and isinstance(name, str) else folder.name)
+        if agent_id.casefold() in folded:  # rare, and slow among a thousand agents
+            agent_id = unique_id(agent_id, agents)
+        folded.add(agent_id.casefold())
         agents[agent_id] = AgentFolder(agent_id, folder, database, uuid if isinstance(uuid, str) else None)
     return sorted(agents.values(), key=lambda agent: agent.id.casefold())
 

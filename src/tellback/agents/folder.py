@@ -10,7 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from tellback.errors import InvalidInput
-from tellback.files import make_private_folder, read_json_object, write_atomically, write_json
+from tellback.files import (
+    make_private_folder,
+    read_json_object,
+    remove_abandoned_writes,
+    write_atomically,
+    write_json,
+)
 from tellback.store.database import create_database
 
 DATABASE = "agent.db"
@@ -85,6 +91,7 @@ def create_agent(path: Path, agent_id: str, agent_uuid: str | None = None) -> Ag
     make_private_folder(path.parent)
     make_private_folder(path)
     make_private_folder(agent.conversations)
+    remove_abandoned_writes(path)
     write_atomically(path / "README.txt", _README.encode())
     agent.update_config(name=agent_id, uuid=agent.uuid)
     create_database(agent.database, str(agent.uuid))

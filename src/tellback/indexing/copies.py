@@ -7,8 +7,9 @@ A copy thus needs no database, and the database can be rebuilt from copies.
 
 import os
 import re
+import shutil
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO, NamedTuple
 from urllib.parse import quote, unquote
@@ -29,6 +30,7 @@ _LARGEST_FRAME = 2 * LONGEST_LINE + CHUNK_BYTES
 # A small read bounds what one step of decompression can produce.
 _READ_BYTES = 8 << 10
 _COPY_NAME = re.compile(r"[\w-][\w.-]*\.jsonl\.zst", re.ASCII)
+_SIDE_NAME = re.compile(r"\.?([\w-]*-[0-9a-f]{8})\.files(\.tmp)?", re.ASCII)
 
 
 class Header(Struct, kw_only=True, omit_defaults=True):
@@ -187,6 +189,21 @@ class CopyWriter:
 
 def side_folder(folder: Path, copy: str) -> Path:
     return folder / (copy.removesuffix(SUFFIX) + ".files")
+
+
+def stray_side_folders(folder: Path, known: Collection[str]) -> list[Path]:
+    """Side files come before their copy and go after it, so a kill can leave some that nothing reads."""
+    if folder.is_symlink() or not folder.is_dir():
+        return []
+    names = os.listdir(folder)
+    owners = {copy.partition(SUFFIX)[0] for copy in (*names, *known) if SUFFIX in copy}
+    return [folder / name for name in names if (side := _SIDE_NAME.fullmatch(name)) and side[1] not in owners]
+
+
+def remove_stray_side_folders(folder: Path, known: Collection[str]) -> None:
+    """Only under the write lock, when no copy is on its way."""
+    for stray in stray_side_folders(folder, known):
+        shutil.rmtree(stray, ignore_errors=True)
 
 
 def side_file_names(folder: Path, copy: str) -> list[str]:

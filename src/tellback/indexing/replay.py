@@ -13,6 +13,7 @@ from tellback.store.logs import LogRow
 def replay_unread_copies(batch: Batch) -> None:
     folder = batch.agent.conversations
     known = logs.copy_sizes(batch.database)
+    copies.remove_stray_side_folders(folder, known)
     unread = [name for name, size in copies.list_copies(folder).items() if size > known.get(name, 0)]
     headers = {name: header for name in unread if (header := copies.read_header(folder / name))}
     for name in sorted(headers, key=lambda name: (headers[name].kept, name)):

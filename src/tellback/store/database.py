@@ -25,13 +25,24 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.is_out_of_room = False
+        """The disk had no room for the journal's index. Such a connection only reads, and is not kept."""
         with explained(path):
-            self.connection = _connect(path)
             try:
-                self._check()
-            except BaseException:
-                self.connection.close()
-                raise
+                self._open()
+            except apsw.IOError as error:
+                if not _lacks_room(error) or _journal_size(path):
+                    raise
+                self.is_out_of_room = True
+                self._open()
+
+    def _open(self) -> None:
+        self.connection = _connect(self.path, immutable=self.is_out_of_room)
+        try:
+            self._check()
+        except BaseException:
+            self.connection.close()
+            raise
 
     def close(self) -> None:
         self.connection.close()
@@ -98,6 +109,8 @@ class Database:
 
     def begin(self, patience: float = PATIENCE_SECONDS) -> None:
         """Take the write lock first: a transaction that reads and then writes cannot wait for it."""
+        if self.is_out_of_room:
+            raise _disk_full(self.path)
         deadline = time.monotonic() + patience
         # Waiting here rather than in SQLite notices short gaps between another's commits, and Ctrl-C.
         self.connection.set_busy_timeout(0)
@@ -206,13 +219,13 @@ def _create_tables(connection: apsw.Connection, agent_uuid: str) -> None:
     connection.execute("PRAGMA journal_mode = WAL").fetchall()
 
 
-def _connect(path: Path) -> apsw.Connection:
-    if os.access(path.parent, os.W_OK) and os.access(path, os.W_OK):
+def _connect(path: Path, *, immutable: bool = False) -> apsw.Connection:
+    if not immutable and os.access(path.parent, os.W_OK) and os.access(path, os.W_OK):
         # Read-write even to search: only then can the last connection fold the journal into the file.
         connection = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
     else:
         # With no journal to read and no right to make one, SQLite must be told that nobody writes.
-        has_journal = path.with_name(path.name + "-wal").exists()
+        has_journal = not immutable and path.with_name(path.name + "-wal").exists()
         uri = path.absolute().as_uri() + ("" if has_journal else "?immutable=1")
         connection = apsw.Connection(uri, flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
     try:
@@ -227,6 +240,22 @@ def _connect(path: Path) -> apsw.Connection:
             connection.close()
         raise
     return connection
+
+
+def _journal_size(path: Path) -> int:
+    try:
+        return os.stat(f"{path}-wal").st_size
+    except FileNotFoundError:
+        return 0
+
+
+def _lacks_room(error: apsw.Error) -> bool:
+    """On a full disk, the first thing to fail is the journal's index, which SQLite calls an I/O error."""
+    return getattr(error, "extendedresult", None) == apsw.SQLITE_IOERR_SHMSIZE
+
+
+def _disk_full(path: Path) -> AgentUnavailable:
+    return AgentUnavailable(f"The disk that holds {path} is full; free some space.", "disk_full")
 
 
 def damaged(path: Path, why: str) -> AgentUnavailable:
@@ -247,9 +276,9 @@ def explained(path: Path) -> Iterator[None]:
     except apsw.ReadOnlyError as error:
         raise AgentUnavailable(f"{path} is read-only; make its folder writable.", "read_only") from error
     except apsw.FullError as error:
-        raise AgentUnavailable(
-            f"The disk that holds {path} is full; free some space.", "disk_full"
-        ) from error
+        raise _disk_full(path) from error
     except (apsw.CantOpenError, apsw.IOError, apsw.PermissionsError) as error:
+        if _lacks_room(error):
+            raise _disk_full(path) from error
         message = f"{path} cannot be used ({error}); check the disk and the file's permissions."
         raise AgentUnavailable(message, "unreadable") from error

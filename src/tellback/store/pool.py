@@ -56,6 +56,9 @@ class Pool:
         return None
 
     def _give_back(self, database: Database, inode: int) -> None:
+        if database.is_out_of_room:
+            database.close()
+            return
         with self._lock:
             self._idle.append((str(database.path), inode, database))
             surplus = self._idle.pop(0)[2] if len(self._idle) > MOST_IDLE else None

@@ -26,6 +26,7 @@ from tellback.transfer.rewrite import Rules, open_copy, remove_copy, rewrite_cop
 
 
 def merge(source: Database, unpacked: Path, batch: Batch, report: ImportReport, home: Path) -> None:
+    copies.remove_stray_side_folders(batch.agent.conversations, logs.copy_sizes(batch.database))
     forgotten = batch.sieve.tombstones
     theirs = {log.id or 0: log for log in logs.all_logs(source)}
     rows: dict[int, LogRow] = {}

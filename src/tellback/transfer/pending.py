@@ -5,14 +5,18 @@ from msgspec import structs
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
 from tellback.errors import TellbackError
-from tellback.files import locked
+from tellback.files import locked, remove_abandoned_writes
 from tellback.indexing.tombstones import load_tombstones, save_tombstones
+from tellback.transfer.staging import sweep
 
 
 def finish_forgetting_if_begun(registry: Registry) -> dict[AgentFolder, str]:
     """Returns why an agent could not be finished. It stays pending, and never stops the others."""
+    sweep(registry.home)  # what a killed export or import left may hold forgotten text
+    remove_abandoned_writes(registry.home)
     faults = {}
     for agent in registry.agents():
+        remove_abandoned_writes(agent.path)
         try:
             if load_tombstones(agent.path).pending:
                 _finish(registry, agent)

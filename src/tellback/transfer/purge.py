@@ -106,7 +106,10 @@ def remove_agent(registry: Registry, agent: AgentFolder) -> None:
         settings.projects = {path: uuid for path, uuid in settings.projects.items() if uuid != agent.uuid}
         settings.sources = [each for each in settings.sources if not find_agent([agent], each.agent or "")]
         settings.agent_folders = [path for path in settings.agent_folders if path != str(agent.path)]
-    with staging(registry.home):
+    with staging(registry.home) as scratch:
+        if agent.owns_folder and _move_away(registry, agent.path, scratch / "agent"):
+            shutil.rmtree(scratch / "agent")
+            return
         if not agent.owns_folder:
             _remove_lone_database(registry, agent)
         # The database goes last: while it is there, forgetting the agent again finds what is left.
@@ -120,6 +123,17 @@ def remove_agent(registry: Registry, agent: AgentFolder) -> None:
             shutil.rmtree(agent.path)
         elif agent.owns_folder:
             _remove_own_files(agent)
+
+
+def _move_away(registry: Registry, folder: Path, target: Path) -> bool:
+    """In one step, so that a kill leaves either the whole agent or only scratch, which is swept."""
+    if folder.parent != registry.home / "agents" or folder.is_symlink():
+        return False
+    try:
+        folder.rename(target)
+    except OSError:  # on another disk
+        return False
+    return True
 
 
 def _remove_lone_database(registry: Registry, agent: AgentFolder) -> None:

@@ -1,23 +1,57 @@
-"""A hidden folder beside the agents, where one is put together before it appears."""
+"""Scratch folders beside the agents. A killed run leaves history in them, so they are swept."""
 
+import os
 import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tellback.files import locked, make_private_folder
 
+_TRANSFER = ".transfer-"
+
 
 @contextmanager
 def staging(home: Path) -> Iterator[Path]:
-    """One at a time, so that whatever is there already was left by a killed run."""
+    """Where an agent is put together. One at a time, so whatever is there was left by a killed run."""
+    import tempfile
+
     make_private_folder(home)
+    sweep(home)
     root = home / "staging"
-    with locked(home / "locks" / "staging"):
+    with locked(_lock_of(root)):
         shutil.rmtree(root, ignore_errors=True)
         make_private_folder(root)
         try:
             yield Path(tempfile.mkdtemp(dir=root))
         finally:
             shutil.rmtree(root, ignore_errors=True)
+
+
+@contextmanager
+def transfer_folder(home: Path) -> Iterator[Path]:
+    """For an archive on its way in or out. Each has its own lock, so a slow upload holds up nobody."""
+    make_private_folder(home)
+    folder = home / f"{_TRANSFER}{os.urandom(8).hex()}"
+    try:
+        with locked(_lock_of(folder)):
+            make_private_folder(folder)
+            try:
+                yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+    finally:
+        with suppress(OSError):
+            _lock_of(folder).unlink()
+
+
+def sweep(home: Path) -> None:
+    """Removes the scratch folders that no living process holds."""
+    for folder in (*home.glob("staging"), *home.glob(f"{_TRANSFER}*")):
+        with suppress(OSError), locked(_lock_of(folder), wait=False) as is_abandoned:
+            if is_abandoned:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _lock_of(folder: Path) -> Path:
+    return folder.parent / "locks" / folder.name.lstrip(".")

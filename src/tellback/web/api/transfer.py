@@ -14,10 +14,10 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 from tellback.errors import InvalidInput, TellbackError
-from tellback.files import make_private_folder
 from tellback.library import Library
 from tellback.models import ExportReport, ImportReport
 from tellback.transfer.archive import Refused
+from tellback.transfer.staging import transfer_folder
 from tellback.web.api.answers import answer, returns
 from tellback.web.api.limits import LARGEST_IMPORT
 from tellback.web.api.parameters import AgentId, EndDate, Name, StartDate, library_of
@@ -101,9 +101,8 @@ async def import_agent(
 @contextmanager
 def _scratch_file(library: Library) -> Iterator[Path]:
     """In the library, which is private and on a real disk, as the system's folder may not be."""
-    make_private_folder(library.home)
-    with tempfile.TemporaryDirectory(prefix=".transfer-", dir=library.home) as folder:
-        yield Path(folder) / "agent.tar.gz"
+    with transfer_folder(library.home) as folder:
+        yield folder / "agent.tar.gz"
 
 
 def _chunks(file: IO[bytes]) -> Iterator[bytes]:
