@@ -149,3 +149,11 @@ def test_an_unreachable_server_is_explained(postgres, monkeypatch):
     assert "cannot be used" in failure.splitlines()[-1]
     assert "check TELLBACK_TEAM_URL" in failure
     assert postgres.password not in failure
+
+
+def test_a_member_let_in_again_as_a_reader_can_no_longer_write(team):
+    may_write = "SELECT has_table_privilege('bob', 'tellback.messages', 'INSERT')"
+    assert team.sql(may_write) == [(True,)]
+    with team.library("owner") as library:
+        library.init(readers=["bob"])
+    assert team.sql(may_write) == [(False,)]

@@ -131,3 +131,13 @@ def test_what_two_members_pushed_is_found_and_counted_once(team, library, logs, 
         assert reader.stats().totals.cost == library.stats().totals.cost
         with pytest.raises(InvalidInput, match="shop@ann"):
             reader.search("webhook", agent="shop")
+
+
+def test_rows_whose_agent_was_deleted_by_hand_are_passed_over(team, library, logs, log):
+    log.prompt("why did the webhook fire twice")
+    ClaudeLog(logs / "other.jsonl", cwd="/work/mail").prompt("is the webhook signed")
+    library.index(logs, embed=False)
+    with team.library("ann") as shared:
+        shared.push(["shop", "mail"])
+        team.sql("DELETE FROM tellback.agents WHERE name = 'shop'")
+        assert [hit.agent for hit in shared.search("webhook")] == ["mail@ann"]

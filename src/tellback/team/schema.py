@@ -150,6 +150,9 @@ def admit(connection: Connection[Any], members: Sequence[str], readers: Sequence
         rights = "SELECT, INSERT, UPDATE, DELETE" if role in members else "SELECT"
         for grant in ("USAGE ON SCHEMA tellback", "SELECT ON settings", f"{rights} ON {tables}"):
             connection.execute(sql.SQL(f"GRANT {grant} TO {{}}").format(sql.Identifier(role)))
+        if role not in members:
+            revoke = sql.SQL(f"REVOKE INSERT, UPDATE, DELETE ON {tables} FROM {{}}")
+            connection.execute(revoke.format(sql.Identifier(role)))
 
 
 def read_settings(connection: Connection[Any]) -> TeamSettings:

@@ -47,7 +47,7 @@ class TeamSearch:
             (row,) = connection.execute(_TOTALS, {"agent": key})
             *counts, embedded, passages, vector_sum = row
             totals, vector = Totals(*counts), None
-            if type != "keyword" and passages and query.text:
+            if type != "keyword" and passages and vector_sum and query.text:
                 vector = self._embed(query, model, type, notices)
             if vector is not None:
                 vector = without_background(vector, np.array(json.loads(vector_sum)), passages)
@@ -88,10 +88,14 @@ class TeamSearch:
             if ranked.relevance >= least and len(winners) < limit:
                 winners.setdefault(key[1], (key, round(ranked.relevance, 4)))
         messages = browse.read_messages(connection, [key for key, _ in winners.values()], self._prices)
+        # Someone may have deleted an agent's row by hand, and left its messages.
+        messages = {key: message for key, message in messages.items() if message.agent is not None}
         places = {(key[0], message.session_id) for key, message in messages.items()}
         sessions = {place: browse.read_session(connection, *place) for place in places}
         highlighter, found = Highlighter(query), []
         for key, relevance in winners.values():
+            if key not in messages:
+                continue
             message, passage = messages[key], picked.passages.get(key)
             hit = make_hit(message, sessions[key[0], message.session_id], highlighter, passage, relevance)
             found.append(Found(hit, message.content, passage, partial(self._counterpart, key)))

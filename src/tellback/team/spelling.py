@@ -8,16 +8,15 @@ from tellback.search import spelling
 from tellback.search.query import Query, Term
 from tellback.team.lexemes import tsquery
 
-# Each half can use one of the two indexes of words.
-_HAVING = """
-SELECT words FROM messages
-WHERE ((position IS NOT NULL AND words @@ %(any)s::tsquery)
-       OR (position IS NULL AND words @@ %(any)s::tsquery))
-  AND (%(agent)s::uuid IS NULL OR agent = %(agent)s)
-LIMIT 20
-"""
+# The subquery hides the stems from the planner, which would take hundreds of them to match most messages
+# and read the whole table.
+_HAVING = """(
+    SELECT words FROM messages WHERE position {} AND words @@ (SELECT %(any)s::tsquery)
+      AND (%(agent)s::uuid IS NULL OR agent = %(agent)s) LIMIT 20
+)"""
 _COMMONEST = f"""
-SELECT stem FROM ({_HAVING}) m, unnest(tsvector_to_array(words)) stem WHERE stem = ANY(%(stems)s)
+SELECT stem FROM ({_HAVING.format("IS NOT NULL")} UNION ALL {_HAVING.format("IS NULL")}) m,
+unnest(tsvector_to_array(words)) stem WHERE stem = ANY(%(stems)s)
 GROUP BY stem ORDER BY count(*) DESC, stem LIMIT 1
 """
 
@@ -35,5 +34,7 @@ def corrected(connection: Connection[Any], agent: str | None, query: Query, unme
 
 def _commonest(connection: Connection[Any], agent: str | None, stems: tuple[str, ...]) -> str | None:
     any_stem = " | ".join(tsquery([Term(stem, (stem,))]) for stem in stems)
+    connection.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off")
     found = connection.execute(_COMMONEST, {"any": any_stem, "stems": list(stems), "agent": agent}).fetchone()
+    connection.execute("SET LOCAL enable_indexscan = on")
     return found[0] if found else None
