@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,9 @@ from hypothesis import settings
 
 # Fixed before any test moves HOME, so that the model is downloaded once.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+
+# A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 LOG_FOLDER_VARIABLES = (
     "CLAUDE_CONFIG_DIR",

@@ -30,6 +30,16 @@ def test_index_on_a_terminal_tells_its_stages_and_what_to_try(log):
     assert ask("search", "cache server", "--type", "semantic")["semantic_coverage"] == 1
 
 
+def test_a_damaged_agent_is_not_taken_for_a_lack_of_logs(log, home):
+    run("index", log.path, "--no-embed")
+    (path,) = home.glob("tellback/agents/*/agent.db")
+    with path.open("r+b") as database:
+        database.write(b"not a database at all")
+    result = run("index", "--no-embed")
+    assert path.parent.name in result.stderr
+    assert "Found no logs" not in result.stdout
+
+
 def test_finding_no_logs_says_where_it_looked_and_remembers_nothing(home, library):
     assert str(home / ".claude" / "projects") in run("index").stdout
     assert str(home / ".claude" / "projects") in run("search", "redis").stderr

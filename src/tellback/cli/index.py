@@ -50,7 +50,7 @@ def command(
             lines += [Line(), suggestion("Try:", "search", "what did we decide")]
             if was_empty and (sha := _explained_commit(library)):
                 lines.append(suggestion("And:", "why", sha[:8]))
-        elif not library.sessions(limit=1).total:
+        elif all(each.status == "ready" and not each.sessions for each in library.agents()):
             lines += no_logs_lines(paths)
         elif rebuild:
             lines.append(Line("The rebuild indexed no messages."))

@@ -139,14 +139,17 @@ class Picker:
         is_short = any(len(keys) == _MOST_POSTINGS for found in lists.values() for keys in found)
         if not terms or not (is_short or self._allowed != "true"):
             return [0.0] * len(terms)
-        percent = min(100 * _SAMPLE / max(self._totals.dialogue, 1), 100)
-        shares = ", ".join("coalesce(avg((words @@ %s::tsquery)::int), 0)::float" for _ in terms)
-        sql = (
-            f"SELECT {shares} FROM messages TABLESAMPLE SYSTEM (%s) REPEATABLE (0) WHERE position IS NOT NULL"
-        )
-        return list(
-            self._connection.execute(sql, [*(tsquery([term]) for term in terms), percent]).fetchall()[0]
-        )
+        values = {f"q{number}": tsquery([term]) for number, term in enumerate(terms)}
+        shares = ", ".join(f"coalesce(avg((words @@ %({name})s::tsquery)::int), 0)::float" for name in values)
+        if self._values["agent"]:
+            # A sample of the table would hold next to nothing of one agent.
+            sample = f"WHERE agent = %(agent)s AND position IS NOT NULL LIMIT {_SAMPLE}"
+        else:
+            percent = min(100 * _SAMPLE / max(self._totals.dialogue, 1), 100)
+            sample = f"TABLESAMPLE SYSTEM ({percent}) REPEATABLE (0) WHERE position IS NOT NULL"
+        sql = f"SELECT {shares} FROM (SELECT words FROM messages {sample}) m"
+        (row,) = self._connection.execute(sql, self._values | values)
+        return list(row)
 
     def _by_words(
         self, field: keywords.Field, lists: list[list[Key]], statistics: FieldStatistics
