@@ -36,7 +36,7 @@ def test_a_damaged_agent_is_not_taken_for_a_lack_of_logs(log, home):
     with path.open("r+b") as database:
         database.write(b"not a database at all")
     result = run("index", "--no-embed")
-    assert path.parent.name in result.stderr
+    assert "tellback doctor" in result.stdout
     assert "Found no logs" not in result.stdout
 
 
