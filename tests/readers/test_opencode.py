@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import apsw
 import pytest
+from support.stored import query
 
 from tellback.readers.opencode import OpenCodeReader
 from tellback.readers.streams import take_sample
@@ -35,6 +36,26 @@ class Store:
             self.db.execute(
                 "REPLACE INTO part VALUES (?, ?, ?, ?)", (f"{name}-{number}", name, session, data)
             )
+
+
+class Version2:
+    """The tables that OpenCode 2 adds to a database."""
+
+    def __init__(self, db):
+        self.db = db
+        db.execute(
+            """CREATE TABLE session_v2 (id, parent_id, fork_session_id, directory, title, time_updated);
+            CREATE TABLE session_message (id, session_id, type, seq, time_created, time_updated, data);
+            CREATE TABLE session_part (message_id, session_id, ordinal, time_updated, data)"""
+        )
+
+    def session(self, name, origin=None, updated=0):
+        row = (name, origin, updated)
+        self.db.execute("INSERT INTO session_v2 VALUES (?, NULL, ?, '/work/shop', 'Carts', ?)", row)
+
+    def say(self, session, second, kind, **data):
+        row = (f"{session}-{second}", session, kind, second, 1_760_000_000_000 + second * 1000)
+        self.db.execute("INSERT INTO session_message VALUES (?, ?, ?, ?, ?, 0, ?)", (*row, json.dumps(data)))
 
 
 @pytest.fixture
@@ -117,3 +138,83 @@ def test_only_sessions_with_recent_changes_are_unpacked(store, table):
     assert names() == []
     store.db.execute(f"UPDATE {table} SET time_updated = 1769999990000")
     assert names() == ["s1"]
+
+
+def test_version_2_alone(store, tmp_path, read_log):
+    store.db.execute("DROP TABLE session; DROP TABLE message; DROP TABLE part")
+    new = Version2(store.db)
+    ran = {"status": "completed", "input": {"command": "make"}, "metadata": {"exit": 2}}
+    failed = {"status": "error", "input": {"path": "a.py"}, "error": {"message": "No file"}}
+    content = [
+        {"type": "reasoning", "text": "Hm"},
+        {"type": "tool", "name": "shell", "state": ran | {"content": [{"type": "text", "text": "No rule"}]}},
+        {"type": "tool", "name": "read", "state": failed},
+        {"type": "tool", "name": "write", "state": {"status": "streaming", "input": "{"}},
+    ]
+    tokens = {"input": 10, "output": 5, "reasoning": 2, "cache": {"read": 100, "write": 7}}
+    new.session("s")
+    new.say("s", 1, "user", text="Build it")
+    new.say("s", 2, "assistant", content=content, tokens=tokens, model={"id": "m"})
+    new.say("s", 3, "assistant", content=[])
+    store.db.execute(
+        """INSERT INTO session_part VALUES ('s-3', 's', 0, 0, '{"type":"text","text":"Stuck"}')"""
+    )
+    new.say("s", 4, "shell", command="ls", status="exited", exit=0, output={"output": "b.py"})
+    new.say("s", 5, "synthetic", text="Go on")
+    new.say("s", 6, "compaction", summary="So far")
+    new.say("s", 7, "idle")
+    new.say("s", 8, "dream")
+    sample = take_sample(store.path)
+    assert OpenCodeReader.recognises(sample)
+    (part,) = OpenCodeReader.unpack(sample)
+    (tmp_path / "part").write_bytes(part.lines)
+    *records, odd = read_log(OpenCodeReader, tmp_path / "part")
+    assert [(r.kind, r.text, r.is_error) for r in records if isinstance(r, Message)] == [
+        ("prompt", "Build it", False),
+        ("thinking", "Hm", False),
+        ("tool_call", "make", False),
+        ("tool_result", "No rule", True),
+        ("tool_call", "path: a.py", False),
+        ("tool_result", "No file", True),
+        ("reply", "Stuck", False),
+        ("tool_call", "ls", False),
+        ("tool_result", "b.py", False),
+        ("injected", "Go on", False),
+        ("summary", "So far", False),
+    ]
+    (usage,) = (record for record in records if isinstance(record, Usage))
+    assert (usage.model, usage.input, usage.output, usage.cache_read, odd.type) == (
+        "m",
+        10,
+        7,
+        100,
+        "part:dream",
+    )
+
+
+def test_what_an_upgrade_or_a_fork_copied_is_stored_once_and_where_it_was_said(store, library):
+    library.index(embed=False)
+    new = Version2(store.db)
+    new.session("s1")
+    new.session("fork", origin="s1", updated=9)
+    for session in ("s1", "fork"):
+        new.say(session, 1, "user", text="empty the basket")
+        new.say(session, 2, "user", text="fill the basket")
+    new.say("fork", 3, "user", text="keep the basket")
+    library.index(embed=False)
+    assert query(library, "SELECT session_id, content FROM messages ORDER BY created_at") == [
+        ("s1", "empty the basket"),
+        ("s1", "fill the basket"),
+        ("fork", "keep the basket"),
+    ]
+
+
+def test_only_changed_sessions_of_version_2_are_unpacked(store):
+    store.db.execute("DROP TABLE session; DROP TABLE message; DROP TABLE part")
+    new = Version2(store.db)
+    for session in ("old", "new"):
+        new.session(session)
+        new.say(session, 1, "user", text="Hello")
+    store.db.execute("UPDATE session_message SET time_updated = 1769999990000 WHERE session_id = 'new'")
+    sample = replace(take_sample(store.path), unchanged_before=1_770_000_000)
+    assert [part.name for part in OpenCodeReader.unpack(sample)] == ["v2-new"]

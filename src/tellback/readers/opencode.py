@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 
 from msgspec.structs import replace
 
+from tellback.readers import opencode_entries as entries
 from tellback.readers import opencode_storage as storage
 from tellback.readers.base import BadRecord, Part, Reader, Sample
 from tellback.readers.fields import doubt_counts
@@ -22,7 +23,9 @@ _STORED = re.compile(
     r"(.*/storage)/(?:(?:message|part)/[^/]+/[^/]+\.json|migration"
     r"|(?:project|session_diff|session_share|share|todo|permission)/[^/]+\.json)"
 )
-_DATA_ENTRIES = frozenset({"auth.json", "mcp-auth.json", "bin", "log", "snapshot", "tool-output", "plans"})
+_DATA_ENTRIES = frozenset(
+    {"auth.json", "mcp-auth.json", "bin", "log", "snapshot", "tool-output", "plans", "shell", "repos"}
+)
 
 
 class OpenCodeReader(Reader):
@@ -75,14 +78,12 @@ class OpenCodeReader(Reader):
             if title and not context.get("thread") and not _UNTITLED.match(title):
                 yield Title(text=title, session_id=session_id)
         elif part := as_object(record.get("part")):
-            for found in _read_part(part, context):
-                if isinstance(found, Message):
-                    if not found.text.strip():
-                        continue
-                    # A fork repeats messages under new ids, at the same time and place.
-                    place = f"{context.get('created')}:{context.get('position')}"
-                    found.other_keys = (f"opencode:{place}:{digest(found.kind, found.text)}",)
-                yield found
+            yield from _placed(part, context)
+        elif entry := as_object(record.get("entry")):
+            context |= entries.context_of(entry)
+            for index, part in enumerate(entries.parts_of(entry)):
+                yield from _placed(part, context | {"position": f"{context['position']}.{index}"})
+            yield from _usage(entry, context)
         elif not context.get("has_steps"):
             yield from _usage(as_object(record.get("message")), context)
 
@@ -96,6 +97,17 @@ def _is_data_folder(folder: PurePath) -> bool:
     if folder.name != "opencode":
         return False
     return folder.parent.name == "share" or folder == _data_folder() or os.path.isfile(folder / "opencode.db")
+
+
+def _placed(part: Object, context: Object) -> Iterator[Record]:
+    for found in _read_part(part, context):
+        if isinstance(found, Message):
+            if not found.text.strip():
+                continue
+            # A fork repeats messages under new ids, at the same time and place.
+            place = f"{context.get('created')}:{context.get('position')}"
+            found.other_keys = (f"opencode:{place}:{digest(found.kind, found.text)}",)
+        yield found
 
 
 def _read_part(part: Object, context: Object) -> Iterator[Record]:

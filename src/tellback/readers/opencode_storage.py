@@ -1,7 +1,7 @@
 """Unpacks OpenCode's database, or the JSON files that came before it, into one log a session.
 
-The first line holds the session. Each later one holds a `message` or a `part`, and under `in` all that
-is needed to read it alone.
+The first line holds the session. Each later one holds a `message` or a `part`, or from version 2 an
+`entry`, and under `in` all that is needed to read it alone.
 """
 
 import json
@@ -23,17 +23,31 @@ if TYPE_CHECKING:
 SQLITE_MAGIC = b"SQLite format 3\0"
 _SAFE_ID = re.compile(r"[\w-]+")
 _OWN_TABLES = """
-SELECT count(*) FROM sqlite_schema WHERE type = 'table' AND sql LIKE 'CREATE TABLE%' AND (
-    name = 'session' AND sql LIKE '%directory%' OR name IN ('message', 'part') AND sql LIKE '%data%')
+SELECT name FROM sqlite_schema WHERE type = 'table' AND sql LIKE 'CREATE TABLE%' AND (
+    name IN ('session', 'session_v2') AND sql LIKE '%directory%'
+    OR name IN ('message', 'part', 'session_message', 'session_part') AND sql LIKE '%data%')
 """
+_VERSION_1 = frozenset({"session", "message", "part"})
+_VERSION_2 = frozenset({"session_v2", "session_message"})
 _BUSY_MILLISECONDS = 200
 _DEEPEST_SUBAGENT = 20
 # A row is stamped before it is committed, and clocks get set back.
 _MARGIN_SECONDS = 3600
-_CHANGED = """
-SELECT id FROM session WHERE typeof(time_updated) != 'integer' OR time_updated >= ?1
-UNION SELECT session_id FROM message WHERE typeof(time_updated) != 'integer' OR time_updated >= ?1
-UNION SELECT session_id FROM part WHERE typeof(time_updated) != 'integer' OR time_updated >= ?1
+_CHANGED = "SELECT {} FROM {} WHERE typeof(time_updated) != 'integer' OR time_updated >= ?1"
+# Without those that a fork has copied, for as long as their originals are there.
+_OWN_ENTRIES = """
+SELECT * FROM session_message own WHERE session_id = ?1 AND NOT EXISTS (
+    SELECT 1 FROM session_message WHERE session_id = ?2 AND seq = own.seq AND time_created = own.time_created
+) {} ORDER BY seq
+"""
+# Version 2 copies the old messages and leaves them in place. A fork copies them again, under new ids.
+_NOT_FROM_VERSION_1 = """
+AND time_created NOT IN (
+    WITH RECURSIVE origins (id) AS (
+        SELECT ?1 UNION SELECT fork_session_id FROM session_v2 JOIN origins USING (id)
+    )
+    SELECT time_created FROM message WHERE session_id IN origins
+)
 """
 
 
@@ -42,7 +56,7 @@ def is_database(sample: Sample) -> bool:
 
     try:
         with closing(_connect(sample)) as connection:
-            return bool(connection.execute(_OWN_TABLES).get == 3)
+            return bool(_tables(connection))
     except (apsw.Error, UnicodeError):
         return sample.path.name.startswith("opencode")
 
@@ -53,26 +67,52 @@ def database_parts(sample: Sample) -> Iterator[Part]:
 
     try:
         with closing(_connect(sample)) as connection:
-            sessions = _rows(connection, "SELECT * FROM session")
-            sessions.sort(key=lambda session: as_count(session.get("time_updated")), reverse=True)
-            parents = {as_id(session.get("id")): as_id(session.get("parent_id")) for session in sessions}
-            changed = _changed(connection, sample.unchanged_before)
-            for session in sessions:
-                name = as_id(session.get("id"))
-                if changed is None or name in changed:
-                    yield Part(name, _lines(session, _root(name, parents), _messages(connection, name)))
+            tables = _tables(connection)
+            changed = _changed(connection, tables, sample.unchanged_before)
+            if "session_v2" in tables:
+                for name, root, session in _sessions(connection, "session_v2", changed):
+                    if entries := _entries(connection, tables, session):
+                        yield Part(f"v2-{name}", _entry_lines(session, root, entries))
+            if "session" in tables:
+                for name, root, session in _sessions(connection, "session", changed):
+                    yield Part(name, _lines(session, root, _messages(connection, name)))
     except (apsw.Error, UnicodeError) as error:
         raise BadRecord(f"OpenCode's database is busy, damaged or of an unknown version ({error})") from None
 
 
-def _changed(connection: "apsw.Connection", since: float | None) -> set[str] | None:
+def _tables(connection: "apsw.Connection") -> set[str]:
+    """Those of each version that is there whole."""
+    found = {name for (name,) in connection.execute(_OWN_TABLES)}
+    if not found >= _VERSION_1:
+        found -= _VERSION_1
+    return found if found >= _VERSION_2 else found & _VERSION_1
+
+
+def _sessions(
+    connection: "apsw.Connection", table: str, changed: set[str] | None
+) -> Iterator[tuple[str, str, Object]]:
+    """Each with its id, and that of the session which it belongs to."""
+    sessions = _rows(connection, f"SELECT * FROM {table}")
+    sessions.sort(key=lambda session: as_count(session.get("time_updated")), reverse=True)
+    parents = {as_id(session.get("id")): as_id(session.get("parent_id")) for session in sessions}
+    for session in sessions:
+        name = as_id(session.get("id"))
+        if changed is None or name in changed:
+            yield name, _root(name, parents), session
+
+
+def _changed(connection: "apsw.Connection", tables: set[str], since: float | None) -> set[str] | None:
     """None if any session may have changed. A part is revised without its session being stamped."""
     import apsw
 
-    if since is None:
+    if since is None or not tables:
         return None
+    sql = " UNION ".join(
+        _CHANGED.format("id" if table in ("session", "session_v2") else "session_id", table)
+        for table in tables
+    )
     try:
-        return {as_id(name) for (name,) in connection.execute(_CHANGED, ((since - _MARGIN_SECONDS) * 1000,))}
+        return {as_id(name) for (name,) in connection.execute(sql, ((since - _MARGIN_SECONDS) * 1000,))}
     except apsw.SQLError:  # a version without these columns
         return None
 
@@ -119,6 +159,22 @@ def _messages(connection: "apsw.Connection", session_id: str) -> list[tuple[Obje
         parts.setdefault(as_id(row.get("message_id")), []).append(_flat(row))
     rows = _rows(connection, "SELECT * FROM message WHERE session_id = ?", session_id)
     return [(_flat(row), parts.get(as_id(row.get("id")), [])) for row in rows]
+
+
+def _entries(connection: "apsw.Connection", tables: set[str], session: Object) -> list[Object]:
+    """A reply's content is in its own row, or else in rows of a table that came later."""
+    session_id, origin = as_id(session.get("id")), as_id(session.get("fork_session_id"))
+    contents: dict[str, list[Object]] = {}
+    if "session_part" in tables:
+        sql = "SELECT * FROM session_part WHERE session_id = ? ORDER BY message_id, ordinal"
+        for row in _rows(connection, sql, session_id):
+            contents.setdefault(as_id(row.get("message_id")), []).append(_flat(row))
+    sql = _OWN_ENTRIES.format(_NOT_FROM_VERSION_1 if "message" in tables else "")
+    entries = [_flat(row) for row in _rows(connection, sql, session_id, origin)]
+    for entry in entries:
+        if content := contents.get(as_id(entry.get("id"))):
+            entry["content"] = content
+    return entries
 
 
 def _flat(row: Object) -> Object:
@@ -187,9 +243,20 @@ def _created(message: Object) -> int:
     return as_count(as_object(message.get("time")).get("created") or message.get("time_created"))
 
 
-def _lines(session: Object, root: str, messages: Iterable[tuple[Object, list[Object]]]) -> bytes:
+def _place(session: Object, root: str) -> Object:
     name = as_id(session.get("id"))
-    place = {"session": root, "thread": None if name == root else name}
+    return {"session": root, "thread": None if name == root else name}
+
+
+def _entry_lines(session: Object, root: str, entries: list[Object]) -> bytes:
+    place = _place(session, root)
+    context = place | {"cwd": session.get("directory")}
+    lines = [{"in": place, "session": session}, *({"in": context, "entry": entry} for entry in entries)]
+    return b"".join(map(write_line, lines))
+
+
+def _lines(session: Object, root: str, messages: Iterable[tuple[Object, list[Object]]]) -> bytes:
+    place = _place(session, root)
     lines = [write_line({"in": place, "session": session})]
     ordered = sorted(messages, key=lambda pair: (_created(pair[0]), as_id(pair[0].get("id"))))
     for number, (message, parts) in enumerate(ordered):
