@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support.claude_logs import ClaudeLog
 
 from tellback.readers.base import BadRecord, Log
-from tellback.readers.claude_code import ClaudeCodeReader
+from tellback.readers.claude_code.reader import ClaudeCodeReader
 from tellback.records import Message, Session, Title, TitleRank, Unknown, Usage
 
 REMINDER = "<system-reminder>Keep the todo list current.</system-reminder>"
@@ -129,6 +129,8 @@ def test_noise_yields_nothing_and_news_is_counted(log, read):
     log.record({"type": "attachment", "attachment": {"type": "hook_success", "content": "ok"}})
     log.record({"type": "progress", "data": {"type": "hook_progress"}})
     log.record({"type": "system", "subtype": "compact_boundary", "content": "Conversation compacted"})
+    for kind in ("api-request", "api-request-blob", "call-started", "cost-state", "tools-used"):
+        log.record({"type": kind})
     log.record({"type": "hologram"})
     assert read(log, object) == [Unknown("hologram")]
 

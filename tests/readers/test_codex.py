@@ -11,6 +11,7 @@ from tellback.readers.codex.scripts import calls_in
 from tellback.records import Message, Unknown
 
 LATER = "2026-01-16T10:00:00Z"
+REPLY = "send_user_message_question_reply"
 PATCH = "*** Begin Patch\n*** Add File: a.py\n+print('é')\n*** End Patch"
 
 
@@ -151,3 +152,27 @@ def test_real_logs_add_up_to_the_token(library, read_log):
     keys = [record.key for record in records if isinstance(record, Message)]
     assert len(keys) == len(set(keys))
     assert not [record for record in records if isinstance(record, Unknown)]
+
+
+@pytest.mark.parametrize(
+    ("text", "typed"),
+    [
+        ("# Files mentioned by the user:\n\n## a.png: /a.png\n\n## My request:\nCrop it", ["Crop it"]),
+        ('<in-app-browser-context source="x">y</in-app-browser-context>\n## My request:\nGo', ["Go"]),
+        (f'<{REPLY}>\n[{{"question": "Which store?", "answer": "SQLite"}}]\n</{REPLY}>', ["SQLite"]),
+        (f"<{REPLY}>not JSON</{REPLY}>", [f"<{REPLY}>not JSON</{REPLY}>"]),
+        ("<heartbeat>\n<automation_id>a</automation_id>\n</heartbeat>", []),
+    ],
+)
+def test_typed_words_are_found_in_what_the_app_wraps_them_in(logs, messages, text, typed):
+    log = CodexLog(logs)
+    log.prompt(text)
+    assert [message.text for message in messages(log) if message.kind == "prompt"] == typed
+
+
+def test_a_text_that_codex_marks_as_its_own_is_no_prompt(logs, messages):
+    log = CodexLog(logs)
+    marks = {"content_item_kinds": ["additional_content.clock", "user.text", "unknown"]}
+    log.message("user", "It is noon", "Drop Redis", "Now", internal_chat_message_metadata_passthrough=marks)
+    found = [(message.kind, message.text) for message in messages(log)]
+    assert found == [("injected", "It is noon"), ("prompt", "Drop Redis\nNow")]

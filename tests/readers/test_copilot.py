@@ -93,3 +93,15 @@ def test_a_whole_home_has_no_problems(write, library):
 def test_published_samples(library):
     assert not library.index([real_logs("copilot")], embed=False).problems
     assert query(library, "SELECT kind FROM messages WHERE content = 'List the files'") == [("prompt",)] * 2
+
+
+def test_autopilot_is_no_person_and_an_exit_code_is_a_failure(write, read_log):
+    ended = {"success": True, "result": {"content": "No rule"}, "shellExecution": {"exitCode": 2}}
+    path = write(
+        ("user.message", {"content": "Keep going", "isAutopilotContinuation": True}),
+        ("session.binary_asset", {}),
+        ("session.schedule_rearmed", {}),
+        ("tool.execution_complete", ended),
+    )
+    _, nudge, result = read_log(CopilotReader, path)
+    assert (nudge.kind, result.is_error) == ("injected", True)

@@ -105,3 +105,14 @@ def test_published_samples(library):
     hits = library.search("Build a simple Pomodoro timer web app", type="keyword")
     assert [hit.kind for hit in hits if hit.content.startswith("Build a simple")] == ["prompt"]
     assert len(library.agents()) == 2
+
+
+def test_a_sandboxed_chat_is_found_and_its_output_unwrapped(home, library):
+    chats = home / ".cache/.gemini/tmp/shop/chats"
+    chats.mkdir(parents=True)
+    response = {"output": "<untrusted_context>\nOutput: a.py\n</untrusted_context>"}
+    call = {"name": "run_shell_command", "args": {"command": "ls"}}
+    call["result"] = [{"functionResponse": {"response": response}}]
+    write(chats / "session-a.jsonl", entry("1", "gemini", "", toolCalls=[call]))
+    library.index(embed=False)
+    assert query(library, "SELECT content FROM messages ORDER BY id") == [("ls",), ("Output: a.py",)]

@@ -30,7 +30,8 @@ _TITLES = frozenset({"summary", "ai-title", "custom-title", "agent-name"})
 _BOOKKEEPING = frozenset(
     {"file-history-snapshot", "file-history-delta", "last-prompt", "permission-mode", "mode", "pr-link"}
     | {"bridge-session", "tag", "agent-color", "agent-setting", "attribution-snapshot", "worktree-state"}
-    | {"content-replacement", "task-summary"}
+    | {"content-replacement", "task-summary", "atis-latch", "call-started", "cost-state", "tools-used"}
+    | {"api-request", "api-request-blob", "api-request-route", "api-request-shape"}
 )
 # These subagents only repeat the conversation. Their tokens are real, though.
 _ECHOING_AGENTS = ("acompact", "aprompt_suggestion")
@@ -47,7 +48,7 @@ class ClaudeCodeReader(Reader):
 
     @classmethod
     def standard_folders(cls) -> list[Path]:
-        return [folder / "projects" for folder in layout.config_folders()]
+        return layout.projects_folders()
 
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:

@@ -18,7 +18,13 @@ from tellback.readers.fields import texts as texts_of
 from tellback.readers.tool_calls import OpenCalls, fill_call
 from tellback.records import Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
 
-_QUIET_LINES = ("world_state", "inter_agent_communication_metadata", "token_usage_record")
+_QUIET_LINES = (
+    "world_state",
+    "inter_agent_communication_metadata",
+    "token_usage_record",
+    "retained_context",
+    "security_risk_score",
+)
 _QUIET_ITEMS = frozenset(
     {"compaction", "compaction_summary", "context_compaction", "ghost_snapshot", "tool_search_output"}
     | {"image_generation_call"}
@@ -136,7 +142,8 @@ class CodexReader(Reader):
         elif item.type == "message" and item.role == "assistant":
             yield from self._said(item, "assistant", texts.assistant_parts(item.content))
         elif item.type == "message" and item.role == "user":
-            yield from self._said(item, "user", texts.user_parts(item.content))
+            origins = at(item.internal_chat_message_metadata_passthrough, "content_item_kinds")
+            yield from self._said(item, "user", texts.user_parts(item.content, origins))
         elif item.type in ("message", "agent_message"):  # from the program, or from another agent
             yield from self._said(item, "system", [("injected", "\n".join(texts_of(item.content)))])
         elif text_at(item.type) not in _QUIET_ITEMS:

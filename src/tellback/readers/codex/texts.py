@@ -3,19 +3,25 @@
 import json
 import re
 
-from tellback.readers.fields import at, text_at, texts
+from tellback.readers.fields import at, items, text_at, texts
 from tellback.records import Kind
 
 _INJECTED = re.compile(
     r"# AGENTS\.md|<(?:environment_context|user_instructions|subagent_notification|turn_aborted|skill"
     r"|user_action|recommended_plugins|user_shell_command|hook_prompt|goal_context"
-    r"|codex_internal_context)[ >]"
+    r"|codex_internal_context|heartbeat|external_codex_apps_open_page)[ >]"
     r"|Warning: (?:apply_patch was requested via|The maximum number of unified exec)"
 )
 _IMAGE_TAG = re.compile(r"</?image(?: [^>\n]*)?>")
 _COMPACTION = "Another language model started to solve this problem"
-_EDITOR_CONTEXT = ("# Context from my IDE setup", "# Files mentioned by the user", "# In app browser")
-_REQUEST = "## My request for Codex:"
+_EDITOR_CONTEXT = (
+    "# Context from my IDE setup",
+    "# Files mentioned by the user",
+    "# In app browser",
+    "<in-app-browser-context",
+)
+_REQUEST = re.compile(r"## My request(?: for Codex)?:")
+_REPLY = re.compile(r"<(send_user_message_question_reply)>(.*)</\1>", re.DOTALL)
 _PLAN = re.compile(r"^<proposed_plan>(.*?)</proposed_plan>", re.DOTALL | re.MULTILINE)
 
 _OUTPUT_HEADER = re.compile(
@@ -30,21 +36,41 @@ _FAILURE = re.compile(
 )
 
 
-def user_parts(content: object) -> list[tuple[Kind, str]]:
+def user_parts(content: object, origins: object) -> list[tuple[Kind, str]]:
+    """Recent versions give each part of the content its origin, such as `user.text`."""
     parts: list[tuple[Kind, str]] = []
-    typed = []
-    for text in map(str.strip, texts(content)):
+    typed: list[str] = []
+    for text, origin in _with_origins(content, origins):
         if _INJECTED.match(text):
             parts.append(("injected", text))
         elif text.startswith(_COMPACTION):
             parts.append(("summary", text))
         elif text.startswith(_EDITOR_CONTEXT):
-            context, _, request = text.partition(_REQUEST)
+            context, *request = _REQUEST.split(text, maxsplit=1)
             parts.append(("injected", context.strip()))
-            typed.append(request.strip())
-        elif not _IMAGE_TAG.fullmatch(text):
+            typed += map(str.strip, request)
+        elif words := _replied(text):
+            parts.append(("injected", text))
+            typed += words
+        elif _IMAGE_TAG.fullmatch(text):
+            continue
+        elif "." in origin and not origin.startswith("user."):
+            parts.append(("injected", text))
+        else:
             typed.append(text)
     return [*parts, ("prompt", "\n".join(typed).strip())]
+
+
+def _with_origins(content: object, origins: object) -> list[tuple[str, str]]:
+    parts, names = items(content), items(origins)
+    pairs = zip(parts, names if len(names) == len(parts) else [""] * len(parts), strict=True)
+    return [(text.strip(), text_at(name)) for part, name in pairs for text in texts([part])]
+
+
+def _replied(text: str) -> list[str]:
+    """What the person answered to questions that did not hold the turn up."""
+    match = _REPLY.fullmatch(text)
+    return texts([text_at(reply, "answer") for reply in items(_from_json(match[2]))]) if match else []
 
 
 def assistant_parts(content: object) -> list[tuple[Kind, str]]:

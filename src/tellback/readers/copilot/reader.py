@@ -21,7 +21,10 @@ _QUIET = re.compile(
     r"(?:hook|subagent|permission|external_tool)\.\w+|abort"
     r"|assistant\.(?:turn_start|turn_end|intent|usage|\w+_delta)|tool\.execution_(?:progress|partial_result)"
     r"|session\.(?:info|warning|error|idle|truncation|compaction_start|auto_mode_resolved|handoff"
-    r"|usage_checkpoint|usage_info|snapshot_rewind|(?:mode|plan|workspace_file|permissions)_changed)"
+    r"|usage_checkpoint|usage_info|snapshot_rewind|(?:mode|plan|workspace_file|permissions)_changed"
+    r"|(?:remote_steerable|autopilot_objective|session_limits)_changed|(?:schedule|fusion)_\w+|canvas\.\w+"
+    r"|binary_asset|context_cleared|completion_receipt|model_deselected|mode_notice_delivered"
+    r"|permission_recovery)|tool_search\.activated"
 )
 _PLACES = ("session.start", "session.resume", "session.context_changed")
 _CALL_STARTS = ("tool.execution_start", "tool.user_requested")
@@ -40,6 +43,7 @@ class _Data(Struct, rename="camel", gc=False):
     model: Any = None
     title: Any = None
     source: Any = None
+    is_autopilot_continuation: Any = None
     content: Any = None
     summary: Any = None
     summary_content: Any = None
@@ -53,6 +57,7 @@ class _Data(Struct, rename="camel", gc=False):
     tool_name: Any = None
     arguments: Any = None
     success: Any = None
+    shell_execution: Any = None
     result: Any = None
     error: Any = None
 
@@ -100,6 +105,7 @@ class CopilotReader(Reader):
                 yield self._session(event)
             case "user.message":
                 is_typed = data.source in (None, "", "user") and not _thread(event)
+                is_typed &= not data.is_autopilot_continuation
                 is_typed &= not text_at(data.content).lstrip().startswith(_INJECTED)
                 yield from self._said(event, "user", "prompt" if is_typed else "injected", data.content)
             case "assistant.message":
@@ -203,6 +209,7 @@ class CopilotReader(Reader):
             output or text_at(data.result) or text_at(data.error, "message") or text_at(data.error)
         ).strip()
         is_error = data.success is False or at(data.result, "result_type") not in (None, "success")
+        is_error |= bool(at(data.shell_execution, "exitCode"))
         is_error |= _FAILED_COMMAND.search(text[-100:]) is not None
         if text or is_error:
             message = self._message(event, "result", "tool", "tool_result", text or "Error")

@@ -21,6 +21,7 @@ _INJECTED = (
 )
 _REFERENCED_FILES = "--- Content from referenced files ---"
 _PATH_ARGUMENTS = ("file_path", "absolute_path", "path", "dir_path", "directory")
+_UNTRUSTED = re.compile(r"<untrusted_context>\n(.*)\n</untrusted_context>", re.DOTALL)
 _FAILED_COMMAND = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
 
 
@@ -90,10 +91,15 @@ def result(call: Call) -> tuple[str, bool]:
     """Its text, and whether the call failed."""
     responses = [at(part, "functionResponse", "response") for part in items(call.result)]
     errors = [text_at(response, "error") for response in responses]
-    outputs = [text_at(response, "output") for response in responses]
+    outputs = [_unwrapped(text_at(response, "output")) for response in responses]
     text = "\n".join(texts([*outputs, *errors, *items(call.result)])).strip()
     has_failed = call.name == "run_shell_command" and _FAILED_COMMAND.search(text[-500:]) is not None
     return text, has_failed or any(errors) or call.status in ("error", "cancelled")
+
+
+def _unwrapped(output: str) -> str:
+    match = _UNTRUSTED.fullmatch(output)
+    return match[1] if match else output
 
 
 def paths(entry: Entry) -> Iterator[str]:

@@ -35,6 +35,11 @@ def home() -> Path:
     return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).expanduser() / ".gemini"
 
 
+def sandbox_home() -> Path:
+    """Under macOS's sandbox it may not write to its own."""
+    return home().parent / ".cache" / ".gemini"
+
+
 def is_side_file(path: PurePath) -> bool:
     folder = next((folder for folder in path.parents if folder.name == ".gemini"), None)
     if folder is None:

@@ -30,7 +30,7 @@ class GeminiReader(Reader):
 
     @classmethod
     def standard_folders(cls) -> list[Path]:
-        return [layout.home() / "tmp"]
+        return [layout.home() / "tmp", layout.sandbox_home() / "tmp"]
 
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:
