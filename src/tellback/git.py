@@ -1,4 +1,4 @@
-"""Runs git, only ever to read. It takes no lock, asks nothing, fetches nothing and runs no helper."""
+"""Runs git, only ever to read. It takes no lock, asks nothing and fetches nothing."""
 
 import os
 import subprocess
@@ -10,11 +10,14 @@ _LARGEST_OUTPUT = 32 << 20
 _SETTINGS = (
     "core.quotePath=false",
     "core.fsmonitor=false",
+    "i18n.logOutputEncoding=UTF-8",
     "log.showSignature=false",
     "protocol.allow=never",
 )
 # Set when a hook runs Tellback, and they would override the folder asked about.
 _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+# Git refuses these beside --literal-pathspecs.
+_PATHSPEC_VARIABLES = ("GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS")
 
 
 class GitFailed(TellbackError):
@@ -28,7 +31,7 @@ class Repository:
         try:
             self.root = Path(self.run("rev-parse", "--show-toplevel").removesuffix("\n"))
         except GitFailed:
-            raise TellbackError(f"{folder} is not inside a git repository; run this in one.") from None
+            raise TellbackError(_refusal(folder)) from None
 
     def run(self, *arguments: str) -> str:
         """Standard output, cut at 32 MB."""
@@ -42,7 +45,8 @@ class Repository:
             str(self.root),
             *arguments,
         ]
-        environment = {name: value for name, value in os.environ.items() if name not in _LOCATION_VARIABLES}
+        unwanted = (*_LOCATION_VARIABLES, *_PATHSPEC_VARIABLES)
+        environment = {name: value for name, value in os.environ.items() if name not in unwanted}
         environment |= {"GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
         try:
             process = subprocess.Popen(
@@ -70,3 +74,10 @@ class Repository:
             return self.run(*arguments)
         except GitFailed:
             return None
+
+
+def _refusal(folder: Path) -> str:
+    """Git also turns down a repository that is another user's, or of a newer format."""
+    if any(os.path.exists(each / ".git") for each in (folder, *folder.absolute().parents)):
+        return f"Git will not read the repository at {folder}; `git status` there says why."
+    return f"{folder} is not inside a git repository; run this in one."

@@ -292,3 +292,9 @@ def test_a_context_goes_with_the_session_that_it_quotes(library, repo, logs, wat
     assert library.episodes().total == 2
     library.forget(agent=agent)
     assert library._registry.settings().watch.repositories == []
+
+
+def test_a_message_is_read_whatever_encoding_git_would_print(repo, watching):
+    git(repo, "config", "i18n.logOutputEncoding", "ISO-8859-1")
+    commit(repo, "Rename\n\nFor the café", a="new\n")
+    assert any("For the café" in each.content for each in watching.news() if each.source == "git_metadata")

@@ -1,4 +1,5 @@
 import json
+import shutil
 import urllib.request
 
 import pytest
@@ -6,6 +7,10 @@ from support.cli import ask, run
 from support.git import git
 from support.project import CART
 from support.server import running_server
+
+from tellback.errors import TellbackError
+from tellback.git import Repository
+from tellback.why.targets import subjects_of
 
 
 def test_the_reason_skips_nudges_and_quotes_what_they_approved(project, why):
@@ -109,3 +114,37 @@ def test_from_the_first_index_to_the_terminal_and_the_api(project, logs):
         urllib.request.urlopen(f"{url}/api/agents/shop/why?target={sha}") as response,
     ):
         assert json.load(response)["commits"] == ask("why", sha, cwd=project.folder)["commits"]
+
+
+def test_a_line_is_blamed_though_the_revisions_to_ignore_are_missing(project, why):
+    project.git("config", "blame.ignoreRevsFile", ".git-blame-ignore-revs")
+    assert why("README.md:1")[0].subject == "Start"
+
+
+def test_a_line_of_a_file_whose_name_git_quotes(project):
+    project.write('the "cart".py', CART)
+    project.commit("Cart")
+    (subject,) = subjects_of(Repository(project.folder), project.folder, 'the "cart".py:1', 1)
+    assert subject.path == 'the "cart".py'
+
+
+@pytest.mark.parametrize("variable", ["GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"])
+def test_the_shell_may_have_its_own_way_with_paths(why, monkeypatch, variable):
+    monkeypatch.setenv(variable, "1")
+    assert [change.subject for change in why("README.md")] == ["Start"]
+
+
+def test_a_repository_that_git_refuses_is_not_called_no_repository(project, why, monkeypatch):
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    with pytest.raises(TellbackError, match="`git status` there says why"):
+        why("HEAD")
+
+
+def test_a_sha_256_repository(project, why):
+    shutil.rmtree(project.folder / ".git")
+    project.git("init", "--object-format=sha256")
+    session = project.session("Count in whole cents.")
+    session.write("cart.py", CART)
+    sha = session.commit("Count in cents")
+    (change,) = why("cart.py:1")
+    assert (len(sha), change.sha, change.links[0].confidence) == (64, sha, "certain")

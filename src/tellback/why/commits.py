@@ -141,7 +141,7 @@ def _parse_listing(listing: str) -> list[FileDiff]:
 def _add_lines(files: dict[str, FileDiff], patch: str) -> None:
     for section in f"\n{patch}".split("\ndiff --git ")[1:]:
         header, _, hunks = section.partition("\n@@")
-        names = [_unquoted(line[4:]) for line in header.split("\n") if line.startswith(("--- ", "+++ "))]
+        names = [unquoted(line[4:]) for line in header.split("\n") if line.startswith(("--- ", "+++ "))]
         path = next((name[2:] for name in reversed(names) if name != "/dev/null"), None)
         if file := files.get(path or ""):
             lines = hunks.split("\n")
@@ -150,7 +150,7 @@ def _add_lines(files: dict[str, FileDiff], patch: str) -> None:
             file.removed = _weighed([line[1:] for line in lines if line.startswith("-")], context)
 
 
-def _unquoted(name: str) -> str:
+def unquoted(name: str) -> str:
     if not name.startswith('"'):
         return name.removesuffix("\t")
     return codecs.escape_decode(name.rstrip("\t")[1:-1].encode())[0].decode(errors="replace")

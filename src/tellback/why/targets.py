@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 from tellback.errors import InvalidInput, NotFound
 from tellback.git import Repository
-from tellback.why.commits import Commit, FileDiff, read_commits, read_text, read_uncommitted, uncommitted
+from tellback.why.commits import (
+    Commit,
+    FileDiff,
+    read_commits,
+    read_text,
+    read_uncommitted,
+    uncommitted,
+    unquoted,
+)
 
 _PATH_AND_LINE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
 
@@ -74,15 +82,17 @@ def _of_path(repository: Repository, path: str, limit: int) -> Iterator[Subject]
 
 
 def _of_line(repository: Repository, path: str, number: int) -> Iterator[Subject]:
-    blame = repository.attempt(
-        "blame", "--porcelain", "--no-textconv", "-w", "-M", "-L", f"{number},{number}", "--", path
+    options = ("--porcelain", "--no-textconv", "-w", "-M", "-L", f"{number},{number}", "--", path)
+    # A blame.ignoreRevsFile that is set for all repositories makes git fail in those without the file.
+    blame = repository.attempt("blame", *options) or repository.attempt(
+        "blame", "--no-ignore-revs-file", *options
     )
     if blame:
         sha, text = blame.split(maxsplit=1)[0], blame.partition("\n\t")[2]
         if sha.strip("0"):
             then = re.search(r"^filename (.*)$", blame, re.MULTILINE)
             commits = read_commits(repository, "-n", "1", sha, "--")
-            return (Subject(commit, then[1] if then else path, text) for commit in commits)
+            return (Subject(commit, unquoted(then[1]) if then else path, text) for commit in commits)
     else:
         if not (repository.root / path).is_file():
             raise NotFound(f"There is no file {path}; for one that was deleted, leave the line out.")
