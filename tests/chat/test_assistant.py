@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import sys
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
@@ -202,3 +203,10 @@ def test_coding_history_is_cited(model, library, log, logs):
         assert library.show(done.stdout.split()[-1]).session.session_id == hit.session_id
     assert len(stored(agent="shop")) == len(stored()) == 2
     assert "no agent" in cli.run("chat", "--recall", "absent", "why?", code=1).stderr
+
+
+@pytest.mark.parametrize(("host", "address"), [("::1", "[::1]"), ("::", "127.0.0.1")])
+def test_a_bare_ipv6_host_is_taken_as_ollama_takes_it(monkeypatch, tmp_path, host, address):
+    monkeypatch.setenv("OLLAMA_HOST", host)
+    with closing(Endpoint(load_config(None, tmp_path))) as endpoint:
+        assert endpoint.address == f"http://{address}:11434"

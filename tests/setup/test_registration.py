@@ -119,11 +119,12 @@ def test_a_link_and_permissions_are_kept(home):
 
 
 def test_each_tools_variable_moves_its_file(home, monkeypatch):
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME"):
         monkeypatch.setenv(name, str(home / "moved"))
     carry_out(plan_setup, home, *FILES)
     paths = [home / "moved" / name for name in (".claude.json", "config.toml", ".gemini/settings.json")]
-    assert all(entry(path)["env"]["CODEX_HOME"] == str(home / "moved") for path in paths)
+    for name in ("CODEX_HOME", "COPILOT_HOME"):
+        assert all(entry(path)["env"][name] == str(home / "moved") for path in paths)
     carry_out(plan_undo, home)
     assert not any(path.exists() for path in paths)
 

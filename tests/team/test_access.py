@@ -157,3 +157,11 @@ def test_a_member_let_in_again_as_a_reader_can_no_longer_write(team):
     with team.library("owner") as library:
         library.init(readers=["bob"])
     assert team.sql(may_write) == [(False,)]
+
+
+def test_pgvector_may_live_in_a_schema_of_its_own(team, shop):
+    move = "CREATE SCHEMA extensions; GRANT USAGE ON SCHEMA extensions TO PUBLIC"
+    team.sql(f"{move}; ALTER EXTENSION vector SET SCHEMA extensions")
+    with team.library("ann") as library:
+        library.push(["shop"])
+        assert library.search("why are the invoices late")

@@ -4,7 +4,7 @@ import ipaddress
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import httpx
@@ -109,6 +109,8 @@ class Endpoint:
 def _parse(text: str) -> httpx.URL:
     """Like Ollama, it takes a bare host, or a host and port."""
     is_bare = "://" not in text
+    with suppress(ValueError):
+        text = f"[{ipaddress.IPv6Address(text)}]"
     try:
         url = httpx.URL(f"http://{'127.0.0.1' if text.startswith(':') else ''}{text}" if is_bare else text)
     except httpx.InvalidURL:

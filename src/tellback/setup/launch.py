@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # Where the model and the tools' logs are. Services and Codex do not pass on the shell's environment.
-_FOLDER_VARIABLES = ("HF_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")
+_FOLDER_VARIABLES = (
+    "HF_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "COPILOT_HOME",
+    "CURSOR_DATA_DIR",
+)
 # -P keeps the working directory, which may be any project, off the import path.
 PYTHON_ARGUMENTS = ("-P", "-m", "tellback")
 

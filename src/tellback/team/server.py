@@ -27,6 +27,10 @@ _DEFAULTS: dict[str, Any] = {
     "keepalives_idle": "20",
     "tcp_user_timeout": "60000",
 }
+# Managed servers often keep pgvector in a schema of its own.
+_SET_SEARCH_PATH = """SELECT set_config('search_path', concat_ws(', ', 'tellback', 'public', (
+    SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'
+)), false)"""
 _PASSWORD = re.compile(r"://[^/:@]*:(.+)@|password\s*=\s*'?([^\s'&]+)")
 
 # Or psycopg's warnings would be printed beside the error that explains them.
@@ -106,7 +110,7 @@ def _connect() -> "psycopg.Connection[Any]":
     options = _DEFAULTS | _address()
     # Plans depend on how common a query's words are, so none is prepared.
     connection = psycopg.connect(**options, autocommit=True, prepare_threshold=None)
-    connection.execute("SET search_path = tellback, public; SET jit = off; SET timezone = 'UTC'")
+    connection.execute(f"{_SET_SEARCH_PATH}; SET jit = off; SET timezone = 'UTC'")
     return connection
 
 
