@@ -41,6 +41,7 @@ def main() -> None:
         _measure(arguments, folder)
         return
     (folder / "peers").mkdir(parents=True, exist_ok=True)
+    library.compile_package()
     library.fetch_model(folder)
     if not arguments.no_peers:
         peers.install(folder / "peers")

@@ -1,5 +1,6 @@
 """The measurements that reach into Tellback."""
 
+import compileall
 import json
 import os
 import random
@@ -14,18 +15,26 @@ from typing import Any
 
 import numpy as np
 
+import tellback
 from tellback import Library
 from tellback.agents.registry import Registry
 from tellback.embedding import load_embedder, model_files
+from tellback.embedding.local import MAX_TOKENS
 from tellback.embedding.model_folders import TOKENIZER, weights_of
 from tellback.indexing.embed import BacklogWorker, passage_texts
 from tellback.indexing.run import Run
 from tellback.patches import parse_patch
 from tellback.settings import DEFAULT_MODEL, EmbeddingSettings
 from tellback.store import backlog
+from tellback.threads import usable_cores
 from tellback.tokens import estimate_tokens
 
 _QUERIES = 110
+
+
+def compile_package() -> None:
+    """As pip does for an installed one. With PYTHONDONTWRITEBYTECODE, every run would compile it again."""
+    compileall.compile_dir(Path(tellback.__file__).parent, quiet=1)
 
 
 def fetch_model(folder: Path) -> None:
@@ -75,14 +84,16 @@ def _bare_rate(texts: list[str], home: Path) -> float:
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(weights_of(files), options)
     tokenizer = Tokenizer.from_file(str(files[TOKENIZER]))
-    # The tokenizer's file pads to 128 tokens, which the bare model should not pay for.
-    inputs = [np.array([[id for id in tokenizer.encode(text).ids if id][:256]]) for text in texts]
+    # The tokenizer's file pads and cuts to 128 tokens. Both sides must be given the same ones.
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MAX_TOKENS)
+    inputs = [np.array([tokenizer.encode(text).ids]) for text in texts]
 
     def run(ids: Any) -> None:
         session.run(None, {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0})
 
     started = time.perf_counter()
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         list(pool.map(run, inputs))
     return len(texts) / (time.perf_counter() - started)
 
