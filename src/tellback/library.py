@@ -5,6 +5,7 @@ Parts are imported in the methods that need them, so that each command starts as
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, get_args
@@ -446,13 +447,11 @@ class Library:
     def _search(
         self, query: str, type: SearchType, agent: str | None, filters: Filters, limit: int
     ) -> "Outcome":
-        from dataclasses import replace
-
-        from tellback.search.browse import resolve
-
         check_choice("type", type, get_args(SearchType))
         agents = self._registry.select(agent)
         if filters.session is not None:
+            from tellback.search.browse import resolve
+
             filters = replace(
                 filters, session=resolve(self._registry, agents, filters.session, session=True).id
             )

@@ -3,7 +3,7 @@ from collections import Counter, defaultdict
 
 from support.needs import REPOSITORY, real_logs
 
-from tellback.readers.claude_code import ClaudeCodeReader
+from tellback.readers.claude_code.reader import ClaudeCodeReader
 from tellback.records import Message, Unknown, Usage
 
 

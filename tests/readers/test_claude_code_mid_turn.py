@@ -1,7 +1,7 @@
 import pytest
 from support.claude_logs import ClaudeLog
 
-from tellback.readers.claude_code import ClaudeCodeReader
+from tellback.readers.claude_code.reader import ClaudeCodeReader
 from tellback.records import Message
 
 TEXT = "Keep the old endpoint too"

@@ -39,19 +39,20 @@ def discover(home: Path, settings: Settings, unpacked: Sequence[Path]) -> list[A
     return sorted(agents.values(), key=lambda agent: agent.id.casefold())
 
 
-def agent_folders_under(root: Path, depth: int = 0) -> Iterator[Path]:
+def agent_folders_under(root: str | Path, depth: int = 0) -> Iterator[Path]:
+    """Every command walks all of Claude Code's folders here, so paths stay strings until one is found."""
     try:
         with os.scandir(root) as entries:
-            names = sorted(entry.name for entry in entries if entry.is_dir())
+            folders = sorted((entry.name, entry.path) for entry in entries if entry.is_dir())
     except OSError:
         return
-    for name in names:
+    for name, path in folders:
         if name.startswith(".") or (depth and name in _NEVER_AGENTS):
             continue
-        if os.path.isfile(root / name / DATABASE):
-            yield root / name
+        if os.path.isfile(path + os.sep + DATABASE):
+            yield Path(path)
         elif depth + 1 < _DEEPEST:
-            yield from agent_folders_under(root / name, depth + 1)
+            yield from agent_folders_under(path, depth + 1)
 
 
 def find_agent(agents: Sequence[AgentFolder], name: str) -> AgentFolder | None:

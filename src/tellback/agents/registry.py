@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,6 +24,7 @@ from tellback.files import locked, make_private_folder, write_atomically
 from tellback.settings import Settings, changing_settings, load_settings
 from tellback.store.database import Database
 from tellback.store.pool import Pool
+from tellback.threads import side_by_side
 
 T = TypeVar("T")
 
@@ -100,6 +102,16 @@ class Registry:
                     notices.append(f"Left out the agent {agent.id}: {error}")
             else:
                 yield agent, answer
+
+    def ask_together(
+        self,
+        agents: Sequence[AgentFolder],
+        question: Callable[[AgentFolder, Database], T],
+        notices: list[str] | None = None,
+    ) -> dict[AgentFolder, T]:
+        """Like `ask_each`, on several cores. For questions that spend their time inside SQLite."""
+        answers = side_by_side(lambda agent: list(self.ask_each([agent], question, notices)), agents)
+        return dict(chain.from_iterable(answers))
 
     def agent_of_folder(self, folder: Path) -> AgentFolder | None:
         """Outside a repository, the nearest folder above that is a project counts."""

@@ -11,6 +11,7 @@ from tellback.chat.adoption import KIND_OF_ROLE, agent_at
 from tellback.chat.config import AssistantConfig, load_config
 from tellback.errors import InvalidInput, NotFound, TellbackError
 from tellback.indexing.recording import TOOL, clean, recording
+from tellback.readers.registry import agent_drop_folders
 from tellback.records import Message, Role, Usage, digest
 from tellback.settings import default_home
 from tellback.store import chat
@@ -47,7 +48,7 @@ class LocalConversationStore:
         self.max_context_tokens = max_context_tokens
         self.backup: Path | None = None
         """The copy of an older database, if opening this store adopted one."""
-        self._registry = Registry(_home(home), _drop_folders)
+        self._registry = Registry(_home(home), agent_drop_folders)
         try:
             if path is not None:
                 self._agent, self.backup = agent_at(self._registry, Path(path).expanduser(), self.hostname)
@@ -163,9 +164,3 @@ class LocalConversationStore:
 
 def _home(home: PathLike | None) -> Path:
     return (default_home() if home is None else Path(home).expanduser()).absolute()
-
-
-def _drop_folders() -> list[Path]:
-    from tellback.readers.registry import agent_drop_folders  # it imports every reader
-
-    return agent_drop_folders()

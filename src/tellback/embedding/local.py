@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from tellback.embedding.model_folders import POOLING, TOKENIZER, weights_of
 from tellback.errors import EmbeddingUnavailable
 from tellback.files import read_json_object
+from tellback.threads import usable_cores
 
 MAX_TOKENS = 256
 # Far more than 256 tokens of any ordinary text, so that a huge message costs no more than a long one.
@@ -42,7 +43,7 @@ class LocalEmbedder:
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         if not texts:
             return np.empty((0, len(self._vector(""))), np.float32)
-        threads = min(len(texts), _cores(), _MAX_THREADS)
+        threads = min(len(texts), usable_cores(), _MAX_THREADS)
         if threads == 1:
             return np.stack([self._vector(text) for text in texts])
         from concurrent.futures import ThreadPoolExecutor
@@ -111,7 +112,3 @@ def _load_session(path: Path) -> Any:
     installed = onnxruntime.get_available_providers()
     providers = [name for name in _GPU_PROVIDERS if name in installed]
     return onnxruntime.InferenceSession(str(path), options, providers=[*providers, "CPUExecutionProvider"])
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from tellback.agents.registry import Registry
-from tellback.indexing.plan import Plan, Planner
+from tellback.indexing.plan import Plan
+from tellback.indexing.planner import Planner
 from tellback.indexing.run import OutOfTime, Run
 from tellback.indexing.seen import Seen
 from tellback.indexing.untold import hold_problems, tell_problems

@@ -22,6 +22,7 @@ from tellback.errors import TellbackError
 from tellback.indexing.jobs import index_agent
 from tellback.indexing.plan import Task
 from tellback.indexing.run import Run
+from tellback.threads import usable_cores
 
 # Starting a child takes about as long as indexing 5 MB, and each holds about 70 MB.
 _BYTES_WORTH_A_CHILD = 12 << 20
@@ -31,8 +32,9 @@ Jobs = dict[AgentFolder, list[Task]]
 
 
 def children_wanted(jobs: Jobs, size: int) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _MOST_CHILDREN, len(jobs), size // _BYTES_WORTH_A_CHILD) if sys.executable else 0
+    if not sys.executable:
+        return 0
+    return min(usable_cores(), _MOST_CHILDREN, len(jobs), size // _BYTES_WORTH_A_CHILD)
 
 
 def index_in_parallel(home: Path, jobs: Jobs, run: Run, count: int) -> None:

@@ -4,7 +4,7 @@ import codecs
 import os
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatch
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from tellback.agents.folder import AgentFolder
@@ -58,6 +58,7 @@ class Router:
         self._agents = agents
         self._by_project: dict[str, AgentFolder] = {}
         self._by_name: dict[str, AgentFolder] = {}
+        self._project_of = cache(lambda cwd: as_text(project_of(cwd)))
 
     def route(self, source: Source, path: Path, session: Session) -> AgentFolder | None:
         """None for a session that was forgotten, or whose project is excluded."""
@@ -72,7 +73,7 @@ class Router:
         is_unique = len(session.session_id) >= UNIQUE_ID_LENGTH or session.cwd
         if is_unique and session.session_id in self._by_session:
             return self._by_session[session.session_id]
-        project = _project(session, path)
+        project = self._project_of(session.cwd) if session.cwd else session.project or _folder_name(path)
         if project not in self._by_project:
             self._by_project[project] = self._registry.agent_for_project(project, beside)
         self._by_session[session.session_id] = self._by_project[project]
@@ -100,11 +101,7 @@ class Router:
         return {session_id: agent for agent, sessions in answers for session_id in sessions}
 
 
-def _project(session: Session, path: Path) -> str:
-    if session.cwd:
-        return as_text(project_of(session.cwd))
-    if session.project:
-        return session.project
+def _folder_name(path: Path) -> str:
     folder = path.parent.parent if path.parent.name == "sessions" else path.parent
     return as_text(str(folder))
 

@@ -21,6 +21,10 @@ class Found(Struct, gc=False):
     modified_ns: int
 
     @property
+    def folder(self) -> str:
+        return self.path.rpartition(os.sep)[0]
+
+    @property
     def stamp(self) -> str:
         return f"{self.size}:{self.modified_ns}"
 

@@ -7,12 +7,13 @@ from importlib import import_module
 from pathlib import Path, PurePath
 
 from tellback.readers.base import Reader, Sample
+from tellback.readers.claude_code.layout import projects_folders
 
 ENTRY_POINT_GROUP = "tellback.readers"
 
 # By tool, so that following a known log imports one reader only.
 _BUILT_IN = {
-    "claude-code": ("claude_code", "ClaudeCodeReader"),
+    "claude-code": ("claude_code.reader", "ClaudeCodeReader"),
     "codex": ("codex", "CodexReader"),
     "gemini": ("gemini", "GeminiReader"),
     "copilot": ("copilot", "CopilotReader"),
@@ -57,7 +58,7 @@ def standard_folders() -> list[Path]:
 
 def agent_drop_folders() -> list[Path]:
     """Claude Code's `projects/`, where people unpack agents and `--in-place` keeps them."""
-    return _built_in("claude-code").standard_folders()
+    return projects_folders()
 
 
 @cache

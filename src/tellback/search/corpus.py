@@ -18,14 +18,15 @@ _IS_DIALOGUE = np.zeros(256, bool)
 _IS_DIALOGUE[[KINDS.index(kind) for kind in DIALOGUE_KINDS]] = True
 # Wider than any neighbourhood that the ranker looks at.
 _GAP_BETWEEN_THREADS = 16
+_NO_ROWS = np.zeros(0, np.intp)
 
 
 class Table(NamedTuple):
     documents: Documents
     entries: Integers
     """Of each document, its place among the entries of all catalogs."""
-    row_of: Integers
-    """The reverse, with -1 for an entry of another table. Its last item is -1 too."""
+    rows_by_id: list[Integers]
+    """The reverse, by agent. -1 for an entry of another table, and at the end for any id beyond."""
 
 
 class Corpus:
@@ -43,8 +44,8 @@ class Corpus:
         order = np.argsort(threads, kind="stable")
         position = np.cumsum(1 + _GAP_BETWEEN_THREADS * (np.diff(threads[order], prepend=-1) != 0))
         self.tables: dict[keywords.Field, Table] = {
-            "dialogue": _table(entries, session, dialogue[order], position),
-            "tool": _table(entries, session, tool, tool),
+            "dialogue": self._table(entries, session, dialogue[order], position),
+            "tool": self._table(entries, session, tool, tool),
         }
         self.dialogue_counts = np.diff(np.searchsorted(dialogue, [*self._starts, len(entries)])).tolist()
 
@@ -54,10 +55,10 @@ class Corpus:
         number = int(np.searchsorted(self._starts, entry, side="right")) - 1
         return number, entry - int(self._starts[number])
 
-    def rows(self, field: keywords.Field, ids: Integers, counts: Sequence[int]) -> Integers:
-        """The documents for each agent's `count` ids in turn. -1 for an id that is none."""
-        is_known = (ids >= 0) & (ids < np.repeat(self._sizes, counts))
-        return self.tables[field].row_of[np.where(is_known, ids + np.repeat(self._starts, counts), -1)]
+    def rows(self, field: keywords.Field, lists: Sequence[Integers]) -> Integers:
+        """The documents for each agent's ids in turn. -1 for an id that is none."""
+        pairs = zip(self.tables[field].rows_by_id, lists, strict=True)
+        return np.concatenate([_NO_ROWS, *(rows.take(ids, mode="clip") for rows, ids in pairs if len(ids))])
 
     def field(self, name: keywords.Field, parts: Sequence[Gathered], filters: Filters) -> Field:
         matches, documents = [part.matches[name] for part in parts], self.tables[name].documents
@@ -69,10 +70,8 @@ class Corpus:
             documents, allowed, postings, self._postings(name, [each.whole for each in matches]).rows
         )
 
-    def _postings(self, field: keywords.Field, lists: Sequence[str]) -> Postings:
-        text = ",".join(filter(None, lists))
-        ids = np.fromstring(text, np.int64, sep=",") if text else np.zeros(0, np.int64)
-        rows = self.rows(field, ids, [each.count(",") + 1 if each else 0 for each in lists])
+    def _postings(self, field: keywords.Field, lists: Sequence[Integers]) -> Postings:
+        rows = self.rows(field, lists)
         rows = rows[rows >= 0]
         # A message stands once for each time that it has the word.
         is_first = np.ones(len(rows) + 1, bool)
@@ -97,9 +96,10 @@ class Corpus:
             allowed &= documents.time < round(to_seconds(filters.stop) * 1000)
         return allowed
 
-
-def _table(entries: NDArray[Any], session: Integers, chosen: Integers, position: Integers) -> Table:
-    row_of = np.full(len(entries) + 1, -1, np.intp)
-    row_of[chosen] = np.arange(len(chosen))
-    columns = {name: entries[name][chosen] for name in ("time", "length", "text", "kind", "role", "asks")}
-    return Table(Documents(session=session[chosen], position=position, **columns), chosen, row_of)
+    def _table(self, entries: NDArray[Any], session: Integers, chosen: Integers, position: Integers) -> Table:
+        rows = np.full(len(entries), -1, np.intp)
+        rows[chosen] = np.arange(len(chosen))
+        bounds = zip(self._starts, self._starts + self._sizes, strict=True)
+        rows_by_id = [np.append(rows[start:stop], -1) for start, stop in bounds]
+        columns = {name: entries[name][chosen] for name in ("time", "length", "text", "kind", "role", "asks")}
+        return Table(Documents(session=session[chosen], position=position, **columns), chosen, rows_by_id)

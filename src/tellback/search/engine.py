@@ -98,10 +98,8 @@ class Engine:
         return vector
 
     def _harvest(self, agents: Sequence[AgentFolder], request: Request, notices: list[str]) -> _Harvest:
-        answers = dict(
-            self._registry.ask_each(
-                agents, lambda _, database: gather(database, self._held, request), notices
-            )
+        answers = self._registry.ask_together(
+            agents, lambda _, database: gather(database, self._held, request), notices
         )
         parts = list(answers.values())
         corpus = self._corpus(tuple(answers), parts)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tellback.search.candidates import Integers
 from tellback.search.filters import Filters
-from tellback.search.held import Held, HeldMessages, HeldVectors
+from tellback.search.held import NO_IDS, Held, HeldMessages, HeldVectors
 from tellback.search.query import Query, Term
 from tellback.store import keywords
 from tellback.store.database import Database
@@ -25,11 +26,11 @@ class Request:
 
 
 class Matches(NamedTuple):
-    """Each is comma-separated message ids."""
+    """The ids of messages."""
 
-    terms: list[str]
-    required: list[str]
-    whole: str
+    terms: list[Integers]
+    required: list[Integers]
+    whole: Integers
 
 
 class Gathered(NamedTuple):
@@ -51,7 +52,7 @@ def gather(database: Database, held: Held, request: Request) -> Gathered:
     has_vectors = request.use_meaning and state.model == request.model_id
     return Gathered(
         messages=messages,
-        matches={field: _matches(database, held, messages, field, request) for field in keywords.FIELDS},
+        matches=_matches(database, held, messages, request),
         sessions=sessions,
         model=state.model,
         waiting=state.waiting,
@@ -60,28 +61,36 @@ def gather(database: Database, held: Held, request: Request) -> Gathered:
 
 
 def _matches(
-    database: Database, held: Held, messages: HeldMessages, field: keywords.Field, request: Request
-) -> Matches:
-    def look_up(terms: list[Term]) -> list[str]:
-        known, found = messages.postings, []
-        for term in terms:
-            # Counting each occurrence pays for dialogue. For tool text, ten times as much, presence will do.
-            is_counted = field == "dialogue" and len(term.stems) == 1
-            key = term.stems[0] if is_counted else term.expression
-            ids = known.get((field, key))
-            if ids is None:
-                ids = (
-                    keywords.instances(database, key)
-                    if is_counted
-                    else keywords.matches(database, field, key)
-                )
-                held.remember(messages, {(field, key): ids})
-            found.append(ids)
-        return found
+    database: Database, held: Held, messages: HeldMessages, request: Request
+) -> dict[keywords.Field, Matches]:
+    query = request.query
+    wanted = [_lookup(field, term) for field in keywords.FIELDS for term in (*request.terms, *query.required)]
+    found = held.postings(database, messages, wanted)
+    matches = {}
+    for field in keywords.FIELDS:
+        terms = [found[_lookup(field, term)] for term in request.terms]
+        whole: Integers = NO_IDS
+        if query.whole and request.use_words and _stand_together(request.terms, terms):
+            [whole] = held.postings(database, messages, [_lookup(field, query.whole)]).values()
+        elif query.whole is None and sum(term.weight == 1 or term.is_guess for term in request.terms) == 1:
+            whole = terms[0]  # a query of one word is whole wherever that word stands
+        matches[field] = Matches(terms, [found[_lookup(field, term)] for term in query.required], whole)
+    return matches
 
-    query, terms = request.query, look_up(request.terms)
-    may_be_whole = request.use_words and all(terms)
-    whole = look_up([query.whole])[0] if query.whole and may_be_whole else ""
-    if query.whole is None and sum(term.weight == 1 or term.is_guess for term in request.terms) == 1:
-        whole = terms[0]  # a query of one word is whole wherever that word stands
-    return Matches(terms, look_up(query.required), whole)
+
+def _stand_together(terms: list[Term], postings: list[Integers]) -> bool:
+    """Whether one message has every typed word. If none has, the dear search for the phrase is spared."""
+    typed = sorted((ids for term, ids in zip(terms, postings, strict=True) if term.weight == 1), key=len)
+    common = typed[0] if typed else NO_IDS
+    for ids in typed[1:]:
+        if not len(common):
+            break
+        common = common[ids.take(ids.searchsorted(common), mode="clip") == common]
+    return not typed or len(common) > 0
+
+
+def _lookup(field: keywords.Field, term: Term) -> keywords.Lookup:
+    # Counting each occurrence pays for dialogue. For tool text, ten times as much, presence will do.
+    if field == "dialogue" and len(term.stems) == 1:
+        return "instances", term.stems[0]
+    return field, term.expression

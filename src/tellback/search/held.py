@@ -1,5 +1,6 @@
 """What is kept in memory of each agent between searches, until the agent changes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,8 +13,10 @@ from tellback.store.database import Database, damaged
 from tellback.store.reading import session_count
 
 # Common words come again in query after query, and are the dear ones to read.
-_MOST_POSTING_BYTES = 64 << 20
+_MOST_POSTING_BYTES = 128 << 20
 _MOST_SESSIONS = 1 << 24
+
+NO_IDS = np.zeros(0, np.uint32)
 
 
 @dataclass
@@ -21,8 +24,7 @@ class HeldMessages:
     revision: str
     entries: bytes
     sessions: int
-    postings: dict[tuple[keywords.Field, str], str] = field(default_factory=dict)
-    """By match expression or by stem, comma-separated ids."""
+    postings: dict[keywords.Lookup, Integers] = field(default_factory=dict)
 
 
 @dataclass
@@ -53,13 +55,28 @@ class Held:
             self._vectors[database.path] = held
         return held
 
-    def remember(self, held: HeldMessages, postings: dict[tuple[keywords.Field, str], str]) -> None:
-        self._posting_bytes += sum(len(ids) + 200 for ids in postings.values())
+    def postings(
+        self, database: Database, held: HeldMessages, wanted: Sequence[keywords.Lookup]
+    ) -> dict[keywords.Lookup, Integers]:
+        known = held.postings
+        if missing := [lookup for lookup in dict.fromkeys(wanted) if lookup not in known]:
+            for lookup, text in zip(missing, keywords.look_up(database, missing), strict=True):
+                known[lookup] = _parse(text) if text else NO_IDS
+            self._count(sum(known[lookup].nbytes + 300 for lookup in missing))
+        return {lookup: known[lookup] for lookup in wanted}
+
+    def _count(self, size: int) -> None:
+        self._posting_bytes += size
         if self._posting_bytes > _MOST_POSTING_BYTES:
             self._posting_bytes = 0
             for each in list(self._messages.values()):
-                each.postings = {}
-        held.postings.update(postings)
+                each.postings = {}  # not cleared, as a search may be using it
+
+
+def _parse(text: str) -> Integers:
+    """Most agents' ids fit in two bytes, so that four times as many words can be held."""
+    ids = np.fromstring(text, np.int64, sep=",")
+    return ids.astype(np.uint16 if ids[-1] < 1 << 16 else np.uint32)
 
 
 def _load(database: Database, revision: str) -> HeldMessages:

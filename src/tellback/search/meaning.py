@@ -7,6 +7,7 @@ import numpy as np
 from tellback.search.candidates import Floats, Integers
 from tellback.search.corpus import Corpus
 from tellback.search.gather import Gathered
+from tellback.search.held import NO_IDS
 from tellback.search.snippets import Span
 from tellback.store.vectors import Vectors, quantize
 
@@ -29,9 +30,8 @@ class Closeness:
         total = np.array([each.total for each in held.values()], np.int64).sum(axis=0)
         vector = without_background(vector, total, sum(len(each.vectors.data) for each in held.values()))
         self._cosines = _compare(vector, {number: each.vectors for number, each in held.items()})
-        ids = np.concatenate([each.vectors.passages["message"] for each in held.values()])
-        counts = [len(held[number].vectors.data) if number in held else 0 for number in range(len(parts))]
-        rows = corpus.rows("dialogue", ids, counts)
+        ids = {number: each.vectors.passages["message"] for number, each in held.items()}
+        rows = corpus.rows("dialogue", [ids.get(number, NO_IDS) for number in range(len(parts))])
         cosines = np.concatenate([found for _, found in self._cosines.values()])
         best = np.full(len(self.similarity) + 1, -np.inf, np.float32)
         np.maximum.at(best, rows, cosines)

@@ -3,8 +3,9 @@
 FTS5's own scores depend on the statistics of one file, and cannot be compared across agents.
 """
 
+import json
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Literal
 
@@ -15,6 +16,18 @@ from tellback.store.database import Database
 
 Field = Literal["dialogue", "tool"]
 FIELDS: tuple[Field, ...] = ("dialogue", "tool")
+
+Lookup = tuple[Field | Literal["instances"], str]
+"""A field and a match expression. Or a stem's instances: dialogue messages, once for each time."""
+
+_LOOK_UP = """
+SELECT CASE asked.value ->> 0
+    WHEN 'dialogue' THEN
+        (SELECT group_concat(rowid) FROM dialogue_words WHERE dialogue_words MATCH asked.value ->> 1)
+    WHEN 'tool' THEN (SELECT group_concat(rowid) FROM tool_words WHERE tool_words MATCH asked.value ->> 1)
+    ELSE (SELECT group_concat(doc) FROM dialogue_instances WHERE term = asked.value ->> 1)
+END FROM json_each(?) AS asked
+"""
 
 _tokenizer_lock = threading.Lock()
 
@@ -35,15 +48,9 @@ def phrase(text: str) -> str:
     return '"' + text.replace('"', '""').replace("\0", " ") + '"'
 
 
-def instances(database: Database, stem: str) -> str:
-    """The dialogue messages that hold a stem, once for each time, as comma-separated ids."""
-    return database.value("SELECT group_concat(doc) FROM dialogue_instances WHERE term = ?", (stem,)) or ""
-
-
-def matches(database: Database, field: Field, expression: str) -> str:
-    """The messages that satisfy a match expression, as comma-separated ids."""
-    sql = f"SELECT group_concat(rowid) FROM {field}_words WHERE {field}_words MATCH ?"
-    return database.value(sql, (expression,)) or ""
+def look_up(database: Database, lookups: Sequence[Lookup]) -> list[str]:
+    """For each, comma-separated message ids."""
+    return [ids or "" for (ids,) in database.rows(_LOOK_UP, (json.dumps(lookups),))]
 
 
 def terms_starting(database: Database, field: Field, starts: Iterable[str]) -> list[tuple[str, int]]:

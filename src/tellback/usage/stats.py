@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import NamedTuple
 
 from tellback.agents.folder import AgentFolder
@@ -49,9 +50,7 @@ def compute_stats(
             for each, part in zip(sessions, parts, strict=True)
         ]
 
-    stats = tally(
-        by, table, (each for _, found in registry.ask_each(agents, count, notices) for each in found)
-    )
+    stats = tally(by, table, chain.from_iterable(registry.ask_together(agents, count, notices).values()))
     stats.notices = notices
     return stats
 

@@ -1,5 +1,1 @@
-"""Claude Code's transcripts."""
-
-from tellback.readers.claude_code.reader import ClaudeCodeReader
-
-__all__ = ["ClaudeCodeReader"]
+"""Claude Code's transcripts. Every command needs `layout`, so the reader is not imported here."""

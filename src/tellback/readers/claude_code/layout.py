@@ -66,6 +66,10 @@ def config_folders() -> list[Path]:
     return [Path.home() / ".claude", (Path(xdg) if xdg else Path.home() / ".config") / "claude"]
 
 
+def projects_folders() -> list[Path]:
+    return [folder / "projects" for folder in config_folders()]
+
+
 def is_transcript(sample: Sample) -> bool:
     if any("projectHash" in record for record in sample.records):  # Gemini CLI also has type "user"
         return False

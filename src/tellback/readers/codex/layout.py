@@ -5,6 +5,7 @@ import re
 from pathlib import Path, PurePath
 
 from tellback.readers.base import Sample
+from tellback.readers.homes import path_inside
 
 _TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 # The header holds the instructions, so it can be longer than a sample.
@@ -29,6 +30,5 @@ def is_rollout(sample: Sample) -> bool:
 
 
 def is_side_file(path: PurePath) -> bool:
-    homes = (folder for folder in path.parents if folder.name == ".codex" or folder == home())
-    folder = next(homes, None)
-    return folder is not None and _SIDE_FILE.fullmatch(path.relative_to(folder).as_posix()) is not None
+    inside = path_inside(path, ".codex", "CODEX_HOME")
+    return inside is not None and _SIDE_FILE.fullmatch(inside) is not None

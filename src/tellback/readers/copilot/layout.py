@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path, PurePath
 
+from tellback.readers.homes import path_inside
+
 _IN_SESSION = re.compile(
     r"""/session-state/[^/]+/(?: workspace\.yaml | plan\.md | session\.db(?:-wal|-shm)? | inuse\.[^/]+
     | vscode\.[^/]+\.json | (?:checkpoints|files|research|rewind-snapshots)/.+ )$""",
@@ -29,9 +31,8 @@ def homes() -> list[Path]:
 def is_side_file(path: PurePath) -> bool:
     if _IN_SESSION.search(path.as_posix()):
         return True
-    known = homes()
-    home = next((folder for folder in path.parents if folder.name == ".copilot" or folder in known), None)
-    return home is not None and _IN_HOME.fullmatch(path.relative_to(home).as_posix()) is not None
+    inside = path_inside(path, ".copilot", "COPILOT_HOME")
+    return inside is not None and _IN_HOME.fullmatch(inside) is not None
 
 
 def session_of(path: PurePath) -> str:

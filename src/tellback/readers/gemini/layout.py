@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from tellback.readers.base import Log
 from tellback.readers.fields import at
+from tellback.readers.homes import path_inside
 
 AnyPath = TypeVar("AnyPath", bound=PurePath)
 
@@ -41,10 +42,10 @@ def sandbox_home() -> Path:
 
 
 def is_side_file(path: PurePath) -> bool:
-    folder = next((folder for folder in path.parents if folder.name == ".gemini"), None)
-    if folder is None:
+    inside = path_inside(path, ".gemini")
+    if inside is None:
         return _COPIED_SIDE_FILE.search(path.as_posix()) is not None
-    return _SIDE_FILE.fullmatch(path.relative_to(folder).as_posix()) is not None
+    return _SIDE_FILE.fullmatch(inside) is not None
 
 
 def parent_session(path: PurePath) -> str | None:

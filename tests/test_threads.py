@@ -1,0 +1,33 @@
+import threading
+import time
+
+import pytest
+
+from tellback import threads
+from tellback.threads import side_by_side
+
+
+@pytest.fixture(autouse=True)
+def _one_spare_core(monkeypatch):
+    monkeypatch.setattr(threads, "_spare_cores", threading.Semaphore(1))
+
+
+def slowly(number):
+    time.sleep(0.005)
+    return number, threading.get_ident()
+
+
+def test_slow_work_is_shared_and_keeps_its_order():
+    numbers, workers = zip(*side_by_side(slowly, range(30)), strict=True)
+    assert numbers == tuple(range(30))
+    assert len(set(workers)) == 2
+
+
+def test_a_failure_reaches_the_caller_and_frees_the_core():
+    def failing(number):
+        if slowly(number)[0] == 10:
+            raise LookupError(number)
+
+    with pytest.raises(LookupError):
+        side_by_side(failing, range(30))
+    assert len({worker for _, worker in side_by_side(slowly, range(30))}) == 2
