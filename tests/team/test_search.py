@@ -7,6 +7,8 @@ from support.claude_logs import ClaudeLog
 from tellback import InvalidInput, Library, NotFound
 from tellback.team import candidates
 
+CHECKSUM = "0123456789abcdef" * 8
+
 
 @pytest.fixture(scope="module")
 def pushed(new_team, tmp_path_factory):
@@ -16,6 +18,7 @@ def pushed(new_team, tmp_path_factory):
     shop.reply("Postgres, because Redis lost them at every failover.")
     shop.tool("Bash", {"command": "git push"}, "fatal: no upstream configured for branch 'work'")
     shop.prompt("Rename getUserById, and keep the café's 検索エンジン")
+    shop.tool("Bash", {"command": "sha512sum build.zip"}, f"{CHECKSUM}  build.zip")
     for number in range(12):
         log = ClaudeLog(folder / "logs" / f"{number}.jsonl", cwd="/work/mail", start="2026-03-01T10:00:00Z")
         log.prompt(f"Why does the queue stall in case {number}?")
@@ -58,6 +61,10 @@ def test_the_best_hit_is_that_of_local_search(reader, local, query, type):
     assert (theirs.id, theirs.snippet) == (ours.id, ours.snippet)
     assert theirs.relevance_score == pytest.approx(ours.relevance_score, abs=0.05)
     assert (theirs.agent, theirs.owner) == ("shop@ann", "ann")
+
+
+def test_a_word_longer_than_the_index_keeps_is_found(reader):
+    assert [hit.content for hit in reader.search(CHECKSUM, type="keyword")] == [f"{CHECKSUM}  build.zip"]
 
 
 def test_a_narrow_filter_still_fills_the_page(reader):
