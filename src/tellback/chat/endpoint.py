@@ -9,6 +9,7 @@ from typing import Any
 
 import httpx
 
+from tellback.addresses import is_loopback
 from tellback.chat.config import AssistantConfig
 from tellback.errors import InvalidInput, TellbackError
 from tellback.masking import mask
@@ -30,7 +31,7 @@ class Endpoint:
         own = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'") or "127.0.0.1"
         self.url = _parse(config.llm.url or own)
         self.address = f"{self.url.scheme}://{self.url.netloc.decode()}"
-        is_local = _is_loopback(self.url.host)
+        is_local = is_loopback(self.url.host)
         if config.llm.url and not (is_local or config.is_trusted):
             raise TellbackError(
                 f"{config.path} would send your conversations to {self.address}, and was only found in the "
@@ -124,13 +125,6 @@ def _parse(text: str) -> httpx.URL:
     path = url.path.rstrip("/")
     route = next((route for route in _ROUTES if path.endswith(route)), "")
     return url.copy_with(path=path.removesuffix(route) or "/")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _key(config: AssistantConfig, url: httpx.URL) -> str:

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from tellback.addresses import is_loopback
 from tellback.embedding.identity import public_address
 from tellback.errors import EmbeddingUnavailable
 from tellback.masking import mask
@@ -26,7 +27,6 @@ ATTEMPTS = 5
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 60
 _TIMEOUT = httpx.Timeout(120, connect=5)
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class _Item(msgspec.Struct):
@@ -55,7 +55,7 @@ class EndpointEmbedder:
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=_TIMEOUT,
             # Text meant for this machine must not leave it through a proxy.
-            trust_env=base.host not in _LOOPBACK,
+            trust_env=not is_loopback(base.host),
         )
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
