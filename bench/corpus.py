@@ -13,7 +13,7 @@ from bench import library, measure
 
 TELLBACK = str(Path(sys.executable).with_name("tellback"))
 _PORT = 18080
-_RUNS = 7
+_RUNS = 12
 _LONG_LOG = 75_000_000
 
 
@@ -32,8 +32,11 @@ def measure_corpus(home: Path, peers: dict[str, str]) -> Iterator[Row]:
     for folder in (ours, theirs, logs / "-work-long"):
         shutil.rmtree(folder, ignore_errors=True)
 
-    def peer(name: str, *arguments: str) -> tuple[str, float | None]:
-        return (name, measure.median_seconds([[peers[name], *arguments]] * 3)) if peers else ("", None)
+    def compare(what: str, commands: list[list[str]], peer: str, arguments: list[list[str]]) -> Row:
+        if not peers:
+            return Row(what, "s", measure.median_seconds(commands))
+        own, other = measure.medians_in_turn(commands, [[peers[peer], *each] for each in arguments])
+        return Row(what, "s", own, peer, other)
 
     # So that neither is the first to read the logs from the disk.
     measure.seconds(["sh", "-c", 'find "$0" -type f -exec cat {} +', logs])
@@ -42,8 +45,9 @@ def measure_corpus(home: Path, peers: dict[str, str]) -> Iterator[Row]:
     sync = measure.seconds_and_megabytes([peers["agentsview"], "sync"]) if peers else (None, None)
     yield Row("Index until keyword search works", "s", elapsed, "agentsview", sync[0])
     yield Row("... peak memory, all processes", "MB", memory, "agentsview", sync[1])
-    unchanged = peer("agentsview", "sync")
-    yield Row("Index with nothing new", "s", measure.median_seconds([index] * _RUNS), *unchanged)
+    os.sync()  # or writing the databases out would slow what follows
+    unchanged = compare("Index with nothing new", [index] * _RUNS, "agentsview", [["sync"]] * _RUNS)
+    yield unchanged
 
     yield Row("Passages", "", library.fill_vectors(ours))
     their_size = measure.megabytes(theirs.glob("sessions.db*")) if peers else None
@@ -58,15 +62,13 @@ def measure_corpus(home: Path, peers: dict[str, str]) -> Iterator[Row]:
 
     short, questions = library.sample_queries(ours)
     yield from _over_http(short, questions, peers)
-    keyword = measure.median_seconds(
-        [[TELLBACK, "search", "--json", "--type", "keyword", q] for q in short[:_RUNS]]
-    )
-    grep = measure.median_seconds([[peers["rg"], "-ilF", q, logs] for q in short[:_RUNS]]) if peers else None
-    yield Row("Keyword search, fresh process", "s", keyword, "ripgrep", grep)
+    keyword = [[TELLBACK, "search", "--json", "--type", "keyword", query] for query in short[:_RUNS]]
+    grep = [["-ilF", query, str(logs)] for query in short[:_RUNS]]
+    yield compare("Keyword search, fresh process", keyword, "rg", grep)
     hybrid = [[TELLBACK, "search", "--json", "--", question] for question in questions[:_RUNS]]
     yield Row("Hybrid search, fresh process", "s", measure.median_seconds(hybrid))
-    stats = measure.median_seconds([[TELLBACK, "stats", "--json"]] * _RUNS)
-    yield Row("stats", "s", stats, *peer("ccusage", "claude", "daily", "--offline", "--json"))
+    daily = ["claude", "daily", "--offline", "--json"]
+    yield compare("stats", [[TELLBACK, "stats", "--json"]] * _RUNS, "ccusage", [daily] * _RUNS)
 
     library.repository_of_an_edit(ours, home / "repository")
     yield Row(
@@ -74,7 +76,7 @@ def measure_corpus(home: Path, peers: dict[str, str]) -> Iterator[Row]:
         "s",
         measure.median_seconds([[TELLBACK, "why", "--json", "HEAD"]] * _RUNS, home / "repository"),
     )
-    yield Row("Index one more line of a 75 MB log", "s", _one_more_line(logs, index), *unchanged)
+    yield unchanged._replace(what="Index one more line of a 75 MB log", ours=_one_more_line(logs, index))
 
 
 def _over_http(short: list[str], questions: list[str], peers: dict[str, str]) -> Iterator[Row]:

@@ -28,6 +28,12 @@ def median_seconds(commands: Sequence[Command], cwd: Path | None = None) -> floa
     return statistics.median(seconds(command, cwd) for command in commands)
 
 
+def medians_in_turn(ours: Sequence[Command], theirs: Sequence[Command]) -> tuple[float, float]:
+    """A shared machine's speed drifts, so the two take turns. The first turn only fills the caches."""
+    turns = [(seconds(first), seconds(second)) for first, second in zip(ours, theirs, strict=True)][1:]
+    return statistics.median(turn[0] for turn in turns), statistics.median(turn[1] for turn in turns)
+
+
 def seconds_and_megabytes(command: Command) -> tuple[float, float]:
     """The memory is the peak of the process and all of its children together."""
     started, peak = time.perf_counter(), 0

@@ -51,7 +51,9 @@ class LocalEmbedder:
         # Threads made for each call take the caller's priority, and none outlives an interrupt.
         pool = ThreadPoolExecutor(threads, thread_name_prefix="embed")
         try:
-            return np.stack(list(pool.map(self._vector, texts)))
+            # The longest first, so that no core waits at the end for another's long text.
+            jobs = {text: pool.submit(self._vector, text) for text in sorted(texts, key=len, reverse=True)}
+            return np.stack([jobs[text].result() for text in texts])
         finally:
             pool.shutdown(cancel_futures=True)
 
