@@ -1,5 +1,6 @@
 import json
 import re
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -131,3 +132,81 @@ def test_a_session_without_a_copy_is_refused(library, log, logs, project):
     kept_copies(library)[0].unlink()
     with pytest.raises(TellbackError, match="No kept copy"):
         library.restore(log.session_id, cwd=project)
+
+
+def fork_of(parent, logs, **options):
+    """As current Codex writes it: records are numbered on from the parent's, which are not repeated."""
+    number_records(parent)
+    last = json.loads(parent.path.read_bytes().splitlines()[-1])["ordinal"]
+    base = {"thread_id": parent.session_id, "end_ordinal_exclusive": last + 1}
+    base["end_byte_offset"] = parent.path.stat().st_size
+    start = (parent.clock + timedelta(hours=1)).isoformat()
+    return CodexLog(logs, start=start, forked_from_id=parent.session_id, history_base=base, **options)
+
+
+def number_records(log):
+    records = [json.loads(line) for line in log.path.read_text().splitlines()]
+    first = records[0]["payload"].get("history_base", {}).get("end_ordinal_exclusive", 0)
+    log.path.write_text("".join(f"{json.dumps(r | {'ordinal': n})}\n" for n, r in enumerate(records, first)))
+
+
+def inherited(log):
+    """The prompts that Codex would find by following the offsets."""
+    base = json.loads(log.read_bytes().splitlines()[0])["payload"].get("history_base")
+    if base is None:
+        return []
+    (parent,) = (Path.home() / ".codex").rglob(f"*{base['thread_id']}.jsonl")
+    data = parent.read_bytes()[: base["end_byte_offset"]]
+    records = [json.loads(line) for line in data.splitlines()]
+    assert (len(data), records[-1]["ordinal"] + 1) == (base["end_byte_offset"], base["end_ordinal_exclusive"])
+    return inherited(parent) + [r["payload"]["message"] for r in records if "message" in r["payload"]]
+
+
+@pytest.fixture
+def family(logs):
+    """Three generations of Codex sessions. The first has gone on since it was forked."""
+    first = CodexLog(logs)
+    first.prompt("one")
+    second = fork_of(first, logs)
+    second.prompt("two")
+    third = fork_of(second, logs)
+    third.prompt("three")
+    first.prompt("later")
+    for log in (first, third):
+        number_records(log)
+    return first, second, third
+
+
+@pytest.mark.parametrize("is_handed_over", [False, True])
+def test_a_codex_fork_comes_with_its_ancestors(library, logs, project, hand_over, family, is_handed_over):
+    library.index(logs, embed=False)
+    library = hand_over() if is_handed_over else library
+    before = contents(library)
+    report = library.restore(family[2].session_id, cwd=project)
+    assert [Path(file).name for file in report.files] == [log.path.name for log in reversed(family)]
+    assert inherited(Path(report.files[0])) == ["one", "two"]
+    assert report.exact != is_handed_over
+    library.index(embed=False)
+    assert contents(library) == before
+
+
+def test_an_ancestor_that_is_there_already_is_left_alone(library, logs, project, hand_over, family):
+    library.index(logs, embed=False)
+    theirs = hand_over()
+    theirs.restore(family[1].session_id, cwd=project)
+    (fork,) = theirs.restore(family[2].session_id, cwd=project).files
+    assert inherited(Path(fork)) == ["one", "two"]
+
+
+def test_a_codex_fork_finds_its_parent_in_another_project(library, logs, project, family):
+    fork = fork_of(family[2], logs, cwd="/work/other")
+    fork.prompt("four")
+    library.index(logs, embed=False)
+    assert inherited(Path(library.restore(fork.session_id, cwd=project).files[0])) == ["one", "two", "three"]
+
+
+def test_a_missing_ancestor_is_named(library, logs, project, family):
+    family[0].path.unlink()
+    library.index(logs, embed=False)
+    notice = library.restore(family[2].session_id, cwd=project).notices[0]
+    assert f"cannot resume this without the session {family[0].session_id}" in notice

@@ -42,7 +42,7 @@ class ClaudeCode:
         parts = name.split("/")
         return self.folder.joinpath(self.session_id, *parts) if is_plain(*parts) else None
 
-    def existing(self, path: Path, thread: str | None) -> Path | None:
+    def existing(self, thread: str | None, path: Path) -> Path | None:
         return path if os.path.lexists(path) else None
 
 
@@ -67,10 +67,10 @@ class Codex:
     def side_path(self, name: str) -> Path | None:
         return None
 
-    def existing(self, path: Path, thread: str | None) -> Path | None:
+    def existing(self, thread: str | None, path: Path | None = None) -> Path | None:
         """Codex finds a thread by its id, under any date, compressed or archived."""
         folders = (self.folder, self.folder.with_name("archived_sessions"))
-        pattern = f"rollout-*-{thread or self.session_id}*.jsonl*"
+        pattern = f"rollout-*[-_]{thread or self.session_id}*.jsonl*"
         return next((found for folder in folders for found in folder.rglob(pattern)), None)
 
 
