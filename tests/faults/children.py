@@ -8,6 +8,7 @@ import traceback
 
 import pytest
 
+from tellback import LocalConversationStore
 from tellback.store.database import Database
 
 
@@ -36,11 +37,17 @@ def survives(action, point):
         if next(passed) == point:
             os.kill(os.getpid(), signal.SIGKILL)
 
+    tree = ""
+
     def audit(event, arguments):
-        if event in ("os.rename", "os.remove", "os.rmdir") and (
-            arguments[-1] != -1 or os.path.lexists(arguments[0])
-        ):
-            reach_point()
+        nonlocal tree
+        if event == "shutil.rmtree":
+            tree = str(arguments[0])
+        elif event in ("os.rename", "os.remove", "os.rmdir"):
+            is_in_tree = arguments[-1] != -1
+            # One step of clearing a scratch folder is like the next.
+            if "staging" not in tree if is_in_tree else os.path.lexists(arguments[0]):
+                reach_point()
 
     def run(database, sql, values=(), original=Database.run):
         if is_commit := sql in ("COMMIT", "VACUUM"):
@@ -56,3 +63,15 @@ def survives(action, point):
         action()
 
     return in_child(mortal)
+
+
+def leave_in_journal(home):
+    """A killed process leaves its last commits in agent.db-wal."""
+
+    def say_and_die():
+        store = LocalConversationStore(agent="shop", home=home)
+        store.add_message("user", "herons")
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    assert not in_child(say_and_die)
+    assert (home / "agents/shop/agent.db-wal").stat().st_size

@@ -32,7 +32,7 @@ def test_more_agents_than_could_all_be_open(logs):
     assert in_child(use)
 
 
-@pytest.mark.parametrize("room", [1_000, 60_000])
+@pytest.mark.parametrize("room", [0, 1_000, 60_000])
 def test_files_that_cannot_grow_lose_nothing(library, logs, log, room):
     log.prompt("otters")
     library.index([logs], embed=False)

@@ -3,6 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -77,18 +78,29 @@ def _other_files(registry: Registry, agent: AgentFolder, rows: list[LogRow]) -> 
     folder, known = agent.conversations, {log.copy for log in rows}
     strangers = [name for name in copies.list_copies(folder) if name not in known]
     headers = [header for name in strangers if (header := copies.read_header(folder / name))]
-    if unread := sum(reader_named(header.tool) is not None for header in headers):
-        problem = f"The database does not know the copy of {counted(unread, 'log')}, so search misses it."
+    unread = sum(reader_named(header.tool) is not None for header in headers)
+    if unread := unread + sum(_has_unread_lines(folder, log) for log in rows):
+        problem = (
+            f"The database lacks some or all of the copy of {counted(unread, 'log')}, so search misses it."
+        )
         yield Issue("warning", problem, RUN_FIX, partial(_read_copies, registry, agent))
     if hidden := sorted(folder.glob(f".[!_]*{copies.SUFFIX}*")):
         problem = f"{hidden[0]} is hidden, so it is not read; a killed run may have left it."
         yield Issue("note", problem, "Delete it, or rename it to have it indexed.")
 
 
+def _has_unread_lines(folder: Path, log: LogRow) -> bool:
+    """As when an older agent.db was put back."""
+    if copies.size_of(folder, log.copy) > log.copy_size and reader_named(log.tool):
+        with suppress(copies.DamagedCopy, OSError):
+            return any(frame.data for frame in copies.read_frames(folder / log.copy, log.copy_size))
+    return False
+
+
 def _read_copies(registry: Registry, agent: AgentFolder) -> str:
     run = Run()
     index_agent(registry, agent, [], run)
-    return f"Indexed {counted(run.report.messages, 'message')} from copies that it did not know."
+    return f"Indexed {counted(run.report.messages, 'message')} from copies that it had not read."
 
 
 def _copy_again(registry: Registry, agent: AgentFolder, broken: LogRow) -> str:

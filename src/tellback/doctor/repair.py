@@ -1,7 +1,7 @@
 """Repairs of an agent's database. None of them deletes anything that cannot be built again."""
 
+import filecmp
 import os
-import shutil
 import uuid
 from contextlib import closing
 from dataclasses import replace
@@ -14,9 +14,9 @@ from tellback.display import counted
 from tellback.errors import TellbackError
 from tellback.indexing.rebuild import LOST, rebuild_agents
 from tellback.indexing.run import Run
-from tellback.store import health, salvage
+from tellback.store import backlog, health, salvage
 from tellback.store.database import Database, create_database
-from tellback.transfer.staging import staging
+from tellback.transfer.staging import copy_whole, staging
 
 _PARTS = ("", "-wal")
 _EMBED_AGAIN = "`tellback index` makes its vectors again."
@@ -24,7 +24,7 @@ _EMBED_AGAIN = "`tellback index` makes its vectors again."
 
 def drop_vectors(registry: Registry, agent: AgentFolder) -> str:
     with registry.borrow(agent) as database, database.writing():
-        health.drop_vectors(database)
+        backlog.start_over(database)
     return f"Dropped the vectors. {_EMBED_AGAIN}"
 
 
@@ -80,22 +80,35 @@ def _salvage(aside: Path | None, built: AgentFolder, scratch: Path) -> None:
 
 
 def _set_aside(path: Path) -> Path:
-    names = (f"{path}.damaged-{number}" for number in count(1))
-    aside = Path(next(name for name in names if not any(os.path.lexists(name + part) for part in _PARTS)))
+    """A repair that was cut short has done so already, and may have emptied the file since."""
+    earlier = None
+    for number in count(1):
+        aside = Path(f"{path}.damaged-{number}")
+        if not any(os.path.lexists(f"{aside}{part}") for part in _PARTS):
+            break
+        earlier = aside
+    if earlier and earlier.is_file() and path.exists() and (salvage.is_blank(path) or _same(path, earlier)):
+        return earlier
     _copy(path, aside)
     return aside
 
 
-def _copy(database: Path, target: Path) -> None:
-    """With its journal, which holds the latest commits."""
-    for part in _PARTS:
-        source = Path(f"{database}{part}")
-        if source.exists():
-            descriptor = os.open(f"{target}{part}", os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600)
-            with open(descriptor, "wb") as copy, source.open("rb") as original:
-                shutil.copyfileobj(original, copy)
-                copy.flush()
-                os.fsync(descriptor)
+def _same(database: Path, copy: Path) -> bool:
+    return all(
+        target.is_file() and filecmp.cmp(source, target, shallow=False)
+        for source, target in _parts(database, copy)
+    )
+
+
+def _copy(database: Path, copy: Path) -> None:
+    for source, target in _parts(database, copy):
+        copy_whole(source, target)
+
+
+def _parts(database: Path, copy: Path) -> list[tuple[Path, Path]]:
+    """The file and its journal, which holds the latest commits, each with its name in the copy."""
+    pairs = ((Path(f"{database}{part}"), Path(f"{copy}{part}")) for part in _PARTS)
+    return [(source, target) for source, target in pairs if source.exists()]
 
 
 def _stamp(database: Path) -> list[tuple[int, int]]:

@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
+from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
 from tellback.doctor.issues import RUN_FIX, Issue
 from tellback.embedding import embedder_id, load_embedder, model_files
 from tellback.embedding.model_folders import is_repository
-from tellback.errors import EmbeddingUnavailable, InvalidInput
+from tellback.errors import EmbeddingUnavailable, InvalidInput, TellbackError
 from tellback.files import read_json_object
 from tellback.indexing.run import Run
 from tellback.indexing.scan import scan
@@ -36,11 +37,12 @@ def check_forgetting(registry: Registry) -> Iterator[Issue]:
     for agent in registry.agents():
         if load_tombstones(agent.path).pending:
             problem = "A `forget` was cut short, so its files may still hold the text."
-            yield Issue("fault", problem, RUN_FIX, partial(_finish_forgetting, registry), agent.id)
+            yield Issue("fault", problem, RUN_FIX, partial(_finish_forgetting, registry, agent), agent.id)
 
 
-def _finish_forgetting(registry: Registry) -> str:
-    finish_forgetting_if_begun(registry)
+def _finish_forgetting(registry: Registry, agent: AgentFolder) -> str:
+    if fault := finish_forgetting_if_begun(registry).get(agent):
+        raise TellbackError(fault)
     return "Finished forgetting."
 
 

@@ -1,7 +1,7 @@
 """The transaction that indexing writes in, renewed often enough for others to get their turn."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tellback.agents.folder import AgentFolder
@@ -36,7 +36,6 @@ class Batch:
         self.copies = CopyWriter(agent.conversations)
         self._home = registry.home
         self._prices = price_table(registry.settings())
-        self.after_commit: list[Callable[[], object]] = []
         self._atomic = atomic
         database.set_cache(_CACHE_BYTES)
         self._begin()
@@ -78,8 +77,6 @@ class Batch:
         self.flush()
         self.copies.sync()
         self.database.commit()
-        while self.after_commit:
-            self.after_commit.pop()()
 
     def _begin(self) -> None:
         self.database.begin(patience=0 if self.run.is_hurried else math.inf)

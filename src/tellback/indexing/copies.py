@@ -10,6 +10,7 @@ import re
 import shutil
 import struct
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO, NamedTuple
 from urllib.parse import quote, unquote
@@ -18,19 +19,22 @@ import msgspec
 import zstandard
 from msgspec import Struct
 
-from tellback.files import make_private_folder, write_atomically
+from tellback.files import make_private_folder
 from tellback.readers.streams import CHUNK_BYTES, LONGEST_LINE
 from tellback.records import digest
 
 SUFFIX = ".jsonl.zst"
+SWAP = ".swap"
+"""The folder in which copies wait for their transaction."""
 LARGEST_SIDE_FILE = 64 << 20
+_UNFINISHED = ".copy.tmp"
 _HEADER_MAGIC = struct.pack("<I", 0x184D2A5B)
 _LARGEST_HEADER = 64 << 20
 _LARGEST_FRAME = 2 * LONGEST_LINE + CHUNK_BYTES
 # A small read bounds what one step of decompression can produce.
 _READ_BYTES = 8 << 10
 _COPY_NAME = re.compile(r"[\w-][\w.-]*\.jsonl\.zst", re.ASCII)
-_SIDE_NAME = re.compile(r"\.?([\w-]*-[0-9a-f]{8})\.files(\.tmp)?", re.ASCII)
+_SIDE_NAME = re.compile(r"([\w-]*-[0-9a-f]{8})\.files", re.ASCII)
 
 
 class Header(Struct, kw_only=True, omit_defaults=True):
@@ -150,7 +154,7 @@ def pack_header(header: Header) -> bytes:
 
 
 class CopyWriter:
-    """Appends to the copies in one folder. Nothing is certain to be on disk before `sync`."""
+    """Appends to the copies in one folder, one writer at a time. Only `sync` makes sure they are on disk."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -159,51 +163,79 @@ class CopyWriter:
 
     def append(self, name: str, size: int, data: bytes, header: Header | None = None) -> int:
         """Write after the first `size` bytes, over any frame that a kill cut short. Returns the new size."""
-        if not size:
-            if self.folder.is_symlink():
-                raise PermissionError(f"{self.folder} is a link; make it a folder")
-            make_private_folder(self.folder)
-        with open(self.folder / name, "r+b" if size else "xb", opener=_private) as file:
-            file.seek(size)
-            file.write((pack_header(header) if header else b"") + (self.pack(data) if data else b""))
-            size = file.truncate()
+        frames = (pack_header(header) if header else b"") + (self.pack(data) if data else b"")
+        if size:
+            with open(self.folder / name, "r+b") as file:
+                file.seek(size)
+                file.write(frames)
+                file.truncate()
+        else:
+            with self._creating(self.folder / name) as file:
+                file.write(frames)
         self._unsynced.add(name)
-        return size
+        return size + len(frames)
 
     def pack(self, data: bytes) -> bytes:
         return self._compressor.compress(data)
 
     def keep_side_file(self, copy: str, name: str, data: bytes) -> None:
-        folder = side_folder(self.folder, copy)
-        if folder.is_symlink() or self.folder.is_symlink():
-            raise PermissionError(f"{folder} is a link; make it a folder")
-        make_private_folder(self.folder)
-        make_private_folder(folder)
-        write_atomically(folder / _side_file_name(name), self.pack(data))
+        with self._creating(side_folder(self.folder, copy) / _side_file_name(name)) as file:
+            file.write(self.pack(data))
+            file.flush()
+            os.fsync(file.fileno())
+
+    def remove(self, name: str) -> None:
+        self._unsynced.discard(name)
+        remove_side_files(self.folder, name)
+        (self.folder / name).unlink(missing_ok=True)
 
     def sync(self) -> None:
         while self._unsynced:
             with open(self.folder / self._unsynced.pop(), "rb+") as file:
                 os.fsync(file.fileno())
 
+    @contextmanager
+    def _creating(self, path: Path) -> Iterator[BinaryIO]:
+        """Under another name at first, so that neither a kill nor a full disk leaves a blank file."""
+        make_folder(self.folder)
+        make_folder(path.parent)
+        unfinished = self.folder / _UNFINISHED
+        unfinished.unlink(missing_ok=True)
+        try:
+            with open(unfinished, "xb", opener=_private) as file:
+                yield file
+            unfinished.replace(path)
+        finally:
+            unfinished.unlink(missing_ok=True)
+
+
+def make_folder(folder: Path) -> None:
+    if folder.is_symlink():
+        raise PermissionError(f"{folder} is a link; make it a folder")
+    make_private_folder(folder)
+
+
+def remove_side_files(folder: Path, copy: str) -> None:
+    if _COPY_NAME.fullmatch(copy) and not folder.is_symlink():
+        shutil.rmtree(side_folder(folder, copy), ignore_errors=True)
+
 
 def side_folder(folder: Path, copy: str) -> Path:
     return folder / (copy.removesuffix(SUFFIX) + ".files")
 
 
-def stray_side_folders(folder: Path, known: Collection[str]) -> list[Path]:
-    """Side files come before their copy and go after it, so a kill can leave some that nothing reads."""
+def leftovers(folder: Path, known: Collection[str]) -> list[Path]:
+    """What a kill can leave and nothing reads. Side files come before their copy, and go after it."""
     if folder.is_symlink() or not folder.is_dir():
         return []
     names = os.listdir(folder)
     owners = {copy.partition(SUFFIX)[0] for copy in (*names, *known) if SUFFIX in copy}
-    return [folder / name for name in names if (side := _SIDE_NAME.fullmatch(name)) and side[1] not in owners]
+    orphans = [name for name in names if (side := _SIDE_NAME.fullmatch(name)) and side[1] not in owners]
+    return [folder / name for name in (*orphans, *filter(is_unfinished, names))]
 
 
-def remove_stray_side_folders(folder: Path, known: Collection[str]) -> None:
-    """Only under the write lock, when no copy is on its way."""
-    for stray in stray_side_folders(folder, known):
-        shutil.rmtree(stray, ignore_errors=True)
+def is_unfinished(name: str) -> bool:
+    return name in (SWAP, _UNFINISHED)
 
 
 def side_file_names(folder: Path, copy: str) -> list[str]:

@@ -87,8 +87,9 @@ class BacklogWorker:
     def _prepare(self, agent: AgentFolder) -> backlog.Backlog | None:
         try:
             with self._registry.borrow(agent) as database:
-                if database.is_read_only:
+                if database.is_read_only and not backlog.count(database):
                     return None
+                database.check_writable()
                 if backlog.model(database) != self._model_id and _has_dialogue(database):
                     # Old vectors are dropped only once the new model is known to answer.
                     self._load().embed(["ready"])

@@ -69,7 +69,7 @@ class Planner:
                 self._look_in_conversations(agent, followed)
 
     def _look_in_conversations(self, agent: AgentFolder, followed: list[logs.Followed]) -> None:
-        """Copies that the database does not know, and logs that someone put beside them."""
+        """Copies that are unfinished or unknown to the database, and logs that someone put beside them."""
         folder = agent.conversations
         if folder.is_symlink() or not folder.is_dir():
             return
@@ -77,10 +77,14 @@ class Planner:
         with os.scandir(folder) as listing:
             strangers = [entry for entry in listing if entry.name not in known_copies]
         for entry in sorted(strangers, key=lambda entry: entry.name):
-            if entry.name.startswith(".") or not entry.is_file(follow_symlinks=False):
+            if entry.name.endswith(".files"):
                 continue
             from tellback.indexing import copies
 
+            if copies.is_unfinished(entry.name):
+                self._plan.jobs.setdefault(agent, [])
+            if entry.name.startswith(".") or not entry.is_file(follow_symlinks=False):
+                continue
             if entry.name.endswith(copies.SUFFIX) and copies.read_header(Path(entry.path)):
                 self._plan.jobs.setdefault(agent, [])
                 continue

@@ -5,6 +5,7 @@ from functools import partial
 from tellback.indexing import copies
 from tellback.indexing.batch import Batch
 from tellback.indexing.ingest import Ingest
+from tellback.indexing.swap import settle
 from tellback.readers.registry import reader_named
 from tellback.store import logs
 from tellback.store.logs import LogRow
@@ -12,8 +13,8 @@ from tellback.store.logs import LogRow
 
 def replay_unread_copies(batch: Batch) -> None:
     folder = batch.agent.conversations
+    settle(folder, batch.database)
     known = logs.copy_sizes(batch.database)
-    copies.remove_stray_side_folders(folder, known)
     unread = [name for name, size in copies.list_copies(folder).items() if size > known.get(name, 0)]
     headers = {name: header for name in unread if (header := copies.read_header(folder / name))}
     for name in sorted(headers, key=lambda name: (headers[name].kept, name)):

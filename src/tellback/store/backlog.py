@@ -35,9 +35,9 @@ def use_model(database: Database, model_id: str) -> None:
 def start_over(database: Database) -> None:
     """Drop all vectors, and put all dialogue back in the backlog."""
     kinds = ", ".join(f"'{kind}'" for kind in sorted(DIALOGUE_KINDS))
-    database.run("DELETE FROM vectors")
+    database.run("DELETE FROM vectors; DELETE FROM backlog")
     database.run(
-        f"""INSERT OR REPLACE INTO backlog SELECT id, created_at, length(content) FROM messages
+        f"""INSERT INTO backlog SELECT id, created_at, length(content) FROM messages
         WHERE searchable AND content != '' AND kind IN ({kinds})"""
     )
     database.mark_changed("vectors")

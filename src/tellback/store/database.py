@@ -31,13 +31,13 @@ class Database:
             try:
                 self._open()
             except apsw.IOError as error:
-                if not _lacks_room(error) or _journal_size(path):
+                if not _lacks_room(error):
                     raise
                 self.is_out_of_room = True
                 self._open()
 
     def _open(self) -> None:
-        self.connection = _connect(self.path, immutable=self.is_out_of_room)
+        self.connection = _connect(self.path, is_out_of_room=self.is_out_of_room)
         try:
             self._check()
         except BaseException:
@@ -56,6 +56,10 @@ class Database:
     @property
     def is_read_only(self) -> bool:
         return self.connection.readonly("main")
+
+    def check_writable(self) -> None:
+        if self.is_read_only:
+            raise _disk_full(self.path) if self.is_out_of_room else _read_only(self.path)
 
     def run(self, sql: str, values: Sequence[Any] = ()) -> None:
         self.connection.execute(sql, values).fetchall()
@@ -109,8 +113,7 @@ class Database:
 
     def begin(self, patience: float = PATIENCE_SECONDS) -> None:
         """Take the write lock first: a transaction that reads and then writes cannot wait for it."""
-        if self.is_out_of_room:
-            raise _disk_full(self.path)
+        self.check_writable()
         deadline = time.monotonic() + patience
         # Waiting here rather than in SQLite notices short gaps between another's commits, and Ctrl-C.
         self.connection.set_busy_timeout(0)
@@ -190,8 +193,12 @@ class Database:
 
 
 def create_database(path: Path, agent_uuid: str) -> None:
-    """Make an empty agent.db. It appears whole or not at all, and replaces any file of its name."""
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    """Make an empty agent.db. It appears whole or not at all, and replaces any file of its name.
+
+    The caller's lock must keep others from making the same one.
+    """
+    partial = path.with_name(f".{path.name}.new.tmp")
+    partial.unlink(missing_ok=True)  # left by a kill
     try:
         os.close(os.open(partial, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         with explained(path):
@@ -219,15 +226,12 @@ def _create_tables(connection: apsw.Connection, agent_uuid: str) -> None:
     connection.execute("PRAGMA journal_mode = WAL").fetchall()
 
 
-def _connect(path: Path, *, immutable: bool = False) -> apsw.Connection:
-    if not immutable and os.access(path.parent, os.W_OK) and os.access(path, os.W_OK):
+def _connect(path: Path, *, is_out_of_room: bool = False) -> apsw.Connection:
+    if not is_out_of_room and os.access(path.parent, os.W_OK) and os.access(path, os.W_OK):
         # Read-write even to search: only then can the last connection fold the journal into the file.
         connection = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
     else:
-        # With no journal to read and no right to make one, SQLite must be told that nobody writes.
-        has_journal = not immutable and path.with_name(path.name + "-wal").exists()
-        uri = path.absolute().as_uri() + ("" if has_journal else "?immutable=1")
-        connection = apsw.Connection(uri, flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
+        connection = _connect_read_only(path, is_out_of_room=is_out_of_room)
     try:
         connection.set_busy_timeout(_BUSY_SLICE_MS)
         connection.config(apsw.SQLITE_DBCONFIG_DEFENSIVE, 1)
@@ -242,6 +246,22 @@ def _connect(path: Path, *, immutable: bool = False) -> apsw.Connection:
     return connection
 
 
+def _connect_read_only(path: Path, *, is_out_of_room: bool) -> apsw.Connection:
+    """Without writing a byte, not even the journal's index, which SQLite then builds in memory."""
+    uri, flags = path.absolute().as_uri(), apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+    has_index = all(os.path.exists(f"{path}{part}") for part in ("-wal", "-shm"))
+    # An empty journal may be that of another user's process, which is about to write.
+    if has_index and (_journal_size(path) or not is_out_of_room):
+        return apsw.Connection(f"{uri}?readonly_shm=1", flags=flags)
+    if not _journal_size(path):
+        return apsw.Connection(f"{uri}?immutable=1", flags=flags)
+    # As in a backup. Nobody has it open, or the index would be there, so no lock is needed.
+    connection = apsw.Connection(uri, flags=flags, vfs="win32-none" if os.name == "nt" else "unix-none")
+    connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
+    connection.pragma("locking_mode", "EXCLUSIVE")
+    return connection
+
+
 def _journal_size(path: Path) -> int:
     try:
         return os.stat(f"{path}-wal").st_size
@@ -251,11 +271,15 @@ def _journal_size(path: Path) -> int:
 
 def _lacks_room(error: apsw.Error) -> bool:
     """On a full disk, the first thing to fail is the journal's index, which SQLite calls an I/O error."""
-    return getattr(error, "extendedresult", None) == apsw.SQLITE_IOERR_SHMSIZE
+    return getattr(error, "extendedresult", None) in (apsw.SQLITE_IOERR_SHMOPEN, apsw.SQLITE_IOERR_SHMSIZE)
 
 
 def _disk_full(path: Path) -> AgentUnavailable:
     return AgentUnavailable(f"The disk that holds {path} is full; free some space.", "disk_full")
+
+
+def _read_only(path: Path) -> AgentUnavailable:
+    return AgentUnavailable(f"{path} is read-only; make its folder writable.", "read_only")
 
 
 def damaged(path: Path, why: str) -> AgentUnavailable:
@@ -274,7 +298,7 @@ def explained(path: Path) -> Iterator[None]:
     except (apsw.BusyError, apsw.LockedError) as error:
         raise AgentUnavailable(f"{path} is being written by another process; try again.", "busy") from error
     except apsw.ReadOnlyError as error:
-        raise AgentUnavailable(f"{path} is read-only; make its folder writable.", "read_only") from error
+        raise _read_only(path) from error
     except apsw.FullError as error:
         raise _disk_full(path) from error
     except (apsw.CantOpenError, apsw.IOError, apsw.PermissionsError) as error:

@@ -61,15 +61,6 @@ def embedded_dialogue(database: Database) -> Iterator[tuple[int, str]]:
     )
 
 
-def drop_vectors(database: Database) -> None:
-    """Put all dialogue back on the backlog."""
-    database.run("DELETE FROM vectors; DELETE FROM backlog")
-    database.run(
-        f"INSERT INTO backlog SELECT id, created_at, length(content) FROM messages WHERE {_DIALOGUE}"
-    )
-    database.mark_changed("vectors")
-
-
 def messages_by_log(database: Database) -> dict[int | None, int]:
     return dict(database.rows("SELECT log, count(*) FROM messages GROUP BY log"))
 

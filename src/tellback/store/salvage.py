@@ -1,10 +1,11 @@
 """Reads what can still be read of a damaged agent.db, and puts a sound one in its place."""
 
+import os
 import struct
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import apsw
 
@@ -19,6 +20,13 @@ _TABLES = ("meta", "conversation_sessions", "messages", "responses", "aliases", 
 _TYPES: dict[str, type] = {"INTEGER": int, "TEXT": str, "BLOB": bytes}
 _UNREADABLE = (apsw.Error, UnicodeDecodeError)
 _MOST_ROWS_TRIED = 200_000
+_SMALLEST_ROW_BYTES = 64
+
+
+class _Header(NamedTuple):
+    pages: int
+    version: int
+    application: int
 
 
 def may_be_replaced(path: Path) -> bool:
@@ -26,14 +34,23 @@ def may_be_replaced(path: Path) -> bool:
 
     It opens the file, so this process must have no connection to it.
     """
+    header = _read_header(path)
+    if header is None:
+        return True
+    return header.version <= schema.FORMAT if header.application == schema.APPLICATION_ID else is_blank(path)
+
+
+def is_blank(path: Path) -> bool:
+    """Whether it has no table at all. This too opens the file."""
+    return not path.stat().st_size or _read_header(path) == _Header(pages=1, version=0, application=0)
+
+
+def _read_header(path: Path) -> _Header | None:
     with path.open("rb") as file:
         header = file.read(_HEADER_BYTES)
     if not header.startswith(_MAGIC) or len(header) < _HEADER_BYTES:
-        return True
-    pages, version, application = struct.unpack(">28xI28xI4xI28x", header)
-    if application == schema.APPLICATION_ID:
-        return bool(version <= schema.FORMAT)
-    return (pages, version, application) == (1, 0, 0)  # no table at all
+        return None
+    return _Header(*struct.unpack(">28xI28xI4xI28x", header))
 
 
 def salvage(wreck: Path, target: Database, lost_suffix: str) -> None:
@@ -97,7 +114,8 @@ def _readable_rows(source: apsw.Connection, table: str, names: str) -> Iterator[
                 yield row[1:]
         reached.append(last)
     start = reached[0] or 0
-    for number in range(start, min(reached[1] or start + _MOST_ROWS_TRIED, start + _MOST_ROWS_TRIED)):
+    stop = start + min(_MOST_ROWS_TRIED, os.path.getsize(source.filename) // _SMALLEST_ROW_BYTES)
+    for number in range(start, min(reached[1] or stop, stop)):
         with suppress(*_UNREADABLE):
             yield from source.execute(f"SELECT {names} FROM {table} WHERE rowid = ?", (number,))
 

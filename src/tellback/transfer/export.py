@@ -1,6 +1,7 @@
 """Builds a new agent folder from what the sender chose, and packs it."""
 
 import json
+import os
 import re
 import shutil
 from collections.abc import Callable, Sequence
@@ -30,10 +31,10 @@ from tellback.store.history import Held
 from tellback.store.logs import LogRow
 from tellback.transfer.archive import Manifest, is_allowed_name, write_archive
 from tellback.transfer.echoes import cut_echoes
-from tellback.transfer.rewrite import Rules, open_copy, remove_copy, rewrite_copy
+from tellback.transfer.rewrite import Rules, open_copy, rewrite_copy
 from tellback.transfer.scrub import Scrubber, working_folders
 from tellback.transfer.selection import Selection
-from tellback.transfer.staging import staging
+from tellback.transfer.staging import deliver, staging
 
 _CREDENTIAL = re.compile(
     r"(?:key|token|secret|password|passwd|credentials?|auth(?:orization)?)$", re.IGNORECASE
@@ -77,7 +78,8 @@ def export_agent(
         if choices.with_model:
             manifest.model = report.model = _bundle_model(registry, built.path / "model")
         if target is not None:
-            write_archive(built.path, manifest, target)
+            write_archive(built.path, manifest, scratch / "export.tar.gz")
+            deliver(scratch / "export.tar.gz", target)
             report.file, report.size = str(target), target.stat().st_size
     return report
 
@@ -87,6 +89,8 @@ def _check_target(target: Path) -> None:
         raise TellbackError(f"{target} exists already; remove it, or name another file.")
     if not target.parent.is_dir():
         raise TellbackError(f"There is no folder {target.parent} to write the export in; make it first.")
+    if not os.access(target.parent, os.W_OK):
+        raise TellbackError(f"{target.parent} is read-only; write the export somewhere else.")
 
 
 def _embed_what_changed(scratch: Path, embed: Embed) -> None:
@@ -204,8 +208,7 @@ class _Exporter:
             is_exact = log.is_exact and not written.is_changed
             logs.save_log(batch.database, structs.replace(row, copy_size=written.size, is_exact=is_exact))
             return
-        batch.copies.sync()
-        remove_copy(batch.copies.folder, row.copy)
+        batch.copies.remove(row.copy)
         if has_messages:
             lost = row.copy.removesuffix(LOST) + LOST
             logs.save_log(batch.database, structs.replace(row, copy=lost, copy_size=1, is_exact=False))

@@ -121,8 +121,7 @@ class _TextFinder:
     def search(self, database: Database) -> list[LogRow]:
         names = {name for name in copies.list_copies(self._agent.conversations) if self._search_copy(name)}
         # No copy leads to these, so they cannot be searched. A purge removes them.
-        strays = copies.stray_side_folders(self._agent.conversations, logs.copy_sizes(database))
-        self.found.pending |= bool(strays)
+        self.found.pending |= bool(copies.leftovers(self._agent.conversations, logs.copy_sizes(database)))
         in_copies, self.occurrences = self.occurrences, 0
         # A message gets its own tombstone too, in case the database holds its only copy.
         for held in history.messages(database):

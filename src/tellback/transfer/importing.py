@@ -14,8 +14,9 @@ from tellback.embedding import embedder_id, model_files
 from tellback.embedding.model_folders import files_in, is_default_model
 from tellback.errors import AgentUnavailable, EmbeddingUnavailable, InvalidInput, NotFound, TellbackError
 from tellback.files import make_private_folder
-from tellback.indexing.batch import Batch, batch_for
+from tellback.indexing.batch import Batch
 from tellback.indexing.run import Run
+from tellback.indexing.swap import Swap, settle, swapping
 from tellback.indexing.tombstones import FILE as TOMBSTONES
 from tellback.models import ImportReport
 from tellback.settings import DEFAULT_MODEL
@@ -23,7 +24,7 @@ from tellback.store import backlog, history, reading
 from tellback.store.database import Database, explained
 from tellback.transfer.archive import Manifest, Refused, unpack_archive
 from tellback.transfer.merge import merge
-from tellback.transfer.staging import staging
+from tellback.transfer.staging import deliver, staging
 
 RESUMABLE_TOOLS = ("claude-code", "codex")
 
@@ -64,14 +65,14 @@ def _import(
     if existing and existing not in same:
         raise TellbackError(f"Another agent is called {existing.id} already; choose another name.")
 
-    def fill(batch: Batch) -> ImportReport:
-        report = ImportReport(agent=batch.agent.id, merged=existing is not None)
-        merge(source, unpacked, batch, report, registry.home)
+    def fill(swap: Swap) -> ImportReport:
+        report = ImportReport(agent=swap.batch.agent.id, merged=existing is not None)
+        merge(source, unpacked, swap, report, registry.home)
         return report
 
     if existing:
-        with batch_for(registry, existing, Run(), atomic=True) as batch:
-            report = fill(batch)
+        with swapping(registry, existing) as swap:
+            report = fill(swap)
         _add_own_files(unpacked, existing)
         return existing, report
     # A second name for an agent that is here already makes a copy, which needs an identity of its own.
@@ -86,14 +87,15 @@ def _add_agent(
     staged: AgentFolder,
     manifest: Manifest,
     unpacked: Path,
-    fill: Callable[[Batch], ImportReport],
+    fill: Callable[[Swap], ImportReport],
 ) -> tuple[AgentFolder, ImportReport]:
     _add_own_files(unpacked, staged)
     with Database(staged.database) as database, explained(staged.database):
         batch = Batch(staged, database, Run(), registry, atomic=True)
         database.set_meta("imported_uuid", manifest.uuid)
-        report = fill(batch)
+        report = fill(Swap(batch))
         batch.commit()
+        settle(staged.conversations, database)
     make_private_folder(registry.home / "agents")
     staged.path.rename(registry.home / "agents" / staged.id)
     return registry.agent(staged.id), report
@@ -106,7 +108,7 @@ def _add_own_files(unpacked: Path, agent: AgentFolder) -> None:
         # Tombstones decide what the library indexes, which no archive may.
         is_ours = path.name.lower().startswith((DATABASE, TOMBSTONES))
         if path.is_file() and not is_ours and not (agent.path / path.name).exists():
-            path.rename(agent.path / path.name)
+            deliver(path, agent.path / path.name)
 
 
 def _offer_model(registry: Registry, manifest: Manifest, folder: Path, report: ImportReport) -> None:

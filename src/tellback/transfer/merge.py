@@ -1,32 +1,28 @@
 """Adds what is new in an unpacked export to an agent, inside one transaction."""
 
-import os
-import shutil
-from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
 from tellback.agents.folder import CONVERSATIONS
 from tellback.errors import TellbackError
-from tellback.files import make_private_folder
 from tellback.indexing import copies, tombstones
 from tellback.indexing.batch import Batch
 from tellback.indexing.carry import Carrier, carry_vectors
-from tellback.indexing.copies import CopyWriter
 from tellback.indexing.lines import Line
 from tellback.indexing.rebuild import LOST
+from tellback.indexing.swap import Swap
 from tellback.masking import mask
 from tellback.models import ImportReport
 from tellback.store import history, logs
 from tellback.store.database import Database
 from tellback.store.history import Held
 from tellback.store.logs import LogRow
-from tellback.transfer.rewrite import Rules, open_copy, remove_copy, rewrite_copy
+from tellback.transfer.rewrite import Rules, open_copy, rewrite_copy
 
 
-def merge(source: Database, unpacked: Path, batch: Batch, report: ImportReport, home: Path) -> None:
-    copies.remove_stray_side_folders(batch.agent.conversations, logs.copy_sizes(batch.database))
+def merge(source: Database, unpacked: Path, swap: Swap, report: ImportReport, home: Path) -> None:
+    batch = swap.batch
     forgotten = batch.sieve.tombstones
     theirs = {log.id or 0: log for log in logs.all_logs(source)}
     rows: dict[int, LogRow] = {}
@@ -53,10 +49,10 @@ def merge(source: Database, unpacked: Path, batch: Batch, report: ImportReport, 
             f"Left out {len(refused)} of its sessions, which were forgotten here ({home / tombstones.FILE})."
         )
 
-    mover = _CopyMover(source, unpacked, batch)
+    mover = _CopyMover(source, unpacked, swap)
     for number, row in rows.items():
         mover.prepare(theirs[number], row)
-    mover.move_in()
+    swap.move_in()
 
 
 def _add_row(batch: Batch, theirs: LogRow) -> LogRow:
@@ -70,14 +66,12 @@ def _add_row(batch: Batch, theirs: LogRow) -> LogRow:
 
 
 class _CopyMover:
-    def __init__(self, source: Database, unpacked: Path, batch: Batch) -> None:
-        self._source, self._batch = source, batch
+    def __init__(self, source: Database, unpacked: Path, swap: Swap) -> None:
+        self._source, self._swap, self._batch = source, swap, swap.batch
         self._folder = unpacked / CONVERSATIONS
-        self._ready = CopyWriter(unpacked.parent / "ready")
-        self._superseded: list[str] = []
         self._earlier: dict[str, list[LogRow]] = {}
-        ours = batch.agent.conversations
-        for log in logs.all_logs(batch.database):
+        ours = self._batch.agent.conversations
+        for log in logs.all_logs(self._batch.database):
             if copies.size_of(ours, log.copy) > 0 and (header := copies.read_header(ours / log.copy)):
                 self._earlier.setdefault(header.origin or log.copy, []).append(log)
 
@@ -89,10 +83,9 @@ class _CopyMover:
             copy = None
         if copy is None:
             return
-        written = rewrite_copy(copy, self._ready, name, Rules(batch.sieve, self._is_wanted))
+        written = rewrite_copy(copy, self._swap.ready, name, Rules(batch.sieve, self._is_wanted))
         if written.is_damaged or not written.lines:
-            self._ready.sync()
-            remove_copy(self._ready.folder, name)
+            self._swap.ready.remove(name)
             if not history.uids_of_log(batch.database, row.id):
                 logs.delete_log(batch.database, row)
             return
@@ -103,15 +96,6 @@ class _CopyMover:
         logs.save_log(batch.database, row)
         if not written.has_dropped_lines:
             self._supersede(copy.origin, theirs, row)
-
-    def move_in(self) -> None:
-        """Last of all, so that a refusal leaves nothing behind."""
-        folder = self._batch.agent.conversations
-        self._ready.sync()
-        for path in sorted(self._ready.folder.glob("*"), key=Path.is_file):
-            make_private_folder(folder)
-            _move(path, folder / path.name)
-        self._batch.after_commit += [partial(remove_copy, folder, name) for name in self._superseded]
 
     def _is_wanted(self, line: Line, uids: list[str], place: str) -> bool:
         """Where text was forgotten, another version of that line could still hold it."""
@@ -127,11 +111,4 @@ class _CopyMover:
             ):
                 logs.move_messages(database, earlier, row)
                 logs.delete_log(database, earlier)
-                self._superseded.append(earlier.copy)
-
-
-def _move(source: Path, target: Path) -> None:
-    """The agent may be on another disk. Its file must still appear whole."""
-    hidden = target.with_name(f".{target.name}.tmp")
-    shutil.move(source, hidden)
-    os.replace(hidden, target)
+                self._swap.retire(earlier.copy)

@@ -5,7 +5,6 @@ pages are erased.
 """
 
 import shutil
-from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -15,50 +14,55 @@ from tellback.agents.folder import CONVERSATIONS, AgentFolder
 from tellback.agents.registry import Registry
 from tellback.errors import NotFound
 from tellback.indexing import copies
-from tellback.indexing.batch import Batch, batch_for
+from tellback.indexing.batch import batch_for
 from tellback.indexing.rebuild import LOST, rebuild
 from tellback.indexing.replay import replay_unread_copies
 from tellback.indexing.run import Run
+from tellback.indexing.swap import Swap, swapping
 from tellback.store import logs
 from tellback.store.logs import LogRow
-from tellback.transfer.rewrite import Rules, open_copy, remove_copy, rewrite_copy
+from tellback.transfer.rewrite import Rules, open_copy, rewrite_copy
 from tellback.transfer.staging import staging
 
 
 def purge(registry: Registry, agent: AgentFolder) -> None:
     with batch_for(registry, agent, Run()) as batch:
         replay_unread_copies(batch)
-    with batch_for(registry, agent, Run(), atomic=True) as batch, registry.read(agent) as old:
+    with swapping(registry, agent) as swap, registry.read(agent) as old:
+        batch = swap.batch
         replay_unread_copies(batch)
         batch.flush()
         for log in logs.all_logs(batch.database):
-            _purge_copy(batch, log)
+            _purge_copy(swap, log)
+        swap.move_in()
         rebuild(batch, old)
-        _remove_strays(batch)
+        _remove_strays(agent)
     for path in agent.backups():
         path.unlink()  # backups, and damaged databases that were set aside
     with registry.borrow(agent) as database:
         database.erase_deleted()
 
 
-def _purge_copy(batch: Batch, log: LogRow) -> None:
+def _purge_copy(swap: Swap, log: LogRow) -> None:
     """The new copy gets a new name, so that the old one is whole until the commit."""
-    folder = batch.agent.conversations
+    batch, folder = swap.batch, swap.batch.agent.conversations
     copy, old_size = open_copy(folder, log.copy, batch.sieve), copies.size_of(folder, log.copy)
-    remove_old = partial(remove_copy, folder, log.copy)
     if copy is None:
-        batch.after_commit.append(remove_old)  # what cannot be read may still hold the text
+        if old_size >= 0:
+            swap.retire(log.copy)  # what cannot be read may still hold the text
+        copies.remove_side_files(folder, log.copy)
         return
     name = copies.new_name(folder, log.path, log.part)
-    written = rewrite_copy(copy, batch.copies, name, Rules(batch.sieve))
-    batch.copies.sync()
+    written = rewrite_copy(copy, swap.ready, name, Rules(batch.sieve))
     is_whole = not written.is_damaged and old_size >= log.copy_size
     if is_whole and not written.is_changed and _only_headers_follow(folder / log.copy, written.size_read):
-        remove_copy(folder, name)
+        swap.ready.remove(name)
         return
-    batch.after_commit += [remove_old, partial(_remove_dropped_log, folder, log)]
+    swap.retire(log.copy)
+    if dropped := _dropped_log(folder, log):
+        swap.retire(dropped)
     if not written.lines and is_whole:
-        remove_copy(folder, name)
+        swap.ready.remove(name)
         logs.delete_log(batch.database, log)
     else:
         # A size that the copy cannot match has the rebuild carry over the messages that it lacks.
@@ -72,22 +76,20 @@ def _only_headers_follow(path: Path, start: int) -> bool:
     return max((frame.end for frame in copies.read_frames(path, start)), default=start) == path.stat().st_size
 
 
-def _remove_dropped_log(folder: Path, log: LogRow) -> None:
+def _dropped_log(folder: Path, log: LogRow) -> str | None:
     """A log that someone put beside the copies. Its path may come from an import, so it is checked."""
     parent, _, name = log.path.partition("/")
-    path = folder / name
-    if parent == CONVERSATIONS and name == Path(name).name and path.is_file():
-        was_read_here = log.offset > 0
-        if was_read_here and not copies.read_header(path):
-            path.unlink()
+    is_here = parent == CONVERSATIONS and name == Path(name).name and (folder / name).is_file()
+    was_read_here = log.offset > 0
+    return name if is_here and was_read_here and not copies.read_header(folder / name) else None
 
 
-def _remove_strays(batch: Batch) -> None:
+def _remove_strays(agent: AgentFolder) -> None:
     """Side files whose copy is gone, and files that a killed run left half written."""
-    folder = batch.agent.conversations
+    folder = agent.conversations
     if folder.is_symlink():
         return
-    for path in [*folder.glob("*.files"), *folder.glob("**/.*.tmp"), *batch.agent.path.glob(".*.tmp")]:
+    for path in [*folder.glob("*.files"), *folder.glob("**/.*.tmp"), *agent.path.glob(".*.tmp")]:
         if path.is_file():
             path.unlink()
         elif not path.with_suffix(copies.SUFFIX).exists():

@@ -1,6 +1,5 @@
 """Writes a kept copy again with less in it. A line left out stays as an empty one, so numbers hold."""
 
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -154,10 +153,3 @@ class _Rewriter:
             for original, changed in (uids, (first.session_id, second.session_id)):
                 if original != changed:
                     self._ids[changed] = original
-
-
-def remove_copy(folder: Path, name: str) -> None:
-    if copies.size_of(folder, name) >= 0:
-        (folder / name).unlink()
-    if name == Path(name).name and name.endswith(copies.SUFFIX) and not folder.is_symlink():
-        shutil.rmtree(copies.side_folder(folder, name), ignore_errors=True)

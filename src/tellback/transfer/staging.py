@@ -1,5 +1,6 @@
 """Scratch folders beside the agents. A killed run leaves history in them, so they are swept."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -43,6 +44,31 @@ def transfer_folder(home: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             _lock_of(folder).unlink()
+
+
+def deliver(file: Path, target: Path) -> None:
+    """Moves a finished file out of a scratch folder. It appears whole or not at all."""
+    try:
+        file.replace(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        copy_whole(file, target)  # it is on another disk
+
+
+def copy_whole(file: Path, target: Path) -> None:
+    # The name is always the same, so that the next try takes away what a kill left.
+    partial = target.with_name(f".{target.name}.part")
+    partial.unlink(missing_ok=True)
+    try:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as copy:
+            with file.open("rb") as original:
+                shutil.copyfileobj(original, copy)
+            copy.flush()
+            os.fsync(copy.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def sweep(home: Path) -> None:

@@ -1,0 +1,34 @@
+import os
+import zlib
+
+import numpy as np
+import pytest
+from faults.scenarios import SCENARIOS
+
+from tellback.embedding.shelf import Shelf
+
+
+class _Embedder:
+    """The real model would be loaded again after each of some hundred faults."""
+
+    def embed(self, texts):
+        return np.array([np.random.default_rng(zlib.crc32(text.encode())).random(8) for text in texts])
+
+
+@pytest.fixture(autouse=True)
+def _quick(monkeypatch):
+    monkeypatch.setattr(Shelf, "embedder", lambda *arguments, **options: _Embedder())
+    monkeypatch.setattr("tellback.indexing.embed._MESSAGES_PER_STEP", 1)
+    monkeypatch.setattr("tellback.doctor.examine.CHECKS", _checks_without_model())
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)  # what is written outlives a kill anyway
+
+
+def _checks_without_model():
+    from tellback.doctor.examine import CHECKS
+
+    return [check for check in CHECKS if check[0] != "model"]
+
+
+@pytest.fixture(params=SCENARIOS, ids=lambda scenario: scenario.__name__)
+def scenario(request, library, log, tmp_path):
+    return request.param(library.home, log, tmp_path)

@@ -1,0 +1,109 @@
+"""A disk that is really full, and a library that is really read-only."""
+
+import os
+import re
+
+import pytest
+from faults.children import leave_in_journal, survives
+from faults.mounts import mount, mount_small_disk, only_room_for, with_own_mounts
+from faults.scenarios import Export, Repair, Scenario
+
+from tellback import Library, TellbackError
+
+ROOMS = [kilobytes << 10 for kilobytes in (0, 4, 36, 72, 150, 300, 600, 3000)]
+
+
+def complaint(scenario):
+    try:
+        return str(scenario.run() or "")
+    except (TellbackError, OSError) as error:
+        return str(error)
+
+
+def assert_can_be_read(home, word="badgers"):
+    with Library(home) as library:
+        library.refresh()
+        results = library.search(word, type="keyword")
+        assert (len(results), results.notices) == (1, [])
+        assert library.stats().totals.responses
+        assert {agent.status for agent in library.agents()} <= {"ready", "read_only"}
+
+
+def has_readable_history(scenario):
+    return (scenario.home / "agents/shop").exists() and not (
+        scenario.starts_empty or type(scenario) is Repair
+    )
+
+
+def test_a_full_disk_is_named_and_loses_nothing(scenario):
+    expected = scenario.finish()
+
+    def fill():
+        mount_small_disk(scenario.home)
+        complaints = []
+        for room in ROOMS:
+            scenario.start_again()
+            with only_room_for(room, scenario.home):
+                complaints.append(complaint(scenario))
+                if has_readable_history(scenario):
+                    assert_can_be_read(scenario.home)
+            assert scenario.finish() == expected, f"with room for {room} bytes"
+            if not complaints[-1]:
+                break
+            assert re.search("free some space|No space left", complaints[-1]), complaints[-1]
+        assert len(complaints) > 1, "it did not complain"
+        assert not complaints[-1]
+
+    with_own_mounts(fill)
+
+
+def test_an_export_to_another_disk_leaves_nothing_but_itself(library, log, tmp_path):
+    scenario = Export(library.home, log, tmp_path)
+    expected = scenario.finish()
+
+    def export():
+        mount_small_disk(scenario.outside)
+        with only_room_for(4096, scenario.outside):
+            assert "No space left" in complaint(scenario)
+        assert not os.listdir(scenario.outside)
+        point = 0
+        while not os.listdir(scenario.outside):
+            assert not survives(scenario.run, point)
+            point += 1
+        assert os.listdir(scenario.outside) != ["shop.tar.gz"]
+        assert scenario.finish() == expected
+
+    with_own_mounts(export)
+
+
+@pytest.mark.parametrize("has_index", [True, False])
+@pytest.mark.parametrize("fault", ["full", "read-only"])
+def test_what_is_only_in_the_journal_is_found(library, log, tmp_path, fault, has_index):
+    scenario = Scenario(library.home, log, tmp_path)
+
+    def search():
+        mount_small_disk(scenario.home)
+        scenario.start_again()
+        leave_in_journal(scenario.home)
+        if not has_index:
+            (scenario.home / "agents/shop/agent.db-shm").unlink()
+        if fault == "full":
+            with only_room_for(0, scenario.home):
+                assert_can_be_read(scenario.home, "herons")
+        else:
+            mount("-o", "remount,ro", scenario.home)
+            assert_can_be_read(scenario.home, "herons")
+            mount("-o", "remount,rw", scenario.home)
+        assert "herons" in scenario.finish()["contents"]
+
+    with_own_mounts(search)
+
+
+def test_a_read_only_library_is_named_and_can_be_read(scenario):
+    def use():
+        mount("--bind", "-o", "ro", scenario.home, scenario.home)
+        assert "read-only" in (told := complaint(scenario)).lower(), told
+        if has_readable_history(scenario):
+            assert_can_be_read(scenario.home)
+
+    with_own_mounts(use)
