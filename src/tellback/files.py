@@ -14,6 +14,9 @@ from tellback.errors import InvalidInput
 
 _PARTIAL = re.compile(r"\..+\.[0-9a-f]{8}\.tmp")
 _ABANDONED_SECONDS = 3600
+_DEEPEST_SETTING = 100
+_JSON_ADVICE = "JSON takes straight double quotes, commas only between items, and no comments"
+BACKSLASH_ADVICE = "in a Windows path, write each backslash twice"
 
 
 def make_private_folder(folder: Path) -> None:
@@ -57,18 +60,40 @@ def read_json_object(path: Path) -> dict[str, Any]:
     try:
         data = path.read_bytes()
         text = data.decode(text_encoding(data))
-        value = json.loads(text) if text.strip() else {}
+        value = json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else {}
+        _check_depth(value)
     except FileNotFoundError:
         return {}
     except UnicodeDecodeError:
         raise InvalidInput(f"{path} is not UTF-8 text; save it as UTF-8.") from None
     except json.JSONDecodeError as error:
-        raise InvalidInput(f"{path} is not valid JSON: line {error.lineno}: {error.msg}.") from None
+        advice = BACKSLASH_ADVICE if "escape" in error.msg else _JSON_ADVICE
+        raise InvalidInput(f"{path} is not valid JSON: line {error.lineno}: {error.msg}; {advice}.") from None
     except RecursionError:
-        raise InvalidInput(f"{path} is nested too deeply to be a settings file.") from None
+        raise InvalidInput(f"{path} is nested more than {_DEEPEST_SETTING} levels deep.") from None
+    except ValueError as error:
+        raise InvalidInput(f"{path} cannot be used: {error}.") from None
     if not isinstance(value, dict):
         raise InvalidInput(f"{path} must hold one JSON object, in braces.")
     return value
+
+
+def _without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    """The later of two would win in silence, and the next save would drop the other."""
+    found = {}
+    for name, value in members:
+        if name in found:
+            raise ValueError(f"{name!r} is there twice; keep one")
+        found[name] = value
+    return found
+
+
+def _check_depth(value: object, depth: int = 1) -> None:
+    if depth > _DEEPEST_SETTING:
+        raise RecursionError
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        if isinstance(item, dict | list):
+            _check_depth(item, depth + 1)
 
 
 @contextmanager

@@ -1,20 +1,26 @@
 """The library's `config.json`: the only place from which sources, endpoints and bindings are acted on."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from types import UnionType
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
 from msgspec import Struct, field
 
 from tellback.errors import InvalidInput
-from tellback.files import locked, read_json_object, write_json
+from tellback.files import BACKSLASH_ADVICE, locked, read_json_object, write_json
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+_SURELY_A_TYPO = 0.8
+# "C:\temp" is valid JSON, with a tab in it.
+_UNESCAPED_PATH = re.compile(r"[A-Za-z]:(?:[\\/].*)?[\b\f\n\r\t]")
+
+T = TypeVar("T", bound=Struct)
 
 
 class Source(Struct, omit_defaults=True):
@@ -153,12 +159,22 @@ def default_home() -> Path:
 
 def load_settings(home: Path) -> Settings:
     path = home / "config.json"
-    document = read_json_object(path)
-    check_names(document, Settings, path)
-    try:
-        return msgspec.convert(document, Settings, strict=False)
-    except msgspec.ValidationError as error:
-        raise InvalidInput(f"{path} has a wrong value: {error}.") from None
+    settings = parse_settings(read_json_object(path), Settings, path)
+    for source in settings.sources:
+        source.path = _full_path(source.path, path)
+    for folders in (settings.agent_folders, settings.watch.repositories):
+        folders[:] = [_full_path(folder, path) for folder in folders]
+    return settings
+
+
+def _full_path(written: str, file: Path) -> str:
+    """A path of another system stays as it is, like that of a disk that is not plugged in."""
+    path = os.path.expanduser(written)
+    if os.path.isabs(path):
+        return os.path.normpath(path)
+    if not PureWindowsPath(path).root:
+        raise InvalidInput(f"{file} has the relative path {written!r}; write it in full, or start it with ~.")
+    return path
 
 
 @contextmanager
@@ -172,24 +188,69 @@ def changing_settings(home: Path) -> Iterator[Settings]:
             write_json(home / "config.json", after)
 
 
-def check_names(value: object, shape: Any, path: Path) -> None:
-    """Name a mistyped setting, at any depth, rather than pass over it."""
-    if get_origin(shape) is UnionType:
-        check_names(value, get_args(shape)[0], path)
+def parse_settings(document: object, shape: type[T], path: Path, *, is_shared: bool = False) -> T:
+    """Name what is mistyped, at any depth. A shared file also holds the keys of other programs."""
+    try:
+        _check(document, shape, is_shared)
+        values = _without_nulls(document, shape) if is_shared else document
+        return msgspec.convert(values, shape, strict=False)
+    except InvalidInput as error:
+        raise InvalidInput(f"{path} has {error}") from None
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InvalidInput(f"{path} has a wrong value: {error}.") from None
+
+
+def _check(value: object, shape: Any, is_shared: bool) -> None:
+    if isinstance(value, str):
+        _check_text(value, shape)
+    elif get_origin(shape) is UnionType:
+        _check(value, get_args(shape)[0], is_shared)
     elif get_origin(shape) in (list, dict):
-        items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-        for item in items:
-            check_names(item, get_args(shape)[-1], path)
+        for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+            _check(item, get_args(shape)[-1], is_shared)
     elif isinstance(value, dict) and isinstance(shape, type) and issubclass(shape, Struct):
         known = _field_types(shape)
         for name, item in value.items():
-            if name not in known:
-                import difflib
+            if name in known:
+                _check(item, known[name], is_shared)
+            elif not is_shared:
+                raise InvalidInput(f"an unknown setting {name!r}; {_advice(name, known)}")
+            elif meant := _nearest(name, known.keys() - value.keys(), _SURELY_A_TYPO):
+                raise InvalidInput(
+                    f"an unknown setting {name!r}; did you mean {meant!r}? "
+                    f"If it is another program's, set {meant!r} too, to null for its default."
+                )
 
-                nearest = difflib.get_close_matches(name, known, n=1)
-                advice = f"did you mean {nearest[0]!r}?" if nearest else f"those here are {', '.join(known)}."
-                raise InvalidInput(f"{path} has an unknown setting {name!r}; {advice}")
-            check_names(item, known[name], path)
+
+def _check_text(text: str, shape: Any) -> None:
+    if get_origin(shape) is Literal and text not in get_args(shape):
+        raise InvalidInput(f"a wrong value: {text!r}; {_advice(text, get_args(shape))}")
+    if _UNESCAPED_PATH.match(text):
+        raise InvalidInput(f"a wrong value: {text!r}; {BACKSLASH_ADVICE}.")
+    if "\0" in text:
+        raise InvalidInput(f"a wrong value: {text!r} holds a NUL character.")
+
+
+def _advice(word: str, choices: Collection[str]) -> str:
+    nearest = _nearest(word, choices, 0.6)
+    return f"did you mean {nearest!r}?" if nearest else f"those here are {', '.join(choices)}."
+
+
+def _nearest(word: str, choices: Collection[str], likeness: float) -> str | None:
+    import difflib
+
+    word = word.lower()
+    # Two swapped letters leave little of a short word alike.
+    swapped = [choice for choice in choices if sorted(choice) == sorted(word)]
+    return next(iter(swapped or difflib.get_close_matches(word, choices, 1, likeness)), None)
+
+
+def _without_nulls(value: object, shape: Any) -> object:
+    """In a section, a null stands for the default."""
+    if not (isinstance(value, dict) and isinstance(shape, type) and issubclass(shape, Struct)):
+        return value
+    known = _field_types(shape)
+    return {name: _without_nulls(item, known.get(name)) for name, item in value.items() if item is not None}
 
 
 @cache

@@ -10,6 +10,7 @@ When = str | date | datetime
 _CANONICAL = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 _AGO = re.compile(r"(\d{1,6}) ?(min|minute|h|hour|d|day|w|week|mo|month|y|year)s?(?: ago)?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?")
+_INSTANT = timedelta(milliseconds=1)
 _HOURS = {"mi": 1 / 60, "h": 1, "d": 24, "w": 7 * 24, "mo": 30 * 24, "y": 365 * 24}
 # Epoch seconds reach this in the year 5138, and epoch milliseconds passed it in 1973.
 _LARGEST_EPOCH_SECONDS = 1e11
@@ -72,13 +73,19 @@ def _parse_period(text: str) -> tuple[datetime, datetime]:
         return today, today + day
     if text == "yesterday":
         return today - day, today
+    if text == "now":
+        return present, present + _INSTANT
     if match := _AGO.fullmatch(text):
-        unit = match[2][:2] if match[2].startswith("m") else match[2][0]
-        moment = present - timedelta(hours=int(match[1]) * _HOURS[unit])
+        hours = _HOURS[match[2][:2] if match[2].startswith("m") else match[2][0]]
+        # Hours are those that have passed, whatever the clock did meanwhile.
+        moment = (present.astimezone() if hours < 24 else present) - timedelta(hours=int(match[1]) * hours)
         return moment, moment
     if match := _YEAR_FIRST.fullmatch(text):
         start = today.replace(year=int(match[1]), month=int(match[2]), day=int(match[3] or 1))
         return start, (start + day if match[3] else (start + 31 * day).replace(day=1))
-    moment = present if text == "now" else datetime.fromisoformat(text.upper())
-    has_time = ":" in text or text == "now"
-    return moment, moment + (timedelta(milliseconds=1) if has_time else day)
+    moment = datetime.fromisoformat(text.upper().replace("/", "-").replace(" UTC", "Z"))
+    if re.search(r"[t ]\d", text):
+        return moment, moment + _INSTANT
+    if not text.isdecimal():  # such as a week, or a day with a zone that would pass for its time
+        raise ValueError(text)
+    return moment, moment + day

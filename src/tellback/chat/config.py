@@ -1,4 +1,4 @@
-"""`voice_assistant_config.json`. Other programs keep keys in it too, so unknown ones are passed over."""
+"""`voice_assistant_config.json`. Other programs keep keys in it too, so only near misses are refused."""
 
 import os
 from pathlib import Path
@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
-from tellback.errors import InvalidInput, NotFound
+from tellback.errors import NotFound
 from tellback.files import read_json_object
+from tellback.settings import parse_settings
 
 FILE = "voice_assistant_config.json"
 
@@ -42,12 +43,13 @@ class _Sections(Struct):
     session: SessionConfig = field(default_factory=SessionConfig)
     llm: ModelConfig = field(default_factory=ModelConfig)
     hostname: str | None = None
+    voice: Any = None
+    """As it was written: only `voice` reads it."""
 
 
 class AssistantConfig(_Sections, kw_only=True):
     home: Path
     path: Path | None
-    document: dict[str, Any]
     is_trusted: bool
     """False for a file that merely lay in the current folder: anyone may have put it there."""
 
@@ -65,23 +67,10 @@ def load_config(path: Path | None, home: Path) -> AssistantConfig:
             raise NotFound(f"There is no configuration file {path}.")
     found = path or next((folder / FILE for folder in (Path.cwd(), home) if (folder / FILE).is_file()), None)
     document = read_json_object(found) if found else {}
-    try:
-        sections = msgspec.convert(_without_nulls(document), _Sections, strict=False)
-    except msgspec.ValidationError as error:
-        raise InvalidInput(f"{found} has a wrong value: {error}.") from None
-    if "\0" in (sections.database.path or ""):
-        raise InvalidInput(f"{found} has a wrong value: database.path holds a NUL character.")
+    sections = parse_settings(document, _Sections, found or home, is_shared=True)
     return AssistantConfig(
         **msgspec.structs.asdict(sections),
         home=home,
         path=found,
-        document=document,
         is_trusted=path is not None or found is None or found.parent.resolve() == home.resolve(),
     )
-
-
-def _without_nulls(value: object) -> object:
-    """A null stands for the default."""
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return value

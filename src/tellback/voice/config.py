@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-import msgspec
 from msgspec import Meta, Struct, field
 
 from tellback.chat.config import AssistantConfig
 from tellback.errors import InvalidInput
-from tellback.settings import check_names as check_names
+from tellback.settings import parse_settings
 from tellback.voice.phrases import WakePhrases, words_of
 
 _BARE_NAME = re.compile(r"\w[\w.-]*(?<!\.onnx)")
@@ -66,6 +65,10 @@ class VoiceSettings(Struct):
             raise ValueError("start_phrase and stop_phrase must each hold a word")
 
 
+class _File(Struct):
+    voice: VoiceSettings
+
+
 @dataclass(frozen=True)
 class VoiceConfig:
     settings: VoiceSettings
@@ -74,12 +77,7 @@ class VoiceConfig:
 
 def load_voice(config: AssistantConfig) -> VoiceConfig:
     path = config.path or config.home
-    section = config.document.get("voice", {})
-    check_names(section, VoiceSettings, path)
-    try:
-        settings = msgspec.convert(section, VoiceSettings)
-    except msgspec.ValidationError as error:
-        raise InvalidInput(f'{path} has a wrong value in "voice": {error}.') from None
+    settings = parse_settings({"voice": {} if config.voice is None else config.voice}, _File, path).voice
     if config.path:
         if not config.is_trusted:
             _refuse_what_acts(settings, path)
