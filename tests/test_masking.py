@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.secrets import fake_key, fill
 
+from tellback import masking
 from tellback.masking import Secret, find_secrets, mask
 from tellback.masking.rules import RULES
 
@@ -131,6 +132,14 @@ def test_secrets_are_ordered_and_masking_twice_changes_nothing(text):
     masked, count = mask(text)
     assert count == len(secrets)
     assert mask(masked) == (masked, 0)
+
+
+def test_a_secret_is_found_wherever_a_long_text_is_cut_into_windows(monkeypatch):
+    text = " ".join(fill(rule.sample) for rule in RULES)
+    whole = find_secrets(text)
+    monkeypatch.setattr(masking, "_WINDOW", 1)
+    assert find_secrets(text) == whole
+    assert len(whole) == len(RULES)
 
 
 def test_repetitive_text_does_not_hang():

@@ -5,6 +5,7 @@ import re
 import shlex
 import zlib
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from tellback.patches import from_apply_patch, parse_patch
@@ -14,13 +15,16 @@ Operation = Literal["add", "update", "delete", "move", "commit", "delegate"]
 
 _SHORTEST_LINE = 4
 _LONGEST_COMMAND = 200_000
+_LONGEST_QUOTED_STATEMENT = 10_000  # shlex takes quadratic time
+_LONGEST_PATH = 1024
 _MOST_PATHS = 200
+_MOST_CHANGES = 10_000
 
-_GIT = r"\bgit(?:\s+-[Cc]\s+\S+|\s+--[\w-]+(?:=\S+)?)*\s+"
+_GIT = r"\bgit(?:\s+-[Cc]\s+\S+|\s+--[\w-]+(?:=\S+)?){0,20}\s+"
 _MAKES_A_COMMIT = re.compile(_GIT + r"(?:commit|merge|revert|cherry-pick)(?![\w-])|\bgh pr merge\b")
 _MAY_CHANGE_FILES = re.compile(r"\b(?:rm|mv|sed|unlink|apply_patch)\b|<<")
 _HEREDOC = re.compile(r"""<<-?\s*\\?(['"]?)(\w+)\1""")
-_WRITTEN_FILE = re.compile(r"""(?:(?<![\d&>])>>?|\btee\s+(?:-a\s+)?)\s*(['"]?)([^\s'";|&<>]+)\1""")
+_WRITTEN_FILE = re.compile(r"""(?:(?<![\d&>])>>?|\btee\s++(?:-a\s++)?)\s*+(['"]?)([^\s'";|&<>]+)\1""")
 _SEPARATORS = re.compile(r"&&|\|\||[;|\n]")
 _DELEGATING_TOOLS = frozenset({"agent", "task", "spawn_agent", "wait_agent"})
 _DRIVE = re.compile(r"[A-Za-z]:/")
@@ -55,7 +59,8 @@ def changes_of(call: Message, session_cwd: str | None) -> list[Change]:
         _patch_changes(text, folder) if action == "edit" else _shell_changes(text[:_LONGEST_COMMAND], folder)
     )
     return [
-        change._replace(path=change.path.removeprefix(f"{root}/")) if root else change for change in found
+        change._replace(path=change.path.removeprefix(f"{root}/")) if root else change
+        for change in islice(found, _MOST_CHANGES)
     ]
 
 
@@ -104,10 +109,10 @@ def _words(statement: str) -> list[str]:
     statement = statement.strip().lstrip("(")
     if not statement.startswith(("cd ", "rm ", "mv ", "sed ", "git ", "unlink ")):
         return []
+    if not re.search(r"""['"\\#]""", statement):
+        return statement.split()
     try:
-        return (
-            shlex.split(statement, comments=True) if re.search("['\"\\\\#]", statement) else statement.split()
-        )
+        return shlex.split(statement[:_LONGEST_QUOTED_STATEMENT], comments=True)
     except ValueError:
         return []
 
@@ -136,4 +141,4 @@ def _slashed(path: str) -> str:
 def _joined(folder: str, path: str) -> str:
     path = path.replace("\\", "/")
     is_absolute = path.startswith(("/", "~", "[[")) or _DRIVE.match(path)
-    return posixpath.normpath(path if is_absolute else posixpath.join(folder, path))
+    return posixpath.normpath(path if is_absolute else posixpath.join(folder, path))[:_LONGEST_PATH]

@@ -91,7 +91,8 @@ def test_a_whole_home_has_no_problems(write, library):
 
 
 def test_published_samples(library):
-    assert not library.index([real_logs("copilot")], embed=False).problems
+    problems = library.index([real_logs("copilot")], embed=False).problems
+    assert [each.reason.split()[0] for each in problems] == ['"timestamp"'] * 16  # a placeholder stands there
     assert query(library, "SELECT kind FROM messages WHERE content = 'List the files'") == [("prompt",)] * 2
 
 

@@ -4,7 +4,6 @@ import codecs
 import copy
 import re
 from collections.abc import Callable
-from pathlib import PurePath, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from msgspec import Struct
@@ -12,6 +11,7 @@ from msgspec import Struct
 from tellback.indexing.sieve import FORGOTTEN, Sieve
 from tellback.readers.base import BadRecord, Log, Reader
 from tellback.readers.streams import LONGEST_LINE
+from tellback.readers.written_paths import pure_path as pure_path
 from tellback.records import Doubt, Message, Record, Title, Unknown, digest
 
 _DIGEST = re.compile(r"[0-9a-f]{16}")
@@ -37,11 +37,6 @@ class Line(Struct, gc=False):
     side_files: dict[str, bytes] | None = None
     error: str | None = None
     is_changed: bool = False
-
-
-def pure_path(path: str) -> PurePath:
-    """A kept copy may come from another system."""
-    return PurePosixPath(path) if path.startswith("/") else PureWindowsPath(path)
 
 
 class LineReader:
@@ -77,7 +72,7 @@ class LineReader:
             is_new = not self.state.in_long_line
             self.state.in_long_line = is_last_of_chunk
             return Line(data, error=f"the line is longer than {LONGEST_LINE >> 20} MB" if is_new else None)
-        if not data or data.isspace():
+        if not data.removeprefix(codecs.BOM_UTF8).lstrip():
             return Line(data)
         return self._sift(data, self._sieve) if self._sieve is not None else self._parse(data)
 

@@ -5,6 +5,7 @@ follow, and a rule's regular expression is tried only where one of its literals 
 """
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,6 +22,8 @@ MASKER_VERSION = 1
 # A refused match can hold a real secret. Looking again inside long ones would take quadratic time.
 _LONGEST_RESCAN = 256
 _EXTRA_SCANS = 4
+_WINDOW = 1 << 18
+_LONGEST_LITERAL = 64
 
 
 class Secret(NamedTuple):
@@ -76,16 +79,10 @@ def _in_original(found: list[Secret], masked: list[Secret]) -> list[Secret]:
 
 
 def _scan(text: str) -> list[Secret]:
-    literals, rules = _scanner()
-    # One byte a character keeps the offsets equal to the text's.
-    folded = text.encode("ascii", "replace").lower()
-    candidates = literals.find_matches_as_indexes(folded, overlapping=True)
-    if not candidates:
-        return []
-
+    rules = _scanner()[1]
     found = []
     done_until: dict[Rule, int] = {}
-    for index, start, _ in candidates:
+    for index, start in _candidates(text):
         rule = rules[index]
         if start < done_until.get(rule, 0) or not (match := rule.regex.match(text, start)):
             continue
@@ -95,6 +92,17 @@ def _scan(text: str) -> list[Secret]:
         elif match.end() - start > _LONGEST_RESCAN:
             done_until[rule] = match.end() - _LONGEST_RESCAN // 2
     return _merged(found) if len(found) > 1 else found
+
+
+def _candidates(text: str) -> Iterator[tuple[int, int]]:
+    """Each literal's number and place. A window at a time, since a text may be nothing but literals."""
+    literals = _scanner()[0]
+    for offset in range(0, len(text), _WINDOW):
+        # One byte a character keeps the offsets equal to the text's.
+        folded = text[offset : offset + _WINDOW + _LONGEST_LITERAL].encode("ascii", "replace").lower()
+        for index, start, _ in literals.find_matches_as_indexes(folded, overlapping=True):
+            if start < _WINDOW:
+                yield index, offset + start
 
 
 def _merged(secrets: list[Secret]) -> list[Secret]:

@@ -3,13 +3,15 @@
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
+from pathlib import Path, PurePath
 
 from msgspec.structs import replace
 
 from tellback.readers.base import BadRecord, Reader, Sample
+from tellback.readers.fields import text_at
 from tellback.readers.loose_json import Object, as_object, as_objects, as_text, joined_text, read_object
 from tellback.readers.tool_calls import describe_call
+from tellback.readers.written_paths import possible_projects
 from tellback.records import Message, Record, Session, Unknown, digest
 
 _TRANSCRIPTS = "agent-transcripts"
@@ -127,15 +129,10 @@ def _split_prompt(text: str) -> tuple[str, str]:
 
 def _revealed_cwd(blocks: list[Object], folder: str) -> str | None:
     """The folder's name is lossy, so real paths are encoded and compared with it."""
-    matches = set()
-    for block in blocks:
-        arguments = as_object(block.get("input"))
-        for text in filter(None, (as_text(arguments.get(field))[:4096] for field in _PATH_FIELDS)):
-            path = PurePosixPath(text) if text.startswith("/") else PureWindowsPath(text)
-            if path.is_absolute():
-                matches |= {
-                    str(place) for place in (path, *path.parents) if _encoded(place) == _encoded(folder)
-                }
+    paths = (text_at(block, "input", field) for block in blocks for field in _PATH_FIELDS)
+    places = (place for path in filter(None, paths) for place in possible_projects(path))
+    wanted = _encoded(folder)
+    matches = {str(place) for place in places if _encoded(place) == wanted}
     return matches.pop() if len(matches) == 1 else None
 
 

@@ -14,7 +14,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def decode(decoder: msgspec.json.Decoder[T], line: bytes | msgspec.Raw) -> T:
-    """Half an emoji, invalid UTF-8 or a raw control character costs one character, not the record."""
+    """Half an emoji, invalid UTF-8, a raw control character or a NaN costs only itself, not the record."""
     try:
         try:
             return decoder.decode(line)
@@ -31,5 +31,7 @@ def decode(decoder: msgspec.json.Decoder[T], line: bytes | msgspec.Raw) -> T:
 
 
 def _mend(line: bytes) -> bytes:
-    value = json.loads(line.decode("utf-8-sig", errors="replace"), strict=False)
+    value = json.loads(
+        line.decode("utf-8-sig", errors="replace"), strict=False, parse_constant=lambda _: None
+    )
     return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()

@@ -7,6 +7,7 @@ message, `{"conversation": id, "id": ..., "thread": ..., "entry": {...}}`.
 import os
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -16,8 +17,8 @@ from tellback.readers.base import BadRecord, Part, Reader, Sample
 from tellback.readers.json_items import conversations_in
 from tellback.readers.loose_json import Object, as_id, as_object, as_text, first_keys, read_object, write_line
 from tellback.readers.streams import SAMPLE_BYTES, open_log
+from tellback.readers.written_times import read_time
 from tellback.records import Message, Record, Session, Title, digest
-from tellback.times import parse_timestamp
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
@@ -61,17 +62,19 @@ class ExportReader(Reader):
 
     @classmethod
     def unpack(cls, sample: Sample) -> Iterator[Part]:
-        strangers = 0
+        faults: Counter[str] = Counter()
         for conversation in _zipped(sample.path) if is_zip(sample) else _unzipped(sample.path):
-            if isinstance(conversation.get(cls.messages_field), dict | list):
+            try:
                 yield cls._part(conversation)
-            else:
-                strangers += 1
-        if strangers:
-            raise BadRecord(f"{strangers} item(s) are not ChatGPT or Claude.ai conversations")
+            except BadRecord as error:
+                faults[str(error)] += 1
+        if faults:
+            raise BadRecord("; ".join(f"{count} item(s) are {fault}" for fault, count in faults.items()))
 
     @classmethod
     def _part(cls, conversation: Object) -> Part:
+        if not isinstance(conversation.get(cls.messages_field), dict | list):
+            raise BadRecord("not ChatGPT or Claude.ai conversations")
         header = {name: value for name, value in conversation.items() if name != cls.messages_field}
         entries = list(cls.entries(conversation))
         name = next(filter(None, (as_id(header.get(field)) for field in cls.id_fields)), None)
@@ -89,7 +92,7 @@ class ExportReader(Reader):
         if not session_id:
             raise BadRecord("the record names no conversation")
         if header := as_object(record.get("header")):
-            self.log.state["time"] = parse_timestamp(header.get("create_time") or None)
+            self.log.state["time"] = read_time(header.get("create_time") or None)
             yield Session(session_id=session_id, project=self.tool)
             if title := as_text(header.get("name") or header.get("title")):
                 yield Title(text=title, session_id=session_id)
@@ -146,15 +149,11 @@ def conversation_keys(sample: Sample) -> set[bytes] | None:
                 head = stream.read(SAMPLE_BYTES)
         except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
             return set()
-    return first_keys(head.decode(_encoding(head), errors="replace").encode())
+    return first_keys(head.decode(text_encoding(head), errors="replace").encode())
 
 
 def _is_export_folder(folder: PurePath) -> bool:
     return any(os.path.isfile(folder / name) for name in ("conversations.json", "conversations-000.json"))
-
-
-def _encoding(head: bytes) -> str:
-    return "utf-16" if text_encoding(head[:4]) == "utf-16" else "utf-8-sig"
 
 
 def _members(archive: "ZipFile") -> list["ZipInfo"]:
@@ -192,7 +191,7 @@ def _zipped(path: Path) -> Iterator[Object]:
             _refuse_bomb(members, path)
             for member in members:
                 with archive.open(member) as start:
-                    encoding = _encoding(start.read(4))
+                    encoding = text_encoding(start.read(4))
                 try:
                     with archive.open(member) as stream:
                         yield from conversations_in(stream, encoding)

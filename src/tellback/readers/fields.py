@@ -20,9 +20,19 @@ def text_at(value: object, *names: str) -> str:
     return found if isinstance(found, str) else ""
 
 
+def as_count(value: object) -> int:
+    """A number of tokens, in quotes or not, or 0 for anything that cannot be one."""
+    if isinstance(value, str):
+        return int(value) if _is_digits(value) else 0
+    return int(value) if isinstance(value, int | float) and 0 < value < 1e12 else 0
+
+
 def count_at(value: object, *names: str) -> int:
-    found = at(value, *names)
-    return int(found) if isinstance(found, int | float) and 0 < found < 1e12 else 0
+    return as_count(at(value, *names))
+
+
+def _is_digits(value: object) -> bool:
+    return isinstance(value, str) and value.isdecimal() and len(value) <= 12
 
 
 def doubt_counts(usage: object) -> Iterator[Doubt]:
@@ -36,9 +46,13 @@ def _has_bad_count(usage: dict[str, Any]) -> bool:
         if isinstance(value, dict):
             if _has_bad_count(value):
                 return True
-        elif (name.endswith("_tokens") or name in _COUNT_NAMES) and not isinstance(value, int | float | None):
+        elif (name.endswith("_tokens") or name in _COUNT_NAMES) and not _is_number(value):
             return True
     return False
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float | None) or _is_digits(value)
 
 
 def items(value: object) -> list[Any]:

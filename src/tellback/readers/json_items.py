@@ -14,6 +14,8 @@ from tellback.readers.loose_json import Object, as_object
 
 LARGEST_ITEM = 64 << 20
 _PIECE = 1 << 20
+# Each costs a pass over all that is held.
+_MOST_DAMAGED = 100
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 _GAP = re.compile(r"[\s,]*")
 _STRUCTURE = re.compile(r'\\.?|["{}]', re.DOTALL)
@@ -80,7 +82,7 @@ def conversations_in(stream: IO[bytes], encoding: str = "utf-8-sig") -> Iterator
     in_array = items.accept("[")
     whole = skipped = 0
     try:
-        while items.peek() == "{":
+        while items.peek() == "{" and skipped <= _MOST_DAMAGED:
             if (item := items.take()) is None:
                 skipped += 1
             else:
@@ -93,6 +95,6 @@ def conversations_in(stream: IO[bytes], encoding: str = "utf-8-sig") -> Iterator
         raise BadRecord(f"cut off or damaged after {whole} whole conversation(s); download the export again")
     if skipped:
         raise BadRecord(
-            f"{skipped} conversation(s) damaged or larger than {LARGEST_ITEM >> 20} MB were left out; "
-            f"the other {whole} were read"
+            f"{skipped} conversation(s) damaged, nested too deeply or larger than {LARGEST_ITEM >> 20} MB "
+            f"were left out; the other {whole} were read"
         )

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from tellback.readers.base import BadRecord
 from tellback.readers.decoding import decode
 
 Object = dict[str, Any]
@@ -19,12 +20,16 @@ def read_object(line: bytes) -> Object:
     return decode(_OBJECT, line)
 
 
-def write_line(value: Object) -> bytes:
+def write_line(value: object, *, sort: bool = True) -> bytes:
     """Equal values give equal bytes, which is how the news of a part are found."""
     try:
-        return msgspec.json.encode(value, order="sorted") + b"\n"
-    except UnicodeEncodeError:  # half an emoji stays the escape that it was
-        return json.dumps(value, ensure_ascii=False, sort_keys=True).encode(errors="backslashreplace") + b"\n"
+        try:
+            return msgspec.json.encode(value, order="sorted" if sort else None) + b"\n"
+        except UnicodeEncodeError:  # half an emoji stays the escape that it was
+            text = json.dumps(value, ensure_ascii=False, sort_keys=sort, default=repr)
+            return text.encode(errors="backslashreplace") + b"\n"
+    except RecursionError:
+        raise BadRecord("JSON nested too deeply") from None
 
 
 def first_keys(head: bytes) -> set[bytes]:
@@ -43,6 +48,10 @@ def first_keys(head: bytes) -> set[bytes]:
     return keys
 
 
+def is_array_or_indented(head: bytes) -> bool:
+    return head.lstrip().startswith((b"[", b"{\n", b"{\r\n"))
+
+
 def as_object(value: object) -> Object:
     return value if isinstance(value, dict) else {}
 
@@ -57,10 +66,6 @@ def as_text(value: object) -> str:
 
 def as_id(value: object) -> str:
     return str(value) if isinstance(value, str | int | float) and not isinstance(value, bool) else ""
-
-
-def as_count(value: object) -> int:
-    return int(value) if isinstance(value, int | float) else 0
 
 
 def joined_text(content: object) -> str:

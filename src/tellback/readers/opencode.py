@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from tellback.readers import opencode_entries as entries
 from tellback.readers import opencode_storage as storage
 from tellback.readers.base import BadRecord, Part, Reader, Sample
-from tellback.readers.fields import doubt_counts
-from tellback.readers.loose_json import Object, as_count, as_id, as_object, as_text, first_keys, read_object
-from tellback.readers.tool_calls import describe_call
+from tellback.readers.fields import as_count, doubt_counts
+from tellback.readers.loose_json import Object, as_id, as_object, as_text, first_keys, read_object
+from tellback.readers.tool_calls import fill_call
+from tellback.readers.written_paths import as_folder
 from tellback.records import Kind, Message, Record, Session, Title, Unknown, Usage, digest
 from tellback.times import parse_timestamp
 
@@ -71,9 +72,7 @@ class OpenCodeReader(Reader):
         if not (session_id := as_id(context.get("session"))):
             raise BadRecord("the record names no session")
         if session := as_object(record.get("session")):
-            yield Session(
-                session_id=session_id, cwd=as_text(session.get("directory")) or None, project=self.tool
-            )
+            yield Session(session_id=session_id, cwd=as_folder(session.get("directory")), project=self.tool)
             title = as_text(session.get("title"))
             if title and not context.get("thread") and not _UNTITLED.match(title):
                 yield Title(text=title, session_id=session_id)
@@ -131,7 +130,7 @@ def _read_part(part: Object, context: Object) -> Iterator[Record]:
     elif kind == "subtask":
         yield replace(blank, text=as_text(part.get("prompt")))
     elif kind == "tool":
-        yield from _tool(part, blank, as_text(context.get("cwd")))
+        yield from _tool(part, blank, as_folder(context.get("cwd")))
     elif kind == "step-finish":
         yield from _usage(part, context)
     elif not kind:
@@ -148,18 +147,12 @@ def _text_kind(part: Object, context: Object) -> Kind:
     return "summary" if context.get("is_summary") else "reply"
 
 
-def _tool(part: Object, blank: Message, cwd: str) -> Iterator[Message]:
+def _tool(part: Object, blank: Message, cwd: str | None) -> Iterator[Message]:
     state, name = as_object(part.get("state")), as_text(part.get("tool"))
     if state.get("status") == "pending":  # its arguments are still arriving
         return
-    arguments = as_object(state.get("input"))
-    text, action = describe_call(name, arguments)
-    if folder := as_text(arguments.get("workdir")):
-        cwd = os.path.normpath(os.path.join(cwd, folder))
     blank = replace(blank, tool_name=name, call_id=as_id(part.get("callID") or part.get("id")))
-    yield replace(
-        blank, kind="tool_call", text=text or name, tool_action=action, cwd=cwd if action and cwd else None
-    )
+    yield fill_call(replace(blank), name, as_object(state.get("input")), cwd)
     if state.get("status") in ("completed", "error"):
         yield replace(
             blank,
@@ -180,7 +173,7 @@ def _usage(holder: Object, context: Object) -> Iterator[Record]:
     fresh, output = as_count(tokens.get("input")), as_count(tokens.get("output"))
     read, written = as_count(cache.get("read")), as_count(cache.get("write"))
     # Older versions count reasoning in the output already, which their total gives away.
-    if tokens.get("total") != fresh + output + read + written:
+    if as_count(tokens.get("total")) != fresh + output + read + written:
         output += as_count(tokens.get("reasoning"))
     if not (fresh or output or read or written):
         return

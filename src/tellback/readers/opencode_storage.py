@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from tellback.readers.base import BadRecord, Part, Sample
-from tellback.readers.loose_json import Object, as_count, as_id, as_object, as_text, write_line
+from tellback.readers.loose_json import Object, as_id, as_object, as_text, write_line
+from tellback.readers.streams import read_document
 
 if TYPE_CHECKING:
     import apsw
@@ -93,7 +94,7 @@ def _sessions(
 ) -> Iterator[tuple[str, str, Object]]:
     """Each with its id, and that of the session which it belongs to."""
     sessions = _rows(connection, f"SELECT * FROM {table}")
-    sessions.sort(key=lambda session: as_count(session.get("time_updated")), reverse=True)
+    sessions.sort(key=lambda session: _milliseconds(session.get("time_updated")), reverse=True)
     parents = {as_id(session.get("id")): as_id(session.get("parent_id")) for session in sessions}
     for session in sessions:
         name = as_id(session.get("id"))
@@ -195,7 +196,7 @@ def _parsed(data: Any) -> Object:
 
 def file_parts(path: Path) -> Iterator[Part]:
     """`path` is `storage/session/<project>/<id>.json`."""
-    session = _parsed(path.read_bytes())
+    session = _parsed(read_document(path))
     if not _SAFE_ID.fullmatch(name := as_id(session.get("id"))):
         raise BadRecord("the OpenCode session file is cut off or damaged")
     storage = path.parent.parent.parent
@@ -212,7 +213,7 @@ def file_parts(path: Path) -> Iterator[Part]:
             or not (file := path.with_name(f"{root}.json")).is_file()
         ):
             break
-        root = as_id(_parsed(file.read_bytes()).get("parentID")) or root
+        root = as_id(_parsed(read_document(file)).get("parentID")) or root
     # OpenCode leaves these files behind when it moves to the database, so the two logs are named apart.
     yield Part(f"storage-{name}", _lines(session, root, messages))
     if damaged:
@@ -227,7 +228,7 @@ def _files(folder: Path, name: str, damaged: list[Path]) -> Iterator[Object]:
         return
     for path in sorted((folder / name).glob("*.json")):
         if path.is_file() and not path.is_symlink():
-            if found := _parsed(path.read_bytes()):
+            if found := _parsed(read_document(path)):
                 yield found
             else:
                 damaged.append(path)
@@ -239,8 +240,12 @@ def _root(name: str, parents: dict[str, str]) -> str:
     return name
 
 
+def _milliseconds(value: object) -> int:
+    return int(value) if isinstance(value, int | float) and 0 < value < 1e15 else 0
+
+
 def _created(message: Object) -> int:
-    return as_count(as_object(message.get("time")).get("created") or message.get("time_created"))
+    return _milliseconds(as_object(message.get("time")).get("created") or message.get("time_created"))
 
 
 def _place(session: Object, root: str) -> Object:

@@ -5,21 +5,22 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from tellback.readers.base import BadRecord, Reader, Sample
-from tellback.readers.fields import doubt_counts
+from tellback.readers.fields import as_count, doubt_counts
 from tellback.readers.loose_json import (
     Object,
-    as_count,
     as_id,
     as_object,
     as_objects,
     as_text,
     first_keys,
+    is_array_or_indented,
     joined_text,
     read_object,
 )
 from tellback.readers.tool_calls import describe_call
-from tellback.readers.written_times import read_time
-from tellback.records import Doubt, Kind, Message, Record, Role, Session, Unknown, Usage, digest
+from tellback.readers.written_paths import as_folder
+from tellback.readers.written_times import doubt_time, read_time
+from tellback.records import Kind, Message, Record, Role, Session, Unknown, Usage, digest
 
 _SPELLINGS: dict[tuple[Role, Kind], tuple[str, ...]] = {
     ("user", "prompt"): ("user", "human", "customer"),
@@ -30,6 +31,12 @@ _SPELLINGS: dict[tuple[Role, Kind], tuple[str, ...]] = {
 _ROLES = {spelling: meaning for meaning, spellings in _SPELLINGS.items() for spelling in spellings}
 _TIME_FIELDS = ("timestamp", "time", "ts", "created_at", "createdAt", "created", "datetime", "date")
 _SESSION_FIELDS = ("session_id", "sessionId", "session", "conversation_id", "conversationId", "chat_id")
+_MARKS_OF_A_LOG = (
+    {b"role", b"content"},
+    {b"role", b"message"},
+    {b"type", b"timestamp"},
+    {b"sessionId", b"projectHash"},
+)
 _MOST_RECENT = 50
 # A shorter id may be a counter that every file starts again.
 _SHORTEST_UNIQUE_ID = 16
@@ -40,11 +47,19 @@ class PlainReader(Reader):
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
+        if _is_not_in_lines(sample):  # this reader is asked last, and someone has to explain it
+            return True
         if sample.head.lstrip().startswith(b"["):
             return False
         if not sample.records:  # the first line is longer than the sample
             return b"\n" not in sample.head and first_keys(sample.head) >= {b"role", b"content"}
         return any(_role(record) in _ROLES and "content" in record for record in sample.records)
+
+    @classmethod
+    def unpack(cls, sample: Sample) -> None:
+        if _is_not_in_lines(sample):
+            program = "'.[]'" if sample.head.lstrip().startswith(b"[") else "."
+            raise BadRecord(f"a log needs one JSON object a line; convert it with `jq -c {program}`")
 
     def read(self, line: bytes) -> Iterator[Record]:
         record = read_object(line)
@@ -63,10 +78,10 @@ class PlainReader(Reader):
             state["file"] = digest(str(path))  # saved, so that a renamed file stays the same one
             place = [state["file"]] if _is_anonymous(record, timestamp) else []
             state["unnamed"] = f"{path.name.partition('.json')[0]}-{digest(repr(record), *place)[:8]}"
-        session_id, cwd = _first(record, _SESSION_FIELDS) or state["unnamed"], as_text(record.get("cwd"))
-        if state.get("session") != (session := digest(session_id, cwd)):
+        session_id, cwd = _first(record, _SESSION_FIELDS) or state["unnamed"], as_folder(record.get("cwd"))
+        if state.get("session") != (session := digest(session_id, cwd or "")):
             state["session"] = session
-            yield Session(session_id=session_id, cwd=cwd or None)
+            yield Session(session_id=session_id, cwd=cwd)
         content = record.get("content")
         message = Message(
             key=self._key(record, timestamp),
@@ -84,8 +99,8 @@ class PlainReader(Reader):
         yield from messages
         if usage := _usage(record, message):
             yield replace(usage, message_key=messages[0].key if messages else None)
-        if not timestamp:
-            yield from _doubt_time(record)
+        if not timestamp and (field := next(filter(record.get, _TIME_FIELDS), None)):
+            yield from doubt_time(field, record[field])
         yield from doubt_counts(record.get("usage"))
 
     def _key(self, record: Object, timestamp: str | None) -> str:
@@ -113,6 +128,11 @@ class PlainReader(Reader):
         return f"plain:{state['chain']}"
 
 
+def _is_not_in_lines(sample: Sample) -> bool:
+    """Whether it is a log of any tool that was saved as one array, or indented."""
+    return is_array_or_indented(sample.head) and any(map(first_keys(sample.head).issuperset, _MARKS_OF_A_LOG))
+
+
 def _role(record: Object) -> str:
     return as_text(record.get("role")).strip().lower()
 
@@ -131,14 +151,6 @@ def _is_anonymous(record: Object, timestamp: str | None) -> bool:
     return not (has_time_of_day or _first(record, _SESSION_FIELDS) or _has_unique_id(record))
 
 
-def _doubt_time(record: Object) -> Iterator[Doubt]:
-    if field := next((field for field in _TIME_FIELDS if record.get(field) not in (None, "")), None):
-        yield Doubt(
-            f'"{field}" is ambiguous or not a time, so the message is dated by the one before it '
-            "or by the file; write it like 2026-01-31T09:00:00Z"
-        )
-
-
 def _calls(record: Object, message: Message) -> Iterator[Message]:
     for number, call in enumerate(as_objects(record.get("tool_calls"))):
         function = as_object(call.get("function")) or call
@@ -152,7 +164,7 @@ def _calls(record: Object, message: Message) -> Iterator[Message]:
             tool_name=name,
             tool_action=action,
             call_id=as_id(call.get("id")) or None,
-            cwd=(as_text(record.get("cwd")) or None) if action else None,
+            cwd=as_folder(record.get("cwd")) if action else None,
         )
 
 

@@ -13,9 +13,11 @@ import zstandard
 from tellback.files import text_encoding
 from tellback.readers.base import BadRecord, Sample
 from tellback.readers.decoding import decode
+from tellback.readers.loose_json import first_keys
 
 CHUNK_BYTES = 1 << 20
 LONGEST_LINE = 64 << 20
+LARGEST_DOCUMENT = 256 << 20
 SAMPLE_BYTES = 64 << 10
 _SAMPLE_LINES = 30
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -39,6 +41,8 @@ def open_log(path: Path) -> BinaryIO:
 def take_sample(path: Path) -> Sample:
     with open_log(path) as stream:
         head = stream.read(SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
+    if b"\n" not in head and b"}\r{" in head and first_keys(head) & {b"type", b"role", b"sessionId"}:
+        raise BadRecord("its lines end in a lone CR; save it with LF or CRLF line ends")
     records = []
     for line in head.split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES]:
         if line.strip().startswith(b"{") and line.strip().endswith(b"}"):
@@ -47,6 +51,17 @@ def take_sample(path: Path) -> Sample:
             except BadRecord:
                 continue
     return Sample(path, head, records)
+
+
+def read_document(path: Path) -> bytes:
+    """All of a file that is one JSON value."""
+    data = bytearray()
+    with open_log(path) as stream:
+        while piece := stream.read(CHUNK_BYTES):
+            data += piece
+            if len(data) > LARGEST_DOCUMENT:
+                raise BadRecord(f"{path.name} is larger than {LARGEST_DOCUMENT >> 20} MB")
+    return bytes(data).removeprefix(codecs.BOM_UTF8)
 
 
 def chunks(stream: BinaryIO, size: int = CHUNK_BYTES) -> Iterator[bytes]:

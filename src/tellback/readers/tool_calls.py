@@ -6,12 +6,12 @@ Calls are known by name first: a search tool with a `path` and a `content` edits
 import re
 import shlex
 from collections.abc import Iterator
-from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 import msgspec
 
 from tellback import patches
+from tellback.readers.written_paths import pure_path
 from tellback.records import Message, ToolAction, digest
 
 # Names are compared in lower case and without underscores.
@@ -61,7 +61,7 @@ def fill_call(message: Message, name: str, arguments: object, cwd: str | None) -
     if message.tool_action:
         folder = _first(arguments, _FOLDER) if isinstance(arguments, dict) else None
         if folder and cwd:
-            folder = str((PurePosixPath if cwd.startswith("/") else PureWindowsPath)(cwd, folder))
+            folder = str(pure_path(cwd) / folder)
         message.cwd = folder or cwd
     return message
 

@@ -1,9 +1,13 @@
-"""Times as people's own programs write them. A spelling with two meanings is never guessed at."""
+"""Times as logs spell them. A spelling with two meanings is never guessed at."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 
+from tellback.readers.loose_json import as_id
+from tellback.records import Doubt
 from tellback.times import parse_timestamp
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -19,13 +23,28 @@ _COMPACT = re.compile(r"(20\d{6})(\d{6})?")
 _LONGEST = 100
 
 
-def read_time(text: str) -> str | None:
+def read_time(value: object) -> str | None:
     """Like `parse_timestamp`, with more spellings. No zone means UTC."""
-    if compact := _COMPACT.fullmatch(text):
-        return parse_timestamp(f"{compact[1]}T{compact[2] or '00'}")
-    if re.fullmatch(r"\d{16}|\d{19}", text):  # microseconds or nanoseconds
-        text = text[:13]
-    if (timestamp := parse_timestamp(text)) or not text or len(text) > _LONGEST:
+    text = as_id(value)
+    return _read(text) if 0 < len(text) <= _LONGEST else None
+
+
+def doubt_time(field: str, value: object) -> Iterator[Doubt]:
+    if value and not read_time(value):
+        yield Doubt(
+            f'"{field}" is ambiguous or not a time, so the message is dated by the one before it '
+            "or by the file; write it like 2026-01-31T09:00:00Z"
+        )
+
+
+@lru_cache(maxsize=16)  # a line's time is asked for several times
+def _read(text: str) -> str | None:
+    if text.isdigit():
+        if compact := _COMPACT.fullmatch(text):
+            return parse_timestamp(f"{compact[1]}T{compact[2] or '00'}")
+        if len(text) in (16, 19):  # microseconds or nanoseconds
+            text = text[:13]
+    if timestamp := parse_timestamp(text):
         return timestamp
     text = _WEEKDAY.sub("", text.strip().lower())
     clock = _CLOCK.search(text)

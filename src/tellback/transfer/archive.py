@@ -33,6 +33,7 @@ _SMALL_ENOUGH = 64 << 20
 _LARGEST_MANIFEST = 128 << 20
 _LARGEST_HEADER = 64 << 10
 
+_LONGEST_NAME_BYTES = 255
 _NAME = r"[\w%@+=,~ -][\w%@+=,~ .-]{0,240}(?<![. ])"
 _MEMBER = re.compile(rf"\.?{_NAME}|conversations/{_NAME}(?:/\.?{_NAME})?|model/{_NAME}(?:/{_NAME})?")
 _JOURNALS = ("agent.db-wal", "agent.db-shm", "agent.db-journal")
@@ -65,7 +66,9 @@ class Refused(TellbackError):
 
 
 def is_allowed_name(name: str) -> bool:
-    return bool(_MEMBER.fullmatch(name)) and name.lower() not in (MANIFEST, *_JOURNALS)
+    if not _MEMBER.fullmatch(name) or name.lower() in (MANIFEST, *_JOURNALS):
+        return False
+    return all(len(part.encode()) <= _LONGEST_NAME_BYTES for part in name.split("/"))
 
 
 def write_archive(folder: Path, manifest: Manifest, target: Path) -> None:
@@ -143,7 +146,7 @@ def _members(file: Path, tar: tarfile.TarFile, stream: "_Metered") -> Iterator[t
         top, _, name = member.name.partition("/")
         content = tar.extractfile(member) if member.isreg() and not member.issparse() else None
         if content is None or top in ("", ".", "..") or not (name == MANIFEST or is_allowed_name(name)):
-            raise Refused(file, f"{member.name!r} in it is a link or lies outside an agent's folder")
+            raise Refused(file, f"{member.name!r} in it is a link or no file of an agent's folder")
         stream.allow(member.size + _LARGEST_HEADER)
         yield name, member.size, content
 

@@ -23,8 +23,9 @@ from tellback.readers.claude_code.schema import (
 )
 from tellback.readers.claude_code.usage import doubt_tokens, read_usage
 from tellback.readers.decoding import decode
+from tellback.readers.written_paths import as_folder
+from tellback.readers.written_times import doubt_time, read_time
 from tellback.records import Kind, Message, Record, Role, Session, Title, TitleRank, Unknown, digest
-from tellback.times import parse_timestamp
 
 _TITLES = frozenset({"summary", "ai-title", "custom-title", "agent-name"})
 _BOOKKEEPING = frozenset(
@@ -61,6 +62,7 @@ class ClaudeCodeReader(Reader):
     def read(self, line: bytes) -> Iterator[Record]:
         entry = decode(LINE, line)
         kind = string(entry.type)
+        yield from doubt_time("timestamp", entry.timestamp)
         if kind in ("user", "assistant"):
             yield from self._dialogue(entry)
         elif kind == "attachment":
@@ -143,7 +145,7 @@ class ClaudeCodeReader(Reader):
         if turn.thread or automatic or attachment.command_mode not in ("prompt", None):
             turn.text_kind = "injected"
         # Recent versions give the time of enqueueing, which serves when the queue's lines are missing.
-        enqueued = parse_timestamp(attachment.timestamp) or turn.timestamp
+        enqueued = read_time(attachment.timestamp) or turn.timestamp
         names = dict.fromkeys(
             [PromptQueue(self.log.state).attach(enqueued, text), queued_key(enqueued, text)]
         )
@@ -156,7 +158,7 @@ class ClaudeCodeReader(Reader):
 
     def _queue_operation(self, line: Line) -> Iterator[Record]:
         queue = PromptQueue(self.log.state)
-        text, time = _queued_text(line.content), parse_timestamp(line.timestamp)
+        text, time = _queued_text(line.content), read_time(line.timestamp)
         if line.operation == "enqueue":
             queue.enqueue(time, text, typed=_is_typed(text))
         elif line.operation == "popAll":
@@ -183,7 +185,7 @@ class ClaudeCodeReader(Reader):
 
     def _turn(self, line: Line, role: Role, content: Content) -> Turn:
         uuid, session_id = string(line.uuid), self._session_id(line)
-        timestamp = parse_timestamp(line.timestamp)
+        timestamp = read_time(line.timestamp)
         original = string(line.forked_from.get("messageUuid")) if isinstance(line.forked_from, dict) else None
         return Turn(
             name=original or uuid or self._made_up_name(session_id, timestamp, role, content),
@@ -192,7 +194,7 @@ class ClaudeCodeReader(Reader):
             parent=string(line.parent_uuid),
             session_id=session_id,
             timestamp=timestamp,
-            cwd=string(line.cwd),
+            cwd=as_folder(line.cwd),
             thread=self._thread(line) if line.is_sidechain else None,
             role=role,
         )

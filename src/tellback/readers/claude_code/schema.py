@@ -104,13 +104,6 @@ def string(value: object) -> str | None:
     return value if isinstance(value, str) and value else None
 
 
-def count(value: object) -> int:
-    """A number of tokens, or 0 for anything that cannot be one."""
-    if isinstance(value, str) and value.isdecimal() and len(value) < 13:
-        return int(value)
-    return int(value) if isinstance(value, int | float) and 0 < value < 1e12 else 0
-
-
 def body_of(line: Line) -> Body:
     """A line's message, also where its fields stand at the top level."""
     if not isinstance(line.message, Body):

@@ -17,17 +17,20 @@ _PLAN = "Implement the following plan:"
 # These can stand before or after typed words in one block.
 _REMINDER = ("system-reminder",)
 _ASIDES = (*_REMINDER, "ide_opened_file", "ide_selection", "ide_diagnostics")
+_MOST_ASIDES = 100
 
 _REJECTION = "The user doesn't want to "
 _REJECTION_NOTE = "\n\nNote: The user's next message"
 _CANNED_REJECTION = "The user wants to clarify these questions."
 _ANSWERS = ("User has answered your questions:", "Your questions have been answered:")
+# An answer without an end takes the rest, so that the rest is not searched again.
 _ANSWER = re.compile(
-    r'"="(.*?)"(?: selected preview:.*?)?(?: user notes: (.*?))?'
-    r'(?=, "[^\n]*?"="|\. You can now continue|\.?\Z)',
+    r'"="(?:(.*?)"(?: selected preview:.*?)?(?: user notes: (.*?))?'
+    r'(?=, "[^\n]{0,1000}?"="|\. You can now continue|\.?\Z)|.*)',
     re.DOTALL,
 )
-_SAVED_OUTPUT = re.compile(r"<persisted-output>\s*[^\n]*?saved to: ([^\n]+)")
+_LONGEST_ANSWERS = 200_000
+_SAVED_OUTPUT = re.compile(r"<persisted-output>\s*+[^\n]*?saved to: ([^\n]+)")
 _FILE_NAME = re.compile(r"\w[\w.-]{0,200}")
 
 
@@ -61,7 +64,10 @@ def split_asides(text: str) -> tuple[str, str]:
     """The text without the reminders and editor notes at its two ends, and those."""
     asides = []
     text = text.strip()
-    while tag := next((tag for tag in _ASIDES if text.startswith(f"<{tag}>") and f"</{tag}>" in text), None):
+    for _ in range(_MOST_ASIDES):
+        tag = next((tag for tag in _ASIDES if text.startswith(f"<{tag}>") and f"</{tag}>" in text), None)
+        if tag is None:
+            break
         aside, closing, text = text.partition(f"</{tag}>")
         asides.append(aside + closing)
         text = text.lstrip()
@@ -75,7 +81,7 @@ def without_reminders(result: str) -> str:
 
 
 def _without_trailing(text: str, tags: tuple[str, ...]) -> str:
-    while text.endswith(">"):
+    for _ in range(_MOST_ASIDES if text.endswith(">") else 0):
         start = next((text.rfind(f"<{tag}>") for tag in tags if text.endswith(f"</{tag}>")), -1)
         if start < 0:
             break
@@ -89,7 +95,9 @@ def words_of_person(result: str, tool_name: str | None, is_error: bool) -> str:
         words = result.partition("the user said:")[2].partition(_REJECTION_NOTE)[0].strip()
         return "" if words.startswith(_CANNED_REJECTION) else words
     if tool_name in ("AskUserQuestion", None) and result.startswith(_ANSWERS):
-        return "\n".join(part for answer in _ANSWER.findall(result) for part in answer if part)
+        return "\n".join(
+            part for answer in _ANSWER.findall(result, 0, _LONGEST_ANSWERS) for part in answer if part
+        )
     return ""
 
 

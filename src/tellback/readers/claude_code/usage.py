@@ -5,24 +5,24 @@ from collections.abc import Iterator
 from msgspec.structs import asdict
 
 from tellback.readers.claude_code.blocks import Turn
-from tellback.readers.claude_code.schema import Body, CacheWrites, Tokens, count, string
-from tellback.readers.fields import doubt_counts
+from tellback.readers.claude_code.schema import Body, CacheWrites, Tokens, string
+from tellback.readers.fields import as_count, doubt_counts
 from tellback.records import Doubt, Usage
 
 
 def read_usage(turn: Turn, body: Body, tokens: Tokens, message_key: str | None) -> Usage:
     split = tokens.cache_creation if isinstance(tokens.cache_creation, CacheWrites) else CacheWrites()
-    one_hour = count(split.ephemeral_1h_input_tokens)
-    other_writes = count(tokens.cache_creation_input_tokens) - one_hour
+    one_hour = as_count(split.ephemeral_1h_input_tokens)
+    other_writes = as_count(tokens.cache_creation_input_tokens) - one_hour
     return Usage(
         key=f"claude:{string(body.id) or turn.name}",
         session_id=turn.session_id,
         model=string(body.model) or "unknown",
         timestamp=turn.timestamp,
-        input=count(tokens.input_tokens),
-        output=count(tokens.output_tokens),
-        cache_read=count(tokens.cache_read_input_tokens),
-        cache_write_5m=max(other_writes, count(split.ephemeral_5m_input_tokens)),
+        input=as_count(tokens.input_tokens),
+        output=as_count(tokens.output_tokens),
+        cache_read=as_count(tokens.cache_read_input_tokens),
+        cache_write_5m=max(other_writes, as_count(split.ephemeral_5m_input_tokens)),
         cache_write_1h=one_hour,
         variant="fast" if tokens.speed == "fast" else "",
         message_key=message_key,

@@ -10,6 +10,7 @@ from typing import Any
 
 from tellback.readers.codex.schema import Meta
 from tellback.readers.fields import at, text_at
+from tellback.readers.written_times import read_time
 from tellback.records import digest
 from tellback.times import parse_timestamp
 
@@ -67,7 +68,7 @@ class Lineage:
 
     def time(self, written: object) -> str | None:
         """A line that was stamped when it was copied gets the time of its turn."""
-        time = parse_timestamp(written)
+        time = read_time(written)
         if time and self.is_replay and time >= (_time_of(self._state["own"]) or ""):
             return _time_of(self._state["turn"])
         return time

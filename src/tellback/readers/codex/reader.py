@@ -16,6 +16,8 @@ from tellback.readers.decoding import decode
 from tellback.readers.fields import at, count_at, doubt_counts, text_at
 from tellback.readers.fields import texts as texts_of
 from tellback.readers.tool_calls import OpenCalls, fill_call
+from tellback.readers.written_paths import as_folder
+from tellback.readers.written_times import doubt_time
 from tellback.records import Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
 
 _QUIET_LINES = (
@@ -67,6 +69,7 @@ class CodexReader(Reader):
     def read(self, line: bytes) -> Iterator[Record]:
         record = decode(schema.LINE, line)
         self._written = record.timestamp
+        yield from doubt_time("timestamp", record.timestamp)
         if record.type == "response_item":
             yield from self._item(decode(schema.ITEM, record.payload))
         elif record.type == "event_msg":
@@ -85,14 +88,14 @@ class CodexReader(Reader):
 
     def _header(self, meta: Meta) -> Iterator[Session]:
         if self._lineage.add_header(meta):
-            cwd = self.log.state["cwd"] = text_at(meta.cwd) or None
+            cwd = self.log.state["cwd"] = as_folder(meta.cwd)
             yield Session(
                 session_id=self._lineage.session_id, cwd=cwd, branch=text_at(meta.git, "branch") or None
             )
 
     def _enter_turn(self, event: Event) -> None:
         self._lineage.enter_turn(event.turn_id)
-        for name, value in (("model", event.model), ("cwd", event.cwd)):
+        for name, value in (("model", event.model), ("cwd", as_folder(event.cwd))):
             if text_at(value):
                 self.log.state[name] = value
 

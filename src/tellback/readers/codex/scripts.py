@@ -10,7 +10,7 @@ from tellback.readers.fields import items, text_at
 
 _TOKEN = re.compile(
     r"""//[^\n]* | /\*.*?(?:\*/|\Z)
-    | ( "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*' | (?:String\.raw)?`(?:[^`\\]|\\.)*` | [\w$]+ | \S )""",
+    | ( "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*' | (?:String\.raw)?`(?:[^`\\]|\\.)*` | [\w$]+ | \\?\S )""",
     re.VERBOSE | re.DOTALL,
 )
 _ESCAPE = re.compile(
@@ -20,12 +20,23 @@ _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _SHELL_TOOLS = ("exec_command", "shell_command", "shell")
 _DEEPEST = 20
+_LONGEST_LOOP = 200
+# Constants can double each other, so the characters that are read or copied are counted.
+_WORK_PER_CHARACTER = 8
+_FREE_WORK = 100_000
 
 Call = tuple[str, object]
 
 
 def calls_in(script: str) -> list[Call]:
     """Names and arguments. The script itself comes last if it does anything else."""
+    try:
+        return _literal_calls(script)
+    except _TooInvolved:
+        return [("exec", script)]
+
+
+def _literal_calls(script: str) -> list[Call]:
     parser = _Parser(script)
     tokens = parser.tokens
     calls: list[Call] = []
@@ -33,9 +44,10 @@ def calls_in(script: str) -> list[Call]:
     for place, token in enumerate(tokens):
         ahead = tokens[place + 1 : place + 4]
         if token in ("const", "let", "var") and ahead[1:2] == ["="]:
-            parser.constants[ahead[0]] = parser.value_at(place + 3)
+            parser.define(ahead[0], place + 3)
         elif token == "tools" and ahead[::2] == [".", "("]:
             found = _calls(ahead[1], parser.value_at(place + 4), parser.constants)
+            parser.spend(len(parser.constants) + len(repr(found)))
             calls += found
             is_all &= bool(found)
     return calls if calls and is_all else [*calls, ("exec", script)]
@@ -52,8 +64,14 @@ def _calls(name: str, argument: object, constants: dict[str, Any]) -> list[Call]
     # A loop, most likely over the latest list: of commands, of labelled commands or of arguments.
     lists = [key for key, value in constants.items() if value and isinstance(value, list)]
     rows = constants[lists[-1]] if lists and re.search("c(?:md|ommand)|call", lists[-1], re.I) else []
-    each = (row if isinstance(row, dict) else {"cmd": (items(row) or [None])[-1]} for row in rows)
+    each = (
+        row if isinstance(row, dict) else {"cmd": (items(row) or [None])[-1]} for row in rows[:_LONGEST_LOOP]
+    )
     return [(name, fields | row) for row in each if text_at(row, "cmd")]
+
+
+class _TooInvolved(Exception):
+    pass
 
 
 class _Parser:
@@ -61,6 +79,22 @@ class _Parser:
         self.tokens: list[str] = [token for token in _TOKEN.findall(script) if token]
         self.constants: dict[str, Any] = {}
         self._place = 0
+        self._costs: dict[str, int] = {}
+        self._work_left = _FREE_WORK + _WORK_PER_CHARACTER * len(script)
+
+    def spend(self, work: int) -> None:
+        self._work_left -= work
+        if self._work_left < 0:
+            raise _TooInvolved
+
+    def define(self, name: str, place: int) -> None:
+        before = self._work_left
+        self.constants[name] = self.value_at(place)
+        self._costs[name] = before - self._work_left
+
+    def _constant(self, name: str) -> Any:
+        self.spend(self._costs.get(name, 0))
+        return self.constants.get(name)
 
     def value_at(self, place: int) -> Any:
         self._place = place
@@ -72,6 +106,7 @@ class _Parser:
     def _take(self) -> str:
         token = self._peek()
         self._place += 1
+        self.spend(len(token) + 1)
         return token
 
     def _sum(self, depth: int) -> Any:
@@ -94,14 +129,16 @@ class _Parser:
         join = self.tokens[self._place + 1 : self._place + 4]
         if join[:2] == ["join", "("] and isinstance(value, list) and all(isinstance(v, str) for v in value):
             self._place += 5
-            return text_at(self._simple(join[-1])).join(value)
+            separator = text_at(self._simple(join[-1]))
+            self.spend(len(separator) * len(value))
+            return separator.join(value)
         return None
 
     def _simple(self, token: str) -> Any:
         if token.startswith("String.raw`"):
             return token[11:-1]
         if len(token) < 2 or token[0] not in "\"'`":
-            return self.constants.get(token)
+            return self._constant(token)
         text = token[1:-1]
         if token[0] == "`":
             text = re.sub(r"(?<!\\)\$\{(\w+)\}", self._inserted, text)
@@ -109,7 +146,7 @@ class _Parser:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     def _inserted(self, match: re.Match[str]) -> str:
-        return text_at(self.constants, match[1])[:10_000].replace("\\", "\\\\") or match[0]
+        return text_at(self._constant(match[1]))[:10_000].replace("\\", "\\\\") or match[0]
 
     def _members(self, opening: str, depth: int) -> Any:
         values, fields = [], {}
@@ -120,7 +157,7 @@ class _Parser:
                 key = self._take().strip("\"'")
                 has_value = self._peek() == ":"
                 self._place += has_value
-                fields[key] = self._sum(depth) if has_value else self.constants.get(key)
+                fields[key] = self._sum(depth) if has_value else self._constant(key)
             self._skip_member(_CLOSING[opening])
         self._take()
         return values if opening == "[" else fields

@@ -22,11 +22,12 @@ _EDITOR_CONTEXT = (
 )
 _REQUEST = re.compile(r"## My request(?: for Codex)?:")
 _REPLY = re.compile(r"<(send_user_message_question_reply)>(.*)</\1>", re.DOTALL)
-_PLAN = re.compile(r"^<proposed_plan>(.*?)</proposed_plan>", re.DOTALL | re.MULTILINE)
+# A plan without an end takes the rest, so that the rest is not searched again.
+_PLAN = re.compile(r"^<proposed_plan>(?:(.*?)</proposed_plan>|.*)", re.DOTALL | re.MULTILINE)
 
 _OUTPUT_HEADER = re.compile(
     r"(?:Command: .*?\n)??(?:(?:Chunk ID:|Wall time|Exit code:|Process (?:exited|running)|Script [a-z]+"
-    r"|Original token count:|Total output lines:)[^\n]*\n)+Output:\n?",
+    r"|Original token count:|Total output lines:)[^\n]*\n){1,10}Output:\n?",
     re.DOTALL,
 )
 _FAILED_STATUS = re.compile(r"^(?:(?:Exit code:|Process exited with code) -?[1-9]|Script failed)", re.M)
@@ -75,7 +76,7 @@ def _replied(text: str) -> list[str]:
 
 def assistant_parts(content: object) -> list[tuple[Kind, str]]:
     text = "\n".join(texts(content)).strip()
-    if plan := _PLAN.search(text):
+    if (plan := _PLAN.search(text)) and plan[1] is not None:
         return [("reply", (text[: plan.start()] + text[plan.end() :]).strip()), ("plan", plan[1].strip())]
     return [("reply", text)]
 

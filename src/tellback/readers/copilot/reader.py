@@ -14,8 +14,9 @@ from tellback.readers.copilot.usage import Ledger
 from tellback.readers.decoding import decode
 from tellback.readers.fields import at, count_at, items, text_at
 from tellback.readers.tool_calls import OpenCalls, fill_call
+from tellback.readers.written_paths import as_folder
+from tellback.readers.written_times import doubt_time, read_time
 from tellback.records import SUMMED, Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
-from tellback.times import parse_timestamp
 
 _QUIET = re.compile(
     r"(?:hook|subagent|permission|external_tool)\.\w+|abort"
@@ -98,6 +99,7 @@ class CopilotReader(Reader):
         data = event.data
         if not text_at(event.type):
             raise BadRecord("a record without a type")
+        yield from doubt_time("timestamp", event.timestamp)
         if model := text_at(data.new_model or data.selected_model):
             self.log.state["model"] = model
         match event.type:
@@ -137,7 +139,7 @@ class CopilotReader(Reader):
     def _session(self, event: _Event) -> Session:
         state, data = self.log.state, event.data
         state["session"] = state.get("session") or text_at(data.session_id)
-        state["cwd"] = text_at(data.context, "cwd") or text_at(data.cwd) or state.get("cwd")
+        state["cwd"] = as_folder(at(data.context, "cwd")) or as_folder(data.cwd) or state.get("cwd")
         if event.type == "session.resume":
             self._ledger.resume()
         return Session(
@@ -165,7 +167,7 @@ class CopilotReader(Reader):
                 key=key,
                 session_id=self._session_id,
                 model=model,
-                timestamp=parse_timestamp(event.timestamp),
+                timestamp=read_time(event.timestamp),
                 output=output,
                 message_key=messages[0].key if messages else None,
             )
@@ -182,7 +184,7 @@ class CopilotReader(Reader):
                 key=self._key(event, model),
                 session_id=self._session_id,
                 model=model,
-                timestamp=parse_timestamp(event.timestamp),
+                timestamp=read_time(event.timestamp),
                 input=max(tokens.sent - tokens.cache_read - tokens.cache_write, 0),
                 output=tokens.output,
                 cache_read=tokens.cache_read,
@@ -233,7 +235,7 @@ class CopilotReader(Reader):
             role=role,
             kind=kind,
             text=text,
-            timestamp=parse_timestamp(event.timestamp),
+            timestamp=read_time(event.timestamp),
             uuid=text_at(event.id) or None,
             thread=_thread(event),
         )

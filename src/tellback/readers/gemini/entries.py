@@ -104,4 +104,4 @@ def _unwrapped(output: str) -> str:
 
 def paths(entry: Entry) -> Iterator[str]:
     for call in entry.tool_calls or ():
-        yield from filter(None, (text_at(call.args, name)[:1000] for name in _PATH_ARGUMENTS))
+        yield from filter(None, (text_at(call.args, name) for name in _PATH_ARGUMENTS))

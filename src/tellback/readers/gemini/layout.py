@@ -5,12 +5,13 @@ import json
 import os
 import re
 from collections.abc import Iterable
-from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
+from pathlib import Path, PurePath
 from typing import TypeVar
 
 from tellback.readers.base import Log
 from tellback.readers.fields import at
 from tellback.readers.homes import path_inside
+from tellback.readers.written_paths import possible_projects
 
 AnyPath = TypeVar("AnyPath", bound=PurePath)
 
@@ -80,12 +81,8 @@ def stated_root(injected: str) -> str | None:
 
 def hashed_root(paths: Iterable[str], project_hash: str) -> str | None:
     """The project's hash is that of its root, which is above the files that were worked on."""
-    for text in paths:
-        path = PurePosixPath(text) if text.startswith("/") else PureWindowsPath(text)
-        for folder in map(str, (path, *path.parents)):
-            if _hash(folder) == project_hash:
-                return folder
-    return None
+    folders = (str(folder) for path in paths for folder in possible_projects(path))
+    return next((folder for folder in folders if _hash(folder) == project_hash), None)
 
 
 def project_name(path: PurePath, project_hash: str) -> str:

@@ -1,24 +1,19 @@
 """Reads a chat line by line. The old format, one document, is first unpacked into the new."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
-from typing import Any
-
-import msgspec
 
 from tellback.readers.base import BadRecord, Part, Reader, Sample
 from tellback.readers.decoding import decode
 from tellback.readers.fields import at, count_at, doubt_counts, items, text_at, texts
 from tellback.readers.gemini import entries, layout
 from tellback.readers.gemini.entries import ENTRY, Call, Entry
-from tellback.readers.streams import open_log
+from tellback.readers.loose_json import first_keys, is_array_or_indented, read_object, write_line
+from tellback.readers.streams import read_document
 from tellback.readers.tool_calls import fill_call
+from tellback.readers.written_paths import as_folder
+from tellback.readers.written_times import doubt_time, read_time
 from tellback.records import Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
-from tellback.times import parse_timestamp
-
-_DOCUMENT = msgspec.json.Decoder(dict[str, Any])
-_HEADER = re.compile(rb'\s*\{(?=[^{\[]*"sessionId"\s*:)(?=[^{\[]*"projectHash"\s*:)')
 
 
 class GeminiReader(Reader):
@@ -26,7 +21,12 @@ class GeminiReader(Reader):
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
-        return _HEADER.match(sample.head) is not None
+        if ".jsonl" in sample.path.suffixes and is_array_or_indented(sample.head):
+            return False
+        keys = first_keys(sample.head) if sample.head.lstrip().startswith(b"{") else set()
+        # With its keys sorted, a chat's messages come first and hide the rest.
+        is_in_place = b"messages" in keys and sample.path.match("chats/session-*.json")
+        return is_in_place or keys >= {b"sessionId", b"projectHash"}
 
     @classmethod
     def standard_folders(cls) -> list[Path]:
@@ -85,7 +85,7 @@ class GeminiReader(Reader):
             yield Title(text=header.summary, session_id=self._session_id)
 
     def _place(self, cwd: str | None) -> Iterator[Session]:
-        if cwd and "cwd" not in self.log.state:
+        if as_folder(cwd) and "cwd" not in self.log.state:
             self.log.state["cwd"] = cwd
             yield Session(session_id=self._session_id, cwd=cwd)
 
@@ -104,6 +104,7 @@ class GeminiReader(Reader):
     def _entry(self, entry: Entry) -> Iterator[Record]:
         if "cwd" not in self.log.state:
             yield from self._find_place(entry)
+        yield from doubt_time("timestamp", entry.timestamp)
         name = text_at(entry.id) or digest(text_at(entry.timestamp), text_at(entry.type))
         if entry.type == "user":
             yield from self._said(entry, name, "user", entries.user_texts(entry))
@@ -138,7 +139,7 @@ class GeminiReader(Reader):
         if text or is_error:
             message = self._message(entry, f"{call.id}:result", "tool", "tool_result", text or "Error")
             message.tool_name, message.call_id, message.is_error = text_at(call.name), call.id, is_error
-            message.timestamp = parse_timestamp(call.timestamp) or message.timestamp
+            message.timestamp = read_time(call.timestamp) or message.timestamp
             yield message
 
     def _returned_results(self, entry: Entry) -> Iterator[Message]:
@@ -161,7 +162,7 @@ class GeminiReader(Reader):
                 key=f"gemini:{self._own_id}:{name}",
                 session_id=self._session_id,
                 model=text_at(entry.model) or "unknown",
-                timestamp=parse_timestamp(entry.timestamp),
+                timestamp=read_time(entry.timestamp),
                 input=max(sent - cached, 0),
                 output=output,
                 cache_read=cached,
@@ -175,7 +176,7 @@ class GeminiReader(Reader):
             role=role,
             kind=kind,
             text=text,
-            timestamp=parse_timestamp(entry.timestamp),
+            timestamp=read_time(entry.timestamp),
             uuid=text_at(entry.id) or None,
             replaces=True,
             thread=self._thread,
@@ -183,8 +184,7 @@ class GeminiReader(Reader):
 
 
 def _unpacked(path: Path) -> Part:
-    with open_log(path) as stream:
-        document = decode(_DOCUMENT, stream.read())
+    document = read_object(read_document(path))
     if not (session_id := text_at(document, "sessionId")):
         raise BadRecord("a chat without a session id")
     messages = items(document.pop("messages", None))
@@ -193,4 +193,4 @@ def _unpacked(path: Path) -> Part:
     paths = entries.paths(Entry(tool_calls=[Call(args=given) for given in arguments]))
     if root := layout.hashed_root(paths, text_at(document, "projectHash")):
         document["projectRoot"] = root
-    return Part(session_id, b"".join(msgspec.json.encode(line) + b"\n" for line in (document, *messages)))
+    return Part(session_id, b"".join(write_line(line, sort=False) for line in (document, *messages)))
