@@ -15,7 +15,7 @@ The exit code is 0 for success, 1 for a failure, 2 for wrong usage and 130 after
 
 ## Shell completion
 
-Tab completes commands, options and their choices, once your shell's file has this line:
+Tab completes commands, options, their choices, agents and paths, once your shell's file has this line:
 
 | File | Line |
 |---|---|
@@ -23,7 +23,7 @@ Tab completes commands, options and their choices, once your shell's file has th
 | `~/.zshrc`, after `compinit` | `eval "$(_TELLBACK_COMPLETE=zsh_source tellback)"` |
 | `~/.config/fish/completions/tellback.fish` | `_TELLBACK_COMPLETE=fish_source tellback \\| source` |
 
-The scripts are Click's. Only the one for Bash is tested.
+Put a space before a value, not `=`. In fish, a path that starts with `~` is not completed.
 """
 
 

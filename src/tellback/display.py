@@ -6,7 +6,7 @@ from datetime import datetime
 
 import msgspec
 
-from tellback.models import Message, Session, Transcript
+from tellback.models import Hit, Message, Session, Transcript, Usage
 from tellback.records import DIALOGUE_KINDS
 
 SHORT_LINES = 8
@@ -66,6 +66,23 @@ def dollars(cost: float | None, *, partial: bool = False) -> str:
     return amount + "+" * partial
 
 
+def usage_cost(usage: Usage) -> str:
+    return dollars(usage.cost, partial=usage.unpriced_responses > 0)
+
+
+def rounded(count: int) -> str:
+    """Three digits and a letter, from 10,000 on."""
+    for size, unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if count >= size * 0.9995 and count >= 10_000:
+            return f"{count / size:.3g}{unit}"
+    return f"{count:,}"
+
+
+def origin(item: Hit | Session) -> str:
+    """Who pushed it to the team index, and from where."""
+    return one_line(f"{item.owner} on {item.host}")
+
+
 def local_time(timestamp: str | None, pattern: str = "%Y-%m-%d %H:%M") -> str:
     """A stored time in this machine's zone; empty if there is none."""
     try:
@@ -113,13 +130,15 @@ def extent(transcript: Transcript) -> str:
     shown, total = len(transcript.messages), transcript.session.messages
     if shown in (0, total):
         return counted(shown, "message")
+    if shown == 1:
+        return f"message {transcript.offset + 1:,} of {total:,}"
     return f"messages {transcript.offset + 1:,} to {transcript.offset + shown:,} of {total:,}"
 
 
 def transcript_text(transcript: Transcript, *, full: bool = False) -> str:
     """Plain text. Bodies are indented, so that none can pass for another speaker's heading."""
     session = transcript.session
-    lines = [session_title(session), session_facts(session), _place(transcript)]
+    lines = [session_title(session), session_facts(session), place(transcript)]
     for message in transcript.messages:
         text, note = body(message, full=full or message.id == transcript.focus)
         lines += ["", _heading(message, transcript), *(f"  {line}".rstrip() for line in text.split("\n"))]
@@ -131,7 +150,7 @@ def transcript_text(transcript: Transcript, *, full: bool = False) -> str:
 def transcript_markdown(transcript: Transcript, *, full: bool = False) -> str:
     """Markdown. Each body stands in a quote or a fence, which nothing in it can end."""
     session = transcript.session
-    about = f"{session_facts(session)} · {_place(transcript)}"
+    about = f"{session_facts(session)} · {place(transcript)}"
     blocks = [f"# {_escaped(session_title(session))}", _escaped(about)]
     for message in transcript.messages:
         text, note = body(message, full=full or message.id == transcript.focus)
@@ -144,7 +163,7 @@ def transcript_markdown(transcript: Transcript, *, full: bool = False) -> str:
     return "\n\n".join(blocks)
 
 
-def _place(transcript: Transcript) -> str:
+def place(transcript: Transcript) -> str:
     return f"session {one_line(transcript.session.session_id)} · {extent(transcript)}"
 
 

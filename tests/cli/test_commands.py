@@ -110,3 +110,9 @@ def test_long_text_is_wrapped_to_the_window(indexed):
     for arguments in (["search", "postgres"], ["show", indexed.session_id], ["agents"]):
         rows = on_terminal(*arguments, columns=70).splitlines()
         assert 40 < max(len(row) for row in rows if "tellback show" not in row) <= 70
+
+
+def test_a_search_says_when_much_is_not_embedded_yet(log, library):
+    library.index(log.path)
+    log.prompt("What about memcached?")
+    assert "Only 80% of the dialogue" in run("search", "redis").stderr

@@ -1,4 +1,3 @@
-import pytest
 from support.cli import run
 
 from tellback import __version__
@@ -14,9 +13,10 @@ def test_version():
     assert run("--version").stdout == f"tellback {__version__}\n"
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_each_help_has_an_example(command):
-    assert f"Examples:\n    tellback {command}" in run(command, "--help").stdout
+def test_each_command_is_summed_up_whole_in_80_columns():
+    listed = run("--help", env={"COLUMNS": "80"}).stdout.partition("Commands:\n")[2].splitlines()
+    assert [line.split()[0] for line in listed[: len(COMMANDS)]] == list(COMMANDS)
+    assert not [line for line in listed if line.endswith("...")]
 
 
 def test_help_imports_nothing_heavy():

@@ -147,3 +147,13 @@ def test_errors_say_what_to_change(ask, shop, tool, arguments, advice):
     if tool == "read_conversation":
         arguments = {"id": shop.session_id} | arguments
     assert advice in ask(tool, fails=True, **arguments)
+
+
+def test_a_null_argument_counts_as_left_out(shop, ask):
+    assert "Postgres" in ask("search_conversations", query="redis", agent=None, since=None, budget=None)
+
+
+def test_advice_fits_the_mistake(shop, ask):
+    assert ask("list_sessions", agent="shpo", fails=True).endswith("did you mean 'shop'?")
+    assert "list_sessions" not in ask("why", target="nothing", project=Path(shop.cwd), fails=True)
+    assert "Open the shop" in ask("why", target="HEAD", agent="*", project=Path(shop.cwd))

@@ -5,6 +5,7 @@ import subprocess
 import sysconfig
 
 import pytest
+from support.claude_logs import ClaudeLog
 from support.needs import REPOSITORY, missing
 
 # Does what Bash does on Tab: calls the function that is registered for the command.
@@ -16,16 +17,7 @@ printf '%s\n' "${COMPREPLY[@]}"
 """
 
 
-@pytest.mark.parametrize(
-    ("typed", "offered"),
-    [
-        ("se", ["search", "setup", "serve"]),
-        ("team pu", ["push"]),
-        ("search --bu", ["--budget"]),
-        ("search redis --kind tool", ["tool_call", "tool_result"]),
-    ],
-)
-def test_the_documented_line_makes_bash_complete(typed, offered, home):
+def offers(typed):
     if not shutil.which("bash") or subprocess.run(["bash", "-c", "((BASH_VERSINFO > 3))"]).returncode:
         missing("needs Bash 4.4 or later")
     page = (REPOSITORY / "docs" / "commands.md").read_text(encoding="utf-8")
@@ -36,5 +28,29 @@ def test_the_documented_line_makes_bash_complete(typed, offered, home):
         capture_output=True,
         text=True,
     )
-    assert (done.stdout.split(), done.stderr) == (offered, "")
+    assert done.stderr == ""
+    return done.stdout.split()
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("se", ["search", "setup", "serve"]),
+        ("team pu", ["push"]),
+        ("search --bu", ["--budget"]),
+        ("search redis --kind tool", ["tool_call", "tool_result"]),
+        ("stats --tool cla", ["claude-ai", "claude-code"]),
+        ("setup ge", ["gemini"]),
+        ("export s", []),
+    ],
+)
+def test_the_documented_line_makes_bash_complete(typed, offered, home):
+    assert offers(typed) == offered
     assert not list(home.iterdir())
+
+
+def test_agents_are_offered(library, log, logs):
+    log.prompt("Hello.")
+    ClaudeLog(logs / "other.jsonl", cwd="/work/blog").prompt("Hello.")
+    library.index(logs, embed=False)
+    assert offers("search redis --agent s") == ["shop"]

@@ -18,9 +18,9 @@ def test_the_timeline_leads_from_a_commit_to_its_conversation(library, logs, tmp
         expect(page.locator(".timeline h2")).to_have_text(
             ["Notes <img src=x onerror=alert(2)>", "Count in cents"]
         )
-        for target, shown in (("nothing", ".notice.bad"), ("cart.py:3", ".timeline .said")):
+        for target, shown in (("nothing", ".notice.bad"), ("cart.py:3", ".timeline .row")):
             page.get_by_label("Revision, range, path or line").fill(target)
             page.keyboard.press("Enter")
             expect(page.locator(shown)).to_be_visible()
-        page.locator(".timeline .said").click()
+        page.locator(".timeline .row").click()
         page.wait_for_url(f"**/sessions/{session.id}?*")

@@ -1,5 +1,6 @@
 """`tellback chat`."""
 
+import shutil
 import sys
 import threading
 from collections.abc import Iterator
@@ -9,14 +10,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tellback.cli import options, output
+from tellback.cli import completion, options, output
 from tellback.display import safe
 from tellback.errors import TellbackError
 
 if TYPE_CHECKING:
     from tellback.chat.assistant import Assistant
+    from tellback.cli.views.stream import Wrapper
 
 _FILE = click.Path(path_type=Path)
+_FAREWELLS = {"exit", "quit", "/exit", "/quit", "/bye"}
 
 
 @click.command(
@@ -31,9 +34,17 @@ _FILE = click.Path(path_type=Path)
 @click.option("--model", metavar="NAME", help="Use this model instead of llm.model.")
 @click.option("--new", is_flag=True, help="Start a new session.")
 @click.option(
-    "--agent", metavar="ID", help="Talk with this agent's history at hand, and store the talk there."
+    "--agent",
+    metavar="ID",
+    shell_complete=completion.agents,
+    help="Talk with this agent's history at hand, and store the talk there.",
 )
-@click.option("--recall", metavar="AGENT|all", help="Answer from this history too, with citations.")
+@click.option(
+    "--recall",
+    metavar="ID|all",
+    shell_complete=completion.agents,
+    help="Answer from this history too, with citations.",
+)
 @click.option("--watch", type=_FILE, metavar="FILE", help="Answer each query written to this file.")
 def command(
     prompt: tuple[str, ...],
@@ -75,15 +86,20 @@ class _Screen:
     def __init__(self, *, shows_sources: bool) -> None:
         self._shows_sources = shows_sources
         self._is_mid_line = False
+        self._wrapper: Wrapper | None = None
 
     def notice(self, sentence: str, style: str = "yellow") -> None:
         self._end_line()
         output.notice(sentence, style=style)
 
     def echo(self, pieces: Iterator[str]) -> Iterator[str]:
+        if sys.stdout.isatty():
+            from tellback.cli.views.stream import Wrapper
+
+            self._wrapper = Wrapper(shutil.get_terminal_size().columns)
         try:
             for piece in pieces:
-                print(safe(piece), end="", flush=True)
+                print(self._wrapper.add(safe(piece)) if self._wrapper else safe(piece), end="", flush=True)
                 self._is_mid_line = not piece.endswith("\n")
                 yield piece
         finally:
@@ -102,7 +118,7 @@ class _Screen:
 
     def _end_line(self) -> None:
         if self._is_mid_line:
-            print(flush=True)
+            print(self._wrapper.end_line() if self._wrapper else "", flush=True)
             self._is_mid_line = False
 
 
@@ -112,7 +128,11 @@ def _input_lines() -> Iterator[str]:
 
 def _converse(assistant: "Assistant", screen: _Screen) -> None:
     with suppress(ImportError):
-        import readline  # noqa: F401 - gives `input` line editing
+        import readline  # gives `input` line editing
+
+        if "libedit" not in (readline.__doc__ or ""):
+            # Python switches this off, which makes each pasted line a question of its own.
+            readline.parse_and_bind("set enable-bracketed-paste on")
 
     screen.notice(f"{assistant.check()}. Ctrl-D ends.", style="dim")
     while True:
@@ -120,6 +140,12 @@ def _converse(assistant: "Assistant", screen: _Screen) -> None:
             question = input("> ").strip()
         except EOFError:
             print()
+            return
+        except KeyboardInterrupt:
+            print()
+            screen.notice("Ctrl-D ends.", style="dim")
+            continue
+        if question.lower() in _FAREWELLS:
             return
         try:
             if question:

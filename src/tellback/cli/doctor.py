@@ -5,6 +5,7 @@ import click
 from tellback.cli import options, output
 from tellback.cli.failures import FAILED
 from tellback.cli.opening import open_library
+from tellback.cli.progress import working
 from tellback.cli.views.doctor import doctor_lines
 
 
@@ -16,7 +17,7 @@ def command(fix: bool, as_json: bool) -> None:
 
     It exits with 1 if there is a fault; warnings and notes do not count.
     """
-    with open_library() as library:
+    with open_library() as library, working("Checking the library"):
         report = library.doctor(fix=fix)
     if as_json:
         output.print_json(report)

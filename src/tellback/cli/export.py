@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from tellback.cli import options, output
+from tellback.cli import completion, options, output
 from tellback.cli.opening import reading_library
 from tellback.cli.progress import indexing_progress
 from tellback.cli.views.transfer import export_lines
@@ -14,7 +14,7 @@ from tellback.cli.views.transfer import export_lines
     "export",
     epilog=options.examples("tellback export shop", 'tellback export shop --redact "Acme Ltd" --dry-run'),
 )
-@click.argument("agent")
+@click.argument("agent", shell_complete=completion.agents)
 @click.option(
     "-o", "--output", "file", metavar="FILE", type=click.Path(path_type=Path), help="Default: AGENT.tar.gz."
 )

@@ -31,10 +31,13 @@ def run(command: click.Command) -> int:
         return WRONG_USAGE
     except click.UsageError as error:
         path = error.ctx.command_path if error.ctx else "tellback"
-        output.notice(f"{error.format_message()} See `{path} --help`.", style="red")
+        message = error.format_message()
+        stop = "" if message.endswith((".", "?", "?)")) else "."
+        output.notice(f"{message}{stop} See `{path} --help`.", style="red")
         return WRONG_USAGE
     except Failure as error:
-        output.notice(error.message, style="" if error.code == INTERRUPTED else "red")
+        if error.message:
+            output.notice(error.message, style="" if error.code == INTERRUPTED else "red")
         return error.code
 
 
@@ -53,7 +56,7 @@ def explained() -> Iterator[None]:
         raise Failure("This locale cannot spell one of the library's paths; set PYTHONUTF8=1.") from None
     except BrokenPipeError:
         _drop_unwritten_output()
-        raise Failure("The output was closed before its end.") from None
+        raise Failure("") from None  # whoever reads through `head` wanted no more
     except OSError as error:
         _drop_unwritten_output()
         subject = f"use {error.filename}" if error.filename else "finish"

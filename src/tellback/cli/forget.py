@@ -5,9 +5,9 @@ import sys
 
 import click
 
-from tellback.cli import options, output
-from tellback.cli.failures import Failure
+from tellback.cli import completion, consent, options, output
 from tellback.cli.opening import open_library
+from tellback.cli.progress import working
 from tellback.cli.views.transfer import forget_lines, leftover_lines
 
 
@@ -16,7 +16,9 @@ from tellback.cli.views.transfer import forget_lines, leftover_lines
     epilog=options.examples("tellback forget --session 3f2a9c1e", "tellback forget --text - --yes < key.txt"),
 )
 @click.option("--session", metavar="ID", help="This session.")
-@click.option("--agent", metavar="ID", help="This agent, with its whole folder.")
+@click.option(
+    "--agent", metavar="ID", shell_complete=completion.agents, help="This agent, with its whole folder."
+)
 @click.option("--text", metavar="TEXT", help="This text, in any case, in every agent; - reads it from stdin.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @options.as_json
@@ -30,14 +32,16 @@ def command(session: str | None, agent: str | None, text: str | None, yes: bool,
     if text == "-":
         text = _read_text()
     with open_library() as library:
-        if not library.refresh(math.inf):
-            output.notice("Some logs could not be read first; `tellback doctor` says why.")
-        report = library.forget(session=session, agent=agent, text=text, dry_run=True)
+        with working("Looking for it"):
+            if not library.refresh(math.inf):
+                output.notice("Some logs could not be read first; `tellback doctor` says why.")
+            report = library.forget(session=session, agent=agent, text=text, dry_run=True)
         if report.agents:
             if not yes:
                 output.print_lines(forget_lines(report, is_text=text is not None), sys.stderr)
-                _confirm()
-            report = library.forget(session=session, agent=agent, text=text)
+                consent.ask("This cannot be undone. Go on?", otherwise="Nothing was removed")
+            with working("Removing it"):
+                report = library.forget(session=session, agent=agent, text=text)
     if as_json:
         output.print_json(report)
     else:
@@ -48,10 +52,3 @@ def _read_text() -> str:
     if sys.stdin.isatty():
         return str(click.prompt("Text to forget (hidden)", hide_input=True, err=True))
     return sys.stdin.buffer.read().decode("utf-8-sig", errors="replace").strip()
-
-
-def _confirm() -> None:
-    if not sys.stdin.isatty():
-        raise Failure("Nothing was removed, as there is no terminal to ask on; add --yes.")
-    if not click.confirm("This cannot be undone. Go on?", err=True):
-        raise Failure("Nothing was removed.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tellback.cli.failures import explained
+from tellback.cli.failures import WRONG_USAGE, Failure, explained
 from tellback.cli.options import examples
 from tellback.version import __version__
 
@@ -33,6 +33,19 @@ COMMANDS = (
     "serve",
 )
 
+# What people try first, and what does it here.
+_INSTEAD = {
+    "help": "--help",
+    "version": "--version",
+    "init": "index",
+    "find": "search",
+    "list": "agents",
+    "projects": "agents",
+    "sessions": "stats --by session",
+    "status": "doctor",
+    "dashboard": "serve --open",
+}
+
 
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -49,16 +62,21 @@ class LazyGroup(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in COMMANDS and not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
-            nearest = get_close_matches(args[0].lower(), COMMANDS, n=1)
-            advice = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(COMMANDS)}."
-            ctx.fail(f"There is no command {args[0]!r}; {advice}")
+            raise Failure(f"There is no command {args[0]!r}; {_advice(args[0].lower())}", WRONG_USAGE)
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         with explained():
             return super().invoke(ctx)
+
+
+def _advice(word: str) -> str:
+    from difflib import get_close_matches
+
+    if word in _INSTEAD:
+        return f"try `tellback {_INSTEAD[word]}`."
+    nearest = get_close_matches(word, COMMANDS, n=1)
+    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(COMMANDS)}."
 
 
 @click.group(

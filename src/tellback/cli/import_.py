@@ -6,6 +6,7 @@ import click
 
 from tellback.cli import options, output
 from tellback.cli.opening import open_library
+from tellback.cli.progress import working
 from tellback.cli.views.transfer import import_lines
 
 
@@ -27,7 +28,7 @@ def command(file: Path, name: str | None, workdir: Path | None, as_json: bool) -
 
     The file is verified first, and nothing is overwritten: a later export adds only its news.
     """
-    with open_library() as library:
+    with open_library() as library, working("Importing"):
         report = library.import_agent(file, name=name, workdir=workdir)
     for notice in report.notices:
         output.notice(notice)

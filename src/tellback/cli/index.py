@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tellback.cli import options, output
+from tellback.cli import completion, options, output
 from tellback.cli.opening import open_library
 from tellback.cli.output import Line, suggestion
 from tellback.cli.progress import indexing_progress
@@ -20,7 +20,12 @@ if TYPE_CHECKING:
     "index", epilog=options.examples("tellback index", "tellback index ~/backups/logs --agent old-laptop")
 )
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(readable=False, path_type=Path))
-@click.option("--agent", metavar="NAME", help="Put it all in this agent, instead of one a project.")
+@click.option(
+    "--agent",
+    metavar="NAME",
+    shell_complete=completion.agents,
+    help="Put it all in this agent, instead of one a project.",
+)
 @click.option("--no-embed", is_flag=True, help="Stop when keyword search is ready.")
 @click.option("--in-place", is_flag=True, help="Keep each agent beside its logs.")
 @click.option("--rebuild", is_flag=True, help="Build every index anew from the kept copies.")

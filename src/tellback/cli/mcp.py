@@ -1,8 +1,11 @@
 """`tellback mcp`"""
 
+import sys
+
 import click
 
 from tellback.cli import options
+from tellback.cli.failures import WRONG_USAGE, Failure
 from tellback.cli.opening import open_library, open_team
 
 
@@ -18,6 +21,10 @@ def command(team: bool) -> None:
 
     A client starts it and talks to it on stdin and stdout; `tellback setup` registers it.
     """
+    if sys.stdin.isatty():  # it would seem to hang, and not end at Ctrl-C
+        raise Failure(
+            "An agent starts this command, not a person; `tellback setup` registers it.", WRONG_USAGE
+        )
     from tellback.mcp.stdio import serve
 
     with open_team() if team else open_library() as library:

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
+from tellback.cli import completion
 from tellback.records import KINDS, ROLES
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -12,8 +13,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 no_refresh = click.option("--no-refresh", is_flag=True, help="Do not catch up with the logs first.")
 team = click.option("--team", is_flag=True, help="Read the team index instead of this machine's agents.")
-agent = click.option("--agent", metavar="ID", help="Only this agent; `tellback agents` lists them.")
-tool = click.option("--tool", metavar="NAME", help="Only this program's logs, such as claude-code or codex.")
+agent = click.option(
+    "--agent",
+    metavar="ID",
+    shell_complete=completion.agents,
+    help="Only this agent; `tellback agents` lists them.",
+)
+tool = click.option(
+    "--tool",
+    metavar="NAME",
+    shell_complete=completion.tools,
+    help="Only this program's logs, such as claude-code or codex.",
+)
 since = click.option("--since", metavar="WHEN", help="From this time on: 2026-01-31, 3d, yesterday.")
 until = click.option("--until", metavar="WHEN", help="Up to this time; a day is included whole.")
 

@@ -25,10 +25,11 @@ class Line:
     """A paragraph. `margin` stands before each of its rows on the screen.
 
     `fit` says what becomes of one too wide: it is wrapped, cropped, or left whole to be copied.
+    `hang` wraps it too, with the later rows starting where the first span ends.
     """
 
     def __init__(
-        self, *spans: Span, margin: Span = "", fit: Literal["wrap", "crop", "whole"] = "wrap"
+        self, *spans: Span, margin: Span = "", fit: Literal["wrap", "hang", "crop", "whole"] = "wrap"
     ) -> None:
         clean = [_styled(span) for span in spans]
         self.spans = [(safe(text), style) for text, style in clean]

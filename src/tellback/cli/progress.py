@@ -1,8 +1,8 @@
-"""What indexing tells while it runs: notices for everyone, and a bar for a person."""
+"""What long work tells while it runs: notices for everyone, and a bar or a spinner for a person."""
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from tellback.cli import output
@@ -51,3 +51,12 @@ def indexing_progress(stage: str = "reading", command: str = "index") -> Iterato
     finally:
         if bar:
             bar.close()
+
+
+def working(label: str) -> AbstractContextManager[object]:
+    """A spinner, for work that may take seconds and cannot tell how far it is."""
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from tellback.cli.views.bar import spinner
+
+    return spinner(label)

@@ -9,6 +9,9 @@ from tellback.cli.opening import reading_library
 from tellback.cli.views.hits import hit_lines, no_hits_advice, origin_notes
 from tellback.models import Context, SearchResults, SearchType
 
+# The newest messages are nearly always without vectors, which is not worth a notice.
+_NEARLY_ALL = 0.9
+
 
 @click.command(
     "search",
@@ -75,5 +78,8 @@ def command(
             output.notice(note, style="dim")
     else:
         output.print_lines(hit_lines(results))
+    if search_type != "keyword" and not as_json and 0 < results.semantic_coverage < _NEARLY_ALL:
+        share = f"{results.semantic_coverage:.0%}"
+        output.notice(f"Only {share} of the dialogue is searched by meaning; `tellback index` adds the rest.")
     for notice in results.notices:
         output.notice(notice)

@@ -1,11 +1,8 @@
 """`tellback setup`"""
 
-import sys
-
 import click
 
-from tellback.cli import options, output
-from tellback.cli.failures import Failure
+from tellback.cli import completion, consent, options, output
 from tellback.cli.output import Line
 from tellback.cli.views.setup import change_lines, done_line
 
@@ -19,7 +16,7 @@ from tellback.cli.views.setup import change_lines, done_line
         "tellback setup --undo",
     ),
 )
-@click.argument("tools", metavar="[TOOL]...", nargs=-1)
+@click.argument("tools", metavar="[TOOL]...", nargs=-1, shell_complete=completion.clients)
 @click.option("--service", is_flag=True, help="Also install a service that keeps logs as they are written.")
 @click.option("--voice", is_flag=True, help="Also install a service that runs the voice assistant.")
 @click.option("--no-mcp", is_flag=True, help="Leave the tools' settings alone.")
@@ -55,14 +52,7 @@ def command(
         output.print_lines([Line("This was a dry run; nothing was changed.")])
         return
     if not yes:
-        _confirm()
+        consent.ask("Go on?", otherwise="Nothing was changed")
     for change in plan.changes:
         change.apply()
         output.print_lines([done_line(change)])
-
-
-def _confirm() -> None:
-    if not sys.stdin.isatty():
-        raise Failure("Nothing was changed, as there is no terminal to ask on; add --yes.")
-    if not click.confirm("Go on?", err=True):
-        raise Failure("Nothing was changed.")

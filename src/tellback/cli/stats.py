@@ -6,7 +6,7 @@ import click
 
 from tellback.cli import options, output
 from tellback.cli.opening import reading_library
-from tellback.cli.views.stats import price_notes, print_stats, stats_csv
+from tellback.cli.views.stats import no_usage_advice, price_notes, print_stats, stats_csv
 from tellback.models import StatsBy
 
 
@@ -50,9 +50,9 @@ def command(by: StatsBy, team: bool, no_refresh: bool, as_csv: bool, as_json: bo
     elif stats.rows:
         print_stats(stats)
     else:
-        output.notice("No token counts match; some log formats, such as chat exports, have none.", style="")
+        output.notice(no_usage_advice(filters), style="")
     if stats.rows and not as_json:
-        for note in price_notes(stats):
+        for note in price_notes(stats, library.home):
             output.notice(note, style="dim")
     for notice in stats.notices:
         output.notice(notice)

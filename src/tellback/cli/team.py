@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from tellback.cli import options, output
+from tellback.cli import completion, options, output
 from tellback.cli.failures import FAILED
 from tellback.cli.opening import open_team
 from tellback.cli.output import Line
@@ -53,7 +53,7 @@ def init(members: tuple[str, ...], readers: tuple[str, ...], as_json: bool) -> N
 
 
 @command.command("push", epilog=options.examples("tellback team push shop blog", "tellback team push"))
-@click.argument("agents", metavar="[AGENT]...", nargs=-1)
+@click.argument("agents", metavar="[AGENT]...", nargs=-1, shell_complete=completion.agents)
 @options.as_json
 def push(agents: tuple[str, ...], as_json: bool) -> None:
     """Share agents, and send what is new in them.
@@ -101,7 +101,7 @@ def status(as_json: bool) -> None:
 
 
 @command.command("remove", epilog=options.examples("tellback team remove shop"))
-@click.argument("agents", metavar="AGENT...", nargs=-1, required=True)
+@click.argument("agents", metavar="AGENT...", nargs=-1, required=True, shell_complete=completion.agents)
 @options.as_json
 def remove(agents: tuple[str, ...], as_json: bool) -> None:
     """Stop sharing agents, and take them out of the team index.

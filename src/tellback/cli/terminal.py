@@ -1,5 +1,6 @@
 """Drawing with rich, for `output`. Text always goes in as `Text`, so none is read as markup."""
 
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -14,6 +15,9 @@ from tellback.cli.output import Line
 
 # Longer rows of prose are hard to read, however wide the window.
 _WIDEST_TEXT = 110
+_COMMAND = re.compile(r"`tellback [^`\n]{1,50}`")
+# The blank of Braille, as rich breaks at a no-break space too.
+_UNBROKEN = "\u2800"
 
 
 @cache
@@ -29,8 +33,23 @@ def print_lines(lines: Iterable[Line], stream: TextIO) -> None:
         width = max(min(screen.width, _WIDEST_TEXT) - len(line.margin[0]), 10)
         if line.fit == "crop":
             text.truncate(width, overflow="ellipsis")
-        rows = text.wrap(screen, width, tab_size=4) if line.fit == "wrap" else [text]
+        rows = [text]
+        if line.fit == "wrap":
+            rows = _wrapped(text, screen, width)
+        elif line.fit == "hang":
+            indent = len(line.spans[0][0])
+            first, *others = _wrapped(text[indent:], screen, max(width - indent, 10))
+            rows = [text[:indent] + first, *(Text(" " * indent) + row for row in others)]
         screen.print(Text("\n").join(Text.assemble(line.margin, row) for row in rows), soft_wrap=True)
+
+
+def _wrapped(text: Text, screen: Console, width: int) -> list[Text]:
+    """A quoted command stays on one row, so that it can be copied."""
+    text.plain = _COMMAND.sub(lambda match: match[0].replace(" ", _UNBROKEN), text.plain)
+    rows = list(text.wrap(screen, width, tab_size=4))
+    for row in rows:
+        row.plain = row.plain.replace(_UNBROKEN, " ")
+    return rows
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]], align: str, has_total: bool) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tellback.cli import options, output
+from tellback.cli import completion, options, output
 from tellback.cli.failures import Failure
 from tellback.cli.output import Line
 
@@ -31,8 +31,18 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--watch", "queries", type=_FILE, help="Do not listen; speak answers to this file's queries.")
 @click.option("--input", "source", type=_FILE, help="Listen to this WAV file, and end with it.")
 @click.option("--output", "target", type=_FILE, help="Speak into this WAV file.")
-@click.option("--agent", metavar="ID", help="Talk with this agent's history at hand, and store it there.")
-@click.option("--recall", metavar="ID|all", help="Answer from this agent's history too.")
+@click.option(
+    "--agent",
+    metavar="ID",
+    shell_complete=completion.agents,
+    help="Talk with this agent's history at hand, and store it there.",
+)
+@click.option(
+    "--recall",
+    metavar="ID|all",
+    shell_complete=completion.agents,
+    help="Answer from this agent's history too.",
+)
 @click.option("--new", "new_session", is_flag=True, help="Start a new session.")
 @click.option("--verbose", is_flag=True, help="Also show speech that was not for this host.")
 def command(
@@ -109,7 +119,7 @@ def _show_findings(check: "Check") -> None:
     failed = []
     for part, is_ok, text in check.findings():
         mark = ("ok      ", "green") if is_ok else ("FAILED  ", "red")
-        output.print_lines([Line(mark, f"{part:<12}", text)])
+        output.print_lines([Line(mark, f"{part:<12}", text, fit="hang")])
         if not is_ok:
             failed.append(part)
     if failed:

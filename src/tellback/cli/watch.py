@@ -26,9 +26,10 @@ _SUMMARY_CHARACTERS = 100
 @click.option("--files/--no-files", default=None, help="Record saved files, or not. It is remembered.")
 @click.option("--remove", is_flag=True, help="Stop watching these repositories, and exit.")
 def command(repositories: tuple[str, ...], files: bool | None, remove: bool) -> None:
-    """Record git operations, saves and logs as they happen, until stopped.
+    """Record git operations, saves and logs as they happen.
 
-    REPO is by default the current repository. It stays enrolled: `watch`, `serve` and `mcp` all watch it.
+    It runs until it is stopped. REPO is by default the current repository, and stays enrolled:
+    `watch`, `serve` and `mcp` all watch it.
     """
     if remove and files is not None:
         raise click.UsageError("--remove does not go with --files or --no-files.")

@@ -2,9 +2,13 @@
 
 import click
 
-from tellback.cli import options, output
+from tellback.cli import completion, options, output
+from tellback.cli.failures import Failure
 from tellback.cli.opening import reading_library
 from tellback.cli.views.why import why_lines
+from tellback.errors import NotFound
+
+_WORDS_OF_A_QUESTION = 3
 
 
 @click.command(
@@ -16,7 +20,7 @@ from tellback.cli.views.why import why_lines
         "tellback why old/deleted.py",
     ),
 )
-@click.argument("targets", metavar="TARGET...", nargs=-1, required=True)
+@click.argument("targets", metavar="TARGET...", nargs=-1, required=True, shell_complete=completion.paths)
 @click.option("--limit", default=20, metavar="N", help="At most N commits of a range or a path (default 20).")
 @options.no_refresh
 @options.as_json
@@ -26,7 +30,12 @@ def command(targets: tuple[str, ...], limit: int, no_refresh: bool, as_json: boo
     TARGET is a revision, a range, a path (a deleted one too) or PATH:LINE. Run it inside the repository.
     """
     with reading_library(no_refresh=no_refresh) as library:
-        answer = library.why(targets, limit=limit)
+        try:
+            answer = library.why(targets, limit=limit)
+        except NotFound as error:
+            if len(" ".join(targets).split()) < _WORDS_OF_A_QUESTION:
+                raise
+            raise Failure(f"{error} To ask a question, use `tellback search`.") from None
 
     if as_json:
         output.print_json(answer)

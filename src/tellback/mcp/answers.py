@@ -5,7 +5,6 @@ import secrets
 from collections.abc import Iterable
 
 from tellback.display import one_line, safe
-from tellback.models import Hit, Session
 from tellback.tokens import estimate_tokens
 
 STALE = "The newest logs are still being read; ask again shortly if something recent is missing."
@@ -33,11 +32,6 @@ def call(tool: str, **arguments: str | int) -> str:
     """A call that gets more, as the model should make it. Empty arguments are left out."""
     given = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in arguments.items() if value)
     return f"{tool}({', '.join(given)})"
-
-
-def origin(item: Hit | Session) -> str:
-    """Who pushed it to the team index, and from where."""
-    return one_line(f"{item.owner} on {item.host}")
 
 
 def cost(text: str) -> int:

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tellback.display import counted, one_line, session_title
+from tellback.display import counted, one_line, origin, session_title
 from tellback.errors import InvalidInput
 from tellback.mcp import pages
-from tellback.mcp.answers import FRAME_TOKENS, NO_HISTORY, STALE, answer, call, origin
+from tellback.mcp.answers import FRAME_TOKENS, NO_HISTORY, STALE, answer, call
 from tellback.mcp.scope import Scope
 from tellback.models import Session
 

@@ -5,10 +5,10 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tellback.display import body, counted, session_title, speaker
+from tellback.display import body, counted, origin, session_title, speaker
 from tellback.errors import InvalidInput
 from tellback.library import Library
-from tellback.mcp.answers import answer, call, cost, origin
+from tellback.mcp.answers import answer, call, cost
 from tellback.models import Message, Transcript
 from tellback.records import DIALOGUE_KINDS, UNIQUE_ID_LENGTH
 

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -31,9 +32,16 @@ _TEAM_INSTRUCTIONS = (
 _WHERE_IDS_ARE = 'list_sessions(agent="*") shows agents and session ids; search_conversations cites messages.'
 
 
+class _Server(MCPServer):
+    async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **options: Any) -> Any:
+        """Models often send null for an argument that they mean to leave out."""
+        given = {key: value for key, value in arguments.items() if value is not None}
+        return await super().call_tool(name, given, *rest, **options)
+
+
 def build_server(scope: Scope) -> MCPServer:
     instructions = _TEAM_INSTRUCTIONS if scope.is_team else _INSTRUCTIONS
-    server = MCPServer(
+    server = _Server(
         "tellback", version=__version__, instructions=instructions, log_level=None, subscriptions=False
     )
     history = TeamTools(scope) if scope.is_team else HistoryTools(scope)
@@ -56,9 +64,9 @@ def _add(server: MCPServer, tool: Callable[..., str], annotations: ToolAnnotatio
         try:
             return tool(**arguments)
         except NotFound as error:
-            # Its advice names a command, and a model has tools instead.
-            problem = str(error).partition("; `tellback ")[0].rstrip(".")
-            raise ToolError(one_line(f"{problem}. {_WHERE_IDS_ARE}")) from None
+            # Where its advice names a command, a model has tools instead.
+            problem, command, _ = str(error).partition("; `tellback ")
+            raise ToolError(one_line(f"{problem}. {_WHERE_IDS_ARE}" if command else problem)) from None
         except (TellbackError, OSError) as error:
             raise ToolError(one_line(str(error))) from None
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tellback.display import NO_EVIDENCE, REASON_LABELS, counted, one_line
 from tellback.errors import InvalidInput
 from tellback.mcp.answers import FRAME_TOKENS, STALE, answer, cost
-from tellback.mcp.scope import Scope
+from tellback.mcp.scope import EVERY_AGENT, Scope
 from tellback.models import Explained
 
 _BUDGET = 2000
@@ -22,6 +22,8 @@ class WhyTool:
         project's git repository (or the named agent's). Ask before changing code whose purpose is unclear.
         """
         scope = self._scope
+        if agent == EVERY_AGENT:  # all are asked anyway; a name only chooses the repository
+            agent = ""
         if not agent and scope.project is None:
             raise InvalidInput("This server runs in no project; give agent, to name one.")
         is_current = scope.catch_up()
@@ -36,7 +38,8 @@ class WhyTool:
         notes = [*found.notices, *([] if is_current else [STALE])]
         if left := len(found.commits) - len(blocks):
             notes.append(f"{counted(left, 'older change')} did not fit; ask about a narrower target.")
-        notes.append("read_conversation(id) opens a quote with the conversation around it.")
+        if any(commit.reason for commit in found.commits):
+            notes.append("read_conversation(id) opens a quote with the conversation around it.")
         return answer(f"{counted(len(blocks), 'change')}, newest first.", "\n\n".join(blocks), notes)
 
 

@@ -1,8 +1,10 @@
-"""The progress bar of indexing. It leaves the screen when the work is done."""
+"""The progress bar and the spinner. They leave the screen when the work is done."""
 
 import sys
 
 from rich import progress as rich_progress
+from rich.live import Live
+from rich.spinner import Spinner
 from rich.text import Text
 
 from tellback.cli import output, terminal
@@ -41,6 +43,17 @@ class Bar:
 
     def close(self) -> None:
         self._display.stop()
+
+
+def spinner(label: str) -> Live:
+    return Live(
+        Spinner("dots", Text(label), style="cyan"),
+        console=terminal.console(sys.stderr),
+        refresh_per_second=10,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
 
 
 class _TimeLeft(rich_progress.ProgressColumn):

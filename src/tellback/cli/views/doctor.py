@@ -11,10 +11,10 @@ _SIGNS = {"fault": ("x ", "red"), "warning": ("! ", "yellow"), "note": ("· ", "
 
 def doctor_lines(report: DoctorReport) -> Iterator[Line]:
     for sentence in report.fixed:
-        yield Line(("✓ ", "green"), one_line(sentence))
+        yield Line(("✓ ", "green"), one_line(sentence), fit="hang")
     for finding in sorted(report.findings, key=lambda finding: list(_SIGNS).index(finding.severity)):
         agent = f"{one_line(finding.agent)}: " if finding.agent else ""
-        yield Line(_SIGNS[finding.severity], (agent, "cyan"), one_line(finding.problem))
+        yield Line(_SIGNS[finding.severity], (agent, "cyan"), one_line(finding.problem), fit="hang")
         yield Line((one_line(finding.advice), "dim"), margin="  ")
     if report.fixed or report.findings:
         yield Line()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from tellback.cli.output import Line, Span, command_text
 from tellback.cli.views.speakers import colour
-from tellback.display import local_time, one_line, speaker
+from tellback.display import local_time, one_line, origin, speaker
 from tellback.models import Context, Hit, SearchResults, Session
 
 
@@ -18,7 +18,7 @@ def hit_lines(results: SearchResults) -> Iterator[Line]:
             (speaker(hit), f"bold {colour(hit)}"),
             (f" · {local_time(hit.timestamp) or 'undated'} · ", "dim"),
             one_line(hit.agent),
-            (f" · {one_line(origin(hit))}" if hit.owner else "", "dim"),
+            (f" · {origin(hit)}" if hit.owner else "", "dim"),
             (f" · {one_line(hit.session_title)}" if hit.session_title else "", "dim"),
             fit="crop",
         )
@@ -26,10 +26,6 @@ def hit_lines(results: SearchResults) -> Iterator[Line]:
         yield Line((command_text(*show_arguments(hit.id, hit)), "cyan"), margin=indent, fit="whole")
         if rank < len(results):
             yield Line()
-
-
-def origin(item: Hit | Session) -> str:
-    return f"{item.owner} on {item.host}"
 
 
 def show_arguments(id: str, found: Hit | Session) -> list[str]:

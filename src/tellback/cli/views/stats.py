@@ -4,10 +4,11 @@ import csv
 import io
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from tellback.cli import output
-from tellback.display import dollars, one_line
+from tellback.display import one_line, rounded, usage_cost
 from tellback.models import Stats, Usage, UsageRow
 
 _HEADINGS = ("Input", "Output", "Cache read", "Cache write", "Responses", "Cost")
@@ -24,7 +25,9 @@ def print_stats(stats: Stats) -> None:
     rows.append(("Total", stats.totals))
     heading = stats.by.capitalize()
     if not sys.stdout.isatty():
-        cells = [[label, *(f"{count:,}" for count in _counts(usage)), _cost(usage)] for label, usage in rows]
+        cells = [
+            [label, *(f"{count:,}" for count in _counts(usage)), usage_cost(usage)] for label, usage in rows
+        ]
         output.print_table((heading, *_HEADINGS), cells, align="<>>>>>>")
         return
     columns = shutil.get_terminal_size().columns
@@ -34,8 +37,8 @@ def print_stats(stats: Stats) -> None:
     cells = [
         [
             label if len(label) <= label_width else label[: label_width - 1] + "…",
-            *map(_rounded, _counts(usage)),
-            _cost(usage),
+            *map(rounded, _counts(usage)),
+            usage_cost(usage),
             "" if usage is stats.totals else _bar((usage.cost or 0) / highest * bar_width),
         ]
         for label, usage in rows
@@ -44,12 +47,18 @@ def print_stats(stats: Stats) -> None:
     output.print_table((heading, *headings, ""), cells, align="<>>>>>><", has_total=True)
 
 
-def price_notes(stats: Stats) -> Iterator[str]:
+def no_usage_advice(filters: Mapping[str, object]) -> str:
+    if flags := [f"--{name}" for name, value in filters.items() if value]:
+        return f"No token counts match. Try leaving out {' or '.join(flags)}."
+    return "There are no token counts yet. Some logs, such as chat exports, have none."
+
+
+def price_notes(stats: Stats, home: Path) -> Iterator[str]:
     yield f"Cost is the API list price in US dollars ({stats.price_date}), not a subscription's."
     if stats.unpriced_models:
         yield (
             f"Unpriced, and so missing from costs marked +: {', '.join(stats.unpriced_models)}. "
-            'Give their prices under "prices" in config.json.'
+            f'Give their prices under "prices" in {home / "config.json"}.'
         )
 
 
@@ -87,17 +96,6 @@ def _counts(usage: Usage) -> tuple[int, ...]:
         usage.tokens_cache_write,
         usage.responses,
     )
-
-
-def _cost(usage: Usage) -> str:
-    return dollars(usage.cost, partial=usage.unpriced_responses > 0)
-
-
-def _rounded(count: int) -> str:
-    for size, unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
-        if count >= size * 0.9995 and count >= 10_000:
-            return f"{count / size:.3g}{unit}"
-    return f"{count:,}"
 
 
 def _bar(width: float) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tellback import display
 from tellback.cli.output import Line, suggestion
-from tellback.cli.views.hits import origin, show_arguments
+from tellback.cli.views.hits import show_arguments
 from tellback.cli.views.speakers import colour
 from tellback.models import Message, Transcript
 from tellback.records import DIALOGUE_KINDS
@@ -13,9 +13,10 @@ from tellback.records import DIALOGUE_KINDS
 def transcript_lines(transcript: Transcript, *, full: bool) -> Iterator[Line]:
     session = transcript.session
     yield Line((display.session_title(session), "bold"))
-    yield Line((f"{display.session_facts(session)} · {display.extent(transcript)}", "dim"))
+    yield Line((display.session_facts(session), "dim"))
+    yield Line((display.place(transcript), "dim"))
     if session.owner:
-        yield Line((display.one_line(f"From {origin(session)}"), "dim"))
+        yield Line((f"From {display.origin(session)}", "dim"))
     for message in transcript.messages:
         yield Line()
         yield from _message_lines(message, full=full, is_focus=message.id == transcript.focus)

@@ -45,9 +45,7 @@ def import_lines(report: ImportReport) -> Iterator[Line]:
     yield Line()
     yield suggestion("Search it:", "search", "what did we decide", "--agent", report.agent)
     if report.latest_session:
-        yield suggestion(
-            "Resume its latest session, in the project's folder:", "restore", report.latest_session
-        )
+        yield suggestion("Resume, in its folder:", "restore", report.latest_session)
 
 
 def restore_lines(report: RestoreReport) -> Iterator[Line]:
@@ -86,7 +84,9 @@ def _counts(amounts: dict[str, int]) -> list[str]:
 
 
 def _row(label: str, items: list[str]) -> Line:
-    return Line((f"{label}  ".ljust(10), "dim"), one_line(", ".join(items)) or "nothing", margin="  ")
+    return Line(
+        (f"{label}  ".ljust(10), "dim"), one_line(", ".join(items)) or "nothing", margin="  ", fit="hang"
+    )
 
 
 def _paths(paths: list[str]) -> Iterator[Line]:

@@ -2,14 +2,16 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
+from typing import Literal
 
 from tellback.models import UsageRow
 
 WEEKS = 26
 _FEWEST_DAYS = 14
-_MOST_DAYS = 120
+_MOST_COLUMNS = 120
 _THINNEST = 1.0
 """So that a small amount does not look like none."""
 
@@ -22,34 +24,61 @@ class Column:
 
 
 @dataclass
-class DayChart:
+class Chart:
+    unit: Literal["day", "month"]
+    rows: list[UsageRow]
+    """All of them, though the columns may leave out the earliest."""
     columns: list[Column]
     width: float
     top: float
     """The dollars that a full column stands for."""
-    first: date
-    last: date
+    labels: list[str]
     is_cut: bool
 
 
-def day_chart(rows: list[UsageRow], since: date | None) -> DayChart | None:
+def day_chart(rows: list[UsageRow], since: date | None) -> Chart | None:
     """From `since` to today, or else over the days with responses, up to the latest."""
-    days = _by_day(rows)
+    days = {day.toordinal(): row for day, row in _by_day(rows).items()}
     if not days:
         return None
-    last = max(*days, date.today()) if since else max(days)  # noqa: DTZ011
-    span = (last - (since or min(days))).days + 1
-    count = min(max(span, 1 if since else _FEWEST_DAYS), _MOST_DAYS, last.toordinal())
-    first = last - timedelta(days=count - 1)
-    shown = {day: row for day, row in days.items() if day >= first}
+    last = max(*days, date.today().toordinal()) if since else max(days)  # noqa: DTZ011
+    first = since.toordinal() if since else max(min(*days, last - _FEWEST_DAYS + 1), 1)
+    return _chart("day", rows, days, range(first, last + 1), _day_label)
+
+
+def month_chart(rows: list[UsageRow]) -> Chart:
+    """For a history that is too long for a column a day."""
+    months = {int(row.key[:4]) * 12 + int(row.key[5:]) - 1: row for row in rows if row.key[:4].isdigit()}
+    return _chart("month", rows, months, range(min(months), max(months) + 1), _month_label)
+
+
+def _chart(
+    unit: Literal["day", "month"],
+    rows: list[UsageRow],
+    numbered: dict[int, UsageRow],
+    span: range,
+    label: Callable[[int], str],
+) -> Chart:
+    span = span[-_MOST_COLUMNS:]
+    shown = {number: row for number, row in numbered.items() if number in span}
     top = _round_up(max((row.cost or 0 for row in shown.values()), default=0))
-    slot = 100 / count
+    slot = 100 / len(span)
     width = min(slot * 0.72, 6)
     columns = [
-        Column(row, ((day - first).days + 0.5) * slot - width / 2, share(row.cost, top))
-        for day, row in shown.items()
+        Column(row, (number - span[0] + 0.5) * slot - width / 2, share(row.cost, top))
+        for number, row in shown.items()
     ]
-    return DayChart(columns, width, top, first, last, is_cut=len(shown) < len(days))
+    labels = [label(number) for number in dict.fromkeys((span[0], span[(len(span) - 1) // 2], span[-1]))]
+    return Chart(unit, rows, columns, width, top, labels, is_cut=len(shown) < len(numbered))
+
+
+def _day_label(number: int) -> str:
+    day = date.fromordinal(number)
+    return f"{day.day} {day:%b %Y}"
+
+
+def _month_label(number: int) -> str:
+    return f"{date(number // 12, number % 12 + 1, 1):%b %Y}"
 
 
 def weekly_activity(rows: list[UsageRow], last: date) -> list[float]:

@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse
 from tellback.display import NO_EVIDENCE, REASON_LABELS, local_time
 from tellback.errors import NotFound, TellbackError
 from tellback.library import Library
+from tellback.models import Stats
 from tellback.readers.registry import all_readers
 from tellback.team_library import TeamLibrary
 from tellback.web.dashboard import charts, search_form
@@ -120,7 +121,7 @@ def agent(library: Open, id: str) -> HTMLResponse:
         agent=found,
         sessions=library.sessions(agent=id, limit=10),
         days=days,
-        chart=charts.day_chart(days.rows, None),
+        chart=_cost_chart(library, days, id, None),
     )
 
 
@@ -165,7 +166,14 @@ def usage(library: Open, agent: str = "", period: Literal["7", "30", "90", "all"
         agent=agent,
         period=period,
         days=days,
-        chart=charts.day_chart(days.rows, since),
+        chart=_cost_chart(library, days, chosen, since),
         models=library.stats(by="model", agent=chosen, since=start).rows,
         dearest=library.stats(by="session", agent=chosen, since=start).rows[:_DEAREST_SESSIONS],
     )
+
+
+def _cost_chart(library: Library, days: Stats, agent: str | None, since: date | None) -> charts.Chart | None:
+    chart = charts.day_chart(days.rows, since)
+    if chart and chart.is_cut and not since:
+        return charts.month_chart(library.stats(by="month", agent=agent).rows)
+    return chart

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from tellback import display
-from tellback.models import Link, Message, Session, Usage
+from tellback.models import Link, Message, Session
 from tellback.web.dashboard import charts, conversation, markup, steps
 
 STATIC = Path(__file__).parent / "static"
@@ -46,17 +46,6 @@ def ago(timestamp: str | None) -> str:
     return f"{minutes // 60} h ago" if minutes < 24 * 60 else f"{display.counted(minutes // 1440, 'day')} ago"
 
 
-def compact(number: int) -> str:
-    for size, letter in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
-        if number >= size:
-            return f"{number / size:.1f}{letter}"
-    return str(number)
-
-
-def cost(usage: Usage) -> str:
-    return display.dollars(usage.cost, partial=usage.unpriced_responses > 0)
-
-
 def _printable(value: object) -> object:
     """Every value in a template passes here, so no name or title can reorder a line."""
     return display.safe(value) if isinstance(value, str) and not isinstance(value, Markup) else value
@@ -77,8 +66,7 @@ def _environment(team: bool) -> Environment:
     environment.filters.update(
         ago=ago,
         code=markup.code,
-        compact=compact,
-        cost=cost,
+        cost=display.usage_cost,
         counted=display.counted,
         diff_lines=steps.diff_lines,
         dollars=display.dollars,
@@ -87,6 +75,7 @@ def _environment(team: bool) -> Environment:
         markdown=markup.markdown,
         marked=markup.marked,
         number="{:,}".format,
+        rounded=display.rounded,
         segment=segment,
         session_title=display.session_title,
         speaker=display.speaker,

@@ -42,8 +42,9 @@ onSubmit("import", "Checking and importing…", async (form) => {
   const response = await request(address, { method: "POST", headers, body: form.elements.file.files[0] });
   const report = await response.json();
   form.reset();
+  const done = `${report.merged ? "Added" : "Imported"} ${counted(report.messages, "message")} into `;
   return [
-    `${report.merged ? "Added" : "Imported"} ${counted(report.messages, "message")} into `,
+    report.merged && !report.messages ? "Nothing in it is new to " : done,
     element("a", { href: `/agents/${encodeURIComponent(report.agent)}`, textContent: report.agent }),
     `. ${report.notices.join(" ")}`,
   ];
