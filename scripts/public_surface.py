@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import click
+from fastapi import FastAPI
 from mcp import Client
 from starlette.routing import WebSocketRoute
 
@@ -16,8 +17,9 @@ from scripts.command_reference import contexts
 from tellback import Library, TeamLibrary, models, readers
 from tellback.mcp.scope import Scope
 from tellback.mcp.server import build_server
-from tellback.web import events
+from tellback.web import access, events
 from tellback.web.app import create_app
+from tellback.web.dashboard import pages, search_form
 
 SNAPSHOT = Path(__file__).resolve().parents[1] / "tests" / "release" / "surface.txt"
 
@@ -33,6 +35,7 @@ def surface() -> set[str]:
             *_python(),
             *_commands(),
             *_routes(library),
+            *_pages(),
             *_tools("mcp", library),
             *_tools("mcp-team", team),
         }
@@ -101,9 +104,23 @@ def _routes(library: Library) -> Iterator[str]:
     for route in (*events.router.routes, *app.routes):
         if isinstance(route, WebSocketRoute) or getattr(route, "endpoint", None) is app.state.mcp:
             yield f"http {route.path}"
+    yield from _operations("http", app)
+
+
+def _pages() -> Iterator[str]:
+    """The addresses that people bookmark. Those under /fragments are for the pages' own scripts."""
+    described = FastAPI()
+    for route in (*pages.router.routes, *access.router.routes):
+        if not route.path.startswith("/fragments/"):
+            described.add_api_route(route.path, route.endpoint, methods=route.methods)
+    yield from _operations("page", described)
+    yield from (f"page GET / query {name}" for name in search_form.FIELDS)
+
+
+def _operations(label: str, app: FastAPI) -> Iterator[str]:
     for path, operations in app.openapi()["paths"].items():
         for method, operation in operations.items():
-            line = f"http {method.upper()} {path}"
+            line = f"{label} {method.upper()} {path}"
             yield line
             yield from (f"{line} {each['in']} {each['name']}" for each in operation.get("parameters", ()))
 
