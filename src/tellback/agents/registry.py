@@ -1,16 +1,18 @@
 """A library's agents and their open databases: what every capability starts from."""
 
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from tellback.agents.discovery import agent_folders_under, discover, find_agent, require_agent
 from tellback.agents.folder import (
+    DATABASE,
     IN_PLACE_FOLDER,
     AgentFolder,
     clean_id,
@@ -30,7 +32,17 @@ T = TypeVar("T")
 
 # Scanning another tool's whole log folder is too slow to repeat for every search.
 _RESCAN_SECONDS = 5.0
-_SELECTION_SECONDS = 1.0
+_RECENT_SECONDS = 1.0
+# A thousand agents take a tenth of a second to discover.
+_RECENT_SECONDS_PER_AGENT = 0.005
+# More only fight over Python's lock and over the open databases, and all of them finish later.
+_MOST_ROUNDS_AT_ONCE = 2
+
+
+class _Discovery(NamedTuple):
+    stamp: object
+    good_until: float
+    agents: list[AgentFolder]
 
 
 class Registry:
@@ -40,7 +52,9 @@ class Registry:
         self.pool = Pool()
         self._drop_folders = drop_folders
         self._settings: tuple[bytes, Settings] | None = None
-        self._selected: tuple[object, float, list[AgentFolder]] = (None, 0, [])
+        self._last = _Discovery(None, 0, [])
+        self._discovering = threading.Lock()
+        self._rounds = threading.Semaphore(_MOST_ROUNDS_AT_ONCE)
         self._unpacked: list[Path] = []
         self._scanned_at = -_RESCAN_SECONDS
 
@@ -63,21 +77,19 @@ class Registry:
         if time.monotonic() - self._scanned_at >= _RESCAN_SECONDS:
             self._unpacked = [found for root in self._drop_folders() for found in agent_folders_under(root)]
             self._scanned_at = time.monotonic()
-        return discover(self.home, self.settings(), self._unpacked)
+        settings = self.settings()
+        stamp = self._stamp(settings)
+        agents = discover(self.home, settings, self._unpacked)
+        seconds = max(_RECENT_SECONDS, len(agents) * _RECENT_SECONDS_PER_AGENT)
+        self._last = _Discovery(stamp, time.monotonic() + seconds, agents)
+        return list(agents)
 
     def agent(self, name: str) -> AgentFolder:
         return require_agent(self.agents(), name)
 
     def select(self, name: str | None) -> list[AgentFolder]:
-        """For reading. Tellback's own new agents show at once, and a folder copied in within a second."""
-        try:
-            stamp = (self.settings(), os.stat(self.home / "agents").st_mtime_ns)
-        except OSError:
-            stamp = None
-        known, found_at, agents = self._selected
-        if stamp is None or stamp != known or time.monotonic() - found_at > _SELECTION_SECONDS:
-            agents = self.agents()
-            self._selected = stamp, time.monotonic(), agents
+        """For reading. Tellback's own new agents show at once, and a folder copied in soon after."""
+        agents = self._recent_agents(self.settings())
         return agents if name is None else [find_agent(agents, name) or self.agent(name)]
 
     def read(self, agent: AgentFolder) -> AbstractContextManager[Database]:
@@ -110,7 +122,15 @@ class Registry:
         notices: list[str] | None = None,
     ) -> dict[AgentFolder, T]:
         """Like `ask_each`, on several cores. For questions that spend their time inside SQLite."""
-        answers = side_by_side(lambda agent: list(self.ask_each([agent], question, notices)), agents)
+        # Kept apart, so that they come in the order of the agents, whichever thread is first.
+        own_notices: dict[AgentFolder, list[str]] = {agent: [] for agent in agents}
+        # A question to one agent need not queue behind those to a thousand.
+        with self._rounds if len(agents) > 1 else nullcontext():
+            answers = side_by_side(
+                lambda agent: list(self.ask_each([agent], question, own_notices[agent])), agents
+            )
+        if notices is not None:
+            notices += chain.from_iterable(own_notices.values())
         return dict(chain.from_iterable(answers))
 
     def agent_of_folder(self, folder: Path) -> AgentFolder | None:
@@ -136,15 +156,23 @@ class Registry:
     def agent_for_project(self, project: str, beside: Path | None = None) -> AgentFolder:
         """The agent that a project's new sessions join, made if need be."""
         with self.changing_settings() as settings:
-            agents = self.agents()
-            if agent := bound_agent(agents, settings, project):
+            name, agents = project_name(project), self._recent_agents(settings)
+            if (agent := bound_agent(agents, settings, project)) and agent.database.exists():
                 return agent
+            place = self.home / "agents" / _free_id(name, agents, settings) / DATABASE
+            # Either means that another process has been at work, and no database may be replaced.
+            if project in settings.projects or place.exists():
+                agents = self.agents()
             # Derived rather than random, so that a run killed before it saved the binding finds its agent.
             uuid = settings.projects.get(project) or self._uuid_for(project)
             agent = next((agent for agent in agents if agent.uuid == uuid), None)
-            agent = agent or self._create(project_name(project), agents, settings, beside, uuid)
+            if agent is None:
+                agent = self._create(name, agents, settings, beside, uuid)
+                agents = sorted([*agents, agent], key=lambda each: each.id.casefold())
             settings.projects[project] = uuid
             agent.update_config(working_directories=[project])
+            # A first index makes one agent after another, and must not discover them all anew for each.
+            self._last = self._last._replace(stamp=self._stamp(settings), agents=agents)
             return agent
 
     def agent_for_database(self, database: Path, name: str) -> AgentFolder:
@@ -155,9 +183,7 @@ class Registry:
             agents = self.agents()
             agent = next((agent for agent in agents if agent.database.resolve() == database), None)
             if agent is None:
-                agent_id = self._id_of_moved(uuid, settings) or unique_id(
-                    name, {*(agent.id for agent in agents), *settings.databases}
-                )
+                agent_id = self._id_of_moved(uuid, settings) or _free_id(name, agents, settings)
                 home = self.home.resolve()
                 place = database.relative_to(home) if database.is_relative_to(home) else database
                 settings.databases[agent_id] = str(place)
@@ -186,6 +212,20 @@ class Registry:
     def close(self) -> None:
         self.pool.close()
 
+    def _recent_agents(self, settings: Settings) -> list[AgentFolder]:
+        """Shared between callers, so not to be changed."""
+        with self._discovering:  # one thread looks for all that ask at once
+            last, stamp = self._last, self._stamp(settings)
+            is_recent = time.monotonic() <= last.good_until
+            return last.agents if is_recent and stamp == last.stamp else self.agents()
+
+    def _stamp(self, settings: Settings) -> object:
+        """It changes when Tellback adds or removes an agent."""
+        try:
+            return settings, os.stat(self.home / "agents").st_mtime_ns
+        except OSError:
+            return settings, None
+
     def _uuid_for(self, project: str) -> str:
         import uuid
 
@@ -199,12 +239,15 @@ class Registry:
         beside: Path | None,
         uuid: str | None = None,
     ) -> AgentFolder:
-        taken = {*(agent.id for agent in agents), *settings.databases}
-        agent_id = unique_id(name, taken)
-        if beside is not None and not (beside / IN_PLACE_FOLDER / "agent.db").exists():
+        agent_id = _free_id(name, agents, settings)
+        if beside is not None and not (beside / IN_PLACE_FOLDER / DATABASE).exists():
             settings.agent_folders.append(str(beside / IN_PLACE_FOLDER))
             return create_agent(beside / IN_PLACE_FOLDER, agent_id, uuid)
         return create_agent(self.home / "agents" / agent_id, agent_id, uuid)
+
+
+def _free_id(name: str, agents: Sequence[AgentFolder], settings: Settings) -> str:
+    return unique_id(name, [*(agent.id for agent in agents), *settings.databases])
 
 
 def bound_agent(agents: Sequence[AgentFolder], settings: Settings, project: str) -> AgentFolder | None:
