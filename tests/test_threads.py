@@ -31,3 +31,12 @@ def test_a_failure_reaches_the_caller_and_frees_the_core():
     with pytest.raises(LookupError):
         side_by_side(failing, range(30))
     assert len({worker for _, worker in side_by_side(slowly, range(30))}) == 2
+
+
+def test_the_caller_works_alone_where_no_thread_can_start(monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    assert side_by_side(slowly, range(6)) == [(number, threading.get_ident()) for number in range(6)]
+    assert threads._spare_cores.acquire(blocking=False)

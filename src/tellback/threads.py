@@ -53,8 +53,13 @@ def _shared(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Resul
 
     helpers: list[threading.Thread] = []
     while len(helpers) + 1 < len(items) and _spare_cores.acquire(blocking=False):
-        helpers.append(threading.Thread(target=assist, name="side-by-side"))
-        helpers[-1].start()
+        helper = threading.Thread(target=assist, name="side-by-side")
+        try:
+            helper.start()
+        except RuntimeError:  # the system allows no more threads
+            _spare_cores.release()
+            break
+        helpers.append(helper)
     work_off()
     for helper in helpers:
         helper.join()

@@ -60,7 +60,7 @@ class Engine:
         )
         harvest = self._harvest(agents, request, notices)
         if (query := self._reconsider(request, harvest, notices)) != request.query:
-            harvest = self._harvest(agents, replace(request, query=query), [])
+            harvest = self._harvest(agents, replace(request, query=query), notices)
         coverage = _coverage(request, harvest, notices)
         closeness = Closeness(harvest.corpus, harvest.parts, self._embed(query, harvest, type, notices))
         candidates = Candidates(harvest.dialogue, harvest.tool, closeness.similarity)
@@ -73,9 +73,10 @@ class Engine:
                 number, row = harvest.corpus.locate("dialogue" if hit.is_dialogue else "tool", hit.row)
                 passage = closeness.best_passage(number, row) if hit.is_dialogue else None
                 winners.append(Winner(harvest.agents[number], row, round(hit.relevance, 4), passage))
-        found = read_hits(self._registry, query, winners, limit)
+        found = read_hits(self._registry, query, winners, limit, notices)
         is_weak = bool(found) and not matches_well(query, candidates, statistics)
-        return outcome_of(query, type, found, coverage, is_weak, notices)
+        # An agent that is asked twice may be left out twice.
+        return outcome_of(query, type, found, coverage, is_weak, list(dict.fromkeys(notices)))
 
     def _model_id(self, type: SearchType, notices: list[str]) -> str:
         """Empty if the settings name no usable model."""

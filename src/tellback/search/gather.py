@@ -48,7 +48,9 @@ def gather(database: Database, held: Held, request: Request) -> Gathered:
     messages = held.messages(database, state.messages_revision)
     sessions = None
     if filters.session is not None or filters.tool is not None:
-        sessions = session_numbers(database, session_id=filters.session, tool=filters.tool)
+        numbers = session_numbers(database, session_id=filters.session, tool=filters.tool)
+        # A session newer than the held catalog has no message, and its number would be the next agent's.
+        sessions = [number for number in numbers if 0 <= number <= messages.sessions]
     has_vectors = request.use_meaning and state.model == request.model_id
     return Gathered(
         messages=messages,

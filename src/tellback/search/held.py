@@ -85,6 +85,6 @@ def _load(database: Database, revision: str) -> HeldMessages:
     is_sound = not len(entries) or (
         entries["session"].max() <= held.sessions and entries["kind"].max() < len(KINDS)
     )
-    if not is_sound or held.sessions > _MOST_SESSIONS:
+    if not is_sound or not 0 <= held.sessions <= _MOST_SESSIONS:
         raise damaged(database.path, "its catalog does not match its sessions")
     return held

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from msgspec import structs
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
+from tellback.errors import AgentUnavailable
 from tellback.models import Hit, Message, Session
 from tellback.records import DIALOGUE_KINDS
 from tellback.search.query import Query
@@ -37,13 +39,15 @@ class Found(NamedTuple):
     """Reads its question, or its answer."""
 
 
-def read_hits(registry: Registry, query: Query, winners: list[Winner], limit: int) -> list[Found]:
+def read_hits(
+    registry: Registry, query: Query, winners: list[Winner], limit: int, notices: list[str]
+) -> list[Found]:
     """A message that two agents hold is one hit, and a later winner takes the place that this frees."""
     highlighter = Highlighter(query)
     found: dict[str, Found] = {}
     while winners and len(found) < limit:
         wanted, winners = winners[: limit - len(found)], winners[limit - len(found) :]
-        stored = _read(registry, wanted)
+        stored = _read(registry, wanted, notices)
         for winner in wanted:
             message, session = stored.get(winner.agent, {}).get(winner.row, (None, None))
             if message and message.id not in found:
@@ -55,13 +59,15 @@ def read_hits(registry: Registry, query: Query, winners: list[Winner], limit: in
 
 
 def _counterpart(registry: Registry, winner: Winner) -> Message | None:
-    with registry.read(winner.agent) as database:
+    """The hit can be quoted without it."""
+    with suppress(AgentUnavailable), registry.read(winner.agent) as database:
         row = counterpart(database, winner.row)
         return read_messages(database, winner.agent.id, [row]).get(row) if row else None
+    return None
 
 
 def _read(
-    registry: Registry, winners: list[Winner]
+    registry: Registry, winners: list[Winner], notices: list[str]
 ) -> dict[AgentFolder, dict[int, tuple[Message, Session | None]]]:
     prices = price_table(registry.settings())
     rows: defaultdict[AgentFolder, list[int]] = defaultdict(list)
@@ -74,7 +80,7 @@ def _read(
         sessions = {session_id: read_session(database, agent.id, session_id) for session_id in ids}
         return {row: (message, sessions[message.session_id]) for row, message in messages.items()}
 
-    return dict(registry.ask_each(list(rows), ask))
+    return dict(registry.ask_each(list(rows), ask, notices))
 
 
 def make_hit(
