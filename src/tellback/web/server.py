@@ -122,6 +122,8 @@ def serve(
         ssl_certfile=certificate,
         ssl_keyfile=key,
         ws_max_size=LARGEST_BODY,
+        # Its own 16 KB would refuse a long query that arrives in pieces, and without saying why.
+        h11_max_incomplete_event_size=LARGEST_BODY,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
     server = _Server(config)

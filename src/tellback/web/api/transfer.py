@@ -1,5 +1,6 @@
 """Export and import. A request carries the archive itself, and never names a place on the server."""
 
+import errno
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ from tellback.web.api.parameters import AgentId, EndDate, Name, StartDate, libra
 
 router = APIRouter(prefix="/api")
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
 _EXPORT_RESPONSES = returns(ExportReport, "The archive, or for a dry run its report.")
 _EXPORT_RESPONSES[200]["content"]["application/gzip"] = _BYTES
@@ -101,8 +103,13 @@ async def import_agent(
 @contextmanager
 def _scratch_file(library: Library) -> Iterator[Path]:
     """In the library, which is private and on a real disk, as the system's folder may not be."""
-    with transfer_folder(library.home) as folder:
-        yield folder / "agent.tar.gz"
+    try:
+        with transfer_folder(library.home) as folder:
+            yield folder / "agent.tar.gz"
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise TellbackError("The server's disk has no room for the archive; free some space.") from None
 
 
 def _chunks(file: IO[bytes]) -> Iterator[bytes]:
