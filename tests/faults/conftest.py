@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from faults.scenarios import SCENARIOS
 
+from tellback.doctor.examine import CHECKS
 from tellback.embedding.shelf import Shelf
 
 
@@ -19,14 +20,8 @@ class _Embedder:
 def _quick(monkeypatch):
     monkeypatch.setattr(Shelf, "embedder", lambda *arguments, **options: _Embedder())
     monkeypatch.setattr("tellback.indexing.embed._MESSAGES_PER_STEP", 1)
-    monkeypatch.setattr("tellback.doctor.examine.CHECKS", _checks_without_model())
+    monkeypatch.setattr("tellback.doctor.examine.CHECKS", [check for check in CHECKS if check[0] != "model"])
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)  # what is written outlives a kill anyway
-
-
-def _checks_without_model():
-    from tellback.doctor.examine import CHECKS
-
-    return [check for check in CHECKS if check[0] != "model"]
 
 
 @pytest.fixture(params=SCENARIOS, ids=lambda scenario: scenario.__name__)

@@ -1,4 +1,4 @@
-"""Mounts that only one forked child sees."""
+"""Mounts that only one forked child sees, and permissions that hold even for root."""
 
 import ctypes
 import os
@@ -14,9 +14,7 @@ _NEW_MOUNTS, _NEW_USERS = 0x20000, 0x10000000
 
 
 def with_own_mounts(action):
-    flags = "-m" if shutil.which("unshare") and os.getuid() == 0 else "-rm"
-    if not shutil.which("unshare") or subprocess.run(["unshare", flags, "true"]).returncode:
-        missing("needs to make a mount namespace")
+    _need_namespace("-m" if os.name == "posix" and os.getuid() == 0 else "-rm")
 
     def isolated():
         user, group = os.getuid(), os.getgid()
@@ -32,6 +30,22 @@ def with_own_mounts(action):
         action()
 
     assert in_child(isolated)
+
+
+def without_privileges(action):
+    """In a user namespace of its own, root is bound by a file's permissions like any owner."""
+    _need_namespace("-U")
+
+    def bound():
+        assert ctypes.CDLL(None).unshare(_NEW_USERS) == 0
+        action()
+
+    assert in_child(bound)
+
+
+def _need_namespace(flags):
+    if not shutil.which("unshare") or subprocess.run(["unshare", flags, "true"]).returncode:
+        missing(f"needs `unshare {flags}` to work")
 
 
 def mount(*arguments):

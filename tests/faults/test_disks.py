@@ -5,7 +5,7 @@ import re
 
 import pytest
 from faults.children import leave_in_journal, survives
-from faults.mounts import mount, mount_small_disk, only_room_for, with_own_mounts
+from faults.mounts import mount, mount_small_disk, only_room_for, with_own_mounts, without_privileges
 from faults.scenarios import Export, Repair, Scenario
 
 from tellback import Library, TellbackError
@@ -107,3 +107,22 @@ def test_a_read_only_library_is_named_and_can_be_read(scenario):
             assert_can_be_read(scenario.home)
 
     with_own_mounts(use)
+
+
+def test_a_library_without_the_right_to_write_can_be_read(library, log, tmp_path):
+    scenario = Scenario(library.home, log, tmp_path)
+    leave_in_journal(scenario.home)
+    modes = {path: path.stat().st_mode for path in (scenario.home, *scenario.home.rglob("*"))}
+
+    def use():
+        assert re.search("read-only|Permission denied", complaint(scenario))
+        assert_can_be_read(scenario.home, "herons")
+
+    for path, mode in modes.items():
+        path.chmod(mode & ~0o222)
+    try:
+        without_privileges(use)
+    finally:
+        for path, mode in modes.items():
+            path.chmod(mode)
+    assert {"herons", "voles"} <= set(scenario.finish()["contents"])

@@ -7,9 +7,10 @@ import signal
 import pytest
 from faults.children import in_child, survives
 from faults.scenarios import Scenario
-from support.keeping import all_bytes
-from support.stored import found
+from support.keeping import all_bytes, unzstd
+from support.stored import found, kept_copies
 
+from tellback.indexing import swap
 from tellback.transfer.staging import staging, transfer_folder
 
 
@@ -29,6 +30,28 @@ def test_doing_it_again_gives_what_an_undisturbed_run_gives(scenario):
             os.utime(partial, (0, 0))  # as if the next run came much later
         assert scenario.finish() == expected, f"killed at point {point}"
     assert point > 3
+
+
+@pytest.mark.parametrize("is_old_copy_gone", [False, True])
+def test_a_swap_cut_short_loses_no_copy_even_with_the_database(kept, monkeypatch, is_old_copy_gone):
+    def die(folder, database):
+        if (folder / ".swap/plan.json").exists():
+            if is_old_copy_gone:
+                next(path for path in before if b"Zorblax" in unzstd(path)).unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def forget():
+        monkeypatch.setattr(swap, "settle", die)
+        kept.forget(text="zorblax")
+
+    before = kept_copies(kept)
+    kept.close()
+    assert not in_child(forget)
+    for path in kept.home.glob("agents/shop/agent.db*"):
+        path.unlink()
+    assert kept.doctor(fix=True).ok
+    assert found(kept, "client") == ["the client is [forgotten]"]
+    assert len(kept_copies(kept)) == len(before)
 
 
 @pytest.mark.parametrize("scratch", [staging, transfer_folder])

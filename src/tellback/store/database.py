@@ -3,13 +3,13 @@
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import apsw
 
-from tellback.errors import AgentUnavailable
+from tellback.errors import AgentUnavailable, TellbackError
 from tellback.store import schema
 from tellback.version import __version__
 
@@ -306,3 +306,20 @@ def explained(path: Path) -> Iterator[None]:
             raise _disk_full(path) from error
         message = f"{path} cannot be used ({error}); check the disk and the file's permissions."
         raise AgentUnavailable(message, "unreadable") from error
+    except TellbackError:
+        raise
+    except (apsw.SQLError, apsw.ConstraintError, TypeError, ValueError, LookupError) as error:
+        # A page in the wrong place gives rows of the wrong shape, which can trip up any code.
+        if _fails_check(path):
+            raise damaged(path, "some of its pages are wrong") from error
+        raise
+
+
+def _fails_check(path: Path) -> bool:
+    try:
+        with closing(_connect(path)) as connection:
+            return bool(connection.execute("PRAGMA integrity_check(1)").get != "ok")
+    except (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, UnicodeDecodeError):
+        return True
+    except apsw.Error:
+        return False

@@ -88,7 +88,8 @@ def sums(
         GROUP BY 1, model, variant, {tier}""",
         (start, stop, json.dumps(list(without)), tool),
     )
-    return [Sum(row[0], row[1], row[2], Tokens(*row[3:])) for row in rows]
+    # A count that is no number fails here, where it is known which database is damaged.
+    return [Sum(row[0], row[1], int(row[2]), Tokens(*row[3:])) for row in rows]
 
 
 def models(database: Database) -> list[tuple[str, str]]:

@@ -145,8 +145,13 @@ def copy_in(sound: Database, path: Path) -> None:
 
 
 def _back_up(sound: Database, path: Path) -> None:
-    with closing(_open(path)) as target, target.backup("main", sound.connection, "main") as backup:
-        backup.step()
+    with closing(_open(path)) as target:
+        target.pragma("schema_version")  # so that it reads the page size
+        # With a journal of the WAL kind, that cannot change. An adopted database has its own.
+        if (size := target.pragma("page_size")) != sound.value("PRAGMA page_size"):
+            sound.run(f"PRAGMA journal_mode = DELETE; PRAGMA page_size = {size:d}; VACUUM")
+        with target.backup("main", sound.connection, "main") as backup:
+            backup.step()
 
 
 def _reset(path: Path) -> None:

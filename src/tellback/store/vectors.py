@@ -27,8 +27,8 @@ def quantize(vectors: NDArray[np.floating[Any]]) -> NDArray[np.int8]:
 
 
 def read_vectors(database: Database) -> Vectors:
-    blocks = database.rows("SELECT passages, data FROM vectors ORDER BY block")
-    return _unpack(database, b"".join(block[0] for block in blocks), b"".join(block[1] for block in blocks))
+    blocks = database.rows("SELECT CAST(passages AS BLOB), CAST(data AS BLOB) FROM vectors ORDER BY block")
+    return _unpack(database, *(b"".join(block[column] or b"" for block in blocks) for column in (0, 1)))
 
 
 def find_vectors(database: Database, texts: Collection[int]) -> dict[int, NDArray[np.int8]]:
