@@ -116,3 +116,7 @@ def test_a_search_says_when_much_is_not_embedded_yet(log, library):
     library.index(log.path)
     log.prompt("What about memcached?")
     assert "Only 80% of the dialogue" in run("search", "redis").stderr
+
+
+def test_a_narrow_window_loses_no_column(indexed):
+    assert on_terminal("agents", columns=40).split() == run("agents").stdout.split()

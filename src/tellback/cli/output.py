@@ -7,6 +7,7 @@ a pipe gets the bare text, and never pays for importing rich.
 import codecs
 import io
 import shlex
+import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Literal, TextIO
@@ -16,6 +17,7 @@ from tellback.display import one_line, safe, safe_json
 Span = str | tuple[str, str]
 """Text, or text and a rich style."""
 
+_NARROWEST_NAME = 10
 _PLAIN_SIGNS = {"·": "-", "…": "...", "│": "|", "┃": "|", "─": "-", "✓": "+", "█": "#"} | dict.fromkeys(
     "▏▎▍▌▋▊▉", " "
 )
@@ -70,14 +72,22 @@ def print_table(
 ) -> None:
     """`align` has a `<` or a `>` for each column."""
     cells = [[one_line(cell) for cell in row] for row in rows]
-    if sys.stdout.isatty():
+    widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
+    figures = sum(width + 2 for width, heading in zip(widths[1:], headings[1:], strict=True) if heading)
+    # In a narrower window rich would drop the names, so there the rows run over instead.
+    if (
+        sys.stdout.isatty()
+        and figures + min(widths[0], _NARROWEST_NAME) <= shutil.get_terminal_size().columns
+    ):
         from tellback.cli import terminal
 
         terminal.print_table(headings, cells, align, has_total)
         return
-    widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
     print_lines(
-        Line("  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths, strict=True)))
+        Line(
+            "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths, strict=True)),
+            fit="whole",
+        )
         for row in (headings, *cells)
     )
 
