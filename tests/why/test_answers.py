@@ -49,6 +49,18 @@ def test_a_line_gets_the_turn_that_wrote_it(project, why):
         project.commit("Cart")
 
 
+def test_several_lines_get_each_change_once(project, why):
+    session = project.session("Add up the cart in whole cents, please.")
+    session.write("cart.py", CART)
+    project.commit("Cart")
+    session.prompt("Now cap an order at fifty items, since the warehouse cannot pack more.")
+    session.edit("cart.py", "def total", "MOST_ITEMS_IN_ONE_ORDER = 50\ndef total")
+    cap, cart = why("cart.py:1-99")
+    assert (cap.sha, cart.subject) == (None, "Cart")
+    assert "warehouse" in cap.reason[-1].snippet
+    assert "whole cents" in cart.reason[-1].snippet
+
+
 def test_an_uncommitted_change_comes_before_the_commits(project, why):
     session = project.session("Say in the README that we ship abroad.")
     session.edit("README.md", "tools.\n", "tools.\nWe ship to every country in the European Union.\n")

@@ -50,9 +50,7 @@ def explain(registry: Registry, folder: Path, targets: Sequence[str], limit: int
     for target in targets:
         subjects = list(subjects_of(repository, folder, target, limit))
         if len(subjects) > limit:
-            answer.notices.append(
-                f"Only the latest {limit} changes of {target} are shown; a limit gives more."
-            )
+            answer.notices.append(f"Only {limit} changes of {target} are shown; a limit gives more.")
         for subject in subjects[:limit]:
             explained = explainer.explain(subject)
             if subject.is_guess and not explained.links:

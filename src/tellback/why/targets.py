@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,15 @@ from tellback.why.commits import (
     unquoted,
 )
 
-_PATH_AND_LINE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
+_PATH_AND_LINE = re.compile(r"(.+?):(\d{1,9})(?:[-,](\d{1,9})|:\d+)?")
+_BLAME_ENTRY = re.compile(r"^([0-9a-f]{40,64}) .*\n(?:[^\t\n].*\n)*?filename (.*)\n\t(.*)", re.MULTILINE)
+
+
+class _Blamed(NamedTuple):
+    sha: str | None
+    path: str
+    """As it was in that commit."""
+    text: str
 
 
 class Subject(NamedTuple):
@@ -43,7 +52,10 @@ def subjects_of(repository: Repository, folder: Path, target: str, limit: int) -
         return map(Subject, commits)
     match = None if os.path.lexists(folder / target) else _PATH_AND_LINE.fullmatch(target)
     path = _relative(repository, folder, match[1] if match else target)
-    return _of_line(repository, path, int(match[2])) if match else _of_path(repository, path, limit)
+    if not match:
+        return _of_path(repository, path, limit)
+    first, last = sorted((int(match[2]), int(match[3] or match[2])))
+    return islice(_of_lines(repository, path, first, last), limit + 1)
 
 
 def _revisions(repository: Repository, target: str, limit: int) -> list[Commit] | None:
@@ -81,28 +93,41 @@ def _of_path(repository: Repository, path: str, limit: int) -> Iterator[Subject]
         )
 
 
-def _of_line(repository: Repository, path: str, number: int) -> Iterator[Subject]:
-    options = ("--porcelain", "--no-textconv", "-w", "-M", "-L", f"{number},{number}", "--", path)
+def _of_lines(repository: Repository, path: str, first: int, last: int) -> Iterator[Subject]:
+    """Each change that left one of the lines, from the top. Its longest line stands for it."""
+    name = f"{path}:{first}" if first == last else f"{path}:{first}-{last}"
+    longest: dict[str | None, _Blamed] = {}
+    for line in _blame(repository, path, first, last) or _unblamed(repository, path, first, last):
+        longest[line.sha] = max(longest.get(line.sha, line), line, key=lambda each: len(each.text.strip()))
+    for sha, then, text in longest.values():
+        if sha:
+            yield from (
+                Subject(commit, then, text) for commit in read_commits(repository, "-n", "1", sha, "--")
+            )
+        else:
+            commit = uncommitted(repository, path, f"Uncommitted change to {name}")
+            yield Subject(commit, path, text, read_uncommitted(repository, path))
+
+
+def _blame(repository: Repository, path: str, first: int, last: int) -> list[_Blamed]:
+    options = ("--line-porcelain", "--no-textconv", "-w", "-M", "-L", f"{first},{last}", "--", path)
     # A blame.ignoreRevsFile that is set for all repositories makes git fail in those without the file.
     blame = repository.attempt("blame", *options) or repository.attempt(
         "blame", "--no-ignore-revs-file", *options
     )
-    if blame:
-        sha, text = blame.split(maxsplit=1)[0], blame.partition("\n\t")[2]
-        if sha.strip("0"):
-            then = re.search(r"^filename (.*)$", blame, re.MULTILINE)
-            commits = read_commits(repository, "-n", "1", sha, "--")
-            return (Subject(commit, unquoted(then[1]) if then else path, text) for commit in commits)
-    else:
-        if not (repository.root / path).is_file():
-            raise NotFound(f"There is no file {path}; for one that was deleted, leave the line out.")
-        lines = read_text(repository.root / path).removesuffix("\n").split("\n")
-        if not 1 <= number <= len(lines):
-            raise InvalidInput(
-                f"{path} has {len(lines):,} line{'s' * (len(lines) != 1)}, so there is no line {number}."
-            )
-        text = lines[number - 1]
-    files = read_uncommitted(repository, path)
-    return iter(
-        [Subject(uncommitted(repository, path, f"Uncommitted change to {path}:{number}"), path, text, files)]
-    )
+    return [
+        _Blamed(sha if sha.strip("0") else None, unquoted(then), text)
+        for sha, then, text in _BLAME_ENTRY.findall(blame or "")
+    ]
+
+
+def _unblamed(repository: Repository, path: str, first: int, last: int) -> list[_Blamed]:
+    """Git knows nothing of the file, or there are no such lines."""
+    if not (repository.root / path).is_file():
+        raise NotFound(f"There is no file {path}; for one that was deleted, leave the line out.")
+    lines = read_text(repository.root / path).removesuffix("\n").split("\n")
+    if not 1 <= first <= len(lines):
+        raise InvalidInput(
+            f"{path} has {len(lines):,} line{'s' * (len(lines) != 1)}, so there is no line {first}."
+        )
+    return [_Blamed(None, path, text) for text in lines[first - 1 : last]]
