@@ -167,6 +167,8 @@ class Agent(Struct, kw_only=True):
     unpriced_responses: int = 0
     first_conversation: str | None = None
     last_conversation: str | None = None
+    project: str | None = None
+    """The folder whose new sessions join it."""
     repository: str | None = None
     """Its project's git repository, if that is on this machine."""
     owner: str | None = None

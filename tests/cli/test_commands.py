@@ -105,6 +105,16 @@ def test_agents_are_listed(indexed):
     assert run("agents").stdout.splitlines()[1].split()[:3] == ["shop", "1", "6"]
 
 
+def test_agents_of_one_name_are_told_apart(indexed, logs, library):
+    assert "history of" not in run("agents").stderr
+    ClaudeLog(logs / "second.jsonl", cwd="/spare/shop").prompt("Another checkout")
+    library.index(logs, embed=False)
+    assert run("agents").stderr.splitlines() == [
+        "shop is the history of /work/shop",
+        "shop-2 is the history of /spare/shop",
+    ]
+
+
 def test_long_text_is_wrapped_to_the_window(indexed):
     indexed.reply("Sessions moved to Postgres. 会话已迁移。 " * 20)
     for arguments in (["search", "postgres"], ["show", indexed.session_id], ["agents"]):

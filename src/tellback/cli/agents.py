@@ -1,5 +1,8 @@
 """`tellback agents`"""
 
+import re
+from collections import Counter
+
 import click
 
 from tellback.cli import options, output
@@ -28,11 +31,23 @@ def command(team: bool, no_refresh: bool, as_json: bool) -> None:
         output.notice("The team has no agents yet; `tellback team push AGENT` shares one.", style="")
     elif agents:
         output.print_table(_HEADINGS, map(_row, agents), align="<>>>><")
+        for agent in _namesakes(agents):
+            output.notice(f"{agent.id} is the history of {agent.project}", style="dim")
     else:
         output.notice("There are no agents yet; `tellback index PATH` makes them from logs.", style="")
     for agent in agents:
         if agent.status != "ready":
             output.notice(f"{agent.id}: {agent.detail or agent.status}")
+
+
+def _namesakes(agents: list[Agent]) -> list[Agent]:
+    """Those whose ids differ only by a number, which does not say which project is meant."""
+    names = Counter(_without_number(agent.id) for agent in agents)
+    return [agent for agent in agents if agent.project and names[_without_number(agent.id)] > 1]
+
+
+def _without_number(id: str) -> str:
+    return re.sub(r"-\d+$", "", id)
 
 
 def _row(agent: Agent) -> list[str]:

@@ -11,6 +11,8 @@ from tellback.usage.stats import add_sum
 
 def describe_agent(registry: Registry, agent: AgentFolder, prices: PriceTable) -> Agent:
     described = Agent(id=agent.id, path=str(agent.path), db_path=str(agent.database))
+    projects = registry.settings().projects
+    described.project = next((project for project, uuid in projects.items() if uuid == agent.uuid), None)
     if repository := registry.repository_of(agent):
         described.repository = str(repository)
     try:
