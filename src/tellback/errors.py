@@ -31,3 +31,8 @@ class GraphUnavailable(TellbackError):
 
 class TeamUnavailable(TellbackError):
     """The team's server is not set, cannot be reached, or refused. Local work goes on without it."""
+
+
+def how_to_add(extra: str) -> str:
+    """Installing by name would fetch whatever a registry has under it."""
+    return f"in Tellback's clone, run `uv tool install '.[{extra}]'` or `pip install '.[{extra}]'`"

@@ -248,7 +248,7 @@ def test_status_estimates_by_size_before_anything_is_configured(library):
 
 def test_a_missing_extra_prints_its_install_command(library, settings, monkeypatch):
     monkeypatch.setitem(sys.modules, "graphiti_core", None)
-    with pytest.raises(GraphUnavailable, match=r"pip install 'tellback\[graphiti\]'"):
+    with pytest.raises(GraphUnavailable, match=r"pip install '\.\[graphiti\]'"):
         library.graph_send()
 
 

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 import tarfile
 import traceback
 from pathlib import Path
@@ -139,6 +140,12 @@ def test_a_bad_address_is_explained_without_its_password(url, told, postgres, mo
     failure = failure_of(url, monkeypatch)
     assert told in failure.splitlines()[-1]
     assert secret not in failure
+
+
+def test_a_missing_extra_gives_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    with pytest.raises(TeamUnavailable, match=r"pip install '\.\[team\]'"):
+        TeamLibrary()
 
 
 def test_an_unreachable_server_is_explained(postgres, monkeypatch):

@@ -66,5 +66,5 @@ def test_paths_are_relative_to_the_file(tmp_path, home):
 
 def test_a_missing_extra_gives_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "faster_whisper", None)
-    with pytest.raises(VoiceUnavailable, match=r"pip install 'tellback\[voice\]'"):
+    with pytest.raises(VoiceUnavailable, match=r"pip install '\.\[voice\]'"):
         prepare()

@@ -5,7 +5,7 @@ import os
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from tellback.errors import GraphUnavailable
+from tellback.errors import GraphUnavailable, how_to_add
 from tellback.settings import GraphitiSettings
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def check_installed() -> None:
     if not all(map(find_spec, ("graphiti_core", "falkordb"))):
-        raise GraphUnavailable("Graphiti is not installed; run `pip install 'tellback[graphiti]'`.")
+        raise GraphUnavailable(f"Graphiti is not installed; {how_to_add('graphiti')}.")
 
 
 def check_ready(settings: GraphitiSettings) -> None:

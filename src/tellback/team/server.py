@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from tellback.errors import TeamUnavailable
+from tellback.errors import TeamUnavailable, how_to_add
 
 if TYPE_CHECKING:
     import psycopg
@@ -39,7 +39,7 @@ logging.getLogger("psycopg").addHandler(logging.NullHandler())
 
 def require_extra() -> None:
     if not find_spec("psycopg"):
-        raise TeamUnavailable("The team index needs an extra: in Tellback's clone, `pip install '.[team]'`.")
+        raise TeamUnavailable(f"The team index needs an extra; {how_to_add('team')}.")
 
 
 class Server:
