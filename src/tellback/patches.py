@@ -12,6 +12,7 @@
 prefix, so none can pass for a header.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -27,6 +28,8 @@ _HEADERS: dict[Operation, str] = {
 _MOVE = "*** Move to: "
 # Matching lines can take cubic time. Above this many pairs, only the shared ends are context.
 _MOST_LINE_PAIRS = 250_000
+# The same for text that is little but repeats of one line, which is the slowest to match.
+_MOST_EQUALS_A_LINE = 10
 
 
 @dataclass
@@ -114,7 +117,10 @@ def _shared_start(old: list[str], new: list[str]) -> int:
 
 
 def _difference(old: list[str], new: list[str]) -> list[str]:
-    if len(old) * len(new) > _MOST_LINE_PAIRS or set(old).isdisjoint(new):
+    counts = Counter(new)
+    equal_pairs = sum(counts[line] for line in old)
+    is_worth_matching = 0 < equal_pairs <= _MOST_EQUALS_A_LINE * (len(old) + len(new))
+    if len(old) * len(new) > _MOST_LINE_PAIRS or not is_worth_matching:
         return _prefixed("-", old) + _prefixed("+", new)
     lines: list[str] = []
     for tag, old_start, old_stop, new_start, new_stop in SequenceMatcher(None, old, new).get_opcodes():

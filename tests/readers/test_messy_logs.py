@@ -177,6 +177,13 @@ def test_no_depth_of_an_export_stops_the_conversations_after_it(library, tmp_pat
     assert contents(library)[-1] == "last"
 
 
+def test_every_depth_of_a_line_is_read_or_named(library, tmp_path):
+    line = '{"role": "user", "content": %s}\n'
+    path = tmp_path / "log.jsonl"
+    path.write_text("".join(line % ("[" * depth + "]" * depth) for depth in (1, *range(850, 1000), 10**5)))
+    assert {each.reason for each in library.index(path, embed=False).problems} == {"JSON nested too deeply"}
+
+
 def test_a_document_over_the_limit_is_refused(library, tmp_path, monkeypatch):
     monkeypatch.setattr(streams, "LARGEST_DOCUMENT", 1 << 20)
     path = tmp_path / "chat.json"

@@ -76,6 +76,11 @@ def test_a_patch_of_several_files_is_read_back():
     ]
 
 
+def test_repeats_of_one_line_are_not_matched_up():
+    [change] = parse_patch(update_file("a.py", [("b\n" + "a\n" * 300 + "c", "a\nd\n" * 99)]))
+    assert (len(change.removed), len(change.added)) == (302, 198)
+
+
 LINES = st.lists(st.sampled_from(["a", "b", "", "+x", "-- y", "@@", "*** Delete File: z", "p\x0cq"]))
 
 

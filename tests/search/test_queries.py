@@ -74,7 +74,11 @@ def test_a_query_without_words_finds_nothing(library, query):
     assert found(library, query) == []
 
 
-@given(st.text(st.characters() | st.sampled_from('"*^:-() 数\ud83d')), st.sampled_from(["hybrid", "keyword"]))
+# Drawn as pieces: in one alphabet with all of Unicode, these would hardly ever come up.
+PIECES = st.sampled_from([*'"*^:-() 数\0\ud83d', "NEAR(", "AND ", "cache"]) | st.text(max_size=3)
+
+
+@given(st.lists(PIECES).map("".join), st.sampled_from(["hybrid", "keyword"]))
 def test_any_text_is_a_valid_query(library, query, type):
     scores = [hit.relevance_score for hit in library.search(query, type=type)]
     assert scores == sorted(scores, reverse=True)

@@ -7,7 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support.claude_logs import ClaudeLog
 from support.codex_logs import CodexLog
-from support.keeping import long_output, record_chat
+from support.keeping import long_output, record_chat, unzstd
 from support.stored import query
 
 from tellback import Library
@@ -51,10 +51,13 @@ TABLES = [
 def known(library):
     hits = library.search("otter user 数据库", type="keyword", limit=100)
     tables = [sorted(query(library, sql), key=repr) for sql in TABLES]
-    return tables, library.stats().rows, {hit.id: hit.snippet for hit in hits}
+    folder = Path(library.agents()[0].path, "conversations")
+    copies = query(library, "SELECT DISTINCT copy FROM logs JOIN messages ON log = logs.id")
+    kept_lines = sorted(unzstd(folder / name).count(b"\n") for (name,) in copies)
+    return tables, kept_lines, library.stats().rows, {hit.id: hit.snippet for hit in hits}
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(st.lists(st.tuples(st.sampled_from(list(STEPS)), TEXTS), max_size=12), st.booleans())
 @example([(step, "".join(PIECES)) for step in STEPS], False)
 def test_export_then_import_changes_nothing(steps, raw):

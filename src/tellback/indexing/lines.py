@@ -82,6 +82,8 @@ class LineReader:
             records = list(self._reader.read(data.removeprefix(codecs.BOM_UTF8)))
         except BadRecord as error:
             return Line(data, error=str(error))
+        except RecursionError:  # just shallow enough to decode
+            return Line(data, error="JSON nested too deeply")
         except Exception as error:  # a record of a shape that no one foresaw must not stop the rest
             return Line(data, error=f"unexpected record ({type(error).__name__}: {error})")
         if self.ids:
