@@ -180,7 +180,8 @@ def test_no_depth_of_an_export_stops_the_conversations_after_it(library, tmp_pat
 def test_every_depth_of_a_line_is_read_or_named(library, tmp_path):
     line = '{"role": "user", "content": %s}\n'
     path = tmp_path / "log.jsonl"
-    path.write_text("".join(line % ("[" * depth + "]" * depth) for depth in (1, *range(850, 1000), 10**5)))
+    depths = (1, *range(850, 1000), 100_000)
+    path.write_text("".join(line % ('{"a":' * depth + "1" + "}" * depth) for depth in depths))
     assert {each.reason for each in library.index(path, embed=False).problems} == {"JSON nested too deeply"}
 
 
