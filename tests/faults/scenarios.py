@@ -9,6 +9,7 @@ from support.keeping import all_bytes, identities, long_output, record_chat, unz
 from support.stored import contents, found, kept_copies, query
 
 from tellback import Library, LocalConversationStore
+from tellback.doctor.examine import repair_databases
 from tellback.errors import NotFound
 from tellback.transfer.archive import unpack_archive
 
@@ -111,11 +112,7 @@ class Repair(Scenario):
             file.write(b"x" * 100)
 
     def act(self, library):
-        return [
-            each
-            for each in library.doctor(fix=True).findings
-            if each.check == "databases" and each.severity == "fault"
-        ]
+        return [told for told in repair_databases(library._registry) if "The repair failed" in told]
 
 
 class Export(Scenario):

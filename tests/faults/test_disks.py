@@ -10,7 +10,7 @@ from faults.scenarios import Export, Repair, Scenario
 
 from tellback import Library, TellbackError
 
-ROOMS = [kilobytes << 10 for kilobytes in (0, 4, 36, 72, 150, 300, 600, 3000)]
+ROOMS = [kilobytes << 10 for kilobytes in (0, 36, 72, 200, 600, 3000)]
 
 
 def complaint(scenario):

@@ -46,7 +46,7 @@ def index_in_parallel(home: Path, jobs: Jobs, run: Run, count: int) -> None:
         for _ in range(count):
             children.append(_start_child(home, news))
         for child in children:
-            _send(child.stdin, waiting.pop())
+            _give(child.stdin, waiting.pop())
         while count:
             pipe, told = news.get()
             if isinstance(told, int):
@@ -58,7 +58,7 @@ def index_in_parallel(home: Path, jobs: Jobs, run: Run, count: int) -> None:
             run.add(report)
             run.is_complete &= is_complete
             if waiting:
-                _send(pipe, waiting.pop())
+                _give(pipe, waiting.pop())
             else:
                 count -= 1
     except BaseException:
@@ -86,6 +86,11 @@ def _start_child(home: Path, news: "queue.SimpleQueue[tuple[IO[bytes], Any]]") -
 
     threading.Thread(target=listen, daemon=True).start()
     return child
+
+
+def _give(pipe: IO[bytes], job: object) -> None:
+    with suppress(BrokenPipeError):  # the child was killed, which its listener tells
+        _send(pipe, job)
 
 
 def _send(pipe: IO[bytes], value: object) -> None:
