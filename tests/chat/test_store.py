@@ -83,7 +83,9 @@ def test_history_is_the_longest_ending_within_the_budget(texts, budget):
     assert not left_out or used + left_out[-1].tokens > budget
 
 
-@given(st.lists(st.integers(1, 90)), st.integers(0, 300), st.integers(0, 300), st.integers(0, 9))
+# Small numbers, so that many examples land right on a limit.
+@settings(max_examples=300)
+@given(st.lists(st.integers(1, 9)), st.integers(0, 30), st.integers(0, 90), st.integers(0, 3))
 def test_a_prompts_history_keeps_both_limits(sizes, budget, room, first):
     roles = ("user", "assistant")
     newest = [ChatMessage(str(n), "s", roles[n % 2], "", size, None) for n, size in enumerate(sizes)]
