@@ -41,14 +41,16 @@ def test_real_logs_keep_their_ids(library, other, tmp_path, tool):
     files = sorted(
         (path for path in source.rglob("*") if path.is_file()), key=lambda p: (p.stat().st_size, p)
     )
-    library.index(
+    first = library.index(
         files[len(files) // 3 :][:5] if tool in ("claude-code", "codex") else source, agent="all", embed=False
     )
     (library.home / "config.json").write_text('{"embedding": {"model": "no-model"}}')  # ids need no vectors
     file = library.export("all", tmp_path / "all.tar.gz", redact=["the"]).file
     assert other.import_agent(file).messages
     assert identities(other) == identities(library)
-    assert not other.index(rebuild=True, embed=False).problems
+    # Some of the published logs have lost their times, and every reading says so.
+    again = other.index(rebuild=True, embed=False)
+    assert [problem for problem in again.problems if problem not in first.problems] == []
     assert identities(other) == identities(library)
 
 
