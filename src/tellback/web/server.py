@@ -1,11 +1,13 @@
 """Listens on a port and runs the application until it is told to stop."""
 
 import asyncio
+import ctypes
 import errno
 import os
 import signal
 import socket
 import ssl
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +23,7 @@ from tellback.web.app import create_app
 from tellback.web.errors import json_error
 
 _GRACE_SECONDS = 3
+_M_ARENA_MAX = -8  # from malloc.h
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -93,6 +96,13 @@ def _ending_quietly(app: ASGIApp) -> ASGIApp:
     return quiet
 
 
+def _share_heaps() -> None:
+    """glibc gives threads heaps of their own, which under many clients keep ever more freed memory."""
+    if sys.platform == "linux" and "MALLOC_ARENA_MAX" not in os.environ:
+        with suppress(AttributeError, OSError):  # another C library
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
+
+
 class _Server(uvicorn.Server):
     on_ready: Callable[[], None]
 
@@ -113,6 +123,7 @@ def serve(
     on_notice: Callable[[str], None],
 ) -> None:
     """Returns after Ctrl-C, SIGTERM or a closed terminal."""
+    _share_heaps()
     config = uvicorn.Config(
         _ending_quietly(create_app(library, access, on_notice)),
         lifespan="on",
