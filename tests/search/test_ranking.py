@@ -113,3 +113,14 @@ def test_a_query_about_something_never_discussed_says_so(library, logs, log):
     assert results.weak
     assert "Nothing matches well" in results.notices[-1]
     assert 0 < results[0].relevance_score < 0.5
+
+
+def test_among_many_tool_matches_the_fullest_are_kept(library, logs, log, monkeypatch):
+    for number in range(8):
+        log.tool("Bash", {"command": f"make {number}"}, f"linker step {number}")
+    log.tool("Bash", {"command": "make"}, "the linker found a duplicate")
+    library.index(logs, embed=False)
+    monkeypatch.setattr("tellback.search.ranking._MOST_TOOL_MATCHES", 1)
+    found = library.search("duplicate linker", type="keyword")
+    assert [hit.content for hit in found] == ["the linker found a duplicate"]
+    assert len(library.search("linker", type="keyword")) == 9

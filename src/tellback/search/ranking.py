@@ -68,6 +68,8 @@ _WEEK = 7 * 86_400_000
 _SHORTLIST_MARGIN = 150
 # Less of the query than this earns tool text next to nothing.
 _LEAST_TOOL_MATCH = 0.05
+# Tool text that has less of the query than this many others is not scored.
+_MOST_TOOL_MATCHES = 20_000
 
 
 class Ranked(NamedTuple):
@@ -235,6 +237,9 @@ def _tool_scores(
     is_exact = np.zeros(len(match), bool)
     is_exact[field.exact] = True
     rows = np.flatnonzero((match > _LEAST_TOOL_MATCH) & field.allowed)
+    if len(rows) > _MOST_TOOL_MATCHES:
+        shared = match[rows]
+        rows = rows[shared >= np.partition(shared, -_MOST_TOOL_MATCHES)[-_MOST_TOOL_MATCHES]]
     match = match[rows] ** 2 * np.where(is_exact[rows], 1, TOOL_SCATTERED_SHARE)
     meaning = match * best_meaning
     session = np.maximum(session_best[field.documents.session[rows]], _strength(match, meaning))
