@@ -1,4 +1,5 @@
 import json
+import time
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from support.claude_logs import ClaudeLog
 from support.stored import found
 
 from tellback import InvalidInput, TellbackError
+from tellback.indexing.planner import Planner
 
 
 def test_a_bad_line_that_a_catch_up_met_is_named_by_the_next_index(library, logs, log):
@@ -72,3 +74,19 @@ def test_folders_of_worktrees_do_not_merge_projects(library, logs):
         "shop": 2,
         "blog": 1,
     }
+
+
+def test_a_catch_up_reaches_the_logs_however_long_the_agents_take(library, logs, log, monkeypatch):
+    log.prompt("otters")
+    library.index(logs, embed=False)
+    log.prompt("badgers")
+    late, look, clock = [0], Planner._look_at_agents, time.monotonic
+
+    def look_slowly(planner):
+        look(planner)
+        late[0] = 3600
+
+    monkeypatch.setattr(Planner, "_look_at_agents", look_slowly)
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + late[0])
+    assert library.refresh(seconds=60)
+    assert library.search("badgers", type="keyword")

@@ -44,7 +44,9 @@ class Planner:
         return Router(self._registry, self._agents)
 
     def plan(self, sources: Sequence[Source], all_sources: Sequence[Source]) -> Plan:
-        self._look_at_agents()
+        # It leaves nothing for the next run, so with many agents no run would ever get further.
+        with self._run.off_the_clock():
+            self._look_at_agents()
         for source, file in _files(sources, all_sources, self._run):
             if known := self._find_known(file, source):
                 self._agent_of_folder.setdefault(file.folder, known.agent)

@@ -3,7 +3,8 @@
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from tellback.models import IndexReport, Problem, Progress
 
@@ -31,6 +32,12 @@ class Run:
     def check_time(self) -> None:
         if self.is_out_of_time:
             raise OutOfTime
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self._deadline += time.monotonic() - started
 
     def tell(self, progress: Progress) -> None:
         if self._progress:

@@ -27,7 +27,8 @@ def remember_sources(
         problem = run.report.problems[0]
         raise TellbackError(f"{problem.file} is {problem.reason}; docs/readers.md lists the formats.")
     new = named or [os.path.realpath(folder) for folder in standard_folders() if _has_files(folder)]
-    if not new:
+    # The usual run adds nothing, and then takes no lock.
+    if not named and {source.path for source in registry.settings().sources}.issuperset(new):
         return registry.settings().followed()
     with registry.changing_settings() as settings:
         by_path = {source.path: source for source in settings.sources}
