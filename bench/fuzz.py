@@ -25,7 +25,7 @@ from typing import Any
 
 import zstandard
 
-from tellback import Library, NotFound, TellbackError
+from tellback import Library, TellbackError
 from tellback.readers.registry import reader_for
 from tellback.readers.streams import take_sample
 
@@ -220,8 +220,7 @@ def _use(library: Library) -> None:
     library.search("the file", type="keyword")
     for agent in library.agents():
         for session in library.sessions(agent=agent.id).items:
-            with suppress(NotFound):  # a blank id cannot be asked for
-                library.show(session.session_id, agent=agent.id)
+            library.show(session.session_id, agent=agent.id)
 
 
 def fault_of(target: Callable[[Path, Random], None], folder: Path, random: Random) -> str | None:

@@ -132,7 +132,7 @@ def test_export_and_import_leave_no_files_behind(api, library, tmp_path):
         receiver = client_of(other)
         refusal = receiver.post("/api/import", content=download.content[:-200])
         assert refusal.status_code == 400
-        assert refusal.json()["error"].startswith("the uploaded file was not imported")
+        assert refusal.json()["error"].startswith("The uploaded file was not imported")
         report = receiver.post("/api/import?as=handed", content=download.content).json()
         assert (report["agent"], report["messages"]) == ("handed", 4)
         assert "Acme" not in other.search("drop redis", kind="prompt")[0].content

@@ -57,7 +57,9 @@ class LocalConversationStore:
             else:
                 self._agent = self._registry.agent_named(self.hostname)
         except OSError as error:
-            raise TellbackError(f"Could not use {error.filename}: {error.strerror}.") from error
+            raise TellbackError(
+                f"Could not use {error.filename or self._registry.home}: {error.strerror}."
+            ) from error
         self.agent = self._agent.id
         self.path = self._agent.database
         with self._registry.read(self._agent):

@@ -56,9 +56,10 @@ def command(
 
     With --team it only reads the team index, so several can run at once; give them one TELLBACK_TOKEN.
     """
+    from tellback.addresses import is_loopback
     from tellback.team.server import URL_VARIABLE, require_extra
     from tellback.web import server
-    from tellback.web.access import TOKEN_FILE, TOKEN_VARIABLE, host_name, is_loopback
+    from tellback.web.access import TOKEN_FILE, TOKEN_VARIABLE, host_name
 
     if tls_key and not tls_cert:
         raise click.UsageError("--tls-key needs --tls-cert.")

@@ -11,7 +11,7 @@ from msgspec import Struct
 from tellback.indexing.sieve import FORGOTTEN, Sieve
 from tellback.readers.base import BadRecord, Log, Reader
 from tellback.readers.streams import LONGEST_LINE
-from tellback.readers.written_paths import pure_path as pure_path
+from tellback.readers.written_paths import pure_path
 from tellback.records import Doubt, Message, Record, Title, Unknown, digest
 
 _DIGEST = re.compile(r"[0-9a-f]{16}")

@@ -10,11 +10,11 @@ from pathlib import Path
 from tellback.agents.folder import AgentFolder
 from tellback.agents.projects import project_of
 from tellback.agents.registry import Registry
-from tellback.indexing.lines import pure_path
 from tellback.indexing.run import as_text
 from tellback.indexing.side_files import read_beside
 from tellback.indexing.tombstones import load_tombstones
 from tellback.readers.base import Log, Reader
+from tellback.readers.written_paths import pure_path
 from tellback.records import UNIQUE_ID_LENGTH, Doubt, Message, Session, Unknown, Usage
 from tellback.settings import Source
 from tellback.store.reading import session_ids

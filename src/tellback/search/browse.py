@@ -22,6 +22,10 @@ _FARTHEST = 1_000_000_000
 _SHORTEST_PREFIX = 4
 # A turn can hold hundreds of tool calls between two dialogue messages.
 _MOST_PER_DIALOGUE_MESSAGE = 12
+_WHERE_IDS_ARE = {
+    "session": "`tellback show` with a hit's id prints that of its session",
+    "message or session": "`tellback search` prints the ids",
+}
 
 
 class Target(NamedTuple):
@@ -36,7 +40,7 @@ def resolve(
     registry: Registry, agents: Sequence[AgentFolder], wanted: str, *, session: bool = False
 ) -> Target:
     """The message or session that an id, or the start of one, names."""
-    wanted = wanted.strip().encode(errors="replace").decode()
+    wanted = (wanted.strip() or wanted).encode(errors="replace").decode()
 
     def ask(agent: AgentFolder, database: Database) -> list[Target]:
         targets = [Target(id, agent, id, None) for id in reading.sessions_with_prefix(database, wanted)]
@@ -60,7 +64,7 @@ def choose(ids: list[str], wanted: str, what: str) -> str:
     if wanted in distinct:
         return wanted
     if not distinct or len(wanted) < _SHORTEST_PREFIX:
-        raise NotFound(f"There is no {what} {wanted!r}; `tellback search` prints the ids.")
+        raise NotFound(f"There is no {what} {wanted!r}; {_WHERE_IDS_ARE[what]}.")
     if len(distinct) > 1:
         raise InvalidInput(f"{wanted!r} starts several ids ({', '.join(distinct[:3])}); give more of it.")
     return distinct[0]
@@ -74,9 +78,10 @@ def transcript(registry: Registry, target: Target, around: int, offset: int, lim
             raise NotFound(f"{target.id} has just been removed.")
         places = in_reading_order(places, partial(reading.message_times, database))
         offset, rows = choose_rows(places, target.row, around, offset, limit)
-        messages = messages_with_usage(database, target.agent.id, rows, price_table(registry.settings()))
+        by_row = messages_with_usage(database, target.agent.id, rows, price_table(registry.settings()))
+        messages = [by_row[row] for row in rows]
     focus = None if target.row is None else target.id
-    return Transcript(session=session, messages=[messages[row] for row in rows], offset=offset, focus=focus)
+    return Transcript(session=session, messages=messages, offset=offset, focus=focus)
 
 
 def choose_rows(

@@ -58,6 +58,8 @@ def read_messages(
 def _message(agent: str, row: Any, whole: bool) -> Message:
     _, uid, uuid, session_id, timestamp, role, kind, content, rest, thread, *more = row
     tool_name, tool_action, call_id, is_error, path, line = more
+    if not isinstance(content, str):  # here, while it can still be put down to the file
+        raise TypeError(f"The message {uid!r} has no text.")
     return Message(
         id=uid,
         uuid=uuid,

@@ -15,13 +15,13 @@ import msgspec
 from msgspec import Struct
 
 from tellback.agents.registry import Registry
-from tellback.indexing.lines import pure_path
 from tellback.indexing.sieve import Sieve
 from tellback.indexing.tombstones import load_tombstones
 from tellback.models import RestoreReport
 from tellback.readers.base import BadRecord
 from tellback.readers.decoding import decode
 from tellback.readers.streams import open_log
+from tellback.readers.written_paths import pure_path
 from tellback.store import logs
 from tellback.transfer.resuming import Codex, is_plain
 from tellback.transfer.versions import Restored, Version, read_version, to_restore

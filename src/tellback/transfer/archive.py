@@ -167,7 +167,7 @@ def _read_manifest(file: Path, data: bytes, folder: Path) -> Manifest:
         )
     # Once unpacked, and once more as the agent.
     if 2 * size > shutil.disk_usage(folder).free:
-        raise Refused(file, f"it needs {2 * size >> 20:,} MB of free disk", "free some space")
+        raise Refused(file, f"it needs {(2 * size >> 20) + 1:,} MB of free disk", "free some space")
     return manifest
 
 

@@ -14,13 +14,13 @@ from tellback.errors import AgentUnavailable, NotFound, TellbackError
 from tellback.files import make_private_folder, write_atomically
 from tellback.indexing import copies
 from tellback.indexing.batch import batch_for
-from tellback.indexing.lines import pure_path
 from tellback.indexing.replay import replay_unread_copies
 from tellback.indexing.run import Run, as_text
 from tellback.indexing.sieve import Sieve
 from tellback.indexing.tombstones import load_tombstones
 from tellback.models import RestoreReport, Session
 from tellback.readers.streams import chunks
+from tellback.readers.written_paths import pure_path
 from tellback.settings import Source
 from tellback.store import history, logs, reading
 from tellback.store.logs import LogRow

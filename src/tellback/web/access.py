@@ -19,6 +19,7 @@ from fastapi.responses import RedirectResponse
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from tellback.addresses import is_loopback
 from tellback.errors import InvalidInput
 from tellback.files import locked, write_atomically
 from tellback.web import dashboard
@@ -69,13 +70,6 @@ def host_name(header: str) -> str | None:
     """Without its port or brackets."""
     match = _HOST.fullmatch(header.lower())
     return (match[1] or match[2]) if match else None
-
-
-def is_loopback(name: str) -> bool:
-    if name in ("localhost", "127.0.0.1"):
-        return True
-    address = _address(name)
-    return address is not None and address.is_loopback
 
 
 def library_token(home: Path) -> str:

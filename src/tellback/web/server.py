@@ -15,9 +15,10 @@ from pathlib import Path
 import uvicorn
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from tellback.addresses import is_loopback
 from tellback.errors import InvalidInput, TellbackError
 from tellback.library import Library
-from tellback.web.access import Access, host_name, is_loopback, library_token
+from tellback.web.access import Access, host_name, library_token
 from tellback.web.api.limits import LARGEST_BODY
 from tellback.web.app import create_app
 from tellback.web.errors import json_error

@@ -42,7 +42,9 @@ def _rebuilt_line(report: IndexReport) -> Line:
 
 
 def _problem_lines(report: IndexReport) -> Iterator[Line]:
-    yield Line((f"! Skipped what could not be read ({counted(report.problem_count, 'problem')}):", "yellow"))
+    yield Line(
+        (f"! Some of it could not be read or stored ({counted(report.problem_count, 'problem')}):", "yellow")
+    )
     for problem in report.problems[:_FIRST_FEW]:
         place = problem.file if problem.line is None else f"{problem.file}:{problem.line}"
         yield Line((f"{one_line(place)}: ", "dim"), one_line(problem.reason), margin="  ", fit="whole")

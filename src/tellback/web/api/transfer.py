@@ -97,7 +97,8 @@ async def import_agent(
             raise InvalidInput("The body was cut short; send it again.") from None
         except TellbackError as error:
             kind = InvalidInput if isinstance(error, Refused | InvalidInput) else TellbackError
-            raise kind(str(error).replace(str(file), "the uploaded file")) from None
+            told = str(error).replace(str(file), "the uploaded file")
+            raise kind(told[:1].upper() + told[1:]) from None
 
 
 @contextmanager
