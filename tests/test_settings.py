@@ -6,8 +6,9 @@ import time
 import pytest
 from support.stored import contents
 
-from tellback import InvalidInput
+from tellback import InvalidInput, LocalConversationStore
 from tellback.agents.folder import read_config
+from tellback.chat.assistant import Assistant
 from tellback.chat.config import FILE, load_config
 from tellback.settings import load_settings
 from tellback.times import parse_range
@@ -75,14 +76,18 @@ def test_a_typed_source_may_start_at_home_or_on_another_system(library, home, lo
 )
 def test_the_assistants_file_names_a_near_miss(home, document, meant):
     (home / FILE).write_text(json.dumps(document))
-    with pytest.raises(InvalidInput, match=f"did you mean '{meant}'"):
-        load_config(home / FILE, home)
+    with pytest.warns(UserWarning, match=f"did you mean '{meant}'"):
+        LocalConversationStore.from_config(home / FILE).close()
+    notices = []
+    with Assistant(load_config(home / FILE, home), notify=notices.append):
+        assert [f"did you mean '{meant}'" in notice for notice in notices] == [True]
 
 
 def test_the_assistants_file_may_hold_other_programs_keys(home):
     document = {"jack": {}, "llm": {"models": [], "model": None, "api": None, "temperature": 0}}
     (home / FILE).write_text(json.dumps(document | {"voice": {"whisper": {"language": None}}}))
     config = load_config(home / FILE, home)
+    assert not config.doubts
     assert (config.llm.api, load_voice(config).settings.whisper.language) == ("auto", None)
 
 

@@ -188,11 +188,14 @@ def changing_settings(home: Path) -> Iterator[Settings]:
             write_json(home / "config.json", after)
 
 
-def parse_settings(document: object, shape: type[T], path: Path, *, is_shared: bool = False) -> T:
-    """Name what is mistyped, at any depth. A shared file also holds the keys of other programs."""
+def parse_settings(document: object, shape: type[T], path: Path, doubts: list[str] | None = None) -> T:
+    """Name what is mistyped, at any depth.
+
+    Give `doubts` for a file that other programs share: unknown keys pass, and likely typos are added there.
+    """
     try:
-        _check(document, shape, is_shared)
-        values = _without_nulls(document, shape) if is_shared else document
+        _check(document, shape, doubts)
+        values = document if doubts is None else _without_nulls(document, shape)
         return msgspec.convert(values, shape, strict=False)
     except InvalidInput as error:
         raise InvalidInput(f"{path} has {error}") from None
@@ -200,26 +203,23 @@ def parse_settings(document: object, shape: type[T], path: Path, *, is_shared: b
         raise InvalidInput(f"{path} has a wrong value: {error}.") from None
 
 
-def _check(value: object, shape: Any, is_shared: bool) -> None:
+def _check(value: object, shape: Any, doubts: list[str] | None) -> None:
     if isinstance(value, str):
         _check_text(value, shape)
     elif get_origin(shape) is UnionType:
-        _check(value, get_args(shape)[0], is_shared)
+        _check(value, get_args(shape)[0], doubts)
     elif get_origin(shape) in (list, dict):
         for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-            _check(item, get_args(shape)[-1], is_shared)
+            _check(item, get_args(shape)[-1], doubts)
     elif isinstance(value, dict) and isinstance(shape, type) and issubclass(shape, Struct):
         known = _field_types(shape)
         for name, item in value.items():
             if name in known:
-                _check(item, known[name], is_shared)
-            elif not is_shared:
+                _check(item, known[name], doubts)
+            elif doubts is None:
                 raise InvalidInput(f"an unknown setting {name!r}; {_advice(name, known)}")
             elif meant := _nearest(name, known.keys() - value.keys(), _SURELY_A_TYPO):
-                raise InvalidInput(
-                    f"an unknown setting {name!r}; did you mean {meant!r}? "
-                    f"If it is another program's, set {meant!r} too, to null for its default."
-                )
+                doubts.append(f"the setting {name!r} is passed over; did you mean {meant!r}?")
 
 
 def _check_text(text: str, shape: Any) -> None:

@@ -3,6 +3,7 @@
 import os
 import socket
 import uuid
+import warnings
 from pathlib import Path
 from typing import Self
 
@@ -68,7 +69,10 @@ class LocalConversationStore:
     @classmethod
     def from_config(cls, config: PathLike | None = None, *, home: PathLike | None = None) -> Self:
         """As `voice_assistant_config.json` says: this one, else the current folder's, else the home's."""
-        return cls._configured(load_config(None if config is None else Path(config), _home(home)))
+        loaded = load_config(None if config is None else Path(config), _home(home))
+        for doubt in loaded.doubts:
+            warnings.warn(doubt, stacklevel=2)
+        return cls._configured(loaded)
 
     def __enter__(self) -> Self:
         return self
