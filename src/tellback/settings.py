@@ -203,32 +203,32 @@ def parse_settings(document: object, shape: type[T], path: Path, doubts: list[st
         raise InvalidInput(f"{path} has a wrong value: {error}.") from None
 
 
-def _check(value: object, shape: Any, doubts: list[str] | None) -> None:
+def _check(value: object, shape: Any, doubts: list[str] | None, key: str = "") -> None:
     if isinstance(value, str):
-        _check_text(value, shape)
+        _check_text(value, shape, key)
     elif get_origin(shape) is UnionType:
-        _check(value, get_args(shape)[0], doubts)
+        _check(value, get_args(shape)[0], doubts, key)
     elif get_origin(shape) in (list, dict):
         for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-            _check(item, get_args(shape)[-1], doubts)
+            _check(item, get_args(shape)[-1], doubts, key)
     elif isinstance(value, dict) and isinstance(shape, type) and issubclass(shape, Struct):
         known = _field_types(shape)
         for name, item in value.items():
             if name in known:
-                _check(item, known[name], doubts)
+                _check(item, known[name], doubts, name)
             elif doubts is None:
                 raise InvalidInput(f"an unknown setting {name!r}; {_advice(name, known)}")
             elif meant := _nearest(name, known.keys() - value.keys(), _SURELY_A_TYPO):
                 doubts.append(f"the setting {name!r} is passed over; did you mean {meant!r}?")
 
 
-def _check_text(text: str, shape: Any) -> None:
+def _check_text(text: str, shape: Any, key: str) -> None:
     if get_origin(shape) is Literal and text not in get_args(shape):
-        raise InvalidInput(f"a wrong value: {text!r}; {_advice(text, get_args(shape))}")
+        raise InvalidInput(f"a wrong value for {key!r}: {text!r}; {_advice(text, get_args(shape))}")
     if _UNESCAPED_PATH.match(text):
-        raise InvalidInput(f"a wrong value: {text!r}; {BACKSLASH_ADVICE}.")
+        raise InvalidInput(f"a wrong value for {key!r}: {text!r}; {BACKSLASH_ADVICE}.")
     if "\0" in text:
-        raise InvalidInput(f"a wrong value: {text!r} holds a NUL character.")
+        raise InvalidInput(f"a wrong value for {key!r}: {text!r} holds a NUL character.")
 
 
 def _advice(word: str, choices: Collection[str]) -> str:
