@@ -74,9 +74,12 @@ class Server:
                 process.wait(30)
 
     @contextmanager
-    def trip(self, *arguments):
-        """One end of a JackTrip link. With 32 bits some builds send only silence."""
-        command = ["jacktrip", *arguments, "-n", 1, "-q", 6, "-b", 16, "-z", "-D", "-J", "trip"]
+    def trip(self, name, *arguments):
+        """One end of a JackTrip link. With 32 bits some builds send only silence.
+
+        Each end needs its own name: JACK names a client's socket by that alone, whichever its server.
+        """
+        command = ["jacktrip", *arguments, "-n", 1, "-q", 6, "-b", 16, "-z", "-D", "-J", name]
         with running(command, self.folder / f"{self.name}-trip.log", {"JACK_DEFAULT_SERVER": self.name}):
             yield
 

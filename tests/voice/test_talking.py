@@ -86,14 +86,14 @@ def test_only_the_host_addressed_answers_across_jacktrip(tmp_path, request):
         # Each host hears the person and the other host. The person hears both.
         ports = {"inputs": ["person:mouth", "trip:receive_1"], "outputs": ["person:ear", "trip:send_1"]}
         studio = Host(tmp_path / "studio", llm, wake=wake, jack=facing(near, name="studio", **ports))
-        ports = {"inputs": ["trip:receive_1"], "outputs": ["trip:send_1"]}
+        ports = {"inputs": ["back:receive_1"], "outputs": ["back:send_1"]}
         attic = Host(tmp_path / "attic", llm, wake=wake, jack=facing(far, name="attic", **ports))
         for host in (studio, attic):
             stack.enter_context(host.started())
         for host in (studio, attic):
             host.wait_for(LISTENING)
-        stack.enter_context(near.trip("-s", "-B", 24464))
-        stack.enter_context(far.trip("-c", "127.0.0.1", "-B", 24465, "-P", 24464))
+        stack.enter_context(near.trip("trip", "-s", "-B", 24464))
+        stack.enter_context(far.trip("back", "-c", "127.0.0.1", "-B", 24465, "-P", 24464))
         near.connect("person:mouth", "trip:send_1")
         near.connect("trip:receive_1", "person:ear")
         for host in (studio, attic):
