@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -79,24 +80,27 @@ def test_an_empty_library_adopts_the_standard_folders_and_keeps_up(home):
 @pytest.mark.skipif(not Path("/proc/self/task").is_dir(), reason="finds child processes in /proc")
 @pytest.mark.parametrize("command", ["mcp", "watch"])
 def test_it_follows_the_logs_and_leaves_no_process(shop, library, command):
-    def children():
-        lists = Path(f"/proc/{process.pid}/task").glob("*/children")
-        return [child for each in lists for child in each.read_text().split()]
+    def find_worker():
+        """Not any child: `watch` runs git first. Threads and children may end while they are read."""
+        for each in Path(f"/proc/{process.pid}/task").glob("*/children"):
+            with suppress(OSError):
+                for child in each.read_text().split():
+                    if b"background.worker" in Path(f"/proc/{child}/cmdline").read_bytes():
+                        return child
+        return None
 
     with subprocess.Popen([*COMMAND, command], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         try:
-            wait_until(children, "the worker")
+            worker = wait_until(find_worker, "the worker")
             shop.reply("A pelican came by.")
             wait_until(lambda: library.search("pelican", type="keyword"), "the new message")
-            workers = children()
             if command == "watch":
                 process.send_signal(signal.SIGTERM)
             assert process.communicate(timeout=60)[0] == b""
         finally:
             process.kill()
     assert process.returncode == 0
-    assert workers
-    assert not any(Path(f"/proc/{worker}").exists() for worker in workers)
+    assert not Path(f"/proc/{worker}").exists()
 
 
 def check_with_inspector(target, options, shop):
