@@ -1,10 +1,10 @@
 """Settings files and dates as people save and type them."""
 
 import json
-import time
 
 import pytest
 from support.stored import contents
+from support.zones import time_zone
 
 from tellback import InvalidInput, LocalConversationStore
 from tellback.agents.folder import read_config
@@ -93,11 +93,8 @@ def test_the_assistants_file_may_hold_other_programs_keys(home):
 
 @pytest.fixture
 def in_india():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TZ", "IST-5:30")
-        time.tzset()
+    with time_zone("IST-5:30"):
         yield
-    time.tzset()
 
 
 @pytest.mark.usefixtures("in_india")

@@ -1,11 +1,11 @@
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
+from support.zones import time_zone
 
 from tellback import LocalConversationStore, TellbackError
 
@@ -37,14 +37,9 @@ def history(host):
 
 
 @pytest.fixture
-def far_east(monkeypatch):
-    if not hasattr(time, "tzset"):
-        pytest.skip("needs a time zone that can be set")
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "EAST-9")
-        time.tzset()
+def far_east():
+    with time_zone("EAST-9"):
         yield
-    time.tzset()
 
 
 @pytest.mark.usefixtures("far_east")
