@@ -55,7 +55,7 @@ def command(
             lines += [Line(), suggestion("Try:", "search", "what did we decide")]
             if was_empty and (sha := _explained_commit(library)):
                 lines.append(suggestion("And:", "why", sha[:8]))
-        elif all(each.status == "ready" and not each.sessions for each in library.agents()):
+        elif _holds_nothing(library):
             lines += no_logs_lines(paths)
         elif rebuild:
             lines.append(Line("The rebuild indexed no messages."))
@@ -63,6 +63,13 @@ def command(
             where = ", ".join(map(str, paths)) or "the sources that Tellback follows"
             lines.append(Line(f"No new messages in {where}."))
     output.print_lines(lines)
+
+
+def _holds_nothing(library: "Library") -> bool:
+    """Sessions are asked for first, since describing the agents adds up all their usage."""
+    return not library.sessions(limit=1).total and all(
+        each.status == "ready" and not each.sessions for each in library.agents()
+    )
 
 
 def _explained_commit(library: "Library") -> str | None:

@@ -7,7 +7,6 @@ a pipe gets the bare text, and never pays for importing rich.
 import codecs
 import io
 import shlex
-import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Literal, TextIO
@@ -75,10 +74,7 @@ def print_table(
     widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
     figures = sum(width + 2 for width, heading in zip(widths[1:], headings[1:], strict=True) if heading)
     # In a narrower window rich would drop the names, so there the rows run over instead.
-    if (
-        sys.stdout.isatty()
-        and figures + min(widths[0], _NARROWEST_NAME) <= shutil.get_terminal_size().columns
-    ):
+    if sys.stdout.isatty() and figures + min(widths[0], _NARROWEST_NAME) <= _window_width():
         from tellback.cli import terminal
 
         terminal.print_table(headings, cells, align, has_total)
@@ -90,6 +86,12 @@ def print_table(
         )
         for row in (headings, *cells)
     )
+
+
+def _window_width() -> int:
+    import shutil  # it loads three compressors, which most commands need not pay for
+
+    return shutil.get_terminal_size().columns
 
 
 def print_text(text: str) -> None:
