@@ -109,6 +109,22 @@ def test_a_read_only_library_is_named_and_can_be_read(scenario):
     with_own_mounts(use)
 
 
+def test_indexing_news_into_a_read_only_library_fails(library, log):
+    log.prompt("otters")
+    library.index(log.path, embed=False)
+    library.close()
+
+    def use():
+        mount("--bind", "-o", "ro", library.home, library.home)
+        assert library.index(embed=False).messages == 0
+        log.prompt("badgers")
+        with pytest.raises(TellbackError, match="read-only"):
+            library.index(embed=False)
+        assert not library.refresh()
+
+    with_own_mounts(use)
+
+
 def test_a_library_without_the_right_to_write_can_be_read(library, log, tmp_path):
     scenario = Scenario(library.home, log, tmp_path)
     leave_in_journal(scenario.home)

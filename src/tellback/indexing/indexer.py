@@ -1,8 +1,10 @@
 """Brings agents up to date with their sources, until keyword search has everything."""
 
+import os
 from collections.abc import Sequence
 
 from tellback.agents.registry import Registry
+from tellback.errors import AgentUnavailable
 from tellback.indexing.plan import Plan
 from tellback.indexing.planner import Planner
 from tellback.indexing.run import OutOfTime, Run
@@ -34,6 +36,9 @@ def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, th
 def _index_jobs(registry: Registry, plan: Plan, run: Run) -> None:
     from tellback.indexing.jobs import index_agent
 
+    # One read-only agent is a problem to report. With no other, the whole run has failed.
+    if not any(os.access(agent.path, os.W_OK) for agent in [*plan.jobs, *registry.agents()]):
+        raise AgentUnavailable(f"The library {registry.home} is read-only; make it writable.", "read_only")
     if len(plan.jobs) > 1 and not run.is_hurried:
         from tellback.indexing.parallel import children_wanted, index_in_parallel
 
