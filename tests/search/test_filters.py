@@ -1,22 +1,11 @@
-import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from support.claude_logs import ClaudeLog
 from support.stored import found
+from support.zones import time_zone
 
 from tellback import InvalidInput, NotFound
-
-
-@pytest.fixture
-def time_zone(monkeypatch):
-    def set_zone(name):
-        monkeypatch.setenv("TZ", name)
-        time.tzset()
-
-    yield set_zone
-    monkeypatch.undo()
-    time.tzset()
 
 
 @pytest.mark.parametrize("type", ["keyword", "semantic", "hybrid"])
@@ -37,14 +26,14 @@ def test_a_narrow_filter_still_fills_the_page(library, logs, log, type):
         assert [hit.session_id for hit in hits] == [quiet.session_id] * 5
 
 
-def test_until_includes_its_day_in_the_local_time_zone(library, logs, time_zone):
+def test_until_includes_its_day_in_the_local_time_zone(library, logs):
     for name, start in (("late", "2026-01-31T23:30:00Z"), ("next", "2026-02-01T00:30:00Z")):
         ClaudeLog(logs / f"{name}.jsonl", start=start).prompt(f"note {name}")
     library.index(logs, embed=False)
-    time_zone("UTC")
-    assert found(library, "note", until="2026-01-31") == ["note late"]
-    time_zone("EST5")
-    assert len(found(library, "note", until="2026-01-31")) == 2
+    with time_zone("UTC"):
+        assert found(library, "note", until="2026-01-31") == ["note late"]
+    with time_zone("EST5"):
+        assert len(found(library, "note", until="2026-01-31")) == 2
 
 
 def test_relative_dates(library, logs):

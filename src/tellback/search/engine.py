@@ -114,6 +114,8 @@ class Engine:
         revisions = [part.messages.revision for part in parts]
         with self._corpus_lock:
             kept = self._corpora.pop(agents, None)
+            if kept is None:
+                self._held.drop_removed()
             if kept is None or kept[0] != revisions:
                 kept = revisions, Corpus([part.messages for part in parts])
             self._corpora[agents] = kept

@@ -1,5 +1,6 @@
 """What is kept in memory of each agent between searches, until the agent changes."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -54,6 +55,12 @@ class Held:
             held = HeldVectors(revision, stored, stored.data.sum(axis=0, dtype=np.int32))
             self._vectors[database.path] = held
         return held
+
+    def drop_removed(self) -> None:
+        """Free what is held of agents that are gone."""
+        for held in (self._messages, self._vectors):
+            for path in [path for path in list(held) if not os.path.exists(path)]:
+                held.pop(path, None)
 
     def postings(
         self, database: Database, held: HeldMessages, wanted: Sequence[keywords.Lookup]
