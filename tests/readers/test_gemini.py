@@ -2,6 +2,7 @@ import hashlib
 import json
 
 import pytest
+from support.keeping import all_bytes, unpack
 from support.needs import real_logs
 from support.stored import contents, query
 
@@ -69,7 +70,7 @@ def test_the_folder_comes_from_a_side_file(chats, library, name, text):
     ],
 )
 def test_or_else_from_the_chat(chats, read_log, line, cwd):
-    session = read_log(GeminiReader, write(chats / "session-a.jsonl", line))[0]
+    session = read_log(GeminiReader, write(chats / "session-a.jsonl", line))[1]
     assert session == Session(session_id="chat-one", cwd=cwd, project=None if cwd else "shop")
 
 
@@ -116,3 +117,22 @@ def test_a_sandboxed_chat_is_found_and_its_output_unwrapped(home, library):
     write(chats / "session-a.jsonl", entry("1", "gemini", "", toolCalls=[call]))
     library.index(embed=False)
     assert query(library, "SELECT content FROM messages ORDER BY id") == [("ls",), ("Output: a.py",)]
+
+
+@pytest.mark.parametrize("way", ["forget", "export"])
+def test_a_chat_of_no_known_folder_can_be_left_out(chats, library, tmp_path, way):
+    write(chats / "session-a.jsonl", entry("1", "user", "Call Zorblax"))
+    write(
+        chats / "chat-one" / "b.jsonl",
+        entry("1", "user", "Find Zorblax"),
+        header={**HEADER, "sessionId": "b"},
+    )
+    library.index([chats], embed=False)
+    if way == "forget":
+        library.forget(session="chat-one")
+        library.index(embed=False)
+        folder = library.home
+    else:
+        file = library.export("shop", tmp_path / "a.tar.gz", exclude_sessions=["chat-one"]).file
+        folder = unpack(file, tmp_path / "sent")
+    assert b"zorblax" not in all_bytes(folder)

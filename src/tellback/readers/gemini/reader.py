@@ -74,6 +74,8 @@ class GeminiReader(Reader):
             project_hash = text_at(header.project_hash)
             state["hash"] = list(project_hash[:64].encode())  # as text it could be masked as a key
             yield from self._place(layout.registered_root(self.log, project_hash))
+            if "cwd" not in state:  # no other line names the session, and `forget` goes by its name
+                yield Session(session_id=self._session_id)
         yield from self._place(text_at(header.project_root))
         for entry in header.messages or ():
             for record in self._entry(entry):
