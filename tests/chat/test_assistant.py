@@ -97,6 +97,54 @@ def test_half_an_answer_is_not_stored(model, ask, is_ollama, ending, message):
     assert stored() == ["why?"]
 
 
+def test_an_answer_that_the_server_gave_up_is_not_stored(model, ask):
+    model.is_ollama, model.ending = False, "abort"
+    with pytest.raises(TellbackError, match="broke off"):
+        ask("why?")
+    assert stored() == ["why?"]
+
+
+def test_roles_alternate_after_an_unanswered_question(model, ask):
+    earlier("one", "two", "unanswered")
+    with LocalConversationStore() as store:
+        store.add_message("system", "Be brief.")
+    ask("why?")
+    roles = [message["role"] for message in model.requests[-1]["messages"]]
+    assert roles == ["system", "user", "assistant", "user"]
+    assert model.texts()[0].endswith("Be brief.")
+    assert model.texts()[1:] == ["one", "two", "unanswered\n\nwhy?"]
+
+
+@pytest.mark.parametrize("failure", [(429, "Too many tokens this minute"), (504, "It took too long")])
+def test_a_busy_server_costs_no_history(model, ask, failure):
+    earlier("one", "two")
+    model.failure = failure
+    with pytest.raises(TellbackError, match=failure[1]):
+        ask("why?")
+    model.failure = None
+    ask("well?")
+    assert model.texts()[1:3] == ["one", "two"]
+
+
+def test_a_window_too_large_for_the_memory_is_named(model, ask):
+    model.failure = (500, "model requires more system memory (7 GiB) than is available (5 GiB)")
+    with pytest.raises(TellbackError, match=r"7 GiB.*8,192 tokens.*llm\.context_window"):
+        ask("why?")
+
+
+def test_a_models_refusal_is_its_answer(model, ask):
+    model.is_ollama, model.field, model.pieces = False, "refusal", ["I cannot help with that."]
+    assert ask("why?") == "I cannot help with that."
+
+
+@pytest.mark.parametrize(("scheme", "key"), [("https", "letmein"), ("http", "")])
+def test_openais_key_never_travels_in_the_clear(configure, monkeypatch, library, scheme, key):
+    monkeypatch.setenv("OPENAI_API_KEY", "letmein")
+    path = configure(llm={"url": f"{scheme}://api.openai.com/v1"})
+    with closing(Endpoint(load_config(path, library.home))) as endpoint:  # it connects only when asked
+        assert endpoint.key == key
+
+
 def test_an_answer_that_ran_out_of_room_is_marked(model, ask, notices):
     model.ending = "length"
     ask("why?")

@@ -15,7 +15,11 @@ class Script:
         self.tokens_per_word = 1
         self.pieces = ["An ", "answer."]
         self.ending = "stop"
-        """Or `length`, `drop`, `error`, `garbage` or `hang`."""
+        """Or `length`, `abort`, `drop`, `error`, `garbage` or `hang`."""
+        self.field = "content"
+        """Where an OpenAI-compatible server puts the pieces."""
+        self.failure = None
+        """The status and the text with which every prompt is turned away."""
         self.requests = []
         self.keys = []
         self.refusals = 0
@@ -45,6 +49,8 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path == "/api/show":
             about = {"general.architecture": "llama", "llama.context_length": script.window}
             return self._send(200, {"model_info": about})
+        if script.failure:
+            return self._send(script.failure[0], {"error": script.failure[1]})
         size = sum(len(each["content"].split()) for each in request["messages"]) * script.tokens_per_word
         if size > script.window:
             script.refusals += 1
@@ -62,7 +68,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write((f"{text}\n" if is_native else f"data: {text}\n\n").encode())
 
         for piece in script.pieces:
-            write({"message": {"content": piece}}, {"choices": [{"delta": {"content": piece}}]})
+            write({"message": {"content": piece}}, {"choices": [{"delta": {script.field: piece}}]})
         if script.ending == "hang":
             script.release.wait(60)
         elif script.ending == "error":

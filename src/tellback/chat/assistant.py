@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
 from datetime import datetime
 from functools import cached_property
+from itertools import groupby
 from typing import Self
 
 from tellback.chat import window
@@ -216,8 +217,16 @@ class Assistant:
         )
 
     def _prompt(self, history: list[ChatMessage], last: str) -> Prompt:
+        """Many chat templates refuse a late system message, or two questions in a row.
+
+        Every question whose answer failed or was stopped is followed by another, so such turns are joined.
+        """
         turns = [("system", self._instructions), *((m.role, m.content) for m in history), ("user", last)]
-        return [{"role": role, "content": content} for role, content in turns]
+        turns.sort(key=lambda turn: turn[0] != "system")
+        return [
+            {"role": role, "content": "\n\n".join(content for _, content in run)}
+            for role, run in groupby(turns, key=lambda turn: turn[0])
+        ]
 
     def _question_too_long(self, question: ChatMessage) -> TellbackError:
         return TellbackError(

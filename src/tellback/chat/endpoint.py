@@ -128,7 +128,8 @@ def _parse(text: str) -> httpx.URL:
 
 
 def _key(config: AssistantConfig, url: httpx.URL) -> str:
-    name = config.llm.api_key_env or ("OPENAI_API_KEY" if url.host == "api.openai.com" else None)
+    is_openai = (url.scheme, url.host) == ("https", "api.openai.com")
+    name = config.llm.api_key_env or ("OPENAI_API_KEY" if is_openai else None)
     if name is None:
         return ""
     key = os.environ.get(name, "").strip()

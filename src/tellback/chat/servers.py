@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from tellback.chat.config import AssistantConfig
 from tellback.chat.endpoint import Endpoint, Refused
@@ -17,6 +17,9 @@ _UNKNOWN_WINDOW = 4096
 # Beyond the history: the instructions, the question, the answer, and estimates that fall short.
 _WINDOW_MARGIN = 2048
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|too long|too many tokens", re.IGNORECASE)
+# With these, "too many tokens" is a rate limit, and "too long" a wait.
+_TRANSIENT_STATUSES = (408, 429, 502, 503, 504)
+_NO_MEMORY = re.compile(r"out of memory|more system memory", re.IGNORECASE)
 
 
 class PromptTooLong(TellbackError):
@@ -79,7 +82,7 @@ def _understood(endpoint: Endpoint) -> Iterator[None]:
     try:
         yield
     except Refused as error:
-        if _TOO_LONG.search(str(error)):
+        if error.status not in _TRANSIENT_STATUSES and _TOO_LONG.search(str(error)):
             raise PromptTooLong(str(error)) from None
         raise
     except TellbackError:
@@ -127,10 +130,7 @@ class Ollama:
 
     def answer(self, prompt: Prompt) -> Iterator[str | Ending]:
         with _understood(self._endpoint):
-            for line in self._endpoint.lines(
-                "/api/chat", self._request(prompt, self._config.llm.answer_tokens)
-            ):
-                part = self._endpoint.parse(line)
+            for part in self._chat(prompt, self._config.llm.answer_tokens):
                 if text := part.get("message", {}).get("content"):
                     yield str(text)
                 if part.get("done"):
@@ -144,8 +144,19 @@ class Ollama:
 
     def read_ahead(self, prompt: Prompt) -> None:
         with _understood(self._endpoint):
-            for line in self._endpoint.lines("/api/chat", self._request(prompt, 1)):
-                self._endpoint.parse(line)
+            list(self._chat(prompt, 1))
+
+    def _chat(self, prompt: Prompt, answer_tokens: int | None) -> Iterator[dict[str, Any]]:
+        try:
+            for line in self._endpoint.lines("/api/chat", self._request(prompt, answer_tokens)):
+                yield self._endpoint.parse(line)
+        except Refused as error:
+            if not _NO_MEMORY.search(str(error)):
+                raise
+            # The same model may run well under `ollama run`, whose window is far smaller.
+            raise TellbackError(
+                f"{error} A window of {self.window:,} tokens was asked for; lower llm.context_window."
+            ) from None
 
     def _request(self, prompt: Prompt, answer_tokens: int | None) -> dict[str, object]:
         minutes = min(self._config.session.inactivity_timeout_minutes, 525_600)
@@ -190,10 +201,13 @@ class OpenAICompatible:
                     break
                 part = self._endpoint.parse(data)
                 for choice in part.get("choices") or ():
-                    if text := (choice.get("delta") or {}).get("content"):
+                    delta, reason = choice.get("delta") or {}, choice.get("finish_reason")
+                    if text := delta.get("content") or delta.get("refusal"):
                         yield str(text)
-                    is_complete |= bool(choice.get("finish_reason"))
-                    ending.ran_out_of_room |= choice.get("finish_reason") in ("length", "content_filter")
+                    if reason in ("abort", "error"):  # vLLM's, for an answer that it gave up
+                        raise self._endpoint.broke_off()
+                    is_complete |= bool(reason)
+                    ending.ran_out_of_room |= reason in ("length", "content_filter")
                 if usage := part.get("usage"):
                     ending.prompt_tokens = int(usage.get("prompt_tokens") or 0)
                     ending.answer_tokens = int(usage.get("completion_tokens") or 0)
