@@ -151,6 +151,41 @@ def test_a_service_that_is_down_costs_and_loses_nothing(library, settings, dead_
     assert str(dead_port) in status.last_error
 
 
+def test_a_rate_limit_is_named_and_costs_nothing(library, settings, model, monkeypatch):
+    library.add_memory("Storage", STORAGE)
+    library.graph_send()  # which imports Graphiti as the product does
+    from graphiti_core.llm_client.client import LLMClient
+
+    monkeypatch.setattr(LLMClient._generate_response_with_retry.retry, "wait", lambda state: 0)
+    spent = library.graph_status().tokens_today
+    model.refuses, model.error_status = {"ExtractedEntities"}, 429
+    library.add_memory("Caching", CACHING)
+    status = library.graph_send()
+    assert (status.waiting, status.tokens_today) == (1, spent)
+    assert f"{model.url} failed (429)" in status.last_error
+
+
+def test_a_model_on_this_machine_is_not_reached_through_a_proxy(library, settings, dead_port, monkeypatch):
+    for name in ("http_proxy", "HTTP_PROXY"):
+        monkeypatch.setenv(name, f"http://127.0.0.1:{dead_port}")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    library.add_memory("Storage", STORAGE)
+    assert library.graph_send().sent == 1
+
+
+def test_only_openai_is_sent_no_max_tokens(library, settings, model, monkeypatch):
+    library.add_memory("Storage", STORAGE)
+    library.graph_send()
+    assert "max_tokens" in model.requests[0]
+    model.requests.clear()
+    # The scripted model goes by OpenAI's name, and is still reached at its own address.
+    monkeypatch.setattr("tellback.graph.client._OPENAI_HOST", "127.0.0.1")
+    library.add_memory("Caching", CACHING)
+    assert library.graph_send().sent == 2
+    assert "max_tokens" not in "".join(model.requests)
+
+
 def test_search_uses_local_episodes_while_the_graph_is_down(library, settings, dead_port):
     library.add_memory("Storage", STORAGE)
     library.graph_send()

@@ -18,6 +18,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.keys = set()
         self.refuses = set()
         """The names of the JSON schemas that it answers with an error."""
+        self.error_status = 500
 
     def answer(self, schema, prompt):
         names = [name for name in NAMES if name in prompt]
@@ -50,7 +51,7 @@ class _Handler(BaseHTTPRequestHandler):
             texts = [request["input"]] if isinstance(request["input"], str) else request["input"]
             answer = {"data": [{"index": n, "embedding": _vector(text)} for n, text in enumerate(texts)]}
         elif (schema := request["response_format"]["json_schema"]["name"]) in self.server.refuses:
-            status, answer = 500, {"error": {"message": "out of order"}}
+            status, answer = self.server.error_status, {"error": {"message": "out of order"}}
         else:
             message = {"role": "assistant", "content": json.dumps(self.server.answer(schema, body))}
             answer = {"choices": [{"index": 0, "finish_reason": "stop", "message": message}]}

@@ -19,10 +19,12 @@ from graphiti_core.driver.neo4j_driver import Neo4jDriver
 from graphiti_core.edges import EntityEdge
 from graphiti_core.embedder.openai import OpenAIEmbedder, OpenAIEmbedderConfig
 from graphiti_core.llm_client.config import LLMConfig
+from graphiti_core.llm_client.errors import RateLimitError
 from graphiti_core.llm_client.openai_generic_client import OpenAIGenericClient
 from graphiti_core.nodes import EpisodeType, EpisodicNode
 from graphiti_core.search.search_config_recipes import NODE_HYBRID_SEARCH_RRF
 
+from tellback.addresses import is_loopback
 from tellback.errors import GraphUnavailable
 from tellback.graph.status import MOST_CHARACTERS_SENT
 from tellback.masking import mask
@@ -32,6 +34,7 @@ from tellback.times import now, parse_timestamp
 
 T = TypeVar("T")
 
+_OPENAI_HOST = "api.openai.com"
 _QUICK_SECONDS = 15.0
 _EXTRACTION_SECONDS = 900.0
 # Graphiti cuts each vector to this length, and by default to 1,024.
@@ -47,9 +50,16 @@ class _Model(OpenAIGenericClient):
         self.billable += 1
         try:
             return await super().generate_response(*arguments, **options)
-        except (openai.APIConnectionError, openai.APIStatusError) as error:
+        except (openai.APIConnectionError, openai.APIStatusError, RateLimitError) as error:
             self.billable -= not isinstance(error, openai.APITimeoutError)
             raise
+
+    async def _generate_response(
+        self, messages: Any, response_model: Any = None, max_tokens: Any = None, *rest: Any, **options: Any
+    ) -> dict[str, Any]:
+        if self.client.base_url.host == _OPENAI_HOST:
+            max_tokens = openai.omit  # OpenAI's reasoning models refuse a request that has it
+        return await super()._generate_response(messages, response_model, max_tokens, *rest, **options)
 
 
 class Graph:
@@ -166,6 +176,11 @@ class Graph:
             what = getattr(error, "status_code", None) or "no answer"
             address = mask(str(error.request.url))[0]
             raise GraphUnavailable(f"Graphiti's model at {address} failed ({what}); check it.") from error
+        except RateLimitError as error:  # what Graphiti makes of its model's 429
+            address = mask(self._settings.llm.url)[0]
+            raise GraphUnavailable(
+                f"Graphiti's model at {address} failed (429); check the account's rate limit and credit."
+            ) from error
         except Exception as error:
             raise GraphUnavailable(
                 f"Graphiti failed ({type(error).__name__}); check the database at {self._settings.url}, "
@@ -206,4 +221,6 @@ def _driver(settings: GraphitiSettings, group: str) -> GraphDriver:
 def _endpoint(model: GraphModel) -> openai.AsyncOpenAI:
     # With no key at all, the client would send OPENAI_API_KEY to whatever the address is.
     key = os.environ[model.api_key_env] if model.api_key_env else "none"
-    return openai.AsyncOpenAI(base_url=model.url, api_key=key, max_retries=0)
+    # Text meant for this machine must not leave it through a proxy.
+    http = openai.DefaultAsyncHttpxClient(trust_env=not is_loopback(urlsplit(model.url).hostname or ""))
+    return openai.AsyncOpenAI(base_url=model.url, api_key=key, max_retries=0, http_client=http)
