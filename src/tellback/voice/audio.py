@@ -52,12 +52,12 @@ class LiveAudio(Audio):
     """Two queues between a sound system's callback and the rest. The callback only copies."""
 
     def __init__(self) -> None:
-        self._rate = HEARING_RATE
+        self._speaking_rate = HEARING_RATE
         self._heard: deque[Samples] = deque(maxlen=_BACKLOG_BLOCKS)
         self._unplayed: deque[Samples] = deque()
         self._playing = silence(0)
         self._last_fill = time.monotonic()
-        self._resampler = soxr.ResampleStream(self._rate, HEARING_RATE, 1)
+        self._resampler = soxr.ResampleStream(HEARING_RATE, HEARING_RATE, 1)
 
     def read(self) -> Samples:
         deadline = time.monotonic() + _GAP_SECONDS
@@ -70,7 +70,7 @@ class LiveAudio(Audio):
         return samples
 
     def play(self, sound: Sound) -> None:
-        self._unplayed.append(sound.at(self._rate))
+        self._unplayed.append(sound.at(self._speaking_rate))
 
     def finish_speaking(self, echo_seconds: float) -> None:
         while self._unplayed or len(self._playing):
@@ -80,10 +80,11 @@ class LiveAudio(Audio):
         time.sleep(echo_seconds)
         self._heard.clear()
 
-    def _begin(self, rate: int) -> None:
+    def _begin(self, *, input_rate: int, output_rate: int) -> None:
         """Call it before the callback starts. A server may come back with another rate."""
         self._drop_unplayed()
-        self._rate, self._resampler = rate, soxr.ResampleStream(rate, HEARING_RATE, 1)
+        self._speaking_rate = output_rate
+        self._resampler = soxr.ResampleStream(input_rate, HEARING_RATE, 1)
 
     def _drop_unplayed(self) -> None:
         self._unplayed.clear()

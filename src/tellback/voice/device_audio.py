@@ -17,10 +17,9 @@ class DeviceAudio(LiveAudio):
             ) from None
         self._streams: list[Any] = []
         try:
-            device = sounddevice.query_devices(kind="input" if listens else "output")
-            self._begin(int(device["default_samplerate"]))
-            form = {"samplerate": self._rate, "channels": 1, "dtype": "float32", "latency": "high"}
-            # Two streams, since the microphone and the speakers may be two cards with a clock each.
+            # Two streams, as the microphone and the speakers may be two cards, each with its clock and rate.
+            # Given no rate, a stream takes its own device's.
+            form = {"channels": 1, "dtype": "float32", "latency": "high"}
             self._streams.append(
                 sounddevice.OutputStream(callback=lambda block, *_: self._fill(block[:, 0]), **form)
             )
@@ -28,6 +27,8 @@ class DeviceAudio(LiveAudio):
                 self._streams.append(
                     sounddevice.InputStream(callback=lambda block, *_: self._take(block[:, 0]), **form)
                 )
+            rates = [round(stream.samplerate) for stream in self._streams]
+            self._begin(input_rate=rates[-1], output_rate=rates[0])
             for stream in self._streams:
                 stream.start()
         except (sounddevice.PortAudioError, ValueError) as error:

@@ -56,7 +56,7 @@ class JackAudio(LiveAudio):
         )
         self._client, self._is_lost = client, False
         self._input, self._output = client.inports.register("in"), client.outports.register("out")
-        self._begin(client.samplerate)
+        self._begin(input_rate=client.samplerate, output_rate=client.samplerate)
         client.set_process_callback(self._process)
         client.set_shutdown_callback(self._on_shutdown)
         client.activate()
@@ -89,14 +89,19 @@ class JackAudio(LiveAudio):
             wanted = [port.name for port in ports if port.is_physical][: 1 if own.is_input else 2]
             if not wanted:
                 return f"JACK has no sound card to {purpose}; name ports in voice.jack."
-        for name in wanted:
-            if name in names and not own.is_connected_to(name):
-                # A port cannot be connected until its client is active. The next round tries again.
-                with suppress(self._jack.JackError):
-                    own.connect(name)
-        if absent := [name for name in wanted if name not in names or not own.is_connected_to(name)]:
+        if absent := [name for name in wanted if not self._connect_port(own, name, names)]:
             return f"JACK has no port {', '.join(absent)} to {purpose}, only {', '.join(names) or 'none'}."
         return None
+
+    def _connect_port(self, own: Any, name: str, suitable: list[str]) -> bool:
+        """A port cannot be connected until its client is active. The next round tries again."""
+        with suppress(self._jack.JackError):
+            port = self._client.get_port_by_name(name)  # JACK also knows it by its aliases
+            if port.name in suitable:
+                if not own.is_connected_to(port):
+                    own.connect(port)
+                return True
+        return False
 
 
 def is_jack_running() -> bool:

@@ -1,12 +1,11 @@
 """Text to speech from a Wyoming server, such as Home Assistant's Piper."""
 
-import socket
-from typing import BinaryIO, cast
+import asyncio
 from urllib.parse import urlsplit
 
 import numpy as np
 from wyoming.audio import AudioChunk, AudioStop
-from wyoming.event import read_event, write_event
+from wyoming.client import AsyncTcpClient
 from wyoming.tts import Synthesize, SynthesizeVoice
 
 from tellback.voice.audio import Sound
@@ -23,27 +22,29 @@ class WyomingClient:
         self._voice = SynthesizeVoice(name=voice) if voice else None
 
     def synthesize(self, sentence: str) -> Sound:
-        address = urlsplit(self._url)
         try:
-            with (
-                socket.create_connection((address.hostname, address.port or 0), _WAIT_SECONDS) as connection,
-                cast(BinaryIO, connection.makefile("rwb")) as stream,
-            ):
-                write_event(Synthesize(sentence, voice=self._voice).event(), stream)
-                return _received(stream)
-        except (OSError, ValueError, KeyError, AttributeError) as error:
+            # Not the library's blocking calls, which swallow a Ctrl-C that comes while they wait.
+            return asyncio.run(asyncio.wait_for(self._exchange(sentence), _WAIT_SECONDS))
+        except (OSError, EOFError, ValueError, KeyError, AttributeError) as error:
+            reason = str(error) or f"no sound in {_WAIT_SECONDS} seconds"
             raise VoiceUnavailable(
-                f"The Wyoming server at {self._url} did not speak ({error}). "
+                f"The Wyoming server at {self._url} did not speak ({reason}). "
                 "Start it, or correct voice.piper.url."
             ) from None
 
     def close(self) -> None:
         pass
 
+    async def _exchange(self, sentence: str) -> Sound:
+        address = urlsplit(self._url)
+        async with AsyncTcpClient(address.hostname or "", address.port or 0) as client:
+            await client.write_event(Synthesize(sentence, voice=self._voice).event())
+            return await _received(client)
 
-def _received(stream: BinaryIO) -> Sound:
+
+async def _received(client: AsyncTcpClient) -> Sound:
     chunks: list[AudioChunk] = []
-    while (event := read_event(stream)) and not AudioStop.is_type(event.type):
+    while (event := await client.read_event()) and not AudioStop.is_type(event.type):
         if event.type == "error":
             raise ValueError(event.data.get("text"))
         if AudioChunk.is_type(event.type):
