@@ -125,6 +125,14 @@ def test_plans_recaps_and_notices(log, read):
     assert len(read(log, Usage)) == 1
 
 
+def test_talk_from_a_voice_call_is_the_same_in_both_spellings(log, read):
+    talk = {"uuid": "one", "isMeta": True, "origin": {"kind": "voice-call"}}
+    log.record({"type": "system", "subtype": "voice_call_talk", "content": "Drop Redis"}, **talk)
+    log.record({"type": "user", "message": {"role": "user", "content": "Drop Redis"}}, **talk)
+    first, second = read(log)
+    assert (first.key, first.kind, first.text) == (second.key, "injected", "Drop Redis")
+
+
 def test_noise_yields_nothing_and_news_is_counted(log, read):
     log.record({"type": "attachment", "attachment": {"type": "hook_success", "content": "ok"}})
     log.record({"type": "progress", "data": {"type": "hook_progress"}})

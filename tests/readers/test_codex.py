@@ -176,3 +176,32 @@ def test_a_text_that_codex_marks_as_its_own_is_no_prompt(logs, messages):
     log.message("user", "It is noon", "Drop Redis", "Now", internal_chat_message_metadata_passthrough=marks)
     found = [(message.kind, message.text) for message in messages(log)]
     assert found == [("injected", "It is noon"), ("prompt", "Drop Redis\nNow")]
+
+
+def test_a_voice_call_is_dialogue_and_a_fork_does_not_repeat_it(library, logs):
+    def speak(id, type, **fields):
+        log.record("realtime_item", {"id": id, "realtime_session_id": "call", "type": type, **fields})
+
+    log = CodexLog(logs)
+    handed_over = "<realtime_delegation>\n  <input>Drop Redis</input>\n</realtime_delegation>"
+    speak("1", "realtime_session_started")
+    log.prompt(handed_over)
+    speak("2", "transcript_segment", role="user", text=" Drop Redis")
+    speak("3", "frame", channels={"voice_transcript": {"role": "assistant", "text": "On it"}})
+    speak("4", "realtime_session_closed", outcome="ended")
+    CodexLog(logs, start=LATER, forked_from_id=log.session_id).replay(log)
+    library.index([logs], embed=False)
+    assert query(library, "SELECT role, kind, content FROM messages ORDER BY id") == [
+        ("user", "injected", handed_over),
+        ("user", "prompt", "Drop Redis"),
+        ("assistant", "reply", "On it"),
+    ]
+    assert not [finding for finding in library.doctor().findings if "realtime" in finding.problem]
+
+
+def test_what_another_agent_sends_is_no_prompt(logs, messages):
+    log = CodexLog(logs)
+    letter = {"author": "/root/scout", "recipient": "/root", "trigger_turn": False}
+    log.record("inter_agent_communication", {**letter, "content": "Redis is unused"})
+    log.record("inter_agent_communication", {**letter, "content": "", "encrypted_content": "gAAAA"})
+    assert [(message.kind, message.text) for message in messages(log)] == [("injected", "Redis is unused")]

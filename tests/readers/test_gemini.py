@@ -136,3 +136,10 @@ def test_a_chat_of_no_known_folder_can_be_left_out(chats, library, tmp_path, way
         file = library.export("shop", tmp_path / "a.tar.gz", exclude_sessions=["chat-one"]).file
         folder = unpack(file, tmp_path / "sent")
     assert b"zorblax" not in all_bytes(folder)
+
+
+def test_a_patch_for_the_model_leaves_what_was_said(chats, read_log):
+    patch = {"$patch": {"updates": [{"id": "1", "content": [{"text": "Why…"}]}], "removeIds": ["2"]}}
+    said = [entry("1", "user", "Why not?"), entry("2", "gemini", "Because")]
+    records = read_log(GeminiReader, write(chats / "session-a.jsonl", *said, patch))
+    assert records == read_log(GeminiReader, write(chats / "session-a.jsonl", *said))

@@ -70,6 +70,8 @@ class ClaudeCodeReader(Reader):
                 yield from self._queued_command(entry, entry.attachment)
         elif kind == "progress":
             yield from self._progress(entry)
+        elif kind == "system" and entry.subtype == "voice_call_talk":
+            yield from self._voice_call(entry)
         elif kind == "system":
             yield from self._system(entry)
         elif kind == "queue-operation":
@@ -120,6 +122,13 @@ class ClaudeCodeReader(Reader):
             nested.timestamp = nested.timestamp or line.timestamp
             nested.agent_id, nested.is_sidechain = data.agent_id, True
             yield from self._dialogue(nested)
+
+    def _voice_call(self, line: Line) -> Iterator[Record]:
+        """Claude Code gives the talk to the model as context, and says that it is not the user's input."""
+        turn = self._turn(line, "user", line.content)
+        turn.text_kind = "injected"
+        yield from self._session(line, turn)
+        yield from read_blocks(self.log, turn, blocks_of(line.content))
 
     def _system(self, line: Line) -> Iterator[Record]:
         if line.subtype not in ("away_summary", "local_command"):

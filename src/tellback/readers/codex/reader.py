@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from tellback.readers.base import BadRecord, Log, Reader, Sample
 from tellback.readers.codex import layout, schema, texts
 from tellback.readers.codex.lineage import Lineage
-from tellback.readers.codex.schema import Event, Item, Meta
+from tellback.readers.codex.schema import Event, Item, Meta, Speech
 from tellback.readers.codex.scripts import calls_in
 from tellback.readers.decoding import decode
 from tellback.readers.fields import at, count_at, doubt_counts, text_at
@@ -36,6 +36,10 @@ _QUIET_EVENTS = re.compile(
     r"|turn_aborted|context_compacted|(?:entered|exited)_review_mode|sub_agent_activity|error"
     r"|thread_(?:settings_applied|rolled_back|goal_updated)|view_image_tool_call|guardian_assessment"
     r"|undo_completed|dynamic_tool_call_\w+|\w+_(?:begin|end)"
+)
+_QUIET_SPEECH = frozenset(
+    {"realtime_session_started", "realtime_session_closed", "bem_item_promoted", "turn_input_accepted"}
+    | {"session_end_input_saved"}
 )
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")
@@ -81,6 +85,11 @@ class CodexReader(Reader):
         elif record.type == "compacted":
             if text := text_at(decode(schema.COMPACTED, record.payload).message).strip():
                 yield self._message(self._lineage.name("compacted", text), "user", "summary", text)
+        elif record.type == "realtime_item":
+            yield from self._speech(decode(schema.SPEECH, record.payload))
+        elif record.type == "inter_agent_communication":
+            if text := text_at(decode(schema.ITEM, record.payload).content).strip():
+                yield self._message(self._lineage.name("from-agent", text), "system", "injected", text)
         elif not text_at(record.type):
             raise BadRecord("a record without a type")
         elif record.type not in _QUIET_LINES:
@@ -161,8 +170,34 @@ class CodexReader(Reader):
             else:
                 group = f"{role}/{kind}/{'commentary' if item.phase == 'commentary' else ''}"
                 name = self._lineage.name(group, text, by_place_alone=kind != "injected")
-            is_from_parent = kind == "prompt" and self._lineage.thread
-            yield self._message(name, role, "injected" if is_from_parent else kind, text, item)
+            is_relayed = kind == "prompt" and self._is_relayed(text)
+            yield self._message(name, role, "injected" if is_relayed else kind, text, item)
+
+    def _is_relayed(self, prompt: str) -> bool:
+        """From a subagent's parent, or handed over from a voice call whose own words are in this log."""
+        is_handed_over = self.log.state.get("has_speech") and prompt.startswith("<realtime_delegation>")
+        return bool(self._lineage.thread or is_handed_over)
+
+    def _speech(self, speech: Speech) -> Iterator[Record]:
+        self.log.state["has_speech"] = True
+        if speech.type == "transcript_segment":
+            role, text = speech.role, text_at(speech.text)
+        elif speech.type == "frame":
+            role, text = (text_at(speech.channels, "voice_transcript", name) for name in ("role", "text"))
+        else:
+            if text_at(speech.type) not in _QUIET_SPEECH:
+                yield Unknown(f"realtime_item/{text_at(speech.type)}")
+            return
+        if not (text := text.strip()):
+            return
+        if text_at(speech.id):
+            name = digest(text_at(speech.realtime_session_id), speech.id)
+        else:
+            name = self._lineage.name("speech", text)
+        if role == "user":
+            yield self._message(name, "user", "prompt", text)
+        else:
+            yield self._message(name, "assistant", "reply", text)
 
     def _call(self, item: Item) -> Iterator[Message]:
         name, call_id = text_at(item.name) or item.type.removesuffix("_call"), text_at(item.call_id)

@@ -54,8 +54,20 @@ class Item(Struct, gc=False):
     internal_chat_message_metadata_passthrough: Any = None
 
 
+class Speech(Struct, gc=False):
+    """A `realtime_item`: one step of a voice call."""
+
+    type: Any = None
+    id: Any = None
+    realtime_session_id: Any = None
+    role: Any = None
+    text: Any = None
+    channels: Any = None
+
+
 LINE = msgspec.json.Decoder(Line)
 META = msgspec.json.Decoder(Meta)
 EVENT = msgspec.json.Decoder(Event)
 COMPACTED = msgspec.json.Decoder(Compacted)
 ITEM = msgspec.json.Decoder(Item)
+SPEECH = msgspec.json.Decoder(Speech)

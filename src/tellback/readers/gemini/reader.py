@@ -51,8 +51,9 @@ class GeminiReader(Reader):
             yield from self._entry(entry)
         elif header := entry if entry.session_id else entry.changes:
             yield from self._header(header)
-        elif entry.rewind_to is None:  # what was rewound was still said, and paid for
-            yield Unknown("$patch" if entry.patch else "untyped")
+        elif entry.rewind_to is None and not entry.patch:
+            # A rewind or a patch only cuts down what the model is sent. It was still said, and paid for.
+            yield Unknown("untyped")
 
     @property
     def _own_id(self) -> str:
