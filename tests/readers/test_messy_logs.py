@@ -190,3 +190,13 @@ def test_a_document_over_the_limit_is_refused(library, tmp_path, monkeypatch):
     path = tmp_path / "chat.json"
     path.write_bytes(zstandard.compress(json.dumps(documents(more="x" * (2 << 20))["old-gemini"]).encode()))
     assert "larger than 1 MB" in library.index(path, embed=False).problems[0].reason
+
+
+@pytest.mark.parametrize(("megabytes", "is_refused"), [(3, False), (40, True)])
+def test_a_zstd_log_that_unpacks_too_far_is_refused(library, tmp_path, megabytes, is_refused):
+    line = json.dumps({"role": "user", "content": SAID, "more": "x" * 1_000_000}) + "\n"
+    path = tmp_path / "chat.jsonl.zst"
+    path.write_bytes(zstandard.compress(line.encode() * megabytes))
+    report = library.index(path, embed=False)
+    assert ["over 300 times its size" in problem.reason for problem in report.problems] == [True] * is_refused
+    assert report.messages == (0 if is_refused else megabytes)

@@ -7,6 +7,7 @@ import tarfile
 
 import apsw
 import pytest
+import zstandard
 from support.claude_logs import ClaudeLog
 from support.keeping import all_bytes, identities, long_output, record_chat, unpack, unzstd
 from support.stored import contents, found, kept_copies, query
@@ -34,7 +35,7 @@ def send(library, log, logs, tmp_path):
     return run
 
 
-def repack(file, tmp_path, *, sql=None, manifest=None, after=None, extra=None):
+def repack(file, tmp_path, *, sql=None, manifest=None, after=None, extra=None, more=None):
     """The export with changes. Checksums are made to fit, except for what `after` does."""
     folder = unpack(file, tmp_path / "changed") / "shop"
     if sql:
@@ -42,7 +43,7 @@ def repack(file, tmp_path, *, sql=None, manifest=None, after=None, extra=None):
         connection.execute(sql).fetchall()
         connection.close()
     listing = json.loads((folder / "manifest.json").read_text())
-    files = {name: (folder / name).read_bytes() for name in listing["files"]}
+    files = {name: (folder / name).read_bytes() for name in listing["files"]} | (more or {})
     files |= {extra.name.partition("/")[2]: b""} if extra else {}
     listing["files"] = {
         n: {"size": len(d), "sha256": hashlib.sha256(d).hexdigest()} for n, d in files.items()
@@ -94,6 +95,12 @@ def assert_refused(other, file):
 def test_a_bad_archive_is_refused(send, other, tmp_path, changes):
     assert_refused(other, repack(send(), tmp_path, **changes))
     assert not list(tmp_path.rglob("outside"))
+
+
+def test_logs_that_unpack_too_far_are_refused(send, other, tmp_path):
+    small = zstandard.compress(bytes(20 << 20))
+    more = {f"conversations/{name}.jsonl.zst": small for name in "ab"}
+    assert_refused(other, repack(send(), tmp_path, more=more))
 
 
 def test_a_cut_or_flipped_archive_is_refused(send, other, tmp_path):

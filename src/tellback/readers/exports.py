@@ -16,7 +16,7 @@ from tellback.files import text_encoding
 from tellback.readers.base import BadRecord, Part, Reader, Sample
 from tellback.readers.json_items import conversations_in
 from tellback.readers.loose_json import Object, as_id, as_object, as_text, first_keys, read_object, write_line
-from tellback.readers.streams import SAMPLE_BYTES, open_log
+from tellback.readers.streams import HARMLESS_BYTES, LARGEST_RATIO, SAMPLE_BYTES, open_log
 from tellback.readers.written_times import read_time
 from tellback.records import Message, Record, Session, Title, digest
 
@@ -34,9 +34,6 @@ _SIDE_FILE = re.compile(
     | projects/{_UUID.pattern}\.json""",
     re.VERBOSE,
 )
-# Conversations shrink about tenfold, and deflate can do a thousandfold.
-_LARGEST_RATIO = 300
-_HARMLESS_BYTES = 32 << 20
 
 
 class ExportReader(Reader):
@@ -169,9 +166,9 @@ def _refuse_bomb(members: list["ZipInfo"], path: Path) -> None:
         raise BadRecord("the zip uses an unusual compression; unpack it and index the folder")
     size = sum(member.file_size for member in members)
     packed = min(sum(member.compress_size for member in members), path.stat().st_size)
-    if size > max(_HARMLESS_BYTES, packed * _LARGEST_RATIO):
+    if size > max(HARMLESS_BYTES, packed * LARGEST_RATIO):
         raise BadRecord(
-            f"refused as a zip bomb: it unpacks to {size >> 20:,} MB, over {_LARGEST_RATIO} times its size; "
+            f"refused as a zip bomb: it unpacks to {size >> 20:,} MB, over {LARGEST_RATIO} times its size; "
             "if you trust it, unpack it and index the folder"
         )
 

@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -19,6 +20,9 @@ CHUNK_BYTES = 1 << 20
 LONGEST_LINE = 64 << 20
 LARGEST_DOCUMENT = 256 << 20
 SAMPLE_BYTES = 64 << 10
+# Logs shrink about tenfold. Deflate can do a thousandfold, and zstd thirty times that.
+LARGEST_RATIO = 300
+HARMLESS_BYTES = 32 << 20
 _SAMPLE_LINES = 30
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 # The 16 kinds of skippable frame, with which a kept copy starts, differ only in their first byte.
@@ -32,7 +36,7 @@ def open_log(path: Path) -> BinaryIO:
     file = path.open("rb")
     head = file.peek(4)[:4]
     if head == _ZSTD_MAGIC or head[1:] == _ZSTD_SKIPPABLE_MAGIC:
-        return _buffered(_decompressed(file), file)
+        return _buffered(_decompressed_unless_bomb(file, path), file)
     if text_encoding(head) == "utf-16":
         return _buffered(_transcoded(file), file)
     return file
@@ -85,6 +89,29 @@ def _is_whole_record(line: bytes) -> bool:
     except BadRecord:
         return False
     return True
+
+
+def is_zstd_bomb(*paths: Path) -> bool:
+    """Whether the files together unpack to far more than logs do. Finding out is quick beside indexing."""
+    room = max(HARMLESS_BYTES, sum(path.stat().st_size for path in paths) * LARGEST_RATIO)
+    for path in paths:
+        with path.open("rb") as file, suppress(BadRecord):  # damage is reported when the file is read
+            for piece in _decompressed(file):
+                room -= len(piece)
+                if room < 0:
+                    return True
+    return False
+
+
+def _decompressed_unless_bomb(file: BinaryIO, path: Path) -> Iterator[bytes]:
+    for number, piece in enumerate(_decompressed(file)):
+        # Not before the second piece, since the first is enough to tell that a file is no log.
+        if number == 1 and is_zstd_bomb(path):
+            raise BadRecord(
+                f"refused as a zstd bomb: it unpacks to over {LARGEST_RATIO} times its size; "
+                "if you trust it, unpack it and index that"
+            )
+        yield piece
 
 
 def _decompressed(file: BinaryIO) -> Iterator[bytes]:

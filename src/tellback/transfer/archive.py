@@ -20,6 +20,7 @@ from msgspec import Struct
 
 from tellback.errors import NotFound, TellbackError
 from tellback.files import make_private_folder
+from tellback.readers.streams import LARGEST_RATIO, is_zstd_bomb
 from tellback.times import to_seconds
 from tellback.version import __version__
 
@@ -138,6 +139,8 @@ def _unpack(file: Path, tar: tarfile.TarFile, stream: "_Metered", folder: Path) 
             raise Refused(file, f"{name!r} in it was altered")
     if waiting or "agent.db" not in manifest.files:
         raise Refused(file, f"{next(iter(waiting), 'agent.db')!r} is missing from it")
+    if is_zstd_bomb(*(folder / name for name in manifest.files if name.endswith(".zst"))):
+        raise Refused(file, f"its logs would unpack to over {LARGEST_RATIO} times their size")
     return manifest
 
 
