@@ -74,6 +74,7 @@ def test_no_spelling_of_the_home_goes_along(export, logs, user):
     log = ClaudeLog(logs / slug / "a.jsonl", cwd=project)
     spellings = [user, json.dumps(user), quote(user), quote(user, safe=""), user.replace("/", "\\/")]
     spellings += [user.replace("\\", "/"), user.replace(" ", "\\ "), slug, f"/tmp/-tmp-claude-{slug}"]
+    spellings += [user.removeprefix("/")]
     for spelling in spellings:
         log.prompt(f"look in {spelling} please")
     log.tool("Edit", {"file_path": f"{project}/a.py", "old_string": "a", "new_string": "b"}, extra={user: 1})
@@ -81,6 +82,34 @@ def test_no_spelling_of_the_home_goes_along(export, logs, user):
     assert b"quill" not in data
     assert b"[[projectdir]]" in data
     assert report.paths_replaced > len(spellings)
+
+
+@pytest.mark.parametrize(
+    ("cwd", "said"),
+    [
+        ("/mnt/c/Users/quill/shop", "/mnt/c/Users/quill"),
+        ("/mnt/c/Users/quill/shop", "C:\\Users\\quill"),
+        ("/var/home/quill/shop", "/home/quill"),
+        ("/Volumes/Data/Users/quill/shop", "/Volumes/Data/Users/quill"),
+        ("\\\\wsl$\\Ubuntu\\home\\quill\\shop", "/home/quill"),
+        ("\\\\?\\C:\\Users\\quill\\shop", "C:\\Users\\quill"),
+        ("c:\\users\\quill\\shop", "C:\\Users\\Quill"),
+        ("/root/shop", "/root"),
+    ],
+)
+def test_the_working_directory_tells_whose_home_it_is(export, other, logs, cwd, said):
+    ClaudeLog(logs / "a" / "a.jsonl", cwd=cwd).prompt(f"read {said}/notes")
+    report, data = export()
+    assert (contents(other), report.notices) == (["read [[homedir]]/notes"], [])
+    assert b"quill" not in data
+
+
+def test_a_home_that_no_session_ran_in_is_named(export, other, log):
+    said = "read\n/home/quill/a and C:\\Users\\ann\\b, not src/home/cart/c or https://a.example/home/d/e"
+    log.prompt(said)
+    (notice,) = export()[0].notices
+    assert "such as /home/quill, C:\\Users\\ann. " in notice
+    assert contents(other) == [said]
 
 
 def test_secrets_stay_behind_and_settings_go(export, library, other, log, logs, home):

@@ -41,6 +41,7 @@ _CREDENTIAL = re.compile(
 )
 _KEYBOARD = re.compile(r"hot_?key|shortcut|binding|leader|prefix", re.IGNORECASE)
 _OWN_FILES = ("config.json", "README.txt", "manifest.json", "conversations", tombstones.FILE)
+_MOST_HOMES_NAMED = 5
 
 Embed = Callable[[Registry, list[AgentFolder]], None]
 """Works off the backlog of these agents."""
@@ -157,6 +158,11 @@ class _Exporter:
         if scrubber:
             report.secrets_masked = scrubber.counts["secrets"]
             report.paths_replaced, report.redactions = scrubber.counts["paths"], scrubber.counts["redactions"]
+            if homes := [home for home, _ in scrubber.other_homes.most_common(_MOST_HOMES_NAMED)]:
+                report.notices.append(
+                    f"The export names other home folders, such as {', '.join(homes)}. "
+                    "`--redact NAME` takes a name out."
+                )
         before, after = reading.summarise(self._source), reading.summarise(batch.database)
         report.sessions, report.sessions_left_out = after.sessions, before.sessions - after.sessions
         report.messages, report.messages_left_out = after.messages, before.messages - after.messages

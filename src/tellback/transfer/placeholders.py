@@ -11,12 +11,25 @@ from tellback.agents.projects import project_of
 # `dir` stands for a path, and `slug` for the same with dashes, as Claude Code names its folders.
 PLACEHOLDER = re.compile(r"\[\[(home|project)(dir|slug)(\d*)\]\]")
 
-_HOME = re.compile(r"(?:/Users|/home|[A-Za-z]:[/\\]Users)[/\\][^/\\]+")
+# Homes also lie under a mount: `/mnt/c/Users/ann`, `/var/home/ann`, `\\wsl$\Ubuntu\home\ann`.
+_HOME = re.compile(
+    r"(?:[A-Za-z]:)?(?:[/\\]+[^/\\]+){0,3}?(?P<plain>[/\\](?:Users|home|(?<=:.)users)[/\\][^/\\.][^/\\]*)"
+)
+_HOME_IN_TEXT = re.compile(
+    r"(?:(?<![\w.\]])|(?<=\\n))(?:/Users/|/home/|[A-Za-z]:\\{1,8}Users\\{1,8})\w[\w.-]{0,63}(?=[/\\])"
+)
 _SEPARATOR = r"(?:\\{0,8}/|\\{1,8}|%2[Ff]|%5[Cc])"
 
 
 def encode_folder(path: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "-", path)
+
+
+def homes_named_in(text: str) -> list[str]:
+    """What looks like a home folder, whoever's it is."""
+    if "Users" not in text and "/home/" not in text:
+        return []
+    return [re.sub(r"\\+", r"\\", home) for home in _HOME_IN_TEXT.findall(text)]
 
 
 class Paths:
@@ -70,13 +83,21 @@ def _places(folders: Iterable[str], logs: Iterable[str]) -> list[tuple[str, str,
     """Path, kind and number of each placeholder, longest path first so that a project wins over its home."""
     cwds = [folder.rstrip("/\\") for folder in dict.fromkeys(folders) if not PLACEHOLDER.match(folder)]
     paths = list(dict.fromkeys(path for cwd in cwds if cwd for path in (project_of(cwd), cwd)))
-    # Logs may come from another machine, so homes are also told by their shape.
-    homes = {str(Path.home()), *(match[0] for path in (*paths, *logs) if (match := _HOME.match(path)))}
+    homes = {str(Path.home()), *(home for path in (*paths, *logs) for home in _homes_around(path))}
     candidates = [path for path in paths if path not in homes and len(_components(path)) > 0]
     projects = [path for path in candidates if not any(_is_below(path, other) for other in candidates)]
     places = [(path, "project", str(number) if number > 1 else "") for number, path in enumerate(projects, 1)]
     places += [(home, "home", "") for home in sorted(homes) if _components(home)]
     return sorted(places, key=lambda place: len(place[0]), reverse=True)
+
+
+def _homes_around(path: str) -> set[str]:
+    """Logs may come from another machine, so homes are also told by their shape."""
+    if path.startswith("/root/") or path == "/root":
+        return {"/root"}
+    match = _HOME.match(path)
+    # Under a mount, the same home is also spelled without it.
+    return {match[0], match["plain"]} if match else set()
 
 
 def _components(path: str) -> list[str]:
@@ -91,7 +112,11 @@ def _spellings(path: str, *, is_home: bool) -> tuple[str, str]:
     """Patterns for the path, however its separators are escaped, and for its dash-encoded form."""
     parts = _components(path)
     drive = f"(?:[{path[0].upper()}{path[0].lower()}](?::|%3[Aa])?)?" if path[1:2] == ":" else ""
-    body = "".join(_SEPARATOR + _name_pattern(part) for part in parts)
+    start = _SEPARATOR
+    if is_home and len(parts) > 1:
+        # Windows puts a drive before WSL's spelling, and `tar` leaves the first separator off.
+        start = rf"(?:(?:\b[A-Z]:)?{_SEPARATOR}|(?<![\w.-]))"
+    body = start + _SEPARATOR.join(map(_name_pattern, parts))
     # `/root` or `/app` alone is also the end of many another path, and `-app` of many a word.
     before = r"(?<![\w.\]])" if len(parts) == 1 else ""
     after = r"(?![^\W_])" if is_home else r"(?![\w-]|\.\w)"

@@ -11,7 +11,7 @@ from tellback.errors import InvalidInput
 from tellback.masking import mask
 from tellback.rewording import KEY, is_structure, reword
 from tellback.store.history import HeldSession
-from tellback.transfer.placeholders import PLACEHOLDER, Paths
+from tellback.transfer.placeholders import PLACEHOLDER, Paths, homes_named_in
 
 REDACTED = "[redacted]"
 SHORTEST_TEXT = 3
@@ -43,6 +43,8 @@ class Scrubber:
     def __init__(self, folders: Iterable[str], redact: Sequence[str] = (), logs: Iterable[str] = ()) -> None:
         """`folders` are the agent's working directories, and `logs` the paths of its logs."""
         self.counts: Counter[str] = Counter()
+        self.other_homes: Counter[str] = Counter()
+        """Home folders that were left in, since nothing says that they are the sender's."""
         self._redact = literal_pattern(redact) if redact else None
         self._paths = Paths(folders, logs)
         # Keys, ids and the working directory come again in every line.
@@ -63,6 +65,7 @@ class Scrubber:
         self.counts["secrets"] += scrubbed.count("[masked:")
         self.counts["paths"] += len(PLACEHOLDER.findall(scrubbed))
         self.counts["redactions"] += scrubbed.count(REDACTED)
+        self.other_homes.update(homes_named_in(scrubbed))
 
     def _string(self, text: str, field: str | None) -> str:
         return (self._short_string if len(text) <= _SHORT else self._scrubbed)(text, field)
