@@ -10,8 +10,10 @@ from support.git import git
 from support.waiting import wait_until
 
 from tellback.episodes.operations import position_file
+from tellback.episodes.reflog import ask_for_entries, read_entries
 from tellback.episodes.watching import RepositoryWatch
 from tellback.errors import TellbackError
+from tellback.git import Repository
 from tellback.store import backlog
 
 
@@ -298,3 +300,54 @@ def test_a_message_is_read_whatever_encoding_git_would_print(repo, watching):
     git(repo, "config", "i18n.logOutputEncoding", "ISO-8859-1")
     commit(repo, "Rename\n\nFor the café", a="new\n")
     assert any("For the café" in each.content for each in watching.news() if each.source == "git_metadata")
+
+
+def test_git_tells_the_same_entries_as_the_files_hold(tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", "files")
+    repo = tmp_path / "shop"
+    git(tmp_path, "init", repo)
+    commit(repo, "Begin", a="a\n")
+    repository, logs = Repository(repo), repo / ".git" / "logs"
+    assert ask_for_entries(repository, "refs/stash", "stash") == []
+    git(repo, "checkout", "-b", "side")
+    commit(repo, "Mind the @{1} and the %s", c="c\n")
+    git(repo, "worktree", "add", tmp_path / "tree")
+    (repo / "a.txt").write_text("changed\n")
+    git(repo, "stash")
+    for ref, file in (
+        ("main-worktree/HEAD", logs / "HEAD"),
+        ("worktrees/tree/HEAD", repo / ".git" / "worktrees" / "tree" / "logs" / "HEAD"),
+        ("refs/stash", logs / "refs" / "stash"),
+    ):
+        assert ask_for_entries(repository, ref, "name") == read_entries(file, "name") != []
+
+
+def test_a_repository_that_keeps_its_refs_in_a_reftable(library, tmp_path):
+    repo = tmp_path / "shop"
+    try:
+        git(tmp_path, "init", "--ref-format=reftable", repo)
+    except subprocess.CalledProcessError:
+        pytest.skip("needs git 2.45")
+    old = commit(repo, "Begin", a="a\n")
+    watching = Watching(library, repo)
+    new = commit(repo, "Go on", a="b\n")
+    metadata, _ = watching.news()
+    assert f"from {old} to {new}" in metadata.content
+    git(repo, "worktree", "add", tmp_path / "tree")
+    watching.news()
+    commit(tmp_path / "tree", "Elsewhere", h="h\n")
+    assert watching.summary() == ["commit"]
+    (repo / "a.txt").write_text("c\n")
+    git(repo, "stash")
+    assert watching.summary() == ["stash"]
+    git(repo, "checkout", "--orphan", "pages")
+    assert watching.summary() == []
+    commit(repo, "Pages")
+    assert watching.summary() == ["commit"]
+
+
+def test_enrolling_says_when_reflogs_are_off(library, repo):
+    assert library.watch(repo).notices == []
+    git(repo, "config", "core.logAllRefUpdates", "no")
+    (notice,) = library.watch(repo).notices
+    assert "git config core.logAllRefUpdates true" in notice

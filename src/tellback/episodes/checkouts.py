@@ -17,8 +17,18 @@ class Checkout(NamedTuple):
     git_folder: Path
 
     @property
+    def has_files(self) -> bool:
+        """It is neither bare nor deleted."""
+        return (self.root / ".git").exists() and self.git_folder.name != ".bare"
+
+    @property
     def reflog(self) -> Path:
         return self.git_folder / "logs" / "HEAD"
+
+    @property
+    def reftable(self) -> Path:
+        """Where refs are kept in that format, this file is replaced whenever one of them moves."""
+        return self.git_folder / "reftable" / "tables.list"
 
     @property
     def is_rebasing(self) -> bool:

@@ -21,9 +21,12 @@ def enrol(registry: Registry, folders: Sequence[Path] | None, files: bool | None
             raise NotFound(f"There is no folder {folder}; give the path of a git repository.")
         repository = Repository(folder)
         project = project_of(str(repository.root))
-        projects[project] = checkouts = checkouts_of(Path(project))
-        if (checkouts[0].git_folder / "reftable").is_dir():
-            notices.append(f"{project} keeps its refs in a reftable, so only its files are watched.")
+        projects[project] = checkouts_of(Path(project))
+        if repository.attempt("config", "--type=bool", "core.logAllRefUpdates") == "false\n":
+            notices.append(
+                f"{project} has reflogs switched off, so git operations may go unseen;"
+                " `git config core.logAllRefUpdates true` there switches them on."
+            )
         elif repository.attempt("rev-parse", "--verify", "-q", "HEAD") is None:
             notices.append(f"{project} has no commits yet; its first one will be recorded.")
     with registry.changing_settings() as settings:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
+from tellback.episodes import reflog
 from tellback.episodes.checkouts import Checkout, stamp
-from tellback.episodes.reflog import Entry, Operation, operation_of, read_entries, runs_of, side_effects
+from tellback.episodes.reflog import Entry, Operation, operation_of, runs_of, side_effects
 from tellback.files import make_private_folder, write_atomically
+from tellback.git import Repository
 from tellback.records import digest
 
 
@@ -44,16 +46,20 @@ def save_position(path: Path, position: Position) -> None:
 
 def reflog_stamps(checkouts: list[Checkout]) -> object:
     """Equal for as long as there can be no news."""
-    return stamp(_stash_log(checkouts)), [(stamp(each.reflog), each.is_rebasing) for each in checkouts]
+    heads = [(stamp(each.reflog), stamp(each.reftable), each.is_rebasing) for each in checkouts]
+    return stamp(_stash_log(checkouts)), heads
 
 
 def read_news(checkouts: list[Checkout], before: Position) -> News:
+    git = _reader_of_reftable(checkouts)
     # A stash is logged before its reset, so it is read after it.
-    logs = [(each, each.is_rebasing, read_entries(each.reflog, each.name)) for each in checkouts]
-    stashes = read_entries(_stash_log(checkouts), "stash")
+    logs = [(each, each.is_rebasing, _head_entries(each, git)) for each in checkouts]
+    stashes = _stash_entries(checkouts, git)
     position = Position(stashes={entry.id: entry.new for entry in stashes})
     found = [(checkouts[0], operation) for operation in _stash_operations(stashes, before)]
     for checkout, was_rebasing, entries in logs:
+        if git and not entries:  # hidden while on an orphan branch, and not new when they return
+            position.seen.update(before.seen)
         position.seen.update(entry.id for entry in entries if entry.id in before.seen)
         fresh = [entry for entry in entries if entry.id not in before.seen]
         unwanted = side_effects(entries, stashes)
@@ -62,6 +68,26 @@ def read_news(checkouts: list[Checkout], before: Position) -> News:
             if run[0].id not in unwanted and (operation := operation_of(run)):
                 found.append((checkout, operation))
     return News(sorted(found, key=lambda pair: pair[1].seconds), position)
+
+
+def _reader_of_reftable(checkouts: list[Checkout]) -> Repository | None:
+    """None where the reflogs are plain files, which need no process to read."""
+    if not checkouts[0].reftable.exists():
+        return None
+    return Repository(next((each for each in checkouts if each.has_files), checkouts[0]).root)
+
+
+def _head_entries(checkout: Checkout, git: Repository | None) -> list[Entry]:
+    if git is None:
+        return reflog.read_entries(checkout.reflog, checkout.name)
+    worktree = "main-worktree" if checkout.name == "HEAD" else checkout.name
+    return reflog.ask_for_entries(git, f"{worktree}/HEAD", checkout.name)
+
+
+def _stash_entries(checkouts: list[Checkout], git: Repository | None) -> list[Entry]:
+    if git is None:
+        return reflog.read_entries(_stash_log(checkouts), "stash")
+    return reflog.ask_for_entries(git, "refs/stash", "stash")
 
 
 def _stash_operations(stashes: list[Entry], before: Position) -> list[Operation]:

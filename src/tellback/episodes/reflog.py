@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from tellback.git import Repository
 from tellback.records import digest
 
 _LINE = re.compile(r"([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t]*> (\d{1,11}) [+-]\d+(?:\t(.*))?")
+_PRINTED = re.compile(r"^([0-9a-f]{40,64}) \S*@\{(\d{1,11})\} (.*)", re.MULTILINE)
 _STEP = re.compile(r"(?:rebase|pull)\b.*? \((\w+)\):")
 _COMMIT_KINDS = {"commit (amend)": "amend", "commit (merge)": "merge", "commit (cherry-pick)": "cherry-pick"}
 _KINDS = {"commit", "merge", "rebase", "checkout", "reset", "pull", "cherry-pick", "revert", "am"}
@@ -34,19 +36,34 @@ class Operation(NamedTuple):
 
 
 def read_entries(path: Path, name: str) -> list[Entry]:
-    """Oldest first. An id leaves out the place and the old commit, as expiry changes both."""
+    """Oldest first."""
     try:
         text = path.read_bytes().decode(errors="replace")
     except (FileNotFoundError, NotADirectoryError):
         return []
+    lines = text.split("\n")[:-1]  # the last one may be half written
+    return _entries(name, (match.groups("") for line in lines if (match := _LINE.fullmatch(line))))
+
+
+def ask_for_entries(repository: Repository, ref: str, name: str) -> list[Entry]:
+    """The same through git, for a reftable. There are none while the ref has no commit."""
+    options = ("--walk-reflogs", "--ignore-missing", "--date=unix", "--format=%H %gD %gs")
+    moves, old = [], ""
+    for new, seconds, message in reversed(_PRINTED.findall(repository.run("log", *options, ref, "--"))):
+        # Git does not print where a move began, but that is where the one before it ended.
+        moves.append(("" if message.startswith("commit (initial)") else old, new, seconds, message))
+        old = new
+    return _entries(name, moves)
+
+
+def _entries(name: str, moves: Iterable[tuple[str, ...]]) -> list[Entry]:
+    """An id leaves out the place and the old commit, as expiry changes both."""
     entries, repeats = [], Counter[tuple[str, ...]]()
-    for line in text.split("\n")[:-1]:  # the last one may be half written
-        if match := _LINE.fullmatch(line):
-            old, new, seconds, message = match.groups("")
-            facts = (name, new, seconds, message)
-            repeats[facts] += 1
-            entry_id = digest(*facts, str(repeats[facts]))
-            entries.append(Entry(entry_id, old if old.strip("0") else None, new, int(seconds), message))
+    for old, new, seconds, message in moves:
+        facts = (name, new, seconds, message)
+        repeats[facts] += 1
+        entry_id = digest(*facts, str(repeats[facts]))
+        entries.append(Entry(entry_id, old if old.strip("0") else None, new, int(seconds), message))
     return entries
 
 

@@ -37,10 +37,10 @@ class RepositoryWatch:
     def look(self, touched: Collection[str] | None = None) -> None:
         """`touched` are the paths that the system has reported, or None if any may have changed."""
         checkouts = checkouts_of(Path(self._project))
-        present = [each for each in checkouts if (each.root / ".git").exists() and not _is_bare(each)]
         self._worktrees = {
             each: self._worktrees.get(each) or Worktree(each, self._registry.home.resolve())
-            for each in present
+            for each in checkouts
+            if each.has_files
         }
         for worktree in self._worktrees.values():
             self._look_at_files(worktree, touched)
@@ -79,7 +79,3 @@ class RepositoryWatch:
             self._journal.add_saves(worktree.repository.root, saves)
         if deletions:
             self._journal.add_deletions(worktree.repository.root, deletions)
-
-
-def _is_bare(checkout: Checkout) -> bool:
-    return checkout.git_folder.name == ".bare"
