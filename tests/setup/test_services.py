@@ -1,3 +1,4 @@
+import json
 import os
 import plistlib
 import shutil
@@ -43,6 +44,30 @@ def test_install_twice_and_undo(home, programs):
         "disable",
         "daemon-reload",
     ]
+
+
+@on_linux
+def test_it_names_the_secrets_that_the_service_is_not_given(home, monkeypatch):
+    monkeypatch.delenv("TELLBACK_TEAM_URL", raising=False)
+    assert run(*INSTALL, "--dry-run").stderr == ""
+
+    monkeypatch.setenv("TELLBACK_TEAM_URL", "postgresql://alice:hunter2@127.0.0.1/team")
+    done = run(*INSTALL)
+    assert "TELLBACK_TEAM_URL, as with `systemctl --user edit tellback-watch" in done.stderr
+    assert "hunter2" not in done.stdout + done.stderr + (home / UNIT).read_text()
+
+    monkeypatch.delenv("TELLBACK_TEAM_URL")
+    model = {"url": "http://127.0.0.1/v1", "model": "small"}
+    graph_model = model | {"api_key_env": "GRAPH_KEY"}
+    settings = {
+        "service": True,
+        "team": {"shared": {"shop": "its uuid"}},
+        "embedding": model | {"api_key_env": "EMBED_KEY"},
+        "graphiti": {"url": "falkor://127.0.0.1", "llm": graph_model, "embedder": graph_model},
+    }
+    (home / "tellback" / "config.json").write_text(json.dumps(settings))
+    told = run(*INSTALL).stderr
+    assert [told.count(name) for name in ("TELLBACK_TEAM_URL", "EMBED_KEY", "GRAPH_KEY")] == [1, 1, 1]
 
 
 @on_linux

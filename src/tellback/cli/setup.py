@@ -43,11 +43,13 @@ def command(
         prepare()
     plan = (plan_undo if undo else plan_setup)(default_home().absolute(), tools, services, mcp=not no_mcp)
     output.print_lines(Line(note) for note in plan.notes)
+    for change in plan.changes:
+        output.print_lines(change_lines(change))
+    for warning in plan.warnings:
+        output.notice(warning)
     if not plan.changes:
         output.print_lines([Line("Nothing to undo." if undo else "Nothing to change.")])
         return
-    for change in plan.changes:
-        output.print_lines(change_lines(change))
     if dry_run:
         output.print_lines([Line("This was a dry run; nothing was changed.")])
         return

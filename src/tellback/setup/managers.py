@@ -33,6 +33,8 @@ class Unit:
     stop: list[Command]
     after_removal: list[Command]
     advice: str
+    how_to_set: str
+    """The command with which a user gives it an environment variable."""
 
 
 def unit_for(name: str, description: str, how: Launch) -> Unit | None:
@@ -90,6 +92,7 @@ def _systemd(name: str, description: str, how: Launch) -> Unit:
         stop=[systemctl("disable", "--now", unit)],
         after_removal=[systemctl("daemon-reload")],
         advice=f"It runs while you are logged in; `journalctl --user -u {unit}` shows its messages.",
+        how_to_set=f"systemctl --user edit {unit}",
     )
 
 
@@ -121,4 +124,5 @@ def _launchd(name: str, how: Launch) -> Unit:
         stop=[unload],
         after_removal=[],
         advice=f"It runs while you are logged in, and writes its messages to {log}.",
+        how_to_set="launchctl setenv",
     )

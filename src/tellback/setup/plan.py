@@ -8,13 +8,15 @@ from tellback.errors import InvalidInput
 from tellback.setup.change import Change, SetupFailed
 from tellback.setup.clients import Client, all_clients
 from tellback.setup.registration import register, unregister
-from tellback.setup.services import SERVICES, install, uninstall
+from tellback.setup.services import SERVICES, install, uninstall, withheld
 
 
 @dataclass
 class Plan:
     changes: list[Change] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """What the changes leave for the user to do."""
 
     def add(self, change: Change | None, otherwise: str = "") -> None:
         if change:
@@ -37,6 +39,7 @@ def plan_setup(home: Path, tools: Collection[str], services: Collection[str], *,
     for service in SERVICES:
         if service.name in services:
             plan.add(install(service, home), f"The service that {service.purpose} is installed already.")
+            plan.warnings += withheld(service, home)
     return plan
 
 

@@ -1,5 +1,6 @@
 """Tellback's commands that can run as user services."""
 
+import os
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tellback.files import make_private_folder
-from tellback.settings import changing_settings, load_settings
+from tellback.settings import Settings, changing_settings, load_settings
 from tellback.setup.change import Change, SetupFailed
 from tellback.setup.foreign_files import check_writable, read_text, write_text
 from tellback.setup.launch import launch
 from tellback.setup.managers import Unit, run, unit_for
+from tellback.team.server import URL_VARIABLE
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,31 @@ def uninstall(service: Service, home: Path) -> Change | None:
         commands=[command.words for command in (*stop, *after_removal)],
         apply=apply,
     )
+
+
+def withheld(service: Service, home: Path) -> list[str]:
+    """A sentence on each secret that the service would use. They are never written into its file."""
+    unit = _unit(service, home)
+    if unit is None or service.name != "watch":
+        return []
+    return [
+        f"Setup writes down no password or key, so the service cannot {purpose}"
+        f" until you give it {variable}, as with `{unit.how_to_set}`."
+        for variable, purpose in _secrets_in_use(load_settings(home))
+    ]
+
+
+def _secrets_in_use(settings: Settings) -> list[tuple[str, str]]:
+    """Each one's variable, and what it is needed for."""
+    is_in_team = settings.team.shared or os.environ.get(URL_VARIABLE)
+    named = [
+        (URL_VARIABLE if is_in_team else None, "push shared agents to the team"),
+        (settings.embedding.api_key_env, "embed new messages"),
+    ]
+    if graph := settings.graphiti:
+        variables = (graph.password_env, graph.llm.api_key_env, graph.embedder.api_key_env)
+        named += [(variable, "send episodes to Graphiti") for variable in dict.fromkeys(variables)]
+    return [(variable, purpose) for variable, purpose in named if variable]
 
 
 def _unit(service: Service, home: Path) -> Unit | None:
