@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 from support.browser import chromium, watched_page
+from support.git import git
 from support.project import CART, Project
 from support.server import running_server
 
@@ -24,3 +25,18 @@ def test_the_timeline_leads_from_a_commit_to_its_conversation(library, logs, tmp
             expect(page.locator(shown)).to_be_visible()
         page.locator(".timeline .row").click()
         page.wait_for_url(f"**/sessions/{session.id}?*")
+
+
+def test_the_timeline_tells_of_a_shallow_clone_and_offers_more_only_if_there_is(library, logs, tmp_path):
+    project = Project(tmp_path / "origin", logs)
+    for number in range(3):
+        project.write("steps.txt", f"Step {number}")
+        project.commit(f"Step {number}")
+    git(tmp_path, "clone", "--depth", 2, project.folder.as_uri(), "shop")
+    library.add_memory("Cloned", "For a look.", project=tmp_path / "shop")
+    with running_server() as url, chromium() as browser, watched_page(browser) as page:
+        page.goto(f"{url}/why?limit=1")
+        expect(page.locator(".notice")).to_have_count(0)
+        page.get_by_role("link", name="Show more").click()
+        expect(page.locator(".notice")).to_contain_text("git fetch --unshallow")
+        expect(page.get_by_role("link", name="Show more")).to_have_count(0)

@@ -61,6 +61,20 @@ def test_several_lines_get_each_change_once(project, why):
     assert "whole cents" in cart.reason[-1].snippet
 
 
+def test_the_changes_of_several_lines_come_newest_first(project, why):
+    text = ""
+    for word in ("First", "Second", "Third"):
+        text += f"{word} of the steps\n"
+        project.write("steps.txt", text)
+        project.commit(word)
+    project.write("steps.txt", f"{text}Not committed\n")
+    subjects = [change.subject for change in why("steps.txt:1-4")]
+    assert subjects == ["Uncommitted change to steps.txt:1-4", "Third", "Second", "First"]
+    cut = run("why", "steps.txt:1-3", "--limit", "1", cwd=project.folder)
+    assert "Third" in cut.stdout
+    assert "--limit" in cut.stderr
+
+
 def test_an_uncommitted_change_comes_before_the_commits(project, why):
     session = project.session("Say in the README that we ship abroad.")
     session.edit("README.md", "tools.\n", "tools.\nWe ship to every country in the European Union.\n")

@@ -7,6 +7,7 @@ from tellback.errors import InvalidInput
 from tellback.mcp.answers import FRAME_TOKENS, STALE, answer, cost
 from tellback.mcp.scope import EVERY_AGENT, Scope
 from tellback.models import Explained
+from tellback.why.targets import over_limit
 
 _BUDGET = 2000
 _MOST_COMMITS = 10
@@ -35,9 +36,12 @@ class WhyTool:
             if blocks and cost("".join(blocks) + block) > _BUDGET - FRAME_TOKENS:
                 break
             blocks.append(block)
-        notes = [*found.notices, *([] if is_current else [STALE])]
-        if left := len(found.commits) - len(blocks):
-            notes.append(f"{counted(left, 'older change')} did not fit; ask about a narrower target.")
+        cut_short = over_limit(target, _MOST_COMMITS)
+        notes = [notice for notice in found.notices if notice != cut_short]
+        if not is_current:
+            notes.append(STALE)
+        if len(blocks) < len(found.commits) or cut_short in found.notices:
+            notes.append("Older changes did not fit; ask about one commit, or path:line.")
         if any(commit.reason for commit in found.commits):
             notes.append("read_conversation(id) opens a quote with the conversation around it.")
         return answer(f"{counted(len(blocks), 'change')}, newest first.", "\n\n".join(blocks), notes)

@@ -32,7 +32,7 @@ from tellback.why.edits import add_edits
 from tellback.why.evidence import Evidence
 from tellback.why.links import Tie, best_first, judge
 from tellback.why.reason import Topic, pick_reason
-from tellback.why.targets import Subject, subjects_of
+from tellback.why.targets import Subject, over_limit, subjects_of
 
 MOST_COMMITS = 1000
 _TRAILER = re.compile(r"^[\w-]+-[\w]+: .*$", re.MULTILINE)
@@ -50,7 +50,7 @@ def explain(registry: Registry, folder: Path, targets: Sequence[str], limit: int
     for target in targets:
         subjects = list(subjects_of(repository, folder, target, limit))
         if len(subjects) > limit:
-            answer.notices.append(f"Only {limit} changes of {target} are shown; a limit gives more.")
+            answer.notices.append(over_limit(target, limit))
         for subject in subjects[:limit]:
             explained = explainer.explain(subject)
             if subject.is_guess and not explained.links:

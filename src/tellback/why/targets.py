@@ -20,7 +20,10 @@ from tellback.why.commits import (
 )
 
 _PATH_AND_LINE = re.compile(r"(.+?):(\d{1,9})(?:[-,](\d{1,9})|:\d+)?")
-_BLAME_ENTRY = re.compile(r"^([0-9a-f]{40,64}) .*\n(?:[^\t\n].*\n)*?filename (.*)\n\t(.*)", re.MULTILINE)
+_HEADERS = r"(?:[^\t\n].*\n)*?"
+_BLAME_ENTRY = re.compile(
+    rf"^([0-9a-f]{{40,64}}) .*\n{_HEADERS}author-time (\d+)\n{_HEADERS}filename (.*)\n\t(.*)", re.MULTILINE
+)
 
 
 class _Blamed(NamedTuple):
@@ -28,6 +31,7 @@ class _Blamed(NamedTuple):
     path: str
     """As it was in that commit."""
     text: str
+    seconds: int = 0
 
 
 class Subject(NamedTuple):
@@ -56,6 +60,11 @@ def subjects_of(repository: Repository, folder: Path, target: str, limit: int) -
         return _of_path(repository, path, limit)
     first, last = sorted((int(match[2]), int(match[3] or match[2])))
     return islice(_of_lines(repository, path, first, last), limit + 1)
+
+
+def over_limit(target: str, limit: int) -> str:
+    """The notice by which a front end knows that there is more."""
+    return f"{target} has older changes, beyond the limit of {limit}."
 
 
 def _revisions(repository: Repository, target: str, limit: int) -> list[Commit] | None:
@@ -94,12 +103,13 @@ def _of_path(repository: Repository, path: str, limit: int) -> Iterator[Subject]
 
 
 def _of_lines(repository: Repository, path: str, first: int, last: int) -> Iterator[Subject]:
-    """Each change that left one of the lines, from the top. Its longest line stands for it."""
+    """Each change that left one of the lines, newest first. Its longest line stands for it."""
     name = f"{path}:{first}" if first == last else f"{path}:{first}-{last}"
     longest: dict[str | None, _Blamed] = {}
     for line in _blame(repository, path, first, last) or _unblamed(repository, path, first, last):
         longest[line.sha] = max(longest.get(line.sha, line), line, key=lambda each: len(each.text.strip()))
-    for sha, then, text in longest.values():
+    newest_first = sorted(longest.values(), key=lambda each: (each.sha is not None, -each.seconds))
+    for sha, then, text, _ in newest_first:
         if sha:
             yield from (
                 Subject(commit, then, text) for commit in read_commits(repository, "-n", "1", sha, "--")
@@ -116,8 +126,8 @@ def _blame(repository: Repository, path: str, first: int, last: int) -> list[_Bl
         "blame", "--no-ignore-revs-file", *options
     )
     return [
-        _Blamed(sha if sha.strip("0") else None, unquoted(then), text)
-        for sha, then, text in _BLAME_ENTRY.findall(blame or "")
+        _Blamed(sha if sha.strip("0") else None, unquoted(then), text, int(seconds))
+        for sha, seconds, then, text in _BLAME_ENTRY.findall(blame or "")
     ]
 
 

@@ -9,12 +9,13 @@ from fastapi.responses import HTMLResponse
 from tellback.display import NO_EVIDENCE, REASON_LABELS, local_time
 from tellback.errors import NotFound, TellbackError
 from tellback.library import Library
-from tellback.models import Stats
+from tellback.models import Stats, Why
 from tellback.readers.registry import all_readers
 from tellback.team_library import TeamLibrary
 from tellback.web.dashboard import charts, search_form
 from tellback.web.dashboard.paging import Pager
 from tellback.web.dashboard.rendering import render
+from tellback.why.targets import over_limit
 
 _ROWS = 40
 _COMMITS = 12
@@ -99,9 +100,10 @@ def agents(library: Open, offset: Offset = 0) -> HTMLResponse:
     latest = local_time(found[0].last_conversation, "%Y-%m-%d") if found else ""
     shown = found[offset : offset + _ROWS]
     activity = {
-        agent.id: charts.weekly_activity(library.stats(agent=agent.id).rows, date.fromisoformat(latest))
+        agent.id: charts.weekly_activity(days, date.fromisoformat(latest))
         for agent in shown
-        if latest and agent.status == "ready"
+        # Activity is counted in responses, which some tools do not log.
+        if latest and agent.status == "ready" and (days := library.stats(agent=agent.id).rows)
     }
     listed = {"rows": shown, "total": len(found), "offset": offset, "limit": _ROWS}
     return page(library, "agents.html", agents=listed, activity=activity, weeks=charts.WEEKS)
@@ -136,20 +138,25 @@ def why(
         raise NotFound("The team index has no repositories; run `tellback why` in a clone.")
     found = sorted(library.agents(), key=lambda each: each.last_conversation or "", reverse=True)
     projects = [each.id for each in found if each.repository]
-    agent, commits, problem = agent or next(iter(projects), ""), [], ""
+    agent, asked = agent or next(iter(projects), ""), target.strip() or "."
+    answer, problem = Why(repository="", commits=[]), ""
     try:
-        commits = library.why(target.strip() or ".", agent=agent, limit=limit).commits if projects else []
+        if projects:
+            answer = library.why(asked, agent=agent, limit=limit)
     except TellbackError as error:
         problem = str(error)
+    cut_short = over_limit(asked, limit)
+    has_more = cut_short in answer.notices and limit < _MOST_COMMITS
     return page(
         library,
         "why.html",
         projects=projects,
         agent=agent,
         target=target,
-        commits=commits,
+        commits=answer.commits,
+        notices=[notice for notice in answer.notices if not (has_more and notice == cut_short)],
         problem=problem,
-        more=min(2 * limit, _MOST_COMMITS) if len(commits) == limit < _MOST_COMMITS else None,
+        more=min(2 * limit, _MOST_COMMITS) if has_more else None,
         labels=REASON_LABELS,
         no_evidence=NO_EVIDENCE,
     )
