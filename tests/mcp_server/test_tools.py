@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from mcp import Client
+from support.git import git
 
 from tellback.mcp.scope import Scope
 from tellback.mcp.server import build_server
@@ -157,3 +158,23 @@ def test_advice_fits_the_mistake(shop, ask):
     assert ask("list_sessions", agent="shpo", fails=True).endswith("did you mean 'shop'?")
     assert "list_sessions" not in ask("why", target="nothing", project=Path(shop.cwd), fails=True)
     assert "Open the shop" in ask("why", target="HEAD", agent="*", project=Path(shop.cwd))
+
+
+def test_why_says_once_that_older_changes_are_left_out(ask, shop):
+    project = Path(shop.cwd)
+    for number in range(11):
+        git(project, "commit", "--allow-empty", "-m", f"Step {number}")
+    assert "did not fit" not in ask("why", target="HEAD~10..", project=project)
+    answer = ask("why", target="HEAD~11..", project=project)
+    assert "Older changes did not fit" in answer
+    assert "limit" not in answer  # the tool has no such argument
+
+
+def test_a_small_budget_gives_fewer_neighbours_rather_than_scraps(ask, library, log, logs):
+    for _ in range(5):
+        log.reply("The shelves are counted at night, and the totals go to the office. " * 20)
+    log.prompt("And the zebra?")
+    library.index(logs, embed=False)
+    answer = ask("read_conversation", id=library.search("zebra").results[0].id, budget=500)
+    neighbours = re.findall(r"^  The .*", answer, re.MULTILINE)
+    assert min(map(len, neighbours)) > 80

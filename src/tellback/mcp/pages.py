@@ -19,6 +19,8 @@ _ABOUT_TOKENS = 60
 _TITLE_CHARACTERS = 100
 # A neighbour of the message asked for is cut to this share of the room, so that several fit.
 _NEIGHBOUR_SHARE = 5
+# With less, its heading and the call that reads on leave room for a few letters only.
+_FEWEST_NEIGHBOUR_TOKENS = 100
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,7 @@ def _around(messages: dict[int, Message], focus: str, room: int) -> list[_Entry]
     while before or after:
         for side in filter(None, (before, after)):
             number = side.pop(0)
-            entry = _entry(number, messages[number], share)
+            entry = _entry(number, messages[number], max(share, _FEWEST_NEIGHBOUR_TOKENS))
             if entry.tokens > room:
                 side.clear()
             else:
