@@ -1,6 +1,7 @@
 from tellback.models import Message
 from tellback.web.dashboard.conversation import arrange
 from tellback.web.dashboard.paging import Pager
+from tellback.web.dashboard.steps import Step, summarise
 
 
 def message(id, kind, **fields):
@@ -48,3 +49,15 @@ def test_parts_hold_every_message_once_and_never_start_at_a_result(library, logs
         assert len(parts) > 2
         assert [one for part in parts for one in part.messages] == library.show(log.session_id).messages
         assert "tool_result" not in [part.messages[0].kind for part in parts]
+
+
+def test_an_edit_that_failed_counts_for_nothing():
+    def edit(path, *, is_error):
+        call = message(
+            f"*** Update File: {path}\n-old\n+new", "tool_call", tool_use="Edit", tool_action="edit"
+        )
+        return Step(call, message("result", "tool_result", is_error=is_error))
+
+    steps = [edit("tax.py", is_error=True), edit("cart.py", is_error=False)]
+    assert [(step.added, step.removed) for step in steps] == [(0, 0), (1, 1)]
+    assert summarise(steps) == "Edited cart.py, used Edit"

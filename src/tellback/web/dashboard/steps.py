@@ -48,12 +48,16 @@ class Step:
         return parse_patch(self.message.content) if self.action == "edit" else []
 
     @property
+    def made(self) -> list[FileChange]:
+        return [] if self.failed else self.changes
+
+    @property
     def added(self) -> int:
-        return sum(len(change.added) for change in self.changes)
+        return sum(len(change.added) for change in self.made)
 
     @property
     def removed(self) -> int:
-        return sum(len(change.removed) for change in self.changes)
+        return sum(len(change.removed) for change in self.made)
 
     @property
     def gist(self) -> str:
@@ -75,8 +79,8 @@ class Step:
 def summarise(steps: list[Step]) -> str:
     """Such as "Edited cart.py, ran 2 commands, used Grep"."""
     actions = Counter(step.action for step in steps)
-    edited = [change.path for step in steps for change in step.changes]
-    tools = Counter(step.name for step in steps if step.action == "tool_call")
+    edited = [change.path for step in steps for change in step.made]
+    tools = Counter(step.name for step in steps if step.action in ("tool_call", "edit") and not step.made)
     used = [name if count == 1 else f"{name} ×{count}" for name, count in tools.most_common()]
     parts = [
         f"edited {_names(edited)}" if edited else "",
