@@ -1,10 +1,13 @@
 """Reads token usage, and holds the prices that the SQL views use."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Literal, NamedTuple
 
+import msgspec
+
 from tellback.store.database import Database
+from tellback.store.schema import QUARTER
 
 Grouping = Literal["time", "session", "none"]
 
@@ -44,12 +47,7 @@ class PriceRow(NamedTuple):
 _TOKENS = ", ".join(Tokens._fields)
 _SUMS = ", ".join(f"sum({name})" for name in Tokens._fields[2:])
 _PROMPT_SIZE = "input + cache_read + cache_write_5m + cache_write_1h"
-_GROUPS = {
-    # The quarter of an hour, since every time zone is a whole number of those from UTC.
-    "time": "coalesce(substr(created_at, 1, 14) || printf('%02dZ', substr(created_at, 15, 2) / 15 * 15), '')",
-    "session": "session_id",
-    "none": "''",
-}
+_GROUPS = {"time": QUARTER, "session": "session_id", "none": None}
 
 
 def of_messages(database: Database, rows: Sequence[int]) -> list[tuple[int, Tokens]]:
@@ -58,8 +56,7 @@ def of_messages(database: Database, rows: Sequence[int]) -> list[tuple[int, Toke
 
 
 def keys(database: Database) -> list[int]:
-    found: list[int] = json.loads(database.value("SELECT json_group_array(key) FROM responses"))
-    return found
+    return msgspec.json.decode(database.value("SELECT json_group_array(key) FROM responses"), type=list[int])
 
 
 def outputs(database: Database, wanted: Collection[int]) -> list[tuple[int, int]]:
@@ -70,24 +67,33 @@ def outputs(database: Database, wanted: Collection[int]) -> list[tuple[int, int]
 def sums(
     database: Database,
     grouping: Grouping,
-    thresholds: Sequence[int],
+    thresholds: Callable[[str, str], Sequence[int]],
     *,
     start: str | None = None,
     stop: str | None = None,
     tool: str | None = None,
     without: Collection[int] = (),
 ) -> list[Sum]:
-    """`thresholds` are the prompt sizes above which some model's price changes."""
-    tier = " + ".join(f"({_PROMPT_SIZE} > {int(threshold)})" for threshold in thresholds) or "NULL"
-    rows = database.rows(
-        f"""SELECT {_GROUPS[grouping]}, count(*), max({_PROMPT_SIZE}), model, variant, {_SUMS}
-        FROM responses
-        WHERE (?1 IS NULL OR created_at >= ?1) AND (?2 IS NULL OR created_at < ?2)
-          AND key NOT IN (SELECT value FROM json_each(?3))
-          AND (?4 IS NULL OR session_id IN (SELECT session_id FROM conversation_sessions WHERE tool = ?4))
-        GROUP BY 1, model, variant, {tier}""",
-        (start, stop, json.dumps(list(without)), tool),
-    )
+    """`thresholds` gives the prompt sizes above which the price of a model and variant changes."""
+    group = _GROUPS[grouping]
+    filters = {
+        "created_at >= ?": start,
+        "created_at < ?": stop,
+        "session_id IN (SELECT session_id FROM conversation_sessions WHERE tool = ?)": tool,
+        "key NOT IN (SELECT value FROM json_each(?))": json.dumps(list(without)) if without else None,
+    }
+    given = {condition: value for condition, value in filters.items() if value is not None}
+    conditions = " AND ".join(["model = ? AND variant = ?", *given])
+    rows = []
+    # One model at a time, because only the few that have tiers need sorting.
+    for model in models(database):
+        tier = " + ".join(f"({_PROMPT_SIZE} > {int(threshold)})" for threshold in thresholds(*model))
+        keys = ", ".join(filter(None, (group, tier))) or "model"
+        rows += database.rows(
+            f"""SELECT {group or "''"}, count(*), max({_PROMPT_SIZE}), model, variant, {_SUMS}
+            FROM responses WHERE {conditions} GROUP BY {keys}""",
+            (*model, *given.values()),
+        )
     # A count that is no number fails here, where it is known which database is damaged.
     return [Sum(row[0], row[1], int(row[2]), Tokens(*row[3:])) for row in rows]
 

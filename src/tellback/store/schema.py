@@ -123,10 +123,18 @@ TABLES = {
     "dialogue_terms": "CREATE VIRTUAL TABLE dialogue_terms USING fts5vocab(dialogue_words, row)",
 }
 
+# The start of a response's quarter of an hour. Every time zone is a whole number of those from UTC.
+QUARTER = "coalesce(substr(created_at, 1, 14) || printf('%02dZ', substr(created_at, 15, 2) / 15 * 15), '')"
+
 INDEXES = (
     "CREATE INDEX messages_by_session ON messages (session_id, kind, thread)",
     "CREATE INDEX messages_by_log ON messages (log)",
     "CREATE INDEX responses_by_message ON responses (message)",
+    # It holds all that is added up, in the order of the sums, since sorting takes five times as long.
+    f"""CREATE INDEX responses_by_model ON responses (
+    model, variant, {QUARTER},
+    input, output, cache_read, cache_write_5m, cache_write_1h, created_at, session_id
+)""",
     "CREATE INDEX changes_by_name ON changes (name, created_at)",
     "CREATE INDEX logs_by_path ON logs (path, part)",
     "CREATE INDEX logs_by_first_line ON logs (first_line)",

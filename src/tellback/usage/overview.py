@@ -18,7 +18,7 @@ def describe_agent(registry: Registry, agent: AgentFolder, prices: PriceTable) -
     try:
         with registry.read(agent) as database:
             summary = reading.summarise(database)
-            parts = responses.sums(database, "none", prices.thresholds)
+            parts = responses.sums(database, "none", prices.thresholds_of)
     except AgentUnavailable as error:
         described.status, described.detail, described.portable = error.status, str(error), False
         return described

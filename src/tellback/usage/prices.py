@@ -37,6 +37,10 @@ class PriceTable:
             self._rows[model, variant] = self._look_up(model, variant)
         return self._rows[model, variant]
 
+    def thresholds_of(self, model: str, variant: str) -> list[int]:
+        """The prompt sizes above which its price changes."""
+        return [row.from_tokens - 1 for row in self.rows(model, variant)[1:]]
+
     def cost(self, tokens: Tokens, prompt_size: int | None = None) -> float | None:
         """In dollars. For a sum of responses of one tier, give the prompt size of any of them."""
         if prompt_size is None:

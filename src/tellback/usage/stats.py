@@ -40,7 +40,7 @@ def compute_stats(
     def count(agent: AgentFolder, database: Database) -> list[Counted]:
         grouping, without = _GROUPINGS.get(by, "none"), repeats.get(agent, ())
         parts = responses.sums(
-            database, grouping, table.thresholds, start=start, stop=stop, tool=tool, without=without
+            database, grouping, table.thresholds_of, start=start, stop=stop, tool=tool, without=without
         )
         sessions = (
             read_session(database, agent.id, part.group) if by == "session" else None for part in parts
