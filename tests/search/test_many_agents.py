@@ -69,3 +69,13 @@ def test_a_forgotten_agent_leaves_the_memory_of_a_running_library(library, agent
     library.forget(agent="c")
     assert len(library.search("otters", type="keyword")) == 4
     assert set(held) == set(agents.values()) - {agents["c"]}
+
+
+@pytest.mark.parametrize("data", ["7", "''", "x'0102'"])
+def test_an_agent_with_spoilt_vectors_is_left_out(library, agents, data):
+    library.index()
+    with Database(agents["c"]) as database, database.writing():
+        database.run(f"UPDATE vectors SET data = {data}, passages = passages || passages || passages")
+    results = library.search("otters", type="semantic")
+    assert {hit.agent for hit in results} == set("bdef")
+    assert "Left out the agent c" in results.notices[0]

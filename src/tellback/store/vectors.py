@@ -27,8 +27,19 @@ def quantize(vectors: NDArray[np.floating[Any]]) -> NDArray[np.int8]:
 
 
 def read_vectors(database: Database) -> Vectors:
-    blocks = database.rows("SELECT CAST(passages AS BLOB), CAST(data AS BLOB) FROM vectors ORDER BY block")
-    return _unpack(database, *(b"".join(block[column] or b"" for block in blocks) for column in (0, 1)))
+    """Each block goes straight to its place, as copying them twice more would take most of the time."""
+    blocks = database.rows(
+        """SELECT block, CAST(passages AS BLOB), iif(typeof(data) = 'blob', length(data), 0)
+        FROM vectors ORDER BY block"""
+    )
+    data, start = np.empty(sum(size for _, _, size in blocks), np.int8), 0
+    for block, _, size in blocks:
+        if not size:
+            raise damaged(database.path, "some of its vectors are missing")
+        with database.connection.blob_open("main", "vectors", "data", block, False) as blob:
+            blob.read_into(data.data, start, size)
+        start += size
+    return _unpack(database, b"".join(passages or b"" for _, passages, _ in blocks), data.data)
 
 
 def find_vectors(database: Database, texts: Collection[int]) -> dict[int, NDArray[np.int8]]:
@@ -81,7 +92,7 @@ def _write_block(database: Database, block: int, vectors: Vectors) -> None:
         database.run("DELETE FROM vectors WHERE block = ?", (block,))
 
 
-def _unpack(database: Database, passages: bytes, data: bytes) -> Vectors:
+def _unpack(database: Database, passages: bytes, data: bytes | memoryview) -> Vectors:
     try:
         rows = np.frombuffer(passages, PASSAGE)
         return Vectors(rows, np.frombuffer(data, np.int8).reshape(len(rows), -1 if len(rows) else 0))
