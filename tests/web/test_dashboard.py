@@ -269,3 +269,20 @@ def test_signing_in_leads_to_the_page_that_was_wanted(page, monkeypatch):
         page.get_by_label("Token").fill(token)
         page.keyboard.press("Enter")
         expect(page.get_by_role("heading", level=1)).to_have_text("Usage")
+
+
+def test_agents_of_one_name_are_told_apart_by_their_folders(page, library, logs):
+    for owner in ("ann", "ben"):
+        log = ClaudeLog(logs / owner / "first.jsonl", cwd=f"/home/{owner}/blog")
+        log.prompt("Tidy the archive.")
+    log.reply("Done.")
+    library.index([logs], embed=False)
+    with running_server() as url:
+        page.goto(f"{url}/agents")
+        ann, ben = (
+            page.get_by_role("row").filter(has_text=f"/home/{owner}/blog") for owner in ("ann", "ben")
+        )
+        expect(ben.get_by_role("img")).to_have_count(1)
+        expect(ann.get_by_role("img")).to_have_count(0)  # no responses are logged, so none can be charted
+        ann.get_by_role("link").click()
+        expect(page.locator(".page-head")).to_contain_text("/home/ann/blog")
