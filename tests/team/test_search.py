@@ -81,6 +81,24 @@ def test_filters_leave_out_the_rest(reader, only, agent):
     assert {hit.agent for hit in reader.search("queue baskets", **only)} == {agent}
 
 
+@pytest.mark.parametrize(("most", "is_compared"), [(3, True), (2, False)])
+def test_only_a_narrow_period_is_compared_whole(reader, monkeypatch, most, is_compared):
+    """The shop has three passages. On so small a table, only the query tells the two ways apart."""
+    import psycopg
+
+    execute, sent = psycopg.Connection.execute, []
+
+    def noted(connection, sql, *values):
+        sent.append(sql)
+        return execute(connection, sql, *values)
+
+    monkeypatch.setattr(psycopg.Connection, "execute", noted)
+    monkeypatch.setattr(candidates, "_MOST_COMPARED", most)
+    hits = reader.search("where shopping carts are stored", type="semantic", until="2026-02")
+    assert [hit.agent for hit in hits] == ["shop@ann"] * 3
+    assert any("ORDER BY embedding <=>" in sql for sql in sent) != is_compared
+
+
 def test_words_too_common_to_list_are_found_together(reader, monkeypatch):
     monkeypatch.setattr(candidates, "_MOST_POSTINGS", 3)
     assert (

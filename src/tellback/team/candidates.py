@@ -35,6 +35,8 @@ _COMMON_WORDS_PAIRED = 4
 _MOST_TERMS = 16
 _SAMPLE = 1500
 _SHORTLIST = 100
+# Comparing this many passages takes about 40 ms. HNSW takes longer to come upon so few among many.
+_MOST_COMPARED = 20_000
 _IS_IN = {"dialogue": "position IS NOT NULL", "tool": "position IS NULL"}
 
 
@@ -76,11 +78,10 @@ class Picker:
             "tool": filters.tool,
         }
         tests = [f"{name} = %({name})s" for name, value in wanted.items() if value is not None]
-        if filters.start:
-            tests.append("created_at >= %(start)s")
-        if filters.stop:
-            tests.append("created_at < %(stop)s")
-        self._filter = " AND ".join(tests) or "true"
+        edges = {"created_at >= %(start)s": filters.start, "created_at < %(stop)s": filters.stop}
+        period = [test for test, edge in edges.items() if edge]
+        self._period = " AND ".join(period)
+        self._filter = " AND ".join(tests + period) or "true"
         self._allowed = self._filter
         if query.required:
             self._allowed += " AND words @@ %(required)s::tsquery"
@@ -182,9 +183,18 @@ class Picker:
         self._connection.execute(
             "SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 60"
         )
+        distance = "embedding <=> %(vector)s::halfvec"
+        if self._is_period_narrow():
+            distance = f"({distance}) + 0"  # an order that the HNSW index does not give
         sql = f"""SELECT agent::text, uid FROM passages WHERE {self._filter}
-        ORDER BY embedding <=> %(vector)s::halfvec LIMIT {self._size}"""
+        ORDER BY {distance} LIMIT {self._size}"""
         return set(self._connection.execute(sql, self._values | {"vector": str(vector.tolist())}))
+
+    def _is_period_narrow(self) -> bool:
+        if not self._period:
+            return False
+        sql = f"SELECT 1 FROM passages WHERE {self._period} OFFSET {_MOST_COMPARED} LIMIT 1"
+        return self._connection.execute(sql, self._values).fetchone() is None
 
     def _columns(self) -> tuple[str, dict[str, Any]]:
         """What the ranker must know of a message. The last of its matches is that of the whole query."""

@@ -65,6 +65,7 @@ CREATE TABLE tellback.messages (
 ) PARTITION BY HASH (agent);
 CREATE INDEX ON tellback.messages (agent, session_id, thread, position);
 CREATE INDEX ON tellback.messages (uid);
+CREATE INDEX ON tellback.messages (created_at);
 CREATE INDEX ON tellback.messages USING gin (words) WITH (gin_pending_list_limit = 256)
     WHERE position IS NOT NULL;
 CREATE INDEX ON tellback.messages USING gin (words) WITH (gin_pending_list_limit = 256)
@@ -78,6 +79,7 @@ CREATE TABLE tellback.passages (
     PRIMARY KEY (agent, uid, start)
 ) PARTITION BY HASH (agent);
 CREATE INDEX ON tellback.passages (agent, session_id);
+CREATE INDEX ON tellback.passages (created_at);
 CREATE INDEX ON tellback.passages USING hnsw (embedding halfvec_cosine_ops);
 
 CREATE TABLE tellback.responses (
