@@ -1,11 +1,14 @@
 """Nothing lingers or is lost when an agent is refused, moved or misnamed, and odd rows stop no reader."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.claude_logs import ClaudeLog
+from support.waiting import wait_until
 
-from tellback.errors import InvalidInput, NotFound
+from tellback.errors import InvalidInput, NotFound, TeamUnavailable
+from tellback.files import locked
 
 
 @pytest.fixture
@@ -121,3 +124,33 @@ def test_odd_rows_of_a_member_stop_no_reader(team, shop):
 
         team.sql("DELETE FROM tellback.agents", role="ann")
         assert reader.agents() == reader.stats().rows == []
+
+
+def test_a_push_that_is_locked_out_gives_up_and_lets_forget_finish(team, shop, library, monkeypatch):
+    import psycopg
+
+    monkeypatch.setattr("tellback.team.server.LOCK_SECONDS", 2)
+    shop[0].prompt("News of walruses.")
+    library.index()
+    with ThreadPoolExecutor() as pool, psycopg.connect(team.owner) as connection:
+        connection.execute("LOCK tellback.messages")
+        pushing = pool.submit(push, team)
+        waiting = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+        wait_until(lambda: pushing.done() or team.sql(waiting))
+        assert library.forget(text="zanzibar").done
+        with pytest.raises(TeamUnavailable, match="has held a lock"):
+            pushing.result(60)
+    push(team)
+    assert "walruses" in team.text()
+    assert "zanzibar" not in team.text()
+
+
+def test_waiting_for_another_push_is_told_and_ends(team, shop, library, monkeypatch):
+    monkeypatch.setattr("tellback.team.sharing._PATIENCE_SECONDS", 0)
+    told = []
+    with locked(library.home / "locks" / "team"), team.library("ann") as ann:
+        with pytest.raises(TeamUnavailable, match="still under way"):
+            ann.push(progress=told.append)
+        with pytest.raises(TeamUnavailable, match="still under way"):
+            ann.remove("shop")
+    assert "Waiting for another push" in told[0].text

@@ -25,8 +25,15 @@ _DEFAULTS: dict[str, Any] = {
     "client_encoding": "utf8",
     # A server that vanishes in the middle of a push must not hold it for hours.
     "keepalives_idle": "20",
+    "keepalives_interval": "5",
     "tcp_user_timeout": "60000",
 }
+# Nor must the server keep for hours the locks of a laptop that was closed in the middle of one.
+_SET_KEEPALIVES = (
+    "SET tcp_keepalives_idle = 20; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = 60000"
+)
+# Less than `forget` waits for the snapshot of an agent that a push holds.
+LOCK_SECONDS = 60
 # Managed servers often keep pgvector in a schema of its own.
 _SET_SEARCH_PATH = """SELECT set_config('search_path', concat_ws(', ', 'tellback', 'public', (
     SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'
@@ -110,7 +117,10 @@ def _connect() -> "psycopg.Connection[Any]":
     options = _DEFAULTS | _address()
     # Plans depend on how common a query's words are, so none is prepared.
     connection = psycopg.connect(**options, autocommit=True, prepare_threshold=None)
-    connection.execute(f"{_SET_SEARCH_PATH}; SET jit = off; SET timezone = 'UTC'")
+    connection.execute(
+        f"""{_SET_SEARCH_PATH}; {_SET_KEEPALIVES};
+        SET lock_timeout = '{LOCK_SECONDS}s'; SET jit = off; SET timezone = 'UTC'"""
+    )
     return connection
 
 
@@ -128,6 +138,11 @@ def _explained() -> Iterator[None]:
         ) from None
     except errors.ReadOnlySqlTransaction:
         raise TeamUnavailable(READ_ONLY) from None
+    except errors.LockNotAvailable:
+        raise TeamUnavailable(
+            f"Another session on the team's server has held a lock for {LOCK_SECONDS} seconds; try again, "
+            "or have its owner look in pg_stat_activity."
+        ) from None
     except psycopg.OperationalError as error:
         raise TeamUnavailable(
             f"The team's server cannot be used ({_told(error)}); check {URL_VARIABLE}."

@@ -1,7 +1,8 @@
 """Which agents are shared, and keeping their copies current."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from psycopg import Connection
@@ -15,6 +16,8 @@ from tellback.models import Progress, PushReport, Shared, TeamStatus
 from tellback.team import push, schema
 from tellback.team.server import Server
 from tellback.times import parse_timestamp
+
+_PATIENCE_SECONDS = 120
 
 
 def initialise(server: Server, shelf: Shelf, members: Sequence[str], readers: Sequence[str]) -> bool:
@@ -39,7 +42,7 @@ def push_agents(
 ) -> PushReport:
     """Those named become shared. With none, all shared agents are pushed. A refused one stops no other."""
     report = PushReport()
-    with locked(registry.home / "locks" / "team"), server.connection() as connection:
+    with _turn(registry, progress), server.connection() as connection:
         schema.check_writable(connection)
         _remove_forgotten(connection, registry, report)
         for agent in named or shared_agents(registry):
@@ -58,6 +61,23 @@ def push_agents(
         if not named:
             report.refused += _vanished(registry)
     return report
+
+
+@contextmanager
+def _turn(registry: Registry, progress: Callable[[Progress], None] = lambda _: None) -> Iterator[None]:
+    """One push or removal of a library at a time."""
+    for waited in range(_PATIENCE_SECONDS + 1):
+        with locked(registry.home / "locks" / "team", wait=False) as is_ours:
+            if is_ours:
+                yield
+                return
+        if not waited:
+            progress(Progress("notice", text="Waiting for another push from this machine."))
+        time.sleep(1)
+    raise TeamUnavailable(
+        "Another push from this machine is still under way, perhaps by `serve`, `watch` or `mcp`; "
+        "stop it, or try again later."
+    )
 
 
 def _mark_shared(registry: Registry, agent: AgentFolder) -> None:
@@ -111,7 +131,7 @@ def remove_agents(server: Server, registry: Registry, names: Sequence[str]) -> l
 
     The index's owner may name anyone's by its id, such as those of a member who has left.
     """
-    with locked(registry.home / "locks" / "team"), server.connection() as connection:
+    with _turn(registry), server.connection() as connection:
         schema.check_writable(connection)
         shared = {
             name: push.origin_of(registry, uuid) for name, uuid in registry.settings().team.shared.items()
