@@ -75,5 +75,5 @@ def test_queries_wait_their_turn_and_a_fault_is_answered(model, watching, query)
             wait_until(lambda: not query.exists())
         model.release.set()
         wait_until(lambda: len(model.requests) == 3)
-    assert model.texts()[1:] == ["one", "two", "three"]
+    assert model.texts()[1:] == ["one\n\ntwo\n\nthree"]  # joined, as the first two got no answer
     assert query.with_name("llm_response.txt").read_text().startswith("Error: ")
