@@ -83,6 +83,25 @@ def test_a_damaged_database_is_built_anew(library, database, log, name):
         assert database.stat().st_ino == inode
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "UPDATE messages SET uid = '?' || substr(uid, 2) WHERE id = 1; DELETE FROM logs",
+        "UPDATE logs SET tool = 'cl0ude-code'; DELETE FROM messages WHERE id = 1",
+        "UPDATE logs SET copy_size = -9",
+        "UPDATE logs SET is_exact = 9",
+        "UPDATE messages SET tool_action = 'Read', is_error = 9 WHERE log IS NULL",
+    ],
+)
+def test_garbled_values_cost_no_message_and_add_none(library, database, log, sql):
+    before = contents(library)
+    library.close()
+    log.path.unlink()
+    alter(database, f"{sql}; DROP TABLE aliases")
+    assert library.doctor(fix=True).ok
+    assert sorted(contents(library)) == sorted(before)
+
+
 def test_a_process_that_has_the_database_open_sees_the_repair(library, database):
     script = (
         "import apsw, sys; connection = apsw.Connection(sys.argv[1]);"

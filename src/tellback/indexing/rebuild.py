@@ -63,11 +63,12 @@ def rebuild(batch: Batch, old: Database) -> None:
 
 def _header(batch: Batch, log: LogRow) -> copies.Header | None:
     folder = batch.agent.conversations
-    is_readable = copies.size_of(folder, log.copy) > 0 and reader_named(log.tool)
-    return copies.read_header(folder / log.copy) if is_readable else None
+    header = copies.read_header(folder / log.copy) if copies.size_of(folder, log.copy) > 0 else None
+    return header if header and reader_named(header.tool) else None
 
 
 def _replay_whole(batch: Batch, log: LogRow, header: copies.Header) -> bool:
+    log = structs.replace(log, tool=header.tool)  # the row may come from a damaged database
     fresh = LogRow(
         id=log.id, path=log.path, part=log.part, tool=log.tool, copy=log.copy, is_exact=log.is_exact
     )

@@ -17,6 +17,14 @@ _MAGIC = b"SQLite format 3\0"
 _HEADER_BYTES = 100
 # The rest is built from these. A damaged vector looks like any other, so none is taken.
 _TABLES = ("meta", "conversation_sessions", "messages", "responses", "aliases", "logs", "outbox")
+_FLAGS = (
+    ("messages", "is_error"),
+    ("messages", "searchable"),
+    ("conversation_sessions", "is_active"),
+    ("responses", "is_own_message"),
+    ("logs", "is_current"),
+    ("logs", "is_exact"),
+)
 _TYPES: dict[str, type] = {"INTEGER": int, "TEXT": str, "BLOB": bytes}
 _UNREADABLE = (apsw.Error, UnicodeDecodeError)
 _MOST_ROWS_TRIED = 200_000
@@ -61,9 +69,7 @@ def salvage(wreck: Path, target: Database, lost_suffix: str) -> None:
                 _copy_table(source, target, table)
     with target.writing():
         target.run("DELETE FROM meta WHERE name = 'embedding_model'")
-        for column, allowed in (("kind", KINDS), ("role", ROLES)):
-            marks = ", ".join("?" * len(allowed))
-            target.run(f"DELETE FROM messages WHERE {column} NOT IN ({marks})", allowed)
+        _drop_impossible_values(target)
         _stand_in_for_lost_rows(target, lost_suffix)
 
 
@@ -118,6 +124,19 @@ def _readable_rows(source: apsw.Connection, table: str, names: str) -> Iterator[
     for number in range(start, min(reached[1] or stop, stop)):
         with suppress(*_UNREADABLE):
             yield from source.execute(f"SELECT {names} FROM {table} WHERE rowid = ?", (number,))
+
+
+def _drop_impossible_values(target: Database) -> None:
+    """Any one of them would stop the rebuild, or mislead it."""
+    for column, allowed in (("kind", KINDS), ("role", ROLES)):
+        marks = ", ".join("?" * len(allowed))
+        target.run(f"DELETE FROM messages WHERE {column} NOT IN ({marks})", allowed)
+    # Under a garbled id, a message would come a second time beside the one that its kept copy gives.
+    target.run("DELETE FROM messages WHERE log IS NOT NULL AND uid NOT GLOB ?", ("[0-9a-f]" * 16,))
+    target.run("UPDATE messages SET tool_action = NULL WHERE tool_action NOT IN ('shell', 'edit')")
+    target.run("DELETE FROM logs WHERE min(copy_size, offset, anchor, lines) < 0")
+    for table, column in _FLAGS:
+        target.run(f"UPDATE {table} SET {column} = 0 WHERE {column} NOT IN (0, 1)")
 
 
 def _stand_in_for_lost_rows(target: Database, lost_suffix: str) -> None:
