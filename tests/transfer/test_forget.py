@@ -188,3 +188,30 @@ def test_an_unreadable_agent_is_named_once_the_others_are_done(told):
     with pytest.raises(TellbackError, match="broken"):
         told.forget(text="zorblax")
     assert WORD not in all_bytes(told.home / "agents/shop")
+
+
+def test_an_unreadable_agent_is_named_when_no_other_has_the_text(told):
+    (told.home / "agents/broken").mkdir()
+    (told.home / "agents/broken/agent.db").write_bytes(b"nonsense" * 100)
+    with pytest.raises(TellbackError, match="broken"):
+        told.forget(text="herons", dry_run=True)
+
+
+@pytest.mark.parametrize("said", ["call Zorblax", "buy milk"])
+@pytest.mark.parametrize(
+    ("file", "fields", "place"),
+    [
+        ("zorblax.jsonl", {"session": "one"}, "a log's path"),
+        ("a.jsonl", {"session": "zorblax"}, "a session's id"),
+        ("a.jsonl", {"cwd": "/work/zorblax"}, "the agent's name"),
+        ("a.jsonl", {"cwd": "/work/zorblax/site"}, "the project's folder"),
+    ],
+)
+def test_text_that_stays_in_a_name_is_reported(library, logs, file, fields, place, said):
+    path = write_lines(logs / file, {"role": "user", "content": said, **fields})
+    library.index([logs], embed=False)
+    path.rename(logs / "renamed.jsonl")
+    library.index(embed=False)
+    with pytest.raises(TellbackError, match=f"may remain here: {place}"):
+        library.forget(text="zorblax")
+    assert contents(library) == [said.replace("Zorblax", "[forgotten]")]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from msgspec import structs
@@ -23,7 +23,7 @@ from tellback.transfer.echoes import cut_echoes
 from tellback.transfer.pending import finish_forgetting_if_begun
 from tellback.transfer.purge import remove_agent
 from tellback.transfer.rewrite import open_copy
-from tellback.transfer.scrub import literal_pattern
+from tellback.transfer.scrub import literal_pattern, working_folders
 
 
 @dataclass
@@ -35,6 +35,8 @@ class Verdict:
     whole_agents: bool = False
     unread: list[str] = field(default_factory=list)
     """Agents that could not be searched, and why."""
+    in_names: list[str] = field(default_factory=list)
+    """Where the text is part of a name, which cannot change: logs and sessions are known by theirs."""
 
     def add(self, agent: AgentFolder, tombstones: Tombstones, sources: list[LogRow]) -> None:
         self.tombstones[agent] = tombstones
@@ -101,6 +103,10 @@ def find_text(registry: Registry, text: str) -> Verdict:
     def ask(agent: AgentFolder, database: Database) -> None:
         finder = _TextFinder(agent, pattern, Sieve(load_tombstones(agent.path, registry.home)))
         sources = finder.search(database)
+        if name := finder.name_with_it():
+            verdict.in_names.append(
+                f"{name}. Only `tellback forget --agent {agent.id}` takes that out of the agent's folder."
+            )
         if finder.found or finder.found.pending:
             verdict.add(agent, finder.found, sources)
             verdict.report.occurrences += finder.occurrences
@@ -108,6 +114,9 @@ def find_text(registry: Registry, text: str) -> Verdict:
             verdict.report.sessions += len(finder.sessions)
 
     list(registry.ask_each(registry.agents(), ask, verdict.unread))
+    # With nothing to remove, no later step would say that "nowhere" is not the whole truth.
+    if not verdict.tombstones and (places := verdict.unread + verdict.in_names):
+        raise TellbackError(f"No message that could be read has it, but it may remain here: {places[0]}")
     return verdict
 
 
@@ -117,6 +126,14 @@ class _TextFinder:
         self.occurrences = self.messages = 0
         self.sessions: set[str] = set()
         self._agent, self._pattern, self._sieve = agent, pattern, sieve
+        self._names = {agent.id: "the agent's name"}
+        for folder in working_folders(agent.read_config(), ()):
+            self._names[folder] = "the project's folder"
+
+    def name_with_it(self) -> str | None:
+        """After `search`."""
+        named = (f"{what}, {name}" for name, what in self._names.items() if self._pattern.search(name))
+        return next(named, None)
 
     def search(self, database: Database) -> list[LogRow]:
         names = {name for name in copies.list_copies(self._agent.conversations) if self._search_copy(name)}
@@ -133,8 +150,14 @@ class _TextFinder:
         for session in history.sessions(database).values():
             self._cut_texts([session.cwd, session.branch, session.hostname])
             self._cut_texts([session.title], session.session_id)
+            self._names[session.session_id] = "a session's id"
         self.occurrences = max(self.occurrences, in_copies)
-        return [log for log in logs.all_logs(database) if log.copy in names]
+        rows = logs.all_logs(database)
+        self._note_paths(log.path for log in rows)
+        return [log for log in rows if log.copy in names]
+
+    def _note_paths(self, paths: Iterable[str]) -> None:
+        self._names.update(dict.fromkeys(paths, "a log's path"))
 
     def _search_copy(self, name: str) -> bool:
         before = self.occurrences
@@ -147,6 +170,7 @@ class _TextFinder:
             self._cut(line.data, [place, *copy.uids(line)], is_record=True)
             for data in (line.side_files or {}).values():
                 self._cut(data, [place, *copy.uids(line)])
+        self._note_paths(copy.paths)
         return self.occurrences > before
 
     def _cut_texts(self, texts: list[str | None], *places: str) -> bool:
@@ -181,6 +205,7 @@ def carry_out(registry: Registry, verdict: Verdict) -> None:
                 own = load_tombstones(agent.path) | tombstones
                 save_tombstones(agent.path, structs.replace(own, pending=True))
     unfinished = finish_forgetting_if_begun(registry)
-    if faults := verdict.unread + [why for agent, why in unfinished.items() if agent in verdict.tombstones]:
+    unpurged = [why for agent, why in unfinished.items() if agent in verdict.tombstones]
+    if faults := verdict.unread + unpurged + verdict.in_names:
         raise TellbackError(f"It is forgotten everywhere else, but may remain here: {faults[0]}")
     verdict.report.done = True

@@ -52,6 +52,8 @@ class KeptCopy:
         self.header, self.format = header, reader
         self.origin = header.origin or name
         self.reader = LineReader(reader, header.path, partial(copies.read_side_file, folder, name), sieve)
+        self.paths: set[str] = set()
+        """Where the log has lain, as far as the copy has been read."""
         self._path = folder / name
 
     def frames(self, size: int | None = None) -> Iterator[tuple[Frame, Iterator[tuple[str, Line]]]]:
@@ -61,6 +63,7 @@ class KeptCopy:
             if size is not None and frame.end > size:
                 return
             self.reader.ids |= frame.header.ids
+            self.paths.add(frame.header.path)
             if frame.data:
                 yield frame, self._lines(frame.data, number)
                 number += frame.data.count(b"\n")
