@@ -1,25 +1,53 @@
 """Notices which agents were written to, by any process, without opening them."""
 
 import os
+import time
+from pathlib import Path
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
+
+# Listing the agents at every look would be most of an idle watcher's work.
+_RELIST_SECONDS = 15.0
+# A new agent's folder appears a moment before its database does.
+_SETTLING_SECONDS = 3.0
 
 
 class Activity:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._stamps: dict[AgentFolder, object] = {}
+        self._agents: list[AgentFolder] = []
+        self._library_stamp: object = None
+        self._listed_at = self._changed_at = 0.0
 
     def changed_agents(self) -> list[AgentFolder]:
         """Since the last call. The first one gives them all."""
         model = self._registry.settings().embedding
         before = self._stamps
         self._stamps = {
-            agent: (model, _stamp(str(agent.database)), _stamp(f"{agent.database}-wal"))
-            for agent in self._registry.agents()
+            agent: (model, stamp, _stamp(f"{agent.database}-wal"))
+            for agent in self._listed()
+            if (stamp := _stamp(str(agent.database)))
         }
         return [agent for agent, stamp in self._stamps.items() if before.get(agent) != stamp]
+
+    def _listed(self) -> list[AgentFolder]:
+        """Tellback's own new agents show at once, and one unpacked among a tool's logs a little later."""
+        now = time.monotonic()
+        stamp = (self._registry.settings(), _modified(self._registry.home / "agents"))
+        if stamp != self._library_stamp:
+            self._library_stamp, self._changed_at = stamp, now
+        if now - self._changed_at < _SETTLING_SECONDS or now - self._listed_at >= _RELIST_SECONDS:
+            self._agents, self._listed_at = self._registry.agents(), now
+        return self._agents
+
+
+def _modified(folder: Path) -> int | None:
+    try:
+        return folder.stat().st_mtime_ns
+    except OSError:
+        return None
 
 
 def _stamp(path: str) -> tuple[int, int] | None:
