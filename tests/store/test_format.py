@@ -9,7 +9,7 @@ from support.claude_logs import ClaudeLog
 from support.needs import missing
 from support.stored import found, query
 
-from tellback import InvalidInput
+from tellback import InvalidInput, TellbackError
 from tellback.store import database, schema
 
 
@@ -119,3 +119,15 @@ def test_a_mistyped_setting_is_named_with_the_nearest(library):
     (library.home / "config.json").write_text('{"embedding": {"modle": "x"}}', encoding="utf-16")
     with pytest.raises(InvalidInput, match="'modle'; did you mean 'model'"):
         library.agents()
+
+
+def test_erasing_names_a_reader_that_holds_it_up(path, monkeypatch):
+    monkeypatch.setattr(database, "PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(database, "_BUSY_SLICE_MS", 5)
+    with database.Database(path) as reader, database.Database(path) as eraser:
+        with reader.reading():
+            reader.meta("uuid")
+            with pytest.raises(TellbackError, match="still in use by another process"):
+                eraser.erase_deleted()
+        eraser.erase_deleted()
+        assert Path(f"{path}-wal").stat().st_size == 0

@@ -140,7 +140,11 @@ class Database:
             for _ in range(int(PATIENCE_SECONDS * 1000 / _BUSY_SLICE_MS)):
                 if not self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
                     return
-            raise apsw.BusyError
+        raise AgentUnavailable(
+            f"{self.path} is still in use by another process, such as a `team push` or a SQL shell; "
+            "end it and try again.",
+            "busy",
+        )
 
     def _try_to_begin(self, *, last_try: bool) -> bool:
         try:
@@ -215,15 +219,20 @@ def create_database(path: Path, agent_uuid: str) -> None:
 def _create_tables(connection: apsw.Connection, agent_uuid: str) -> None:
     connection.execute("PRAGMA page_size = 8192; PRAGMA journal_mode = MEMORY").fetchall()
     with connection:
-        for sql in (*schema.TABLES.values(), *schema.INDEXES, *schema.VIEWS):
-            connection.execute(sql)
-        for index in ("dialogue_words", "tool_words"):
-            # One segment a batch rather than dozens: less merging, and fewer places to look for a word.
-            connection.execute(f"INSERT INTO {index} ({index}, rank) VALUES ('hashsize', {16 << 20})")
-        connection.execute("INSERT INTO meta VALUES ('uuid', ?)", (agent_uuid,))
-        connection.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
-        connection.execute(f"PRAGMA user_version = {schema.FORMAT}")
+        add_schema(connection, agent_uuid)
     connection.execute("PRAGMA journal_mode = WAL").fetchall()
+
+
+def add_schema(connection: apsw.Connection, agent_uuid: str) -> None:
+    """Make it an empty agent's database, inside the caller's transaction."""
+    for sql in (*schema.TABLES.values(), *schema.INDEXES, *schema.VIEWS):
+        connection.execute(sql)
+    for index in ("dialogue_words", "tool_words"):
+        # One segment a batch rather than dozens: less merging, and fewer places to look for a word.
+        connection.execute(f"INSERT INTO {index} ({index}, rank) VALUES ('hashsize', {16 << 20})")
+    connection.execute("INSERT INTO meta VALUES ('uuid', ?)", (agent_uuid,))
+    connection.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+    connection.execute(f"PRAGMA user_version = {schema.FORMAT}")
 
 
 def _connect(path: Path, *, is_out_of_room: bool = False) -> apsw.Connection:
@@ -239,6 +248,8 @@ def _connect(path: Path, *, is_out_of_room: bool = False) -> apsw.Connection:
         connection.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 0)
         connection.config(apsw.SQLITE_DBCONFIG_ENABLE_VIEW, 0)
         connection.execute("PRAGMA cell_size_check = ON; PRAGMA journal_size_limit = 16777216").fetchall()
+        # A plain sync on macOS lets the drive reorder writes, which a power cut would turn into damage.
+        connection.execute("PRAGMA checkpoint_fullfsync = ON")
     except BaseException:
         with suppress(apsw.Error):
             connection.close()

@@ -9,7 +9,7 @@ import apsw
 
 from tellback.errors import AgentUnavailable
 from tellback.store import schema
-from tellback.store.database import Database, explained
+from tellback.store.database import Database, add_schema, explained
 
 BACKUP_SUFFIX = ".before-tellback.backup"
 
@@ -85,11 +85,7 @@ def adopting(path: Path, agent_uuid: str) -> Iterator[tuple[Database, Legacy]]:
         database.back_up()
         legacy = _read(database)
         database.run("DROP TABLE messages; DROP TABLE conversation_sessions")
-        for sql in (*schema.TABLES.values(), *schema.INDEXES, *schema.VIEWS):
-            database.run(sql)
-        database.set_meta("uuid", agent_uuid)
-        database.run(f"PRAGMA application_id = {schema.APPLICATION_ID}")
-        database.run(f"PRAGMA user_version = {schema.FORMAT}")
+        add_schema(database.connection, agent_uuid)
         yield database, legacy
         database.commit()
 
