@@ -140,7 +140,8 @@ def _unpack(file: Path, tar: tarfile.TarFile, stream: "_Metered", folder: Path) 
     if waiting or "agent.db" not in manifest.files:
         raise Refused(file, f"{next(iter(waiting), 'agent.db')!r} is missing from it")
     if is_zstd_bomb(*(folder / name for name in manifest.files if name.endswith(".zst"))):
-        raise Refused(file, f"its logs would unpack to over {LARGEST_RATIO} times their size")
+        advice = "if you trust it, unpack it with `tar` into the library's `agents` folder"
+        raise Refused(file, f"its logs would unpack to over {LARGEST_RATIO} times their size", advice)
     return manifest
 
 
