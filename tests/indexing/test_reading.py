@@ -157,3 +157,18 @@ def test_real_logs_are_read_with_only_their_comment_lines_skipped(library):
     assert [problem.line for problem in report.problems] == [1, 2, 1, 2]
     assert report.sessions == 82
     assert library.index(embed=False).messages == 0
+
+
+@pytest.mark.parametrize(
+    ("prompts", "title"),
+    [
+        (["/clear", "# Fix the cart\n## Context\nSee #12."], "Fix the cart Context See #12."),
+        (["/review the cart", "go on"], "/review the cart"),
+        (["/clear"], "/clear"),
+    ],
+)
+def test_an_untitled_session_is_named_by_its_first_telling_prompt(library, log, prompts, title):
+    for prompt in prompts:
+        log.prompt(prompt)
+    library.index(log.path, embed=False)
+    assert [session.title for session in library.sessions().items] == [title]

@@ -1,6 +1,7 @@
 """Reads messages and sessions back."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -14,13 +15,23 @@ SELECT m.id, m.uid, m.uuid, m.session_id, m.created_at, m.role, m.kind, m.conten
 FROM messages m LEFT JOIN logs l ON l.id = m.log
 WHERE m.id IN (SELECT value FROM json_each(?))
 """
-_SESSIONS = """
-SELECT session_id, tool, title, (SELECT substr(content, 1, 400) FROM messages WHERE id = first_prompt),
+# A bare command such as `/clear` says nothing of what a session is about.
+_OPENING = """
+SELECT substr(content, 1, 400) FROM messages WHERE id = coalesce((
+    SELECT id FROM messages
+    WHERE session_id = conversation_sessions.session_id AND kind = 'prompt' AND thread IS NULL
+      AND searchable AND (content NOT LIKE '/%' OR instr(content, ' '))
+    ORDER BY id LIMIT 1
+), first_prompt)
+"""
+_SESSIONS = f"""
+SELECT session_id, tool, title, ({_OPENING}),
        cwd, branch, created_at, last_activity, message_count, continues
 FROM conversation_sessions
 """
 _LISTED = "message_count AND (?1 IS NULL OR tool = ?1)"
 _TITLE_LENGTH = 80
+_HEADING_MARK = re.compile(r"^#{1,6} ", re.MULTILINE)
 _AFTER_ANY_TEXT = "\U0010ffff"
 
 
@@ -117,7 +128,7 @@ def count_sessions(database: Database, tool: str | None) -> int:
 def _session(agent: str, row: Any) -> Session:
     session_id, tool, title, opening, cwd, branch, created_at, last_activity, messages, continues = row
     if not title and opening:
-        title = " ".join(opening.split())
+        title = " ".join(_HEADING_MARK.sub("", opening).split())
         if len(title) > _TITLE_LENGTH:
             title = title[: _TITLE_LENGTH - 1].rstrip() + "…"
     return Session(
