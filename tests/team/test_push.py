@@ -15,7 +15,7 @@ from support.waiting import wait_until
 
 from tellback import Library
 from tellback.errors import NotFound, TeamUnavailable
-from tellback.settings import EmbeddingSettings
+from tellback.settings import EmbeddingSettings, changing_settings
 
 PUSH = """
 import sys
@@ -305,3 +305,14 @@ def test_forgetting_the_last_session_leaves_an_empty_agent(team, library, logs, 
     assert team.sql("SELECT sessions, messages, passages, vector_sum FROM tellback.agents") == [
         (0, 0, 0, None)
     ]
+
+
+def test_the_first_push_says_that_the_service_needs_the_address(team, sessions):
+    with team.library("ann") as library:
+        with changing_settings(library.home) as settings:
+            settings.service = True
+        first, second = [], []
+        library.push(["shop"], progress=first.append)
+        library.push(["shop"], progress=second.append)
+    assert [each for each in first if "TELLBACK_TEAM_URL" in (each.text or "")]
+    assert not [each for each in second if each.stage == "notice"]

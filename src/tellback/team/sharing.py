@@ -14,7 +14,7 @@ from tellback.errors import AgentUnavailable, InvalidInput, NotFound, TeamUnavai
 from tellback.files import locked
 from tellback.models import Progress, PushReport, Shared, TeamStatus
 from tellback.team import push, schema
-from tellback.team.server import Server
+from tellback.team.server import URL_VARIABLE, Server
 from tellback.times import parse_timestamp
 
 _PATIENCE_SECONDS = 120
@@ -42,6 +42,9 @@ def push_agents(
 ) -> PushReport:
     """Those named become shared. With none, all shared agents are pushed. A refused one stops no other."""
     report = PushReport()
+    if named and registry.settings().service and not registry.settings().team.shared:
+        text = f"The background service keeps shared agents pushed only if you give it {URL_VARIABLE} too."
+        progress(Progress("notice", text=text))
     with _turn(registry, progress), server.connection() as connection:
         schema.check_writable(connection)
         _remove_forgotten(connection, registry, report)
