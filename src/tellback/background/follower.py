@@ -26,7 +26,7 @@ _TAKE_OVER_SECONDS = 3.0
 _AFTER_CRASH_SECONDS = 60.0
 _LOOK_SECONDS = 0.5
 # Looking at an agent takes about 50 microseconds. This keeps a large library idle under 1% of a core.
-_LOOK_SECONDS_PER_AGENT = 0.01
+_LOOK_SECONDS_PER_AGENT = 0.02
 _MOST_MESSAGES_TOLD = 200
 
 
