@@ -215,3 +215,31 @@ def test_text_that_stays_in_a_name_is_reported(library, logs, file, fields, plac
     with pytest.raises(TellbackError, match=f"may remain here: {place}"):
         library.forget(text="zorblax")
     assert contents(library) == [said.replace("Zorblax", "[forgotten]")]
+
+
+def test_a_whole_message_takes_no_other_of_its_length_along(library, log, logs):
+    log.prompt("zorblax café")
+    library.index([logs], embed=False)
+    record_chat(library, "zorblax café", session="chat-1")
+    record_chat(library, "otters asleep", session="chat-2")
+    library.forget(text="zorblax café")
+    assert sorted(contents(library)) == ["[forgotten]", "[forgotten]", "otters asleep"]
+    assert "About otters asleep" in [session.title for session in library.sessions().items]
+
+
+def write_prompts(logs, tool, *texts):
+    """In the formats whose lines have no id or time."""
+    if tool == "plain":
+        return write_lines(logs / "talk.jsonl", *({"role": "user", "content": text} for text in texts))
+    records = ({"role": "user", "message": {"content": [{"type": "text", "text": text}]}} for text in texts)
+    return write_lines(logs / "shop" / "agent-transcripts" / "talk.jsonl", *records)
+
+
+@pytest.mark.parametrize("tool", ["plain", "cursor"])
+def test_a_line_without_an_id_is_not_taken_for_another_of_its_length(library, logs, tool):
+    write_prompts(logs, tool, "zorblax", "badgers")
+    library.index([logs], embed=False)
+    library.forget(text="zorblax")
+    write_prompts(logs, tool, "weasels")
+    library.index(embed=False)
+    assert contents(library) == ["[forgotten]", "badgers", "weasels"]

@@ -53,9 +53,10 @@ class Carrier:
             if stored := batch.writer.find(held.uid):
                 self._rows[held.row] = stored.row
                 continue
-            message.text = self._text(message.text) or ""
-            for name in ("cwd", "details", "tool_name"):
-                setattr(message, name, self._text(getattr(message, name)))
+            message.text = self._text(message.text, held.uid) or ""
+            message.details = self._text(message.details, held.uid)
+            message.cwd = self._text(message.cwd, "cwd")
+            message.tool_name = self._text(message.tool_name, "tool_name")
             origin = Origin(session.tool, None if held.log is None else log_of(held.log), held.line)
             self._rows[held.row] = batch.writer.add_message(
                 held.uid, message, origin, searchable=held.searchable
@@ -87,25 +88,23 @@ class Carrier:
         batch.flush()
         for session in sessions:
             if session.hostname:
-                host = structs.replace(session, hostname=self._text(session.hostname))
+                host = structs.replace(session, hostname=self._text(session.hostname, "hostname"))
                 history.restore_host(batch.database, host, is_active=keep_active and session.is_active)
 
     def _carry_session(self, session: HeldSession) -> None:
         writer, name = self._batch.writer, session.session_id
-        writer.add_session(
-            Session(session_id=name, cwd=self._text(session.cwd), branch=self._text(session.branch)),
-            session.tool,
-        )
+        cwd, branch = self._text(session.cwd, "cwd"), self._text(session.branch, f"branch of {name}")
+        writer.add_session(Session(session_id=name, cwd=cwd, branch=branch), session.tool)
         # Another version of a title could hold text that was forgotten.
-        title = self._text(session.title)
+        title = self._text(session.title, name)
         if title and (FORGOTTEN in title or name not in self._batch.sieve.tombstones.cut_places):
             rank = TitleRank(min(max(session.title_rank, min(TitleRank)), max(TitleRank)))
             writer.add_title(Title(text=title, rank=rank, session_id=name), session.tool)
         if session.continues:
             writer.note_copy(name, session.continues, session.tool)
 
-    def _text(self, text: str | None) -> str | None:
-        return text and self._reword(self._batch.sieve.edit_text(text))
+    def _text(self, text: str | None, owner: str) -> str | None:
+        return text and self._reword(self._batch.sieve.edit_text(text, owner))
 
 
 def same_spans(old: str, new: str, spans: list[Span]) -> list[Span] | None:

@@ -25,32 +25,37 @@ class Sieve:
         for cut in tombstones.cuts:
             self._cuts[cut.length].append(cut)
 
-    def edit(self, data: bytes) -> bytes:
-        """A line, a side file or a recorded text, less whatever was cut from it."""
+    def edit(self, data: bytes, owner: str = "") -> bytes:
+        """A line or a side file, less whatever was cut from it."""
         applied: set[Cut] = set()
         # A line that was cut twice has a second tombstone, for what the first one left.
-        while self._cuts and (found := self._find_cut(data.strip(), applied)):
+        while self._cuts and (found := self._find_cut(data.strip(), owner, applied)):
             applied.add(found[0])
             data = found[1]
         return data
 
-    def edit_text(self, text: str) -> str:
-        return self.edit(text.encode()).decode(errors="replace") if self._cuts else text
+    def edit_text(self, text: str, owner: str) -> str:
+        """A text of the database, where `owner` is the one that its cut was planned with."""
+        return self.edit(text.encode(), owner).decode(errors="replace") if self._cuts else text
 
     def names_forgotten_session(self, line: bytes) -> bool:
         sessions = self.tombstones.sessions
         return any(name.decode(errors="replace") in sessions for name in _SESSION_FIELD.findall(line))
 
-    def _find_cut(self, data: bytes, applied: set[Cut]) -> tuple[Cut, bytes] | None:
+    def _find_cut(self, data: bytes, owner: str, applied: set[Cut]) -> tuple[Cut, bytes] | None:
         for cut in self._cuts.get(len(data), ()):
+            owners = (owner,) if owner else ("", own_name(data))
             edited = _apply(cut, data)
-            if cut not in applied and _fingerprint(edited) == cut.result:
+            if cut not in applied and any(_fingerprint(edited, each) == cut.result for each in owners):
                 return cut, edited
         return None
 
 
-def plan_cut(data: bytes, find: Find, *, is_record: bool = True) -> Cut | None:
-    """The tombstone that takes all that is found out of this data. None if there is nothing."""
+def plan_cut(data: bytes, find: Find, *, is_record: bool = True, owner: str = "") -> Cut | None:
+    """The tombstone that takes all that is found out of this data. None if there is nothing.
+
+    Data with no id or time in it needs an `owner`. Once it is cut, any other of its length could look alike.
+    """
     data = data.strip()
     spans: list[tuple[int, int, int]] = []
 
@@ -60,7 +65,12 @@ def plan_cut(data: bytes, find: Find, *, is_record: bool = True) -> Cut | None:
         return found
 
     edited = _take_out(data, note, is_record=is_record)
-    return Cut(len(data), tuple(spans), _fingerprint(edited)) if spans else None
+    return Cut(len(data), tuple(spans), _fingerprint(edited, owner)) if spans else None
+
+
+def own_name(data: bytes) -> str:
+    """The owner of a line that is known only by what it says."""
+    return digest(data.strip().decode(errors="replace"))
 
 
 def _apply(cut: Cut, data: bytes) -> bytes:
@@ -79,5 +89,5 @@ def _take_out(data: bytes, spans_of: Callable[[int, str, str | None], Spans], *,
     return reword(data, change, is_record=is_record)
 
 
-def _fingerprint(data: bytes) -> str:
-    return digest(data.decode(errors="replace"))
+def _fingerprint(data: bytes, owner: str) -> str:
+    return digest(data.decode(errors="replace"), *filter(None, [owner]))

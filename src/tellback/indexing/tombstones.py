@@ -18,7 +18,7 @@ FILE = "forgotten.json"
 class Cut(Struct, frozen=True, array_like=True):
     """Text to take out of one line.
 
-    The line is known by its length and by the digest of what is left, which tells nothing of the text.
+    The line is known by its length and by a digest of what is left, and of its owner where it has one.
     """
 
     length: int

@@ -12,10 +12,11 @@ from tellback.agents.registry import Registry
 from tellback.errors import AgentUnavailable, TellbackError
 from tellback.files import locked
 from tellback.indexing import copies
-from tellback.indexing.sieve import Sieve, Spans, plan_cut
+from tellback.indexing.lines import Line
+from tellback.indexing.sieve import Sieve, Spans, own_name, plan_cut
 from tellback.indexing.tombstones import Tombstones, load_tombstones, save_tombstones
 from tellback.models import ForgetReport
-from tellback.records import UNIQUE_ID_LENGTH
+from tellback.records import UNIQUE_ID_LENGTH, Message
 from tellback.store import episodes, history, logs, reading
 from tellback.store.database import Database
 from tellback.store.logs import LogRow
@@ -143,13 +144,16 @@ class _TextFinder:
         # A message gets its own tombstone too, in case the database holds its only copy.
         for held in history.messages(database):
             message = held.message
-            self._cut_texts([message.cwd, message.tool_name])
-            if self._cut_texts([message.text, message.details], held.uid):
+            self._cut_texts([message.cwd], "cwd")
+            self._cut_texts([message.tool_name], "tool_name")
+            if self._cut_texts([message.text, message.details], held.uid, [held.uid]):
                 self.messages += 1
                 self.sessions.add(message.session_id)
         for session in history.sessions(database).values():
-            self._cut_texts([session.cwd, session.branch, session.hostname])
-            self._cut_texts([session.title], session.session_id)
+            self._cut_texts([session.cwd], "cwd")
+            self._cut_texts([session.hostname], "hostname")
+            self._cut_texts([session.branch], f"branch of {session.session_id}")
+            self._cut_texts([session.title], session.session_id, [session.session_id])
             self._names[session.session_id] = "a session's id"
         self.occurrences = max(self.occurrences, in_copies)
         rows = logs.all_logs(database)
@@ -167,26 +171,36 @@ class _TextFinder:
         for place, line in copy.lines():
             # An earlier forget was killed before it reached this agent.
             self.found.pending |= line.is_changed
-            self._cut(line.data, [place, *copy.uids(line)], is_record=True)
+            owner = own_name(line.data) if _is_anonymous(line) else ""
+            self._cut(line.data, [place, *copy.uids(line)], owner, is_record=True)
             for data in (line.side_files or {}).values():
                 self._cut(data, [place, *copy.uids(line)])
         self._note_paths(copy.paths)
         return self.occurrences > before
 
-    def _cut_texts(self, texts: list[str | None], *places: str) -> bool:
+    def _cut_texts(self, texts: list[str | None], owner: str, places: Sequence[str] = ()) -> bool:
         before = self.occurrences
         for text in filter(None, texts):
-            self._cut(text.encode(), places)
+            self._cut(text.encode(), places, owner)
         return self.occurrences > before
 
-    def _cut(self, data: bytes, places: Sequence[str], *, is_record: bool = False) -> None:
-        if cut := plan_cut(data, self._matches, is_record=is_record):
+    def _cut(self, data: bytes, places: Sequence[str], owner: str = "", *, is_record: bool = False) -> None:
+        if cut := plan_cut(data, self._matches, is_record=is_record, owner=owner):
             self.found.cuts.add(cut)
             self.found.cut_places.update(places)
             self.occurrences += len(cut.spans)
 
     def _matches(self, text: str, field: str | None) -> Spans:
         return [match.span() for match in self._pattern.finditer(text)]
+
+
+def _is_anonymous(line: Line) -> bool:
+    """Whether only its words set it apart. Its messages' ids are digests of those, so one more is no leak."""
+    return any(
+        not record.uuid and (not record.timestamp or record.timestamp.endswith("T00:00:00.000Z"))
+        for record in line.records
+        if isinstance(record, Message)
+    )
 
 
 def carry_out(registry: Registry, verdict: Verdict) -> None:
