@@ -152,3 +152,29 @@ def test_a_copied_folder_cannot_forget_for_other_agents(kept, logs):
     (Path(kept.agents()[0].path) / "forgotten.json").write_text(json.dumps({"sessions": [new.session_id]}))
     kept.index(embed=False)
     assert found(kept, "herons")
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"role": "user", "content": "otters"},
+        {"role": "user", "message": {"content": [{"type": "text", "text": "otters"}]}},
+    ],
+    ids=["plain", "cursor"],
+)
+def test_a_renamed_log_keeps_its_ids_in_a_rebuild(library, logs, record):
+    path = write_lines(logs / "talk.jsonl", record)
+    library.index([logs], embed=False)
+    before = identities(library)
+    path.rename(logs / "renamed.jsonl")
+    library.index(embed=False)
+    library.index(rebuild=True, embed=False)
+    assert identities(library) == before
+
+
+def test_a_dated_plain_log_stays_with_its_agent_when_its_folder_moves(library, logs):
+    write_lines(logs / "a" / "log.jsonl", {"role": "user", "content": "hi", "time": "2026-01-15T10:00:00Z"})
+    library.index([logs], embed=False)
+    (logs / "a").rename(logs / "b")
+    library.index(embed=False)
+    assert [agent.id for agent in library.agents()] == ["a"]

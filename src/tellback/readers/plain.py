@@ -77,7 +77,8 @@ class PlainReader(Reader):
             state["folder"] = digest(str(path.parent))
             state["file"] = digest(str(path))  # saved, so that a renamed file stays the same one
             place = [state["file"]] if _is_anonymous(record, timestamp) else []
-            state["unnamed"] = f"{path.name.partition('.json')[0]}-{digest(repr(record), *place)[:8]}"
+            # Long enough to count as unique, so that the session stays with its agent if the file moves.
+            state["unnamed"] = f"{path.name.partition('.json')[0]}-{digest(repr(record), *place)}"
         session_id, cwd = _first(record, _SESSION_FIELDS) or state["unnamed"], as_folder(record.get("cwd"))
         if state.get("session") != (session := digest(session_id, cwd or "")):
             state["session"] = session
