@@ -243,3 +243,58 @@ def test_the_bundled_model_serves_an_offline_machine(library, other, log, logs, 
     assert ([hit.id for hit in results], results.semantic_coverage) == (before, 1)
     assert not any("keyword" in notice for notice in results.notices)
     assert other.index().passages_embedded == 0
+
+
+@pytest.mark.parametrize(("choice", "left_out"), [("since", b"zorblax"), ("until", b"herons")])
+def test_a_line_from_both_sides_of_a_date_loses_nothing_in_a_rebuild(export, other, logs, choice, left_out):
+    call = {"id": "c", "name": "look", "args": {}, "timestamp": "2026-03-01T10:00:00Z", "result": "herons"}
+    write_lines(
+        logs / "chats" / "session-1.jsonl",
+        {"sessionId": "one", "projectHash": "ab"},
+        {"type": "gemini", "timestamp": "2026-01-15T10:00:00Z", "content": "zorblax", "toolCalls": [call]},
+    )
+    _, data = export(**{choice: "2026-02-01"})
+    assert left_out not in data
+    sent = contents(other)
+    assert sent
+    assert other.index(rebuild=True, embed=False).problems == []
+    assert contents(other) == sent
+
+
+def test_opencode_usage_within_the_dates_survives_a_rebuild(export, other, logs):
+    storage, when = logs / "storage", {"created": 1772359200000}
+    write_lines(storage / "session" / "p" / "s.json", {"id": "s", "projectID": "p", "directory": "/shop"})
+    reply = {"id": "m", "role": "assistant", "time": when, "tokens": {"input": 3, "output": 4}}
+    write_lines(storage / "message" / "s" / "m.json", reply)
+    write_lines(storage / "part" / "m" / "1.json", {"id": "1", "type": "text", "text": "otters"})
+    export(since="2026-02-01")
+    other.index(rebuild=True, embed=False)
+    assert other.stats().totals.tokens_output == 4
+
+
+def test_the_folder_of_a_call_and_the_branch_survive_a_rebuild(export, other, logs):
+    when = "2026-01-15T10:00:00Z"
+    log = CodexLog(logs, start=when, cwd="/srv/shop", git={"branch": "sturdy-holts"})
+    arguments = json.dumps({"cmd": "ls", "workdir": "/srv/shop/src"})
+    call = {"type": "function_call", "name": "exec_command", "call_id": "c", "arguments": arguments}
+    output = {"type": "function_call_output", "call_id": "c", "output": "sturdy-holts"}
+    write_lines(
+        log.path,
+        {"timestamp": when, "type": "response_item", "payload": call},
+        {"timestamp": "2026-03-01T10:00:00Z", "type": "response_item", "payload": output},
+    )
+    export(until="2026-02-01")
+    other.index(rebuild=True, embed=False)
+    assert query(other, "SELECT cwd FROM messages") == [("[[projectdir]]/src",)]
+    assert query(other, "SELECT branch FROM conversation_sessions") == [("sturdy-holts",)]
+
+
+def test_colour_codes_hide_nothing_from_an_export(export, log):
+    marked = "\x1b[01;31m\x1b[K{}\x1b[m\x1b[K".format  # as `grep --color` marks a match
+    password = fake_key()[-16:]
+    log.tool("Bash", {"command": "grep a"}, f"{marked('DB_PASSWORD')}={password}")
+    log.tool("Bash", {"command": "grep b"}, f"{marked('Mr Zor')}blax")
+    report, data = export(redact=["mr zorblax"])
+    assert password.lower().encode() not in data
+    assert b"blax" not in data
+    assert report.messages == 4

@@ -218,13 +218,13 @@ def test_text_that_stays_in_a_name_is_reported(library, logs, file, fields, plac
 
 
 def test_a_whole_message_takes_no_other_of_its_length_along(library, log, logs):
-    log.prompt("zorblax café")
+    log.prompt("call zorblax")
     library.index([logs], embed=False)
-    record_chat(library, "zorblax café", session="chat-1")
-    record_chat(library, "otters asleep", session="chat-2")
-    library.forget(text="zorblax café")
-    assert sorted(contents(library)) == ["[forgotten]", "[forgotten]", "otters asleep"]
-    assert "About otters asleep" in [session.title for session in library.sessions().items]
+    record_chat(library, "call zorblax", session="chat-1")
+    record_chat(library, "otters sleep", session="chat-2")
+    library.forget(text="call zorblax")
+    assert sorted(contents(library)) == ["[forgotten]", "[forgotten]", "otters sleep"]
+    assert "About otters sleep" in [session.title for session in library.sessions().items]
 
 
 def write_prompts(logs, tool, *texts):
@@ -243,3 +243,40 @@ def test_a_line_without_an_id_is_not_taken_for_another_of_its_length(library, lo
     write_prompts(logs, tool, "weasels")
     library.index(embed=False)
     assert contents(library) == ["[forgotten]", "badgers", "weasels"]
+
+
+@pytest.mark.parametrize("tool", ["plain", "cursor"])
+def test_ids_that_follow_from_the_text_stay_as_they_were(library, logs, tmp_path, tool):
+    path = write_prompts(logs, tool, "otters", "call zorblax", "badgers")
+    library.index([logs], agent="shop", embed=False)
+    before, earlier = identities(library), library.export("shop", tmp_path / "shop.tar.gz").file
+    library.forget(text="zorblax")
+    library.forget(text="badger")
+    for change in (
+        lambda: library.import_agent(earlier),
+        lambda: path.write_text(path.read_text() + "\n"),
+        lambda: library.index(rebuild=True, embed=False),
+    ):
+        change()
+        library.index(embed=False)
+        assert identities(library) == before
+    assert contents(library) == ["otters", "call [forgotten]", "[forgotten]s"]
+
+
+def test_a_cut_response_counts_once_when_its_log_is_read_again(library, logs):
+    said = {"role": "ai", "session": "one", "timestamp": "2026-01-15T10:00:00Z", "usage": {"input_tokens": 3}}
+    path = write_lines(logs / "talk.jsonl", said | {"content": "call zorblax"})
+    library.index([logs], embed=False)
+    before = identities(library)
+    library.forget(text="zorblax")
+    shutil.copy(path, logs / "copy.jsonl")
+    library.index(embed=False)
+    assert identities(library) == before
+
+
+def test_text_is_cut_out_from_between_colour_codes(library, log, logs):
+    log.tool("Bash", {"command": "grep a"}, "call \x1b[31mzor\x1b[mblax \x1b[1mcafé now")
+    library.index([logs], embed=False)
+    library.forget(text="zorblax café")
+    assert b"blax" not in all_bytes(library.home)
+    assert contents(library)[-1] == "call [forgotten] now"

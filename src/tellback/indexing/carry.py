@@ -36,10 +36,11 @@ class Carrier:
 
     def carry_messages(
         self,
-        log_of: Callable[[int], int | None],
+        log_of: Callable[[int, str], int | None],
         wanted: Callable[[Held], bool] = lambda held: True,
         except_logs: Collection[int] = (),
     ) -> None:
+        """`log_of` takes a message's log in the source and its id, and gives its log in the target."""
         batch, tombstones = self._batch, self._batch.sieve.tombstones
         for held in history.messages(self.source, except_logs=except_logs):
             message = held.message
@@ -57,7 +58,8 @@ class Carrier:
             message.details = self._text(message.details, held.uid)
             message.cwd = self._text(message.cwd, "cwd")
             message.tool_name = self._text(message.tool_name, "tool_name")
-            origin = Origin(session.tool, None if held.log is None else log_of(held.log), held.line)
+            log = None if held.log is None else log_of(held.log, held.uid)
+            origin = Origin(session.tool, log, held.line)
             self._rows[held.row] = batch.writer.add_message(
                 held.uid, message, origin, searchable=held.searchable
             )

@@ -86,7 +86,9 @@ class Ingest:
         elif isinstance(record, Usage):
             own = writer.find(self.lines.uid(record.message_key)) if record.message_key else None
             record.timestamp = record.timestamp or self._time_of_undated()
-            writer.add_usage(record, own.row if own else None, origin.tool, uid=self.lines.uid(record.key))
+            # Usage that is named after its message keeps that one's id when the text is cut.
+            uid = own.uid if own and record.key == record.message_key else self.lines.uid(record.key)
+            writer.add_usage(record, own.row if own else None, origin.tool, uid=uid)
         elif isinstance(record, Session):
             branch = record.branch and mask(record.branch)[0]
             writer.add_session(structs.replace(record, branch=branch), origin.tool)

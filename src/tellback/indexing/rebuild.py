@@ -56,7 +56,7 @@ def rebuild(batch: Batch, old: Database) -> None:
         return _stand_in(batch, rows[number], was_read=number in headers) if number in rows else None
 
     carrier = Carrier(old, batch, lambda text: mask(text)[0])
-    carrier.carry_messages(stand_in, except_logs=[*whole, *removed])
+    carrier.carry_messages(lambda number, _: stand_in(number), except_logs=[*whole, *removed])
     carrier.carry_the_rest(keep_active=True)
     carry_vectors(old, database)
 
@@ -69,8 +69,9 @@ def _header(batch: Batch, log: LogRow) -> copies.Header | None:
 
 def _replay_whole(batch: Batch, log: LogRow, header: copies.Header) -> bool:
     log = structs.replace(log, tool=header.tool)  # the row may come from a damaged database
+    # From the path at which it was first read, since some formats name a session after its file.
     fresh = LogRow(
-        id=log.id, path=log.path, part=log.part, tool=log.tool, copy=log.copy, is_exact=log.is_exact
+        id=log.id, path=header.path, part=log.part, tool=log.tool, copy=log.copy, is_exact=log.is_exact
     )
     logs.save_log(batch.database, fresh)
     replay(batch, log.copy, header)

@@ -60,7 +60,7 @@ def fill_call(message: Message, name: str, arguments: object, cwd: str | None) -
     message.kind, message.text, message.tool_name = "tool_call", text or name, name
     if message.tool_action:
         folder = _first(arguments, _FOLDER) if isinstance(arguments, dict) else None
-        if folder and cwd:
+        if folder and cwd and not folder.startswith("[["):  # an export's placeholder is an absolute path
             folder = str(pure_path(cwd) / folder)
         message.cwd = folder or cwd
     return message

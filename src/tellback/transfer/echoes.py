@@ -13,6 +13,9 @@ from tellback.masking import mask
 from tellback.records import Message
 from tellback.transfer.rewrite import open_copy
 
+# A command may have printed the folder or the branch, which belong to the session that stays.
+_PLACE_FIELDS = ("cwd", "branch", "gitBranch")
+
 
 def cut_echoes(folder: Path, sieve: Sieve, texts: Iterable[str]) -> set[Cut]:
     """`sieve` already holds back the messages, and `texts` are what they said."""
@@ -20,7 +23,7 @@ def cut_echoes(folder: Path, sieve: Sieve, texts: Iterable[str]) -> set[Cut]:
 
     def find(text: str, field: str | None) -> Spans:
         lines = _lines(mask(text)[0])
-        return [(0, len(text))] if lines and field != "cwd" and said.issuperset(lines) else []
+        return [(0, len(text))] if lines and field not in _PLACE_FIELDS and said.issuperset(lines) else []
 
     cuts: set[Cut] = set()
     for name in copies.list_copies(folder) if said else ():

@@ -31,7 +31,7 @@ from tellback.store.history import Held
 from tellback.store.logs import LogRow
 from tellback.transfer.archive import Manifest, is_allowed_name, write_archive
 from tellback.transfer.echoes import cut_echoes
-from tellback.transfer.rewrite import Rules, open_copy, rewrite_copy
+from tellback.transfer.rewrite import Rewritten, Rules, open_copy, rewrite_copy
 from tellback.transfer.scrub import Scrubber, working_folders
 from tellback.transfer.selection import Selection
 from tellback.transfer.staging import deliver, staging
@@ -116,6 +116,16 @@ def _bundle_model(registry: Registry, folder: Path) -> str:
     return embedder_id(settings)
 
 
+def _stand_in(batch: Batch, row: LogRow) -> int | None:
+    """The row for messages that the log's copy lacks, so that a rebuild carries them over."""
+    name = f"{row.copy}.rest{LOST}"
+    lost = logs.log_of_copy(batch.database, name) or LogRow(
+        path=row.path, tool=row.tool, copy=name, copy_size=1, is_current=False, is_exact=False
+    )
+    logs.save_log(batch.database, lost)
+    return lost.id
+
+
 class _Exporter:
     def __init__(
         self, registry: Registry, agent: AgentFolder, source: Database, choices: Choices, report: ExportReport
@@ -146,15 +156,26 @@ class _Exporter:
     def _fill(self, batch: Batch) -> None:
         report, scrubber = self._report, self._scrubber
         rows = {log.id or 0: self._start_log(batch, log) for log in self._logs}
+        selection = self._choices.selection
+        for held in history.messages(self._source):
+            self._choose(held)
+        rules = self._rules()
+        written = {log.id: self._write_copy(batch, log, rows[log.id or 0], rules) for log in self._logs}
+
+        def log_of(number: int, uid: str) -> int | None:
+            # A line that is left out can hold a call from within the dates and its result from without.
+            if (copy := written.get(number)) and copy.has_dropped_lines and uid not in copy.uids:
+                return _stand_in(batch, rows[number])
+            return number if number in rows else None
+
         carrier = Carrier(self._source, batch, self._scrub)
-        carrier.carry_messages(lambda log: log if log in rows else None, self._takes)
+        carrier.carry_messages(log_of, lambda held: held.uid in selection.taken)
         carrier.carry_the_rest()
         move = scrubber.move_spans if scrubber else same_spans
         report.passages = carry_vectors(self._source, batch.database, move)
 
-        rules = self._rules()
         for log in self._logs:
-            self._write_copy(batch, log, rows[log.id or 0], rules)
+            self._finish_log(batch, log, rows[log.id or 0], written[log.id])
         if scrubber:
             report.secrets_masked = scrubber.counts["secrets"]
             report.paths_replaced, report.redactions = scrubber.counts["paths"], scrubber.counts["redactions"]
@@ -167,13 +188,11 @@ class _Exporter:
         report.sessions, report.sessions_left_out = after.sessions, before.sessions - after.sessions
         report.messages, report.messages_left_out = after.messages, before.messages - after.messages
 
-    def _takes(self, held: Held) -> bool:
+    def _choose(self, held: Held) -> None:
         if not self._choices.selection.takes_message(held):
             self._left_out[held.uid] = held.message.text
-            return False
-        if self._scrubber and held.log is None:  # the others are counted in their logs
+        elif self._scrubber and held.log is None:  # the others are counted in their logs
             self._scrubber.count(self._scrub(held.message.text))
-        return True
 
     def _rules(self) -> Rules:
         selection, scrubber = self._choices.selection, self._scrubber
@@ -197,11 +216,15 @@ class _Exporter:
         logs.save_log(batch.database, row)
         return row
 
-    def _write_copy(self, batch: Batch, log: LogRow, row: LogRow, rules: Rules) -> None:
-        folder, written = self._agent.conversations, None
-        if copy := open_copy(folder, log.copy, rules.sieve):
-            copy.origin = copy.origin if self._scrub(copy.origin) == copy.origin else row.copy
-            written = rewrite_copy(copy, batch.copies, row.copy, rules, log.copy_size)
+    def _write_copy(self, batch: Batch, log: LogRow, row: LogRow, rules: Rules) -> Rewritten | None:
+        copy = open_copy(self._agent.conversations, log.copy, rules.sieve)
+        if copy is None:
+            return None
+        copy.origin = copy.origin if self._scrub(copy.origin) == copy.origin else row.copy
+        return rewrite_copy(copy, batch.copies, row.copy, rules, log.copy_size)
+
+    def _finish_log(self, batch: Batch, log: LogRow, row: LogRow, written: Rewritten | None) -> None:
+        folder = self._agent.conversations
         has_messages = bool(history.uids_of_log(batch.database, row.id))
         if written is None or written.is_damaged or copies.size_of(folder, log.copy) < log.copy_size:
             if has_messages:

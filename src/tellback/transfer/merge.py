@@ -40,7 +40,7 @@ def merge(source: Database, unpacked: Path, swap: Swap, report: ImportReport, ho
         for number in theirs:
             row_for(number)
     carrier = Carrier(source, batch, lambda text: mask(text)[0])
-    carrier.carry_messages(row_for, is_wanted)
+    carrier.carry_messages(lambda number, _: row_for(number), is_wanted)
     carrier.carry_the_rest()
     report.passages = carry_vectors(source, batch.database)
     report.messages, report.sessions = batch.run.report.messages, batch.run.report.sessions

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from tellback.indexing.lines import Line, LineReader
 from tellback.indexing.sieve import Sieve
 from tellback.indexing.tombstones import Tombstones
 from tellback.readers.registry import reader_named
-from tellback.records import Message
+from tellback.records import Message, digest
 
 
 @dataclass
@@ -34,6 +34,8 @@ class Rewritten:
     size_read: int = 0
     lines: int = 0
     """How many have any records."""
+    uids: set[str] = field(default_factory=set)
+    """The messages that the new copy holds."""
     is_changed: bool = False
     has_dropped_lines: bool = False
     is_damaged: bool = False
@@ -51,7 +53,12 @@ class KeptCopy:
             raise TellbackError(f"No reader for {header.tool} logs is installed, and {name} needs it.")
         self.header, self.format = header, reader
         self.origin = header.origin or name
-        self.reader = LineReader(reader, header.path, partial(copies.read_side_file, folder, name), sieve)
+        side_file = partial(copies.read_side_file, folder, name)
+        self.reader = LineReader(reader, header.path, side_file, sieve)
+        self._uncut: LineReader | None = None
+        if sieve.tombstones.cuts:
+            self._uncut = LineReader(reader, header.path, side_file, Sieve(Tombstones()))
+            self._uncut.ids = self.reader.ids
         self.paths: set[str] = set()
         """Where the log has lain, as far as the copy has been read."""
         self._path = folder / name
@@ -75,13 +82,26 @@ class KeptCopy:
                 yield from lines
 
     def uids(self, line: Line) -> list[str]:
-        return [self.reader.uids(record)[0] for record in line.records if isinstance(record, Message)]
+        return [self.reader.uids(message)[0] for message in _messages(line)]
 
     def _lines(self, data: bytes, first: int) -> Iterator[tuple[str, Line]]:
         pieces = data.split(b"\n")
         for position, piece in enumerate(pieces):
-            line = self.reader.read(piece, is_last_of_chunk=position == len(pieces) - 1)
+            is_last = position == len(pieces) - 1
+            line = self.reader.read(piece, is_last_of_chunk=is_last)
+            if self._uncut:
+                self._keep_ids(self._uncut.read(piece, is_last_of_chunk=is_last), line)
             yield f"{self.origin}:{first + position}", line
+
+    def _keep_ids(self, uncut: Line, line: Line) -> None:
+        """In some formats an id follows from the text, and from that of the lines before it."""
+        for before, after in zip(_messages(uncut), _messages(line), strict=False):
+            if before.key != after.key:
+                self.reader.ids[digest(after.key)] = self.reader.uids(before)[0]
+
+
+def _messages(line: Line) -> list[Message]:
+    return [record for record in line.records if isinstance(record, Message)]
 
 
 def open_copy(folder: Path, name: str, sieve: Sieve) -> KeptCopy | None:
@@ -128,12 +148,14 @@ class _Rewriter:
 
     def _line(self, place: str, line: Line) -> bytes:
         result, rules = self.result, self._rules
-        is_dropped = bool(line.data.strip()) and not rules.wanted(line, self._copy.uids(line), place)
+        uids = self._copy.uids(line)
+        is_dropped = bool(line.data.strip()) and not rules.wanted(line, uids, place)
         result.has_dropped_lines |= is_dropped or (line.is_changed and not line.data)
         result.is_changed |= line.is_changed or is_dropped
         if is_dropped:
             return b""
         result.lines += bool(line.records)
+        result.uids.update(uids)
         for name, content in (line.side_files or {}).items():
             # Gemini CLI's list of projects tells of all the others too.
             if not (rules.reword and name.endswith("projects.json")):
@@ -148,10 +170,7 @@ class _Rewriter:
         return changed
 
     def _note_changed_ids(self, before: Line, after: Line) -> None:
-        old, new = (
-            [record for record in line.records if isinstance(record, Message)] for line in (before, after)
-        )
-        for first, second in zip(old, new, strict=False):
+        for first, second in zip(_messages(before), _messages(after), strict=False):
             uids = self._copy.reader.uids(first)[0], self._echo.uids(second)[0]
             for original, changed in (uids, (first.session_id, second.session_id)):
                 if original != changed:

@@ -16,19 +16,25 @@ from tellback.transfer.placeholders import PLACEHOLDER, Paths, homes_named_in
 REDACTED = "[redacted]"
 SHORTEST_TEXT = 3
 
-_SPACE = r"(?:\s|\\[nrt])+"
+# The index drops colour codes, so what it shows as one word or one secret can have them inside.
+_COLOUR = r"(?:\x1b|\\u001b)\[[0-9;]{0,40}[mK]"
+_SPACE = rf"(?:\s|\\[nrt]|{_COLOUR})+"
 _SHORT = 200
 _LONGEST_FIELD_VALUE = 4096
 
 
 def literal_pattern(texts: Sequence[str]) -> re.Pattern[str]:
-    """Matches the texts in any case, escaped or not, with any white space between their words."""
+    """Matches the texts in any case, escaped, coloured or not, with any white space between their words."""
     for text in texts:
         if len(text.strip()) < SHORTEST_TEXT:
             raise InvalidInput(f"{text!r} is too short to remove; give at least {SHORTEST_TEXT} characters.")
     longest_first = sorted(texts, key=len, reverse=True)
-    phrases = (_SPACE.join("".join(map(_escapable, word)) for word in text.split()) for text in longest_first)
+    phrases = (_SPACE.join(map(_word_pattern, text.split())) for text in longest_first)
     return re.compile("|".join(phrases), re.IGNORECASE)
+
+
+def _word_pattern(word: str) -> str:
+    return f"(?:{_COLOUR})*".join(map(_escapable, word))
 
 
 def _escapable(character: str) -> str:
@@ -71,6 +77,13 @@ class Scrubber:
         return (self._short_string if len(text) <= _SHORT else self._scrubbed)(text, field)
 
     def _scrubbed(self, text: str, field: str | None) -> str:
+        if "\x1b" in text and (plain := re.sub(_COLOUR, "", text)) != text:
+            scrubbed = self._scrubbed_as_it_is(plain, field)
+            if scrubbed != plain:
+                return scrubbed
+        return self._scrubbed_as_it_is(text, field)
+
+    def _scrubbed_as_it_is(self, text: str, field: str | None) -> str:
         # Secrets first, since a redaction inside one would hide its shape.
         text = mask(text)[0]
         if field and field != KEY and len(text) <= _LONGEST_FIELD_VALUE:

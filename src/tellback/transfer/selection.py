@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from tellback.indexing.lines import Line
-from tellback.records import Session, Title
+from tellback.records import Session, Title, Usage
 from tellback.store.history import Held
 from tellback.times import parse_timestamp
 
@@ -39,6 +39,8 @@ class Selection:
             return self.taken.issuperset(uids)
         if facts := [record for record in line.records if isinstance(record, Session | Title)]:
             return all(fact.session_id in self.taken_sessions for fact in facts)
+        if times := [each.timestamp for each in line.records if isinstance(each, Usage) and each.timestamp]:
+            return all(map(self._covers, times))
         # Bookkeeping can repeat a prompt, so it goes only if it is dated within the range.
         dated = _TIMESTAMP.search(line.data)
         return dated is not None and self._covers(parse_timestamp(dated[1].decode(errors="replace")))
