@@ -6,7 +6,9 @@ from pathlib import Path
 
 import apsw
 import pytest
+from support.claude_logs import ClaudeLog
 from support.stored import contents, found, kept_copies, query
+from support.waiting import wait_until
 
 from tellback.records import Message
 from tellback.store.database import Database
@@ -202,3 +204,21 @@ def test_the_deletion_of_logs_is_mentioned_until_a_service_keeps_them(library, l
     assert "after 90 days" in problems(library.doctor(), "note")
     (library.home / "config.json").write_text('{"service": true}')
     assert "deletes" not in problems(library.doctor(), "note")
+
+
+def test_a_tools_own_logs_that_are_not_followed_are_named(library, log, home):
+    own = home / ".claude" / "projects"
+    ClaudeLog(own / "-work-blog" / "own.jsonl", cwd="/work/blog").prompt("Cache the feed.")
+    log.prompt("Why did we drop Redis?")
+    library.index(log.path, embed=False)
+
+    def problems():
+        return [finding.problem for finding in library.doctor().findings if finding.check == "sources"]
+
+    (problem,) = problems()
+    assert f"{own} are not followed" in problem
+    told = []
+    with library.follow(told.append):
+        wait_until(lambda: any(problem in getattr(each, "text", "") for each in told))
+    library.index(embed=False)
+    assert problems() == []

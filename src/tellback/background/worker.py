@@ -21,6 +21,7 @@ from tellback.graph.sending import send_due
 from tellback.indexing.embed import embed_backlog
 from tellback.indexing.indexer import index_sources
 from tellback.indexing.run import Run
+from tellback.indexing.sources import HOW_TO_FOLLOW, unfollowed_logs
 from tellback.models import Progress
 from tellback.readers.registry import agent_drop_folders
 
@@ -58,6 +59,9 @@ class Worker:
             self.stop.wait(5 * TICK_SECONDS)
 
     def follow_sources(self) -> None:
+        with self.surviving():
+            if problem := unfollowed_logs(self.registry.settings()):
+                self.tell(Progress("notice", text=f"{problem} {HOW_TO_FOLLOW}"))
         while not self.stop.is_set():
             with self.surviving():
                 self._follow_until_sources_change()

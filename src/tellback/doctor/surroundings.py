@@ -13,6 +13,7 @@ from tellback.errors import EmbeddingUnavailable, InvalidInput, TellbackError
 from tellback.files import read_json_object
 from tellback.indexing.run import Run
 from tellback.indexing.scan import scan
+from tellback.indexing.sources import HOW_TO_FOLLOW, unfollowed_logs
 from tellback.indexing.tombstones import load_tombstones
 from tellback.store import backlog
 from tellback.transfer.pending import finish_forgetting_if_begun
@@ -72,6 +73,8 @@ def check_sources(registry: Registry) -> Iterator[Issue]:
     sources = registry.settings().sources
     if not sources and not registry.agents():
         yield Issue("note", "The library is empty.", "Run `tellback index`.")
+    elif problem := unfollowed_logs(registry.settings()):
+        yield Issue("warning", problem, HOW_TO_FOLLOW)
     for source in sources:
         if not os.path.lexists(source.path):
             advice = "What was read from it is kept. If it is gone for good, take it out of config.json."

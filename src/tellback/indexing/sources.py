@@ -12,7 +12,9 @@ from tellback.indexing.scan import scan
 from tellback.readers.base import BadRecord
 from tellback.readers.registry import reader_for, standard_folders
 from tellback.readers.streams import is_just_begun, take_sample
-from tellback.settings import Source
+from tellback.settings import Settings, Source
+
+HOW_TO_FOLLOW = "`tellback index`, with no path, adds them."
 
 
 def remember_sources(
@@ -25,7 +27,11 @@ def remember_sources(
     named = [path for path in existing if _may_hold_logs(path, run)]
     if existing and not named:
         problem = run.report.problems[0]
-        raise TellbackError(f"{problem.file} is {problem.reason}; docs/readers.md lists the formats.")
+        is_archive = problem.file.endswith((".tar.gz", ".tgz"))
+        advice = (
+            "`tellback import` takes an exported agent" if is_archive else "docs/readers.md lists the formats"
+        )
+        raise TellbackError(f"{problem.file} is {problem.reason}; {advice}.")
     new = named or [os.path.realpath(folder) for folder in standard_folders() if _has_files(folder)]
     # The usual run adds nothing, and then takes no lock.
     if not named and {source.path for source in registry.settings().sources}.issuperset(new):
@@ -40,6 +46,17 @@ def remember_sources(
                 _tell_of_change(before, by_path[path], run)
         settings.sources = list(by_path.values())
     return [by_path[path] for path in named] or settings.followed()
+
+
+def unfollowed_logs(settings: Settings) -> str | None:
+    """A sentence on the tools' own logs that no source covers, as after an import or `index PATH` alone."""
+    paths = [Path(source.path) for source in settings.sources]
+    left = [
+        str(folder)
+        for folder in standard_folders()
+        if not any(folder.resolve().is_relative_to(path) for path in paths) and _has_files(folder)
+    ]
+    return f"The logs in {', '.join(left)} are not followed, so they are not kept." if left else None
 
 
 def _tell_of_change(before: Source, after: Source, run: Run) -> None:

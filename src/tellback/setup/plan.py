@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tellback.errors import InvalidInput
+from tellback.indexing.sources import HOW_TO_FOLLOW, unfollowed_logs
+from tellback.settings import load_settings
 from tellback.setup.change import Change, SetupFailed
 from tellback.setup.clients import Client, all_clients
 from tellback.setup.registration import register, unregister
@@ -40,6 +42,8 @@ def plan_setup(home: Path, tools: Collection[str], services: Collection[str], *,
         if service.name in services:
             plan.add(install(service, home), f"The service that {service.purpose} is installed already.")
             plan.warnings += withheld(service, home)
+    if "watch" in services and (unfollowed := unfollowed_logs(load_settings(home))):
+        plan.warnings.append(f"{unfollowed} {HOW_TO_FOLLOW}")
     return plan
 
 
