@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -186,3 +187,19 @@ def test_generated_requests_get_described_answers(api, tmp_path):
         )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Tested: 12" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("path", "advice"),
+    [
+        ("agents/shop/export?until=2026-01-01", "end_date"),
+        ("search?q=redis&session=zzzz", "session_id"),
+        ("agents/discover?agent=shop", "none"),
+    ],
+)
+def test_an_unknown_parameter_is_refused_with_the_known_ones(api, path, advice):
+    response = api.get(f"/api/{path}")
+    assert response.status_code == 400
+    assert re.fullmatch(
+        f"There is no parameter '(until|session|agent)'.*{advice}.*", response.json()["error"]
+    )

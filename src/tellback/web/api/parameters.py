@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import Path, Query, Request
 from pydantic import BaseModel, Field, StringConstraints
 
+from tellback.errors import InvalidInput
 from tellback.library import MOST_HITS, Library
 from tellback.models import SearchType
 from tellback.records import Kind, Role
@@ -61,6 +62,15 @@ class LibrarySearch(AgentSearch):
 class ContextSearch(Question):
     agent: Agent = None
     budget: int = Field(2000, le=200_000, description="At most this many tokens.")
+
+
+async def refuse_unknown(request: Request) -> None:
+    """A filter that is passed over in silence would have an export hand over what was to be left out."""
+    operation = request.app.openapi()["paths"][request.scope["route"].path_format][request.method.lower()]
+    known = [each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"]
+    if unknown := [name for name in request.query_params if name not in known]:
+        takes = ", ".join(known) or "none"
+        raise InvalidInput(f"There is no parameter {unknown[0][:LONGEST_NAME]!r}; this route takes {takes}.")
 
 
 def library_of(request: Request) -> Library:

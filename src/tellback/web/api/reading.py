@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
 from tellback.errors import NotFound
 from tellback.models import Context, Episode, Page, SearchResults, Session, Stats, StatsBy, Transcript, Why
@@ -20,9 +20,10 @@ from tellback.web.api.parameters import (
     StartDate,
     Tool,
     library_of,
+    refuse_unknown,
 )
 
-router = APIRouter(prefix="/api")
+router = APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown)])
 
 Id = Annotated[Name, Path(description="The id, or its start.")]
 

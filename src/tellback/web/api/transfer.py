@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
@@ -21,9 +21,9 @@ from tellback.transfer.archive import Refused
 from tellback.transfer.staging import transfer_folder
 from tellback.web.api.answers import answer, returns
 from tellback.web.api.limits import LARGEST_IMPORT
-from tellback.web.api.parameters import AgentId, EndDate, Name, StartDate, library_of
+from tellback.web.api.parameters import AgentId, EndDate, Name, StartDate, library_of, refuse_unknown
 
-router = APIRouter(prefix="/api")
+router = APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown)])
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
