@@ -1,6 +1,5 @@
 """The readers that are installed: Tellback's own, and those that other packages add."""
 
-import warnings
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
@@ -8,8 +7,6 @@ from pathlib import Path, PurePath
 
 from tellback.readers.base import Reader, Sample
 from tellback.readers.claude_code.layout import projects_folders
-
-ENTRY_POINT_GROUP = "tellback.readers"
 
 # By tool, so that following a known log imports one reader only.
 _BUILT_IN = {
@@ -70,15 +67,6 @@ def _built_in(tool: str) -> type[Reader]:
 
 @cache
 def _plug_ins() -> list[type[Reader]]:
-    from importlib.metadata import entry_points
+    from tellback.readers.plug_ins import load_plug_ins
 
-    readers = []
-    for entry in entry_points(group=ENTRY_POINT_GROUP):
-        try:
-            reader = entry.load()
-            if not issubclass(reader, Reader) or reader.tool in _BUILT_IN:
-                raise TypeError("it is not a Reader with a `tool` name of its own")
-            readers.append(reader)
-        except Exception as error:  # one broken package must not stop all indexing
-            warnings.warn(f"The log reader {entry.value} was left out: {error}", stacklevel=1)
-    return readers
+    return load_plug_ins(taken=_BUILT_IN)
