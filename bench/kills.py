@@ -50,9 +50,11 @@ class Model(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         with suppress(OSError, ValueError):  # the chat was killed
-            question = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][-1]
+            messages = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"]
+            # A question whose answer was cut off comes joined to the next one.
+            question = messages[-1]["content"].rpartition("\n\n")[2]
             Model.heard += 1
-            choice = {"delta": {"content": f"answer to {question['content']}"}, "finish_reason": "stop"}
+            choice = {"delta": {"content": f"answer to {question}"}, "finish_reason": "stop"}
             self.send_response(200)
             self.end_headers()
             self.wfile.write(f"data: {json.dumps({'choices': [choice]})}\n\n".encode())
