@@ -8,6 +8,7 @@ import json
 import math
 import os
 import time
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ _CHANGED = {
     "origin": "origin || {copy}",
     "uid": _UID,
     "session_id": "session_id || '-' || {copy}",
+    "created_at": "(left(created_at, 10)::date - {copy} % 365) || substr(created_at, 11)",
     "checksum": "checksum # {copy}",
     "embedding": "l2_normalize(l2_normalize(embedding) + (SELECT v FROM noise WHERE n = "
     f"hashtext({_UID} || start) & {_NOISES - 1}))",
@@ -59,7 +61,7 @@ def main() -> None:
         print(f"hit@10: local {hit_rate(local, queries):.3f}, team {hit_rate(team, queries):.3f}", flush=True)
         grow(connection, arguments.passages)
         _print_sizes(connection)
-        print_latencies(team, [query["query"] for query in queries])
+        print_latencies(team, [query["query"] for query in queries], _middle_day(connection))
 
 
 def _push(team: TeamLibrary, agents: list[str]) -> None:
@@ -82,7 +84,7 @@ def hit_rate(library: Library, queries: list[dict[str, Any]]) -> float:
 
 
 def grow(connection: psycopg.Connection[Any], wanted: int) -> None:
-    """Copy every agent inside the server, with new ids and moved vectors, and then build the indexes."""
+    """Copy every agent inside the server, with new ids, dates and vectors, and then build the indexes."""
     started = time.perf_counter()
     indexes = connection.execute(
         """SELECT indexname, indexdef FROM pg_indexes
@@ -138,7 +140,12 @@ def _print_sizes(connection: psycopg.Connection[Any]) -> None:
         print(f"{table}: {rows:,} rows, {size / 10**6:,.0f} MB", flush=True)
 
 
-def print_latencies(team: TeamLibrary, queries: list[str]) -> None:
+def _middle_day(connection: psycopg.Connection[Any]) -> date:
+    sql = "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY created_at) FROM passages"
+    return date.fromisoformat(connection.execute(sql).fetchall()[0][0][:10])
+
+
+def print_latencies(team: TeamLibrary, queries: list[str], day: date) -> None:
     one = team.status().agents[0].id
     team.search("warm up")
     for what, options in {
@@ -146,6 +153,7 @@ def print_latencies(team: TeamLibrary, queries: list[str]) -> None:
         "keyword": {"type": "keyword"},
         "hybrid, one agent": {"agent": one},
         "hybrid, prompts only": {"role": "user"},
+        "hybrid, three days": {"since": str(day - timedelta(days=2)), "until": str(day)},
     }.items():
         times = []
         for query in queries:
