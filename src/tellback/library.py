@@ -370,7 +370,7 @@ class Library:
         """Write an agent as one .tar.gz, by default AGENT.tar.gz, without secrets or this machine's paths."""
         from tellback.indexing.embed import embed_backlog
         from tellback.search.browse import resolve
-        from tellback.transfer.export import Choices, export_agent
+        from tellback.transfer.export import Choices, export_agent, export_file
         from tellback.transfer.selection import Selection
 
         folder, run = self._registry.agent(agent), Run(progress)
@@ -378,7 +378,7 @@ class Library:
             resolve(self._registry, [folder], id, session=True).id for id in _listed(exclude_sessions)
         ]
         selection = Selection(*parse_range(since, until), frozenset(left_out))
-        target = None if dry_run else Path(output or f"{folder.id}.tar.gz").expanduser()
+        target = None if dry_run else export_file(folder, Path(output or ".").expanduser())
 
         def embed(registry: Registry, agents: list[AgentFolder]) -> None:
             embed_backlog(registry, self._shelf, agents, run)

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -7,6 +8,8 @@ import pytest
 from support.cli import COMMAND, ask, run
 from support.secrets import fake_key
 from support.stored import found
+
+from tellback import Library
 
 
 def test_export_import_and_restore(indexed, tmp_path):
@@ -67,3 +70,55 @@ def test_doctor_fails_only_for_a_fault(indexed, library):
     database.write_bytes(b"garbage" * 1000)
     assert "tellback doctor --fix" in run("doctor", code=1).stdout
     assert "agent.db.damaged-1" in ask("doctor", "--fix")["fixed"][0]
+
+
+def test_a_repeated_option_is_refused_rather_than_half_obeyed(indexed, library):
+    done = run("forget", "--text", "Redis", "--text=Postgres", "--yes", code=2)
+    assert "--text can be given only once" in done.stderr
+    assert found(library, "Postgres")
+    assert ask("search", "--", "--limit", "--limit")["query"] == "--limit --limit"
+
+
+def test_a_text_to_redact_that_is_nowhere_is_named(indexed):
+    redactions = ("--redact", "Rediss", "--redact", "drop redis", "--redact", "redis")
+    (notice,) = ask("export", "shop", "--dry-run", *redactions)["notices"]
+    assert notice.startswith("'Rediss' was found nowhere")
+
+
+def test_an_export_goes_into_a_folder_and_is_not_for_index(indexed, tmp_path):
+    assert "standard output" in run("export", "shop", "-o", "-", code=2).stderr
+    assert ask("export", "shop", "-o", tmp_path)["file"] == str(tmp_path / "shop.tar.gz")
+    assert "`tellback import`" in run("index", tmp_path / "shop.tar.gz", code=1).stderr
+
+
+def test_an_import_can_be_tied_to_a_folder_later(indexed, tmp_path):
+    run("export", "shop", "-o", tmp_path)
+    other = {"cwd": tmp_path, "env": {"TELLBACK_HOME": str(tmp_path / "other")}}
+    assert (
+        "tellback import shop.tar.gz --as shop --workdir DIR" in run("import", "shop.tar.gz", **other).stdout
+    )
+    (clone := tmp_path / "clone").mkdir()
+    with Library(tmp_path / "other") as library:
+        library.add_memory("Hours", "We close at four.", project=clone)
+    told = run("import", "shop.tar.gz", "--as", "shop", "--workdir", clone, **other).stderr
+    assert f"New sessions in {clone} join shop. Those so far stay in clone." in told
+
+
+def test_restore_says_when_the_original_is_still_there(log, library, tmp_path):
+    original = log.path.rename(log.path.with_name(f"{log.session_id}.jsonl"))
+    library.index(original, embed=False)
+    report = ask("restore", log.session_id, cwd=tmp_path)
+    assert report["notices"] == [f"The session has two logs now, as one is still at {original}."]
+    original.unlink()
+    Path(report["files"][0]).unlink()
+    assert ask("restore", log.session_id, cwd=tmp_path)["notices"] == []
+
+
+def test_an_agent_is_renamed_or_dropped_through_its_folder(indexed, library):
+    agents = library.home / "agents"
+    library.close()
+    (agents / "shop").rename(agents / "store")
+    indexed.prompt("One more thing.")
+    assert ask("index", "--no-embed")["agents"] == ["store"]
+    shutil.rmtree(agents / "store")
+    assert ask("index", "--no-embed")["messages"] == 7

@@ -42,6 +42,8 @@ class LocalConversationStore:
     ) -> None:
         if path is not None and agent is not None:
             raise InvalidInput("Name a path or an agent, not both.")
+        if path == ":memory:":
+            raise InvalidInput("A store is always a file; for a trial, give a temporary folder as `home`.")
         if not inactivity_timeout_minutes > 0 or max_context_tokens < 0:
             raise InvalidInput("The timeout must be above 0, and max_context_tokens at least 0.")
         self.hostname = hostname or socket.gethostname()

@@ -11,9 +11,12 @@ def main() -> None:
     # Importing makes many objects and no garbage, and looking for some takes a tenth of a short command.
     gc.set_threshold(100_000)
 
-    from tellback.cli.failures import run
-    from tellback.cli.group import tellback
-    from tellback.cli.output import survive_any_encoding
+    try:
+        from tellback.cli.failures import run
+        from tellback.cli.group import tellback
+        from tellback.cli.output import survive_any_encoding
+    except KeyboardInterrupt:
+        sys.exit(130)  # too early for `run` to deal with it
 
     survive_any_encoding()
     code = run(tellback)

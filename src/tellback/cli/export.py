@@ -16,7 +16,12 @@ from tellback.cli.views.transfer import export_lines
 )
 @click.argument("agent", shell_complete=completion.agents)
 @click.option(
-    "-o", "--output", "file", metavar="FILE", type=click.Path(path_type=Path), help="Default: AGENT.tar.gz."
+    "-o",
+    "--output",
+    "file",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="A file, or a folder for AGENT.tar.gz.",
 )
 @click.option("--dry-run", is_flag=True, help="Say what would go, and write nothing.")
 @options.since
@@ -44,7 +49,7 @@ def command(
 
     Secrets are masked, and your project and home paths become placeholders. The agent stays as it is.
     """
-    with reading_library(no_refresh=no_refresh) as library, indexing_progress() as progress:
+    with reading_library(no_refresh=no_refresh) as library, indexing_progress(command="export") as progress:
         report = library.export(
             agent,
             file,

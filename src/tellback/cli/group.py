@@ -63,11 +63,24 @@ class LazyGroup(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in COMMANDS and not ctx.resilient_parsing:
             raise Failure(f"There is no command {args[0]!r}; {_advice(args[0].lower())}", WRONG_USAGE)
-        return super().resolve_command(ctx, args)
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _refuse_repeats(command, rest)
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         with explained():
             return super().invoke(ctx)
+
+
+def _refuse_repeats(command: click.Command, arguments: list[str]) -> None:
+    """Click would keep the last value, and `forget --text A --text B` would seem to have done both."""
+    context = click.Context(command, resilient_parsing=True)  # the real parse names any other mistake
+    given = command.make_parser(context).parse_args(list(arguments))[2]
+    for option in given:
+        takes_one = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+        if takes_one and given.count(option) > 1:
+            raise Failure(f"{option.opts[-1]} can be given only once; run the command for each.", WRONG_USAGE)
 
 
 def _advice(word: str) -> str:

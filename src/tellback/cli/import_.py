@@ -35,4 +35,4 @@ def command(file: Path, name: str | None, workdir: Path | None, as_json: bool) -
     if as_json:
         output.print_json(report)
     else:
-        output.print_lines(import_lines(report))
+        output.print_lines(import_lines(report, untied_file=None if workdir else file))

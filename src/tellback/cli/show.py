@@ -20,9 +20,8 @@ from tellback.display import transcript_markdown, transcript_text
 @click.option(
     "--around",
     type=click.IntRange(min=0),
-    default=5,
     metavar="N",
-    help="Prompts and replies on each side of a hit (default 5).",
+    help="Prompts and replies on each side of a hit (default 5; on a terminal 2).",
 )
 @click.option("--full", is_flag=True, help="Do not shorten long tool text.")
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
@@ -33,7 +32,7 @@ from tellback.display import transcript_markdown, transcript_text
 @options.as_json
 def command(
     id: str,
-    around: int,
+    around: int | None,
     full: bool,
     markdown: bool,
     html: bool,
@@ -48,6 +47,9 @@ def command(
     """
     if markdown + html + as_json > 1:
         raise click.UsageError("Choose one of --html, --markdown and --json.")
+    if around is None:
+        # With more, and their tool calls, the hit would scroll far out of sight.
+        around = 2 if sys.stdout.isatty() and not as_json else 5
     with reading_library(no_refresh=no_refresh, team=team) as library:
         transcript = library.show(id, around=around, agent=agent)
 

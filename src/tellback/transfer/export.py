@@ -85,6 +85,12 @@ def export_agent(
     return report
 
 
+def export_file(agent: AgentFolder, output: Path) -> Path:
+    if str(output) == "-":
+        raise InvalidInput("An export cannot go to standard output; name a file or a folder.")
+    return output / f"{agent.id}.tar.gz" if output.is_dir() else output
+
+
 def _check_target(target: Path) -> None:
     if target.exists():
         raise TellbackError(f"{target} exists already; remove it, or name another file.")
@@ -179,6 +185,11 @@ class _Exporter:
         if scrubber:
             report.secrets_masked = scrubber.counts["secrets"]
             report.paths_replaced, report.redactions = scrubber.counts["paths"], scrubber.counts["redactions"]
+            report.notices += [
+                f"{text!r} was found nowhere, so nothing was redacted for it; check its spelling."
+                for text in self._choices.redact
+                if not scrubber.has_redacted(text)
+            ]
             if homes := [home for home, _ in scrubber.other_homes.most_common(_MOST_HOMES_NAMED)]:
                 report.notices.append(
                     f"The export names other home folders, such as {', '.join(homes)}. "

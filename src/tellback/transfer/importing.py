@@ -9,13 +9,13 @@ from pathlib import Path
 from tellback.agents.discovery import find_agent
 from tellback.agents.folder import DATABASE, AgentFolder, clean_id, create_agent, read_config, unique_id
 from tellback.agents.projects import project_of
-from tellback.agents.registry import Registry
+from tellback.agents.registry import Registry, bound_agent
 from tellback.embedding import embedder_id, model_files
 from tellback.embedding.model_folders import files_in, is_default_model
 from tellback.errors import AgentUnavailable, EmbeddingUnavailable, InvalidInput, NotFound, TellbackError
 from tellback.files import make_private_folder
 from tellback.indexing.batch import Batch
-from tellback.indexing.run import Run
+from tellback.indexing.run import Run, as_text
 from tellback.indexing.swap import Swap, settle, swapping
 from tellback.indexing.tombstones import FILE as TOMBSTONES
 from tellback.models import ImportReport
@@ -50,7 +50,7 @@ def import_archive(registry: Registry, file: Path, name: str | None, workdir: Pa
             raise Refused(file, "its database is damaged or not Tellback's") from None
         _offer_model(registry, manifest, unpacked / "model", report)
     if workdir is not None:
-        _bind(registry, agent, workdir)
+        report.notices.append(_bind(registry, agent, workdir))
     _describe(registry, agent, report)
     return report
 
@@ -130,11 +130,15 @@ def _offer_model(registry: Registry, manifest: Manifest, folder: Path, report: I
         )
 
 
-def _bind(registry: Registry, agent: AgentFolder, workdir: Path) -> None:
+def _bind(registry: Registry, agent: AgentFolder, workdir: Path) -> str:
+    """Returns what to tell the user."""
     project = project_of(str(workdir.resolve()))
+    before = bound_agent(registry.agents(), registry.settings(), project)
     with registry.changing_settings() as settings:
         settings.projects[project] = str(agent.uuid)
     agent.update_config(working_directories=[project])
+    earlier = f" Those so far stay in {before.id}." if before and before.uuid != agent.uuid else ""
+    return f"New sessions in {as_text(project)} join {agent.id}.{earlier}"
 
 
 def _describe(registry: Registry, agent: AgentFolder, report: ImportReport) -> None:

@@ -3,6 +3,7 @@
 import os
 import shlex
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path, PurePath
@@ -56,10 +57,17 @@ def restore_session(registry: Registry, agent: AgentFolder, session_id: str, cwd
             "The copy is not exact: an export, forgetting or damage has changed it, and the tool will "
             "see it so."
         )
+    own = (log.path for log in candidates if session_id in pure_path(log.path).name)
+    if other := next((path for path in own if _lies_elsewhere(path, files)), None):
+        report.notices.append(f"The session has two logs now, as one is still at {other}.")
     for ancestor in ancestors:
         _follow(registry, [ancestor], cwd, report)
     _follow(registry, restored, cwd, report)
     return report
+
+
+def _lies_elsewhere(log: str, written: Iterable[Path]) -> bool:
+    return os.path.isfile(log) and not any(os.path.samefile(log, path) for path in written)
 
 
 def _look_up(registry: Registry, agent: AgentFolder, session_id: str) -> tuple[Session, list[LogRow]]:

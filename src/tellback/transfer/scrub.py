@@ -52,6 +52,7 @@ class Scrubber:
         self.other_homes: Counter[str] = Counter()
         """Home folders that were left in, since nothing says that they are the sender's."""
         self._redact = literal_pattern(redact) if redact else None
+        self._redacted_texts: set[str] = set()
         self._paths = Paths(folders, logs)
         # Keys, ids and the working directory come again in every line.
         self._short_string = lru_cache(maxsize=1 << 14, typed=True)(self._scrubbed)
@@ -90,8 +91,15 @@ class Scrubber:
             text = _mask_by_name(field, text)
         text = self._paths.replace(text)
         if self._redact and text and not is_structure(text, field):
-            text = self._redact.sub(REDACTED, text)
+            text = self._redact.sub(self._redacted, text)
         return text
+
+    def _redacted(self, match: re.Match[str]) -> str:
+        self._redacted_texts.add(match[0])
+        return REDACTED
+
+    def has_redacted(self, text: str) -> bool:
+        return any(map(literal_pattern([text]).search, self._redacted_texts))
 
     def move_spans(self, old: str, new: str, spans: list[tuple[int, int]]) -> list[tuple[int, int]] | None:
         """A passage keeps its vector if only paths changed in it. Anything else must be embedded again."""

@@ -62,4 +62,5 @@ def no_logs_lines(paths: Sequence[Path] = ()) -> Iterator[Line]:
     yield Line("Found no logs. Tellback looked in:")
     for folder in paths or standard_folders():
         yield Line(one_line(str(folder)), margin="  ", fit="whole")
+    yield Line(("Sessions that you have forgotten or excluded do not count.", "dim"))
     yield suggestion("If yours are elsewhere:", "index", "PATH")

@@ -33,7 +33,7 @@ def export_lines(report: ExportReport) -> Iterator[Line]:
         yield suggestion("On the other machine:", "import", PurePath(report.file).name)
 
 
-def import_lines(report: ImportReport) -> Iterator[Line]:
+def import_lines(report: ImportReport, *, untied_file: PurePath | None) -> Iterator[Line]:
     agent = one_line(report.agent)
     if not report.merged:
         amount = f"{counted(report.messages, 'message')} in {counted(report.sessions, 'session')}"
@@ -44,6 +44,9 @@ def import_lines(report: ImportReport) -> Iterator[Line]:
         yield Line(_DONE, f"Nothing in it is new to {agent}.")
     yield Line()
     yield suggestion("Search it:", "search", "what did we decide", "--agent", report.agent)
+    if untied_file and not report.merged:
+        arguments = ("import", str(untied_file), "--as", report.agent, "--workdir", "DIR")
+        yield suggestion("Tie it to your clone:", *arguments)
     if report.latest_session:
         yield suggestion("Resume, in its folder:", "restore", report.latest_session)
 
@@ -67,6 +70,7 @@ def forget_lines(report: ForgetReport, *, is_text: bool) -> Iterator[Line]:
         yield Line(_DONE, (f"Removed {what}", "bold"), where)
     else:
         yield Line("This will remove ", (what, "bold"), where)
+        yield Line("Neither indexing nor an import will bring it back.")
 
 
 def leftover_lines(report: ForgetReport) -> Iterator[Line]:
