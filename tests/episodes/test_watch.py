@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import time
@@ -7,6 +8,7 @@ import pytest
 from support import cli
 from support.claude_logs import ClaudeLog
 from support.git import git
+from support.needs import CACHE, missing
 from support.waiting import wait_until
 
 from tellback.episodes.operations import position_file
@@ -322,12 +324,13 @@ def test_git_tells_the_same_entries_as_the_files_hold(tmp_path, monkeypatch):
         assert ask_for_entries(repository, ref, "name") == read_entries(file, "name") != []
 
 
-def test_a_repository_that_keeps_its_refs_in_a_reftable(library, tmp_path):
+def test_a_repository_that_keeps_its_refs_in_a_reftable(library, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(CACHE / "git" / "bin"), prepend=os.pathsep)
     repo = tmp_path / "shop"
     try:
         git(tmp_path, "init", "--ref-format=reftable", repo)
     except subprocess.CalledProcessError:
-        pytest.skip("needs git 2.45")
+        missing("needs git 2.45")
     old = commit(repo, "Begin", a="a\n")
     watching = Watching(library, repo)
     new = commit(repo, "Go on", a="b\n")

@@ -10,11 +10,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from support.needs import missing
+from support.needs import CACHE, missing
 
 # Fixed before any test moves HOME.
 _CACHES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-CACHE = Path(os.environ.setdefault("TELLBACK_TEST_CACHE", str(_CACHES / "tellback-ci")))
 RATE = 22_050
 VOICE = "en_US-ljspeech-medium"
 
