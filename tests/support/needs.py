@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+# Fixed before any test moves HOME.
+_CACHES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 # Where .ci/run installs the programs that stay off the PATH.
 CACHE = Path(os.environ.setdefault("TELLBACK_TEST_CACHE", str(_CACHES / "tellback-ci")))
 

@@ -12,8 +12,6 @@ from filelock import FileLock
 
 from support.needs import CACHE, missing
 
-# Fixed before any test moves HOME.
-_CACHES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 RATE = 22_050
 VOICE = "en_US-ljspeech-medium"
 
