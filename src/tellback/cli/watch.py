@@ -43,7 +43,7 @@ def command(repositories: tuple[str, ...], files: bool | None, remove: bool) -> 
     with suppress(KeyboardInterrupt), reading_library(no_refresh=False) as library, library.follow(_tell):
         output.notice("Following the logs. Ctrl-C stops it.", style="")
         while True:
-            time.sleep(3600)
+            time.sleep(0.5)  # a signal that comes just before a sleep is handled only after it
 
 
 def _describe(watched: Watched) -> None:
