@@ -1,8 +1,9 @@
 """Brings agents up to date with their sources, until keyword search has everything."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
 from tellback.errors import AgentUnavailable
 from tellback.indexing.plan import Plan
@@ -37,7 +38,7 @@ def _index_jobs(registry: Registry, plan: Plan, run: Run) -> None:
     from tellback.indexing.jobs import index_agent
 
     # One read-only agent is a problem to report. With no other, the whole run has failed.
-    if not any(os.access(agent.path, os.W_OK) for agent in [*plan.jobs, *registry.agents()]):
+    if not _can_write_any(plan.jobs) and not _can_write_any(registry.agents()):
         raise AgentUnavailable(f"The library {registry.home} is read-only; make it writable.", "read_only")
     if len(plan.jobs) > 1 and not run.is_hurried:
         from tellback.indexing.parallel import children_wanted, index_in_parallel
@@ -47,3 +48,7 @@ def _index_jobs(registry: Registry, plan: Plan, run: Run) -> None:
             return
     for agent, tasks in plan.jobs.items():
         index_agent(registry, agent, tasks, run)
+
+
+def _can_write_any(agents: Iterable[AgentFolder]) -> bool:
+    return any(os.access(agent.path, os.W_OK) for agent in agents)
