@@ -6,6 +6,7 @@ from datetime import datetime
 
 import msgspec
 
+from tellback.colours import COLOUR
 from tellback.models import Hit, Message, Session, Transcript, Usage
 from tellback.records import DIALOGUE_KINDS
 
@@ -16,7 +17,6 @@ SHORT_CHARACTERS = 600
 _UNSAFE_ABOVE_C0 = r"\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _UNSAFE = re.compile(rf"[\x00-\x08\x0b-\x1f{_UNSAFE_ABOVE_C0}]")
 _UNSAFE_IN_JSON = re.compile(f"[{_UNSAFE_ABOVE_C0}]")
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 _HTML_OR_IMAGE = re.compile(r"<[A-Za-z/!?]|!\[")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>&#|~]")
 
@@ -34,7 +34,7 @@ _SPEAKERS = {
 
 def safe(text: str) -> str:
     """Text that a terminal only prints. Colour codes are dropped, and other controls are spelled out."""
-    text = _COLOUR.sub("", text).replace("\r\n", "\n")
+    text = COLOUR.sub("", text).replace("\r\n", "\n")
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 

@@ -27,7 +27,7 @@ def test_many_projects_take_one_discovery(registry, monkeypatch):
 
 
 def test_another_process_is_noticed_even_if_no_timestamp_moved(registry, monkeypatch):
-    monkeypatch.setattr(Registry, "_stamp", lambda self, settings: "the same")
+    monkeypatch.setattr(Registry, "stamp", lambda self, settings: "the same")
     other = Registry(registry.home, list)
     registry.agent_for_project("/work/first")
     shop = other.agent_named("shop")

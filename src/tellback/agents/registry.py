@@ -78,7 +78,7 @@ class Registry:
             self._unpacked = [found for root in self._drop_folders() for found in agent_folders_under(root)]
             self._scanned_at = time.monotonic()
         settings = self.settings()
-        stamp = self._stamp(settings)
+        stamp = self.stamp(settings)
         agents = discover(self.home, settings, self._unpacked)
         seconds = max(_RECENT_SECONDS, len(agents) * _RECENT_SECONDS_PER_AGENT)
         self._last = _Discovery(stamp, time.monotonic() + seconds, agents)
@@ -172,7 +172,7 @@ class Registry:
             settings.projects[project] = uuid
             agent.update_config(working_directories=[project])
             # A first index makes one agent after another, and must not discover them all anew for each.
-            self._last = self._last._replace(stamp=self._stamp(settings), agents=agents)
+            self._last = self._last._replace(stamp=self.stamp(settings), agents=agents)
             return agent
 
     def agent_for_database(self, database: Path, name: str) -> AgentFolder:
@@ -209,22 +209,22 @@ class Registry:
                     write_atomically(path, os.urandom(16).hex().encode())
         return path.read_text()
 
+    def stamp(self, settings: Settings) -> object:
+        """It changes when Tellback adds or removes an agent."""
+        try:
+            return settings, os.stat(self.home / "agents").st_mtime_ns
+        except OSError:
+            return settings, None
+
     def close(self) -> None:
         self.pool.close()
 
     def _recent_agents(self, settings: Settings) -> list[AgentFolder]:
         """Shared between callers, so not to be changed."""
         with self._discovering:  # one thread looks for all that ask at once
-            last, stamp = self._last, self._stamp(settings)
+            last, stamp = self._last, self.stamp(settings)
             is_recent = time.monotonic() <= last.good_until
             return last.agents if is_recent and stamp == last.stamp else self.agents()
-
-    def _stamp(self, settings: Settings) -> object:
-        """It changes when Tellback adds or removes an agent."""
-        try:
-            return settings, os.stat(self.home / "agents").st_mtime_ns
-        except OSError:
-            return settings, None
 
     def _uuid_for(self, project: str) -> str:
         import uuid

@@ -2,7 +2,6 @@
 
 import os
 import time
-from pathlib import Path
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
@@ -35,19 +34,12 @@ class Activity:
     def _listed(self) -> list[AgentFolder]:
         """Tellback's own new agents show at once, and one unpacked among a tool's logs a little later."""
         now = time.monotonic()
-        stamp = (self._registry.settings(), _modified(self._registry.home / "agents"))
+        stamp = self._registry.stamp(self._registry.settings())
         if stamp != self._library_stamp:
             self._library_stamp, self._changed_at = stamp, now
         if now - self._changed_at < _SETTLING_SECONDS or now - self._listed_at >= _RELIST_SECONDS:
             self._agents, self._listed_at = self._registry.agents(), now
         return self._agents
-
-
-def _modified(folder: Path) -> int | None:
-    try:
-        return folder.stat().st_mtime_ns
-    except OSError:
-        return None
 
 
 def _stamp(path: str) -> tuple[int, int] | None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tellback.indexing.batch import Batch
 from tellback.indexing.embed import text_digest
-from tellback.indexing.sieve import FORGOTTEN
+from tellback.indexing.sieve import FORGOTTEN, branch_owner
 from tellback.records import Session, Title, TitleRank, digest
 from tellback.store import backlog, history, vectors
 from tellback.store.database import Database
@@ -95,7 +95,7 @@ class Carrier:
 
     def _carry_session(self, session: HeldSession) -> None:
         writer, name = self._batch.writer, session.session_id
-        cwd, branch = self._text(session.cwd, "cwd"), self._text(session.branch, f"branch of {name}")
+        cwd, branch = self._text(session.cwd, "cwd"), self._text(session.branch, branch_owner(name))
         writer.add_session(Session(session_id=name, cwd=cwd, branch=branch), session.tool)
         # Another version of a title could hold text that was forgotten.
         title = self._text(session.title, name)

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
+from tellback.colours import COLOUR
 from tellback.indexing.batch import Batch
 from tellback.indexing.lines import LineReader, State
 from tellback.indexing.position import advance
@@ -18,7 +19,6 @@ from tellback.store.writer import Origin, Writer
 
 _OWN_COMMAND = re.compile(r"(?:^|[\s;&|(/])tellback(?:\.exe)? +(?:search|show|why)\b")
 _OWN_TOOL = re.compile(r"tellback|search_conversations$|read_conversation$", re.IGNORECASE)
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 _MOST_REMEMBERED = 50
 
 
@@ -142,7 +142,7 @@ class Ingest:
 def _clean(text: str) -> str:
     """A colour code would stick to the word after it, and SQL's text functions stop at a NUL."""
     if "\x1b" in text:
-        text = _COLOUR.sub("", text)
+        text = COLOUR.sub("", text)
     return text.replace("\0", "\ufffd")
 
 

@@ -92,8 +92,13 @@ def _stand_in(batch: Batch, log: LogRow, *, was_read: bool) -> int | None:
         # If the log still exists, the next run keeps it anew.
         logs.save_log(batch.database, structs.replace(log, is_current=False, state=b"{}"))
         return log.id
-    lost = logs.log_of_copy(batch.database, log.copy + LOST) or LogRow(
-        path=log.path, tool=log.tool, copy=log.copy + LOST, copy_size=1, is_current=False, is_exact=False
+    return lost_row(batch.database, log, log.copy + LOST)
+
+
+def lost_row(database: Database, log: LogRow, name: str) -> int | None:
+    """The row of this name, made if need be, for messages of `log` that no copy holds."""
+    lost = logs.log_of_copy(database, name) or LogRow(
+        path=log.path, tool=log.tool, copy=name, copy_size=1, is_current=False, is_exact=False
     )
-    logs.save_log(batch.database, lost)
+    logs.save_log(database, lost)
     return lost.id

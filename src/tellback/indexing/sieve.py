@@ -73,6 +73,10 @@ def own_name(data: bytes) -> str:
     return digest(data.strip().decode(errors="replace"))
 
 
+def branch_owner(session_id: str) -> str:
+    return f"branch of {session_id}"
+
+
 def _apply(cut: Cut, data: bytes) -> bytes:
     # A record's strings are numbered like those of any data, which only has one more at the end.
     return _take_out(data, lambda number, *_: [s[1:] for s in cut.spans if s[0] == number], is_record=False)

@@ -20,7 +20,7 @@ from tellback.files import write_atomically, write_json
 from tellback.indexing import copies, tombstones
 from tellback.indexing.batch import Batch
 from tellback.indexing.carry import Carrier, carry_vectors, same_spans
-from tellback.indexing.rebuild import LOST
+from tellback.indexing.rebuild import LOST, lost_row
 from tellback.indexing.run import Run
 from tellback.indexing.sieve import Sieve
 from tellback.indexing.tombstones import Tombstones, load_tombstones
@@ -122,16 +122,6 @@ def _bundle_model(registry: Registry, folder: Path) -> str:
     return embedder_id(settings)
 
 
-def _stand_in(batch: Batch, row: LogRow) -> int | None:
-    """The row for messages that the log's copy lacks, so that a rebuild carries them over."""
-    name = f"{row.copy}.rest{LOST}"
-    lost = logs.log_of_copy(batch.database, name) or LogRow(
-        path=row.path, tool=row.tool, copy=name, copy_size=1, is_current=False, is_exact=False
-    )
-    logs.save_log(batch.database, lost)
-    return lost.id
-
-
 class _Exporter:
     def __init__(
         self, registry: Registry, agent: AgentFolder, source: Database, choices: Choices, report: ExportReport
@@ -171,7 +161,7 @@ class _Exporter:
         def log_of(number: int, uid: str) -> int | None:
             # A line that is left out can hold a call from within the dates and its result from without.
             if (copy := written.get(number)) and copy.has_dropped_lines and uid not in copy.uids:
-                return _stand_in(batch, rows[number])
+                return lost_row(batch.database, rows[number], f"{rows[number].copy}.rest{LOST}")
             return number if number in rows else None
 
         carrier = Carrier(self._source, batch, self._scrub)

@@ -13,7 +13,7 @@ from tellback.errors import AgentUnavailable, TellbackError
 from tellback.files import locked
 from tellback.indexing import copies
 from tellback.indexing.lines import Line
-from tellback.indexing.sieve import Sieve, Spans, own_name, plan_cut
+from tellback.indexing.sieve import Sieve, Spans, branch_owner, own_name, plan_cut
 from tellback.indexing.tombstones import Tombstones, load_tombstones, save_tombstones
 from tellback.models import ForgetReport
 from tellback.records import UNIQUE_ID_LENGTH, Message
@@ -152,7 +152,7 @@ class _TextFinder:
         for session in history.sessions(database).values():
             self._cut_texts([session.cwd], "cwd")
             self._cut_texts([session.hostname], "hostname")
-            self._cut_texts([session.branch], f"branch of {session.session_id}")
+            self._cut_texts([session.branch], branch_owner(session.session_id))
             self._cut_texts([session.title], session.session_id, [session.session_id])
             self._names[session.session_id] = "a session's id"
         self.occurrences = max(self.occurrences, in_copies)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
+from tellback.colours import AFTER_ESCAPE
 from tellback.errors import InvalidInput
 from tellback.masking import mask
 from tellback.rewording import KEY, is_structure, reword
@@ -17,7 +18,7 @@ REDACTED = "[redacted]"
 SHORTEST_TEXT = 3
 
 # The index drops colour codes, so what it shows as one word or one secret can have them inside.
-_COLOUR = r"(?:\x1b|\\u001b)\[[0-9;]{0,40}[mK]"
+_COLOUR = rf"(?:\x1b|\\u001b){AFTER_ESCAPE}"
 _SPACE = rf"(?:\s|\\[nrt]|{_COLOUR})+"
 _SHORT = 200
 _LONGEST_FIELD_VALUE = 4096
