@@ -4,8 +4,9 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
+import apsw
 import psycopg
 import pytest
 from support.claude_logs import ClaudeLog
@@ -61,6 +62,28 @@ def sessions(library, logs):
     written = write_sessions(logs, 3)
     library.index(logs)
     return written
+
+
+def test_episodes_stay_at_home(team, library, sessions):
+    library.add_memory("Salaries", "Quuxly earns most.", group_id="shop")
+    assert [episode.agent for episode in library.episodes().items] == ["shop"]
+    push(team, "shop")
+    assert "printer" in team.text()
+    assert "Quuxly" not in team.text()
+    assert "Notes of" not in team.text()
+
+
+def test_the_next_push_removes_episodes_that_were_sent(team, new_team, library, sessions):
+    note = library.add_memory("Salaries", "Quuxly earns most.", group_id="shop")
+    with closing(apsw.Connection(library.agents()[0].db_path)) as database:
+        # Under another kind it is sent, as the first release sent every episode.
+        database.execute("UPDATE messages SET kind = 'prompt' WHERE uid = ?", (note.id,))
+        push(team, "shop")
+        assert "Quuxly" in team.text()
+        database.execute("UPDATE messages SET kind = 'episode' WHERE uid = ?", (note.id,))
+    assert push(team).pushed[0].removed == 1
+    assert team.contents() == clean_copy(new_team)
+    assert "Quuxly" not in team.text()
 
 
 def test_two_homes_push_at_once_and_a_third_finds_both(team, tmp_path):

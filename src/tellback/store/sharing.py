@@ -1,4 +1,4 @@
-"""Reads an agent session by session, for the team index."""
+"""Reads an agent session by session, for the team index. Episodes stay at home, so they are left out."""
 
 from typing import Any
 
@@ -7,19 +7,23 @@ from tellback.store.database import Database
 
 def session_rows(database: Database, session_id: str) -> list[tuple[int, str, str]]:
     """Row, id and thread of each message, in order."""
-    sql = "SELECT id, uid, coalesce(thread, '') FROM messages WHERE session_id = ? ORDER BY id"
+    sql = """SELECT id, uid, coalesce(thread, '') FROM messages
+    WHERE session_id = ? AND kind != 'episode' ORDER BY id"""
     return database.rows(sql, (session_id,))
 
 
 def session_facts(database: Database) -> list[Any]:
     """Each session's number and id, and then values that change whenever it or its usage does."""
     return database.rows(
-        """SELECT s.id, s.session_id, s.message_count, s.title, s.cwd, s.branch, s.continues,
-                  r.count, r.output
+        """SELECT s.id, s.session_id,
+                  s.message_count - (
+                      SELECT count(*) FROM messages WHERE session_id = s.session_id AND kind = 'episode'
+                  ) AS shared,
+                  s.title, s.cwd, s.branch, s.continues, r.count, r.output
         FROM conversation_sessions s LEFT JOIN (
             SELECT session_id, count(*) AS count, total(output) AS output FROM responses GROUP BY session_id
         ) r USING (session_id)
-        WHERE s.message_count ORDER BY s.last_activity DESC, s.id"""
+        WHERE shared ORDER BY s.last_activity DESC, s.id"""
     )
 
 
