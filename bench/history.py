@@ -14,7 +14,7 @@ from pathlib import Path
 import apsw
 
 from tellback import LocalConversationStore
-from tellback.tokens import estimate_tokens
+from tellback.core.text import estimate_tokens
 
 TARGET_MS = 20
 TEXT = "Please route the second microphone to the monitor mix, and tell me what the level was yesterday."

@@ -27,7 +27,7 @@ from typing import Any
 import apsw
 
 from tellback import Library
-from tellback.indexing import copies
+from tellback.archive import copies
 
 FEW_LOGS = 3 << 20
 MANY_LOGS = 26 << 20  # enough for `index` to start children

@@ -18,16 +18,16 @@ import numpy as np
 import tellback
 from tellback import Library
 from tellback.agents.registry import Registry
+from tellback.core.patches import parse_patch
+from tellback.core.run import Run
+from tellback.core.settings import DEFAULT_MODEL, EmbeddingSettings
+from tellback.core.text import estimate_tokens
+from tellback.core.threads import usable_cores
 from tellback.embedding import load_embedder, model_files
+from tellback.embedding.backlog import BacklogWorker, passage_texts
 from tellback.embedding.local import MAX_TOKENS
 from tellback.embedding.model_folders import TOKENIZER, weights_of
-from tellback.indexing.embed import BacklogWorker, passage_texts
-from tellback.indexing.run import Run
-from tellback.patches import parse_patch
-from tellback.settings import DEFAULT_MODEL, EmbeddingSettings
 from tellback.store import backlog
-from tellback.threads import usable_cores
-from tellback.tokens import estimate_tokens
 
 _QUERIES = 110
 

@@ -16,7 +16,7 @@ import numpy as np
 import psycopg
 
 from tellback import Library, TeamLibrary
-from tellback.team.server import URL_VARIABLE
+from tellback.integrations.team.server import URL_VARIABLE
 
 _TABLES = ("agents", "sessions", "messages", "passages", "responses")
 _NOISES = 4096

@@ -18,10 +18,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support import speech
 from support.ollama import add_model, running_ollama
 
-from tellback.chat.assistant import Assistant
-from tellback.chat.config import load_config
-from tellback.voice.config import load_voice
-from tellback.voice.extra import prepare
+from tellback.assistant.chat.assistant import Assistant
+from tellback.assistant.chat.config import load_config
+from tellback.assistant.voice.config import load_voice
+from tellback.assistant.voice.extra import prepare
 
 QUESTIONS = (
     "Computer, what is the capital of France?",
@@ -47,7 +47,7 @@ def configure(folder: Path, url: str, whisper: str) -> Path:
 
 def fill_history(path: Path, tokens: int) -> None:
     from tellback import LocalConversationStore
-    from tellback.tokens import estimate_tokens
+    from tellback.core.text import estimate_tokens
 
     with LocalConversationStore(path, home=path.parent / "library") as store:
         day = 0
@@ -63,7 +63,7 @@ def fill_history(path: Path, tokens: int) -> None:
 
 
 def measure(folder: Path, url: str, whisper: str, tokens: int) -> dict[str, float]:
-    from tellback.voice.running import listen
+    from tellback.assistant.voice.running import listen
 
     folder.mkdir()
     config = load_config(configure(folder, url, whisper), folder / "library")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from tellback.cli.group import tellback
+from tellback.ui.cli.group import tellback
 
 OPENING = """\
 # Commands

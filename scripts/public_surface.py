@@ -14,12 +14,13 @@ from starlette.routing import WebSocketRoute
 
 import tellback
 from scripts.command_reference import contexts
-from tellback import Library, TeamLibrary, models, readers
-from tellback.mcp.scope import Scope
-from tellback.mcp.server import build_server
-from tellback.web import access, events
-from tellback.web.app import create_app
-from tellback.web.dashboard import pages, search_form
+from tellback import Library, TeamLibrary, readers
+from tellback.core import results
+from tellback.ui.mcp.scope import Scope
+from tellback.ui.mcp.server import build_server
+from tellback.ui.web import access, events
+from tellback.ui.web.app import create_app
+from tellback.ui.web.dashboard import pages, search_form
 
 SNAPSHOT = Path(__file__).resolve().parents[1] / "tests" / "release" / "surface.txt"
 
@@ -45,8 +46,8 @@ def _python() -> Iterator[str]:
     for module in (tellback, readers):
         for name in module.__all__:
             yield from _described(f"python {module.__name__}.{name}", getattr(module, name))
-    for name, value in vars(models).items():
-        if inspect.isclass(value) and value.__module__ == models.__name__ and not name.startswith("_"):
+    for name, value in vars(results).items():
+        if inspect.isclass(value) and value.__module__ == results.__name__ and not name.startswith("_"):
             yield from (f"result {name}.{member}" for member in _members(value))
             # JSON has them under these names.
             yield from (f"result {name}.{key}" for key in getattr(value, "__struct_encode_fields__", ()))

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.secrets import fake_key, fill
 
-from tellback import masking
-from tellback.masking import Secret, find_secrets, mask
-from tellback.masking.rules import RULES
+from tellback.privacy import masking
+from tellback.privacy.masking import Secret, find_secrets, mask
+from tellback.privacy.secret_rules import RULES
 
 BEGIN, END = (f"-----{word} OPENSSH PRIVATE KEY-----" for word in ("BEGIN", "END"))
 KEY_LINES = [BEGIN, fill("{30}+/{32}", 1), fill("{64}", 2), "Qk9x1w==", END]
@@ -146,5 +146,6 @@ def test_repetitive_text_does_not_hang():
     # A quadratic rule would need minutes for each. A process can be stopped, unlike a regular expression.
     units = ["token=", "token=$", 'secret="', "sk-", "eyJ-", "://a:", "bearer ", "hvs.", BEGIN, "_key_A"]
     units.append(f"{BEGIN}\n{'A' * 20}" + '\\"' * 90)
-    code = f"from tellback.masking import mask\nfor unit in {units!r}: mask(unit * (250_000 // len(unit)))"
+    loop = f"for unit in {units!r}: mask(unit * (250_000 // len(unit)))"
+    code = f"from tellback.privacy.masking import mask\n{loop}"
     assert subprocess.run([sys.executable, "-c", code], timeout=120).returncode == 0

@@ -8,11 +8,11 @@ from support.zones import time_zone
 
 from tellback import InvalidInput, LocalConversationStore
 from tellback.agents.folder import read_config
-from tellback.chat.assistant import Assistant
-from tellback.chat.config import FILE, load_config
-from tellback.settings import load_settings
-from tellback.times import parse_range
-from tellback.voice.config import load_voice
+from tellback.assistant.chat.assistant import Assistant
+from tellback.assistant.chat.config import FILE, load_config
+from tellback.assistant.voice.config import load_voice
+from tellback.core.settings import load_settings
+from tellback.core.times import parse_range
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

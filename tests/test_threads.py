@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from tellback import threads
-from tellback.threads import side_by_side
+from tellback.core import threads
+from tellback.core.threads import side_by_side
 
 
 @pytest.fixture(autouse=True)

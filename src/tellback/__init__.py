@@ -6,11 +6,11 @@ The names here and in `tellback.readers` are the public API. Every other module 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tellback.errors import InvalidInput, NotFound, TellbackError
-from tellback.version import __version__
+from tellback.core.errors import InvalidInput, NotFound, TellbackError
+from tellback.core.version import __version__
 
 if TYPE_CHECKING:
-    from tellback.chat.store import LocalConversationStore
+    from tellback.assistant.chat.store import LocalConversationStore
     from tellback.library import Library
     from tellback.team_library import TeamLibrary
 
@@ -27,7 +27,7 @@ __all__ = [
 # Imported on first use, so that `tellback --help` does not pay for them.
 _HOMES = {
     "Library": "tellback.library",
-    "LocalConversationStore": "tellback.chat.store",
+    "LocalConversationStore": "tellback.assistant.chat.store",
     "TeamLibrary": "tellback.team_library",
 }
 

@@ -1,4 +1,4 @@
-from tellback.cli import main
+from tellback.ui.cli import main
 
 if __name__ == "__main__":
     main()

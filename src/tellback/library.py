@@ -12,10 +12,8 @@ from typing import TYPE_CHECKING, Self, get_args
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
-from tellback.embedding.shelf import Shelf
-from tellback.errors import AgentUnavailable, InvalidInput
-from tellback.indexing.run import Run
-from tellback.models import (
+from tellback.core.errors import AgentUnavailable, InvalidInput
+from tellback.core.results import (
     Agent,
     Context,
     DoctorReport,
@@ -41,13 +39,15 @@ from tellback.models import (
     Watched,
     Why,
 )
+from tellback.core.run import Run
+from tellback.core.settings import default_home
+from tellback.core.times import When, parse_range
+from tellback.embedding.loader import EmbedderLoader
 from tellback.readers.registry import agent_drop_folders
 from tellback.search.filters import Filters, check_choice, make_filters
-from tellback.settings import default_home
-from tellback.times import When, parse_range
 
 if TYPE_CHECKING:
-    from tellback.background.follower import Follower
+    from tellback.features.background.follower import Follower
     from tellback.search.engine import Engine, Outcome
 
 PathLike = str | os.PathLike[str]
@@ -61,7 +61,7 @@ class Library:
     def __init__(self, home: PathLike | None = None) -> None:
         self.home = (default_home() if home is None else Path(home).expanduser()).absolute()
         self._registry = Registry(self.home, agent_drop_folders)
-        self._shelf = Shelf(self.home, lambda: self._registry.settings().embedding)
+        self._loader = EmbedderLoader(self.home, lambda: self._registry.settings().embedding)
         self._stale = False
 
     def __enter__(self) -> Self:
@@ -72,11 +72,11 @@ class Library:
 
     def close(self) -> None:
         self._registry.close()
-        self._shelf.close()
+        self._loader.close()
 
     def warm_up(self) -> None:
         """Start loading the embedding model in the background, so that the first search need not wait."""
-        self._shelf.load_soon()
+        self._loader.load_soon()
 
     def is_empty(self) -> bool:
         """Whether there are neither agents nor sources."""
@@ -98,10 +98,10 @@ class Library:
         With `embed`, it returns once all dialogue has vectors; without a model it says so in `notices`.
         `rebuild` first builds every agent's index anew from its kept copies.
         """
-        from tellback.doctor.retention import first_reminder
-        from tellback.indexing.indexer import index_sources
-        from tellback.indexing.sources import remember_sources
-        from tellback.transfer.pending import finish_forgetting_if_begun
+        from tellback.features.doctor.retention import first_reminder
+        from tellback.features.forget.pending import finish_forgetting_if_begun
+        from tellback.ingest.indexer import index_sources
+        from tellback.ingest.sources import remember_sources
         from tellback.usage.stored_prices import update_stored_prices
 
         paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
@@ -110,8 +110,8 @@ class Library:
         for folder, reason in finish_forgetting_if_begun(self._registry).items():
             run.notice(f"Forgetting is not finished in {folder.id}: {reason}")
         if rebuild:
-            from tellback.doctor.examine import repair_databases
-            from tellback.indexing.rebuild import rebuild_agents
+            from tellback.features.doctor.examine import repair_databases
+            from tellback.ingest.rebuild import rebuild_agents
 
             run.report.notices += repair_databases(self._registry)
             rebuild_agents(self._registry, self._registry.agents(), run)
@@ -120,15 +120,15 @@ class Library:
         self._stale = not run.is_complete
         run.tell(Progress("keyword_ready"))
         if embed:
-            from tellback.indexing.embed import embed_backlog
+            from tellback.embedding.backlog import embed_backlog
 
-            embed_backlog(self._registry, self._shelf, self._registry.agents(), run)
+            embed_backlog(self._registry, self._loader, self._registry.agents(), run)
         run.report.notices += first_reminder(self._registry)
         return run.report
 
     def refresh(self, seconds: float = 1.0) -> bool:
         """Catch up with the remembered sources, without embedding. False if it did not finish in time."""
-        from tellback.indexing.indexer import index_sources
+        from tellback.ingest.indexer import index_sources
 
         run = Run(seconds=seconds)
         try:
@@ -205,7 +205,7 @@ class Library:
 
         The start of an id will do.
         """
-        from tellback.search.browse import resolve, transcript
+        from tellback.features.sessions import resolve, transcript
 
         target = resolve(self._registry, self._registry.select(agent), id)
         return transcript(self._registry, target, around, offset, limit)
@@ -214,7 +214,7 @@ class Library:
         self, *, agent: str | None = None, tool: str | None = None, limit: int = 50, offset: int = 0
     ) -> Page[Session]:
         """Those active last come first."""
-        from tellback.search.browse import list_sessions
+        from tellback.features.sessions import list_sessions
 
         return list_sessions(
             self._registry, self._registry.select(agent), make_filters(tool=tool), limit, offset
@@ -222,13 +222,13 @@ class Library:
 
     def episodes(self, *, agent: str | None = None, limit: int = 50, offset: int = 0) -> Page[Episode]:
         """Newest first."""
-        from tellback.search.browse import list_episodes
+        from tellback.features.sessions import list_episodes
 
         return list_episodes(self._registry, self._registry.select(agent), limit, offset)
 
     def recent(self, project_or_agent: PathLike, count: int = 10) -> list[Message]:
         """The last dialogue messages, oldest first, of an agent or of the project in a folder."""
-        from tellback.episodes.tracking import agent_meant, last_dialogue
+        from tellback.features.tracking import agent_meant, last_dialogue
 
         self.refresh()
         return last_dialogue(self._registry, agent_meant(self._registry, project_or_agent), count)
@@ -237,7 +237,7 @@ class Library:
         self, group_id: str, role: str, content: str, *, project: PathLike | None = None
     ) -> Tracked:
         """Store a message of a client that writes no logs. Without a project, the group names the agent."""
-        from tellback.episodes.notes import track_message
+        from tellback.features.notes import track_message
 
         self.refresh()  # whether logs cover it depends on their last lines
         return track_message(self._registry, _folder(project), group_id, role, content)
@@ -252,25 +252,25 @@ class Library:
         project: PathLike | None = None,
     ) -> Episode:
         """Store a note as an episode. Without a project, the group names the agent."""
-        from tellback.episodes.notes import add_note
+        from tellback.features.notes import add_note
 
         return add_note(self._registry, _folder(project), name, episode_body, source, group_id)
 
     def graph_status(self) -> GraphStatus:
         """What waits to go to Graphiti, and what it would cost."""
-        from tellback.graph.status import graph_status
+        from tellback.integrations.graphiti.status import graph_status
 
         return graph_status(self._registry)
 
     def graph_send(self, *, file_saves: bool = False) -> GraphStatus:
         """Send what waits now, within the daily cap, and remove from the graph what was forgotten."""
-        from tellback.graph.sending import send_now
+        from tellback.integrations.graphiti.sending import send_now
 
         return send_now(self._registry, file_saves=file_saves)
 
     def graph_search(self, query: str, *, agent: str | None = None, limit: int = 10) -> list[GraphNode]:
         """Empty where there is no graph. Raises `GraphUnavailable` if it does not answer."""
-        from tellback.graph.searching import search_graph
+        from tellback.integrations.graphiti.searching import search_graph
 
         return search_graph(self._registry, self._registry.select(agent), query, limit)
 
@@ -284,7 +284,7 @@ class Library:
 
         The listener is called from other threads.
         """
-        from tellback.background.follower import Follower
+        from tellback.features.background.follower import Follower
 
         return Follower(self._registry, listener, lambda stale: setattr(self, "_stale", stale))
 
@@ -295,13 +295,13 @@ class Library:
 
         `files` switches the recording of saved files on or off, for all of them.
         """
-        from tellback.episodes.enrolment import enrol
+        from tellback.features.watch.enrolment import enrol
 
         return enrol(self._registry, _folders(repositories), files)
 
     def unwatch(self, repositories: Sequence[PathLike] | PathLike | None = None) -> Watched:
         """Stop watching repositories, by default the current one. Their episodes stay."""
-        from tellback.episodes.enrolment import withdraw
+        from tellback.features.watch.enrolment import withdraw
 
         return withdraw(self._registry, _folders(repositories))
 
@@ -346,7 +346,7 @@ class Library:
         That is the one around `cwd`, or the one of `agent`'s project, or else the one around the current
         folder. All agents are asked. `limit` is the most commits of a range or a path.
         """
-        from tellback.why.explain import explain, repository_of
+        from tellback.features.why.explain import explain, repository_of
 
         folder = repository_of(self._registry, agent) if agent and not cwd else Path(cwd or ".").expanduser()
         answer = explain(self._registry, folder.absolute(), _listed(targets), limit)
@@ -368,10 +368,10 @@ class Library:
         progress: Callable[[Progress], None] | None = None,
     ) -> ExportReport:
         """Write an agent as one .tar.gz, by default AGENT.tar.gz, without secrets or this machine's paths."""
-        from tellback.indexing.embed import embed_backlog
-        from tellback.search.browse import resolve
-        from tellback.transfer.export import Choices, export_agent, export_file
-        from tellback.transfer.selection import Selection
+        from tellback.embedding.backlog import embed_backlog
+        from tellback.features.sessions import resolve
+        from tellback.features.transfer.export import Choices, export_agent, export_file
+        from tellback.features.transfer.selection import Selection
 
         folder, run = self._registry.agent(agent), Run(progress)
         left_out = [
@@ -381,7 +381,7 @@ class Library:
         target = None if dry_run else export_file(folder, Path(output or ".").expanduser())
 
         def embed(registry: Registry, agents: list[AgentFolder]) -> None:
-            embed_backlog(registry, self._shelf, agents, run)
+            embed_backlog(registry, self._loader, agents, run)
 
         choices = Choices(selection, _listed(redact), raw, with_model)
         report = export_agent(self._registry, folder, target, choices, embed)
@@ -392,7 +392,7 @@ class Library:
         self, file: PathLike, *, name: str | None = None, workdir: PathLike | None = None
     ) -> ImportReport:
         """Verify an export and add it, or merge it into the same agent. New sessions in `workdir` join it."""
-        from tellback.transfer.importing import import_archive
+        from tellback.features.transfer.importing import import_archive
 
         folder = None if workdir is None else Path(workdir).expanduser()
         return import_archive(self._registry, Path(file).expanduser(), name, folder)
@@ -406,35 +406,35 @@ class Library:
         dry_run: bool = False,
     ) -> ForgetReport:
         """Remove a session, an agent or a text from every byte kept, for good. The tools' own logs stay."""
-        from tellback.search.browse import resolve
-        from tellback.transfer import forget
+        from tellback.features.forget import plan
+        from tellback.features.sessions import resolve
 
         if [session, agent, text].count(None) != 2:
             raise InvalidInput("Name exactly one of a session, an agent and a text to forget.")
         registry = self._registry
         if session is not None:
-            verdict = forget.find_session(
+            verdict = plan.find_session(
                 registry, resolve(registry, registry.agents(), session, session=True).id
             )
         elif agent is not None:
-            verdict = forget.find_agent(registry, registry.agent(agent))
+            verdict = plan.find_agent(registry, registry.agent(agent))
         else:
-            verdict = forget.find_text(registry, text or "")
+            verdict = plan.find_text(registry, text or "")
         if not dry_run:
-            forget.carry_out(registry, verdict)
+            plan.carry_out(registry, verdict)
         return verdict.report
 
     def restore(self, session: str, *, cwd: PathLike | None = None) -> RestoreReport:
         """Write a kept Claude Code or Codex session where its tool resumes it, for `cwd` or this folder."""
-        from tellback.search.browse import resolve
-        from tellback.transfer.restore import restore_session
+        from tellback.features.sessions import resolve
+        from tellback.features.transfer.restore import restore_session
 
         target = resolve(self._registry, self._registry.agents(), session, session=True)
         return restore_session(self._registry, target.agent, target.id, Path(cwd or ".").expanduser())
 
     def doctor(self, *, fix: bool = False) -> DoctorReport:
         """Check the agents, the model, the sources and the settings. `fix` repairs what can be rebuilt."""
-        from tellback.doctor.examine import examine
+        from tellback.features.doctor.examine import examine
 
         return examine(self._registry, fix=fix)
 
@@ -442,7 +442,7 @@ class Library:
     def _engine(self) -> "Engine":
         from tellback.search.engine import Engine
 
-        return Engine(self._registry, self._shelf)
+        return Engine(self._registry, self._loader)
 
     def _search(
         self, query: str, type: SearchType, agent: str | None, filters: Filters, limit: int
@@ -450,7 +450,7 @@ class Library:
         check_choice("type", type, get_args(SearchType))
         agents = self._registry.select(agent)
         if filters.session is not None:
-            from tellback.search.browse import resolve
+            from tellback.features.sessions import resolve
 
             filters = replace(
                 filters, session=resolve(self._registry, agents, filters.session, session=True).id

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn, get_args
 
-from tellback.errors import InvalidInput
-from tellback.library import Library, PathLike
-from tellback.models import (
+from tellback.core.errors import InvalidInput
+from tellback.core.results import (
     Agent,
     NewMessages,
     Page,
@@ -19,9 +18,10 @@ from tellback.models import (
     TeamStatus,
     Transcript,
 )
+from tellback.core.times import When
+from tellback.integrations.team.server import Server, require_extra
+from tellback.library import Library, PathLike
 from tellback.search.filters import Filters, check_choice, make_filters
-from tellback.team.server import Server, require_extra
-from tellback.times import When
 from tellback.usage.prices import PriceTable, price_table
 from tellback.usage.stats import tally
 
@@ -52,15 +52,15 @@ class TeamLibrary(Library):
 
         False if it was there already.
         """
-        from tellback.team.sharing import initialise
+        from tellback.integrations.team.sharing import initialise
 
-        return initialise(self._server, self._shelf, members, readers)
+        return initialise(self._server, self._loader, members, readers)
 
     def push(
         self, agents: Sequence[str] = (), *, progress: Callable[[Progress], None] | None = None
     ) -> PushReport:
         """Share these local agents, and send what is new in them. With none, push all that are shared."""
-        from tellback.team.sharing import push_agents
+        from tellback.integrations.team.sharing import push_agents
 
         super().refresh()
         named = [self._registry.agent(name) for name in ([agents] if isinstance(agents, str) else agents)]
@@ -68,19 +68,19 @@ class TeamLibrary(Library):
 
     def remove(self, agents: Sequence[str]) -> list[str]:
         """Stop sharing agents, and take them out of the team index. Returns the ids that they had there."""
-        from tellback.team.sharing import remove_agents
+        from tellback.integrations.team.sharing import remove_agents
 
         return remove_agents(self._server, self._registry, [agents] if isinstance(agents, str) else agents)
 
     def status(self) -> TeamStatus:
-        from tellback.team.sharing import status
+        from tellback.integrations.team.sharing import status
 
         return status(self._server, self._registry)
 
     def show(
         self, id: str, *, around: int = 5, offset: int = 0, limit: int | None = None, agent: str | None = None
     ) -> Transcript:
-        from tellback.team.browse import resolve, transcript
+        from tellback.integrations.team.browse import resolve, transcript
 
         with self._reading(agent) as (connection, key):
             return transcript(connection, resolve(connection, key, id), self._prices(), around, offset, limit)
@@ -88,14 +88,14 @@ class TeamLibrary(Library):
     def sessions(
         self, *, agent: str | None = None, tool: str | None = None, limit: int = 50, offset: int = 0
     ) -> Page[Session]:
-        from tellback.team.browse import list_sessions
+        from tellback.integrations.team.browse import list_sessions
 
         with self._reading(agent) as (connection, key):
             return list_sessions(connection, key, make_filters(tool=tool).tool, limit, offset)
 
     def agents(self) -> list[Agent]:
-        from tellback.team.browse import list_agents
-        from tellback.team.usage import count_usage
+        from tellback.integrations.team.browse import list_agents
+        from tellback.integrations.team.usage import count_usage
 
         with self._reading(None) as (connection, _):
             agents = {agent.id: agent for agent in list_agents(connection)}
@@ -115,7 +115,7 @@ class TeamLibrary(Library):
         since: When | None = None,
         until: When | None = None,
     ) -> Stats:
-        from tellback.team.usage import count_usage
+        from tellback.integrations.team.usage import count_usage
 
         check_choice("by", by, get_args(StatsBy))
         filters = make_filters(tool=tool, since=since, until=until)
@@ -145,10 +145,10 @@ class TeamLibrary(Library):
     def _search(
         self, query: str, type: SearchType, agent: str | None, filters: Filters, limit: int
     ) -> "Outcome":
-        from tellback.team.search import TeamSearch
+        from tellback.integrations.team.search import TeamSearch
 
         check_choice("type", type, get_args(SearchType))
-        return TeamSearch(self._server, self._shelf, self._prices()).search(
+        return TeamSearch(self._server, self._loader, self._prices()).search(
             query, type, agent, filters, limit
         )
 
@@ -157,7 +157,7 @@ class TeamLibrary(Library):
 
     @contextmanager
     def _reading(self, agent: str | None) -> Iterator[tuple["Connection[Any]", str | None]]:
-        from tellback.team import browse, schema
+        from tellback.integrations.team import browse, schema
 
         with self._server.reading() as connection:
             schema.read_settings(connection)

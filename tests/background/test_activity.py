@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 from unittest.mock import Mock
 
-from tellback.background import activity
+from tellback.features.background import activity
 
 
 def test_an_idle_library_is_seldom_listed_but_news_shows_at_once(library, monkeypatch):

@@ -5,7 +5,7 @@ from support.stored import found
 from support.waiting import wait_until
 
 from tellback import Library
-from tellback.models import NewMessages
+from tellback.core.results import NewMessages
 
 
 def test_new_lines_are_indexed_embedded_and_told(library, logs, log):

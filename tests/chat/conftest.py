@@ -3,9 +3,9 @@ import json
 import pytest
 from support.scripted_ollama import scripted_ollama
 
-from tellback.chat.assistant import Assistant
-from tellback.chat.config import load_config
-from tellback.settings import default_home
+from tellback.assistant.chat.assistant import Assistant
+from tellback.assistant.chat.config import load_config
+from tellback.core.settings import default_home
 
 
 @pytest.fixture(autouse=True)
@@ -57,4 +57,4 @@ def ask(assistant):
 
 @pytest.fixture
 def clock(monkeypatch):
-    return lambda time: monkeypatch.setattr("tellback.chat.store.now", lambda: time)
+    return lambda time: monkeypatch.setattr("tellback.assistant.chat.store.now", lambda: time)

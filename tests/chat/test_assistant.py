@@ -10,9 +10,9 @@ from support import cli
 from support.scripted_ollama import scripted_ollama
 
 from tellback import LocalConversationStore, TellbackError
-from tellback.chat.config import load_config
-from tellback.chat.endpoint import Endpoint
-from tellback.times import to_iso
+from tellback.assistant.chat.config import load_config
+from tellback.assistant.chat.endpoint import Endpoint
+from tellback.core.times import to_iso
 
 
 def stored(**options):

@@ -8,7 +8,7 @@ import pytest
 from support.waiting import wait_until
 
 from tellback import TellbackError
-from tellback.chat.query_file import answer_queries
+from tellback.assistant.chat.query_file import answer_queries
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tellback import InvalidInput, LocalConversationStore, NotFound, TellbackError
-from tellback.chat import window
+from tellback.assistant.chat import window
 from tellback.store.chat import ChatMessage
 
 OPEN = "from tellback import LocalConversationStore; store = LocalConversationStore('talk.db')\n"

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support.cli import on_terminal
 from support.scripted_ollama import scripted_ollama
 
-from tellback.cli.views.stream import Wrapper
+from tellback.ui.cli.views.stream import Wrapper
 
 
 def test_a_conversation_at_the_keyboard(monkeypatch, home):

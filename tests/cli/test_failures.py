@@ -45,10 +45,10 @@ def test_a_closed_pipe_ends_it_quietly(indexed):
 
 def test_ctrl_c_during_indexing_says_that_it_resumes(log):
     script = (
-        "import signal, tellback.cli, tellback.cli.progress as progress\n"
+        "import signal, tellback.ui.cli, tellback.ui.cli.progress as progress\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         f"progress.Reporter.__call__ = lambda *_: signal.raise_signal({signal.SIGINT.value})\n"
-        "tellback.cli.main()"
+        "tellback.ui.cli.main()"
     )
     done = subprocess.run([sys.executable, "-c", script, "index", log.path], capture_output=True, text=True)
     assert done.returncode == 130

@@ -8,9 +8,9 @@ from markdown_it import MarkdownIt
 from support.claude_logs import ClaudeLog
 from support.cli import ask, on_terminal, run
 
-from tellback import display
-from tellback.models import Message, Session, Transcript
-from tellback.records import KINDS
+from tellback.core.records import KINDS
+from tellback.core.results import Message, Session, Transcript
+from tellback.ui import display
 
 CONTROLS = "\x1b]0;title\x07\x1b[2J\x9b2J\x08\r\u202e\u2066"
 MARKUP = "[bold]x[/bold] [/oops] :smile:"

@@ -10,7 +10,7 @@ from support.claude_logs import ClaudeLog
 from support.stored import contents, found, kept_copies, query
 from support.waiting import wait_until
 
-from tellback.records import Message
+from tellback.core.records import Message
 from tellback.store.database import Database
 from tellback.store.writer import Origin, Writer
 

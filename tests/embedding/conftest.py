@@ -1,7 +1,7 @@
 import pytest
 
+from tellback.core.settings import EmbeddingSettings
 from tellback.embedding import load_embedder
-from tellback.settings import EmbeddingSettings
 
 
 @pytest.fixture(scope="session")

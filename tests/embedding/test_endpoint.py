@@ -10,9 +10,9 @@ import pytest
 from support.ollama import add_model, running_ollama
 from support.secrets import fake_key
 
+from tellback.core.errors import EmbeddingUnavailable
+from tellback.core.settings import EmbeddingSettings
 from tellback.embedding import embedder_id, endpoint, load_embedder
-from tellback.errors import EmbeddingUnavailable
-from tellback.settings import EmbeddingSettings
 
 HANG_UP = (0, {}, "")
 

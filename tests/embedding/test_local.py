@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from tellback.core.errors import EmbeddingUnavailable
+from tellback.core.settings import DEFAULT_MODEL, EmbeddingSettings
 from tellback.embedding import embedder_id, load_embedder, model_files
-from tellback.errors import EmbeddingUnavailable
-from tellback.settings import DEFAULT_MODEL, EmbeddingSettings
 
 DEFAULT = EmbeddingSettings()
 TEXTS = [
@@ -76,7 +76,7 @@ def test_heavy_imports_wait_until_they_are_needed(minilm):
     output = python(
         "import pathlib, sys\n"
         "from tellback.embedding import *\n"
-        "from tellback.settings import EmbeddingSettings as Settings\n"
+        "from tellback.core.settings import EmbeddingSettings as Settings\n"
         "embedder_id(Settings())\n"
         "print('numpy' in sys.modules)\n"
         "model = load_embedder(Settings(), models_folder=pathlib.Path.home(), download=True, notify=print)\n"
@@ -134,8 +134,8 @@ def test_a_failed_download_says_where_the_files_can_go(tmp_path):
         output = python(
             "import pathlib\n"
             "from tellback.embedding import load_embedder\n"
-            "from tellback.errors import EmbeddingUnavailable\n"
-            "from tellback.settings import EmbeddingSettings as Settings\n"
+            "from tellback.core.errors import EmbeddingUnavailable\n"
+            "from tellback.core.settings import EmbeddingSettings as Settings\n"
             "try: load_embedder(Settings(), models_folder=pathlib.Path.home(), download=True, notify=print)\n"
             "except EmbeddingUnavailable as error: print(error)",
             HF_HUB_CACHE=str(tmp_path),

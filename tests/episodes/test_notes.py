@@ -8,7 +8,7 @@ from support import cli
 from support.configuring import configure
 from support.secrets import fake_key
 
-from tellback.errors import InvalidInput
+from tellback.core.errors import InvalidInput
 
 
 def test_a_client_tracks_and_notes_in_the_project_of_its_server(library, tmp_path):

@@ -5,9 +5,9 @@ import pytest
 from support.claude_logs import ClaudeLog
 from support.configuring import configure
 
-from tellback.episodes.tracking import recent_dialogue
-from tellback.errors import InvalidInput, NotFound
-from tellback.times import to_iso
+from tellback.core.errors import InvalidInput, NotFound
+from tellback.core.times import to_iso
+from tellback.features.tracking import recent_dialogue
 
 
 def ago(minutes):

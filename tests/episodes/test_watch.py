@@ -11,11 +11,11 @@ from support.git import git
 from support.needs import CACHE, missing
 from support.waiting import wait_until
 
-from tellback.episodes.operations import position_file
-from tellback.episodes.reflog import ask_for_entries, read_entries
-from tellback.episodes.watching import RepositoryWatch
-from tellback.errors import TellbackError
-from tellback.git import Repository
+from tellback.core.errors import TellbackError
+from tellback.core.git import Repository
+from tellback.features.watch.operations import position_file
+from tellback.features.watch.reflog import ask_for_entries, read_entries
+from tellback.features.watch.watching import RepositoryWatch
 from tellback.store import backlog
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from faults.scenarios import SCENARIOS
 
-from tellback.doctor.examine import CHECKS
-from tellback.embedding.shelf import Shelf
+from tellback.embedding.loader import EmbedderLoader
+from tellback.features.doctor.examine import CHECKS
 
 
 class _Embedder:
@@ -18,9 +18,11 @@ class _Embedder:
 
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
-    monkeypatch.setattr(Shelf, "embedder", lambda *arguments, **options: _Embedder())
-    monkeypatch.setattr("tellback.indexing.embed._MESSAGES_PER_STEP", 1)
-    monkeypatch.setattr("tellback.doctor.examine.CHECKS", [check for check in CHECKS if check[0] != "model"])
+    monkeypatch.setattr(EmbedderLoader, "embedder", lambda *arguments, **options: _Embedder())
+    monkeypatch.setattr("tellback.embedding.backlog._MESSAGES_PER_STEP", 1)
+    monkeypatch.setattr(
+        "tellback.features.doctor.examine.CHECKS", [check for check in CHECKS if check[0] != "model"]
+    )
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)  # what is written outlives a kill anyway
 
 

@@ -9,9 +9,9 @@ from support.keeping import all_bytes, identities, long_output, record_chat, unz
 from support.stored import contents, found, kept_copies, query
 
 from tellback import Library, LocalConversationStore
-from tellback.doctor.examine import repair_databases
-from tellback.errors import NotFound
-from tellback.transfer.archive import unpack_archive
+from tellback.core.errors import NotFound
+from tellback.features.doctor.examine import repair_databases
+from tellback.features.transfer.export_file import unpack_archive
 
 
 class Scenario:

@@ -10,8 +10,8 @@ from faults.scenarios import Scenario
 from support.keeping import all_bytes, unzstd
 from support.stored import found, kept_copies
 
-from tellback.indexing import swap
-from tellback.transfer.staging import staging, transfer_folder
+from tellback.agents.staging import staging, transfer_folder
+from tellback.ingest import swap
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from support.claude_logs import ClaudeLog
 from support.stored import contents, found
 
 from tellback import Library
-from tellback.errors import TellbackError
+from tellback.core.errors import TellbackError
 from tellback.store.pool import MOST_IDLE
 
 resource = pytest.importorskip("resource")

@@ -13,11 +13,11 @@ from support.secrets import fake_key
 from support.waiting import wait_until
 
 from tellback import Library
-from tellback.errors import GraphUnavailable, InvalidInput
-from tellback.graph import sending
-from tellback.mcp.scope import Scope
-from tellback.mcp.server import build_server
+from tellback.core.errors import GraphUnavailable, InvalidInput
+from tellback.integrations.graphiti import sending
 from tellback.store import outbox
+from tellback.ui.mcp.scope import Scope
+from tellback.ui.mcp.server import build_server
 
 STORAGE = "Shopfront keeps its orders in Quillbase."
 CACHING = "Shopfront caches prices in Marrowcache."
@@ -180,7 +180,7 @@ def test_only_openai_is_sent_no_max_tokens(library, settings, model, monkeypatch
     assert "max_tokens" in model.requests[0]
     model.requests.clear()
     # The scripted model goes by OpenAI's name, and is still reached at its own address.
-    monkeypatch.setattr("tellback.graph.client._OPENAI_HOST", "127.0.0.1")
+    monkeypatch.setattr("tellback.integrations.graphiti.client._OPENAI_HOST", "127.0.0.1")
     library.add_memory("Caching", CACHING)
     assert library.graph_send().sent == 2
     assert "max_tokens" not in "".join(model.requests)
@@ -202,7 +202,7 @@ def test_the_daily_cap_holds_until_the_next_day(library, settings, graph, monkey
     library.graph_send()
     assert "daily cap" in library.graph_send().notices[0]
     assert graph() == [STORAGE]
-    monkeypatch.setattr("tellback.graph.ledger.now", lambda: "9999-01-01")
+    monkeypatch.setattr("tellback.integrations.graphiti.ledger.now", lambda: "9999-01-01")
     assert library.graph_send().sent == 2
 
 

@@ -5,10 +5,9 @@ from support.claude_logs import ClaudeLog
 from support.stored import query
 
 from tellback import Library, TellbackError
+from tellback.core.settings import EmbeddingSettings
 from tellback.embedding import model_files
-from tellback.indexing import embed
-from tellback.passages import cut_passages
-from tellback.settings import EmbeddingSettings
+from tellback.embedding.passages import cut_passages
 
 
 def set_model(library, model):
@@ -43,7 +42,7 @@ def test_identical_text_is_embedded_once(library, logs, log):
 
 
 def test_the_backlog_resumes_and_goes_newest_first(library, logs, log, monkeypatch):
-    monkeypatch.setattr(embed, "_MESSAGES_PER_STEP", 1)
+    monkeypatch.setattr(backlog, "_MESSAGES_PER_STEP", 1)
     for text in ("oldest apples", "middle pears", "newest plums"):
         log.prompt(text)
 

@@ -11,7 +11,7 @@ from support.claude_logs import ClaudeLog
 from support.stored import contents, everything, found, kept_copies, query
 
 from tellback import Library, NotFound
-from tellback.indexing import batch, position
+from tellback.ingest import batch, position
 from tellback.readers.streams import open_log
 from tellback.store.database import Database
 

@@ -10,7 +10,7 @@ from support.needs import real_logs
 from support.stored import contents, everything, found, kept_copies, query
 
 from tellback import Library
-from tellback.indexing import batch
+from tellback.ingest import batch
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from support.needs import real_logs
 from support.secrets import fake_key
 from support.stored import contents, found, query
 
-from tellback.indexing import lines
+from tellback.archive import lines
 from tellback.readers import streams
 
 

@@ -7,9 +7,9 @@ import pytest
 from mcp import Client
 from support.git import git
 
-from tellback.mcp.scope import Scope
-from tellback.mcp.server import build_server
-from tellback.tokens import estimate_tokens
+from tellback.core.text import estimate_tokens
+from tellback.ui.mcp.scope import Scope
+from tellback.ui.mcp.server import build_server
 
 
 def history(answer):

@@ -3,8 +3,8 @@ from collections import Counter, defaultdict
 
 from support.needs import REPOSITORY, real_logs
 
+from tellback.core.records import Message, Unknown, Usage
 from tellback.readers.claude_code.reader import ClaudeCodeReader
-from tellback.records import Message, Unknown, Usage
 
 
 def figures(usage):

@@ -6,9 +6,9 @@ from support.codex_logs import CodexLog
 from support.needs import real_logs
 from support.stored import contents, query
 
+from tellback.core.records import Message, Unknown
 from tellback.readers.codex import CodexReader
 from tellback.readers.codex.scripts import calls_in
-from tellback.records import Message, Unknown
 
 LATER = "2026-01-16T10:00:00Z"
 REPLY = "send_user_message_question_reply"

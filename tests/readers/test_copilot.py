@@ -5,8 +5,8 @@ import pytest
 from support.needs import real_logs
 from support.stored import query
 
+from tellback.core.records import Unknown, Usage
 from tellback.readers.copilot import CopilotReader
-from tellback.records import Unknown, Usage
 
 START = ("session.start", {"sessionId": "one", "selectedModel": "gpt-5", "context": {"cwd": "/work/shop"}})
 RESUME = ("session.resume", {})

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from tellback.core.records import Message, Session
 from tellback.readers.cursor import CursorReader
-from tellback.records import Message, Session
 
 
 def text(role, words):

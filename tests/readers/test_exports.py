@@ -5,12 +5,12 @@ import zipfile
 import pytest
 from support.needs import real_logs
 
+from tellback.core.records import Message, Unknown
 from tellback.readers import json_items
 from tellback.readers.base import BadRecord
 from tellback.readers.chatgpt import ChatGptReader
 from tellback.readers.claude_ai import ClaudeAiReader
 from tellback.readers.streams import take_sample
-from tellback.records import Message, Unknown
 
 
 def node(parent, role, text, **fields):

@@ -6,8 +6,8 @@ from support.keeping import all_bytes, unpack
 from support.needs import real_logs
 from support.stored import contents, query
 
+from tellback.core.records import Message, Session, Unknown
 from tellback.readers.gemini import GeminiReader
-from tellback.records import Message, Session, Unknown
 
 HEADER = {"sessionId": "chat-one", "projectHash": hashlib.sha256(b"/work/shop").hexdigest()}
 TOKENS = {"input": 100, "cached": 60, "output": 5, "thoughts": 3, "tool": 2}

@@ -6,9 +6,9 @@ import apsw
 import pytest
 from support.stored import query
 
+from tellback.core.records import Message, Usage
 from tellback.readers.opencode import OpenCodeReader
 from tellback.readers.streams import take_sample
-from tellback.records import Message, Usage
 
 
 class Store:

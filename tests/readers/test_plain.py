@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from tellback.core.records import Doubt, Unknown, Usage
 from tellback.readers.plain import PlainReader
-from tellback.records import Doubt, Unknown, Usage
 
 TIMES = [{}, {"timestamp": "2026-01-02"}]
 

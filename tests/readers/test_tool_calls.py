@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tellback.patches import FileChange, parse_patch, update_file
+from tellback.core.patches import FileChange, parse_patch, update_file
 from tellback.readers.tool_calls import describe_call
 
 UPDATE = "*** Update File: a.py\n keep\n-old\n+new"

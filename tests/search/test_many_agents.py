@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 from support.claude_logs import ClaudeLog
 
-from tellback import LocalConversationStore, threads
-from tellback.errors import AgentUnavailable
+from tellback import LocalConversationStore
+from tellback.core import threads
+from tellback.core.errors import AgentUnavailable
 from tellback.store.database import Database
 
 

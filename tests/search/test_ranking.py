@@ -2,7 +2,7 @@ from support.claude_logs import ClaudeLog
 from support.stored import found
 
 from tellback import Library
-from tellback.tokens import estimate_tokens
+from tellback.core.text import estimate_tokens
 
 
 def test_scores_do_not_depend_on_how_logs_are_divided_among_agents(tmp_path, logs):

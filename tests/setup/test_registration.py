@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 from support.cli import run
 
-from tellback.setup import json_text
-from tellback.setup.change import SetupFailed
-from tellback.setup.plan import plan_setup, plan_undo
+from tellback.integrations.setup import json_text
+from tellback.integrations.setup.change import SetupFailed
+from tellback.integrations.setup.plan import plan_setup, plan_undo
 
 FILES = {"claude-code": ".claude.json", "codex": ".codex/config.toml", "gemini": ".gemini/settings.json"}
 SETTINGS = [

@@ -9,9 +9,9 @@ import pytest
 from support.cli import run
 from support.needs import missing
 
-from tellback.settings import load_settings
-from tellback.setup.change import SetupFailed
-from tellback.setup.services import SERVICES, install, uninstall
+from tellback.core.settings import load_settings
+from tellback.integrations.setup.change import SetupFailed
+from tellback.integrations.setup.services import SERVICES, install, uninstall
 
 WATCH = SERVICES[0]
 UNIT = ".config/systemd/user/tellback-watch.service"

@@ -14,7 +14,7 @@ import uuid
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from tellback.times import to_iso
+from tellback.core.times import to_iso
 
 MODEL = "claude-sonnet-4-5-20250929"
 USAGE = {"input_tokens": 10, "output_tokens": 20}

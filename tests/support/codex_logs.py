@@ -13,7 +13,7 @@ from collections import Counter
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from tellback.times import to_iso
+from tellback.core.times import to_iso
 
 MODEL = "gpt-5.5"
 STEP = timedelta(seconds=10)

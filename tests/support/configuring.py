@@ -1,6 +1,6 @@
 """Edits a library's config.json as a user does."""
 
-from tellback.files import make_private_folder, read_json_object, write_json
+from tellback.core.files import make_private_folder, read_json_object, write_json
 
 
 def configure(library, **values):

@@ -11,7 +11,7 @@ import apsw
 import zstandard
 
 from support.stored import query
-from tellback.records import Message, Title, Usage
+from tellback.core.records import Message, Title, Usage
 from tellback.store.database import Database
 from tellback.store.writer import Origin, Writer
 

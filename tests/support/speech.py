@@ -17,7 +17,7 @@ VOICE = "en_US-ljspeech-medium"
 
 
 def need_voice_extra():
-    from tellback.voice.extra import VoiceUnavailable, prepare
+    from tellback.assistant.voice.extra import VoiceUnavailable, prepare
 
     try:
         prepare()
@@ -64,7 +64,7 @@ def transcript(samples, rate=RATE):
     """What a listener makes of a sound, in lower case."""
     import numpy as np
 
-    from tellback.voice.audio import HEARING_RATE, Sound
+    from tellback.assistant.voice.audio import HEARING_RATE, Sound
 
     loud = np.flatnonzero(np.abs(samples) > 0.01)
     assert len(loud), "there is only silence"
@@ -74,8 +74,8 @@ def transcript(samples, rate=RATE):
 
 @cache
 def _listener():
-    from tellback.voice.config import WhisperSettings
-    from tellback.voice.whisper import Whisper
+    from tellback.assistant.voice.config import WhisperSettings
+    from tellback.assistant.voice.whisper import Whisper
 
     return Whisper(WhisperSettings(model=str(whisper_folder()), threads=1), print)
 

@@ -14,7 +14,7 @@ from support.server import server_process
 from support.waiting import wait_until
 
 from tellback import Library
-from tellback.models import Progress
+from tellback.core.results import Progress
 
 URL = "TELLBACK_TEAM_URL"
 ORIGIN = f"ann on {socket.gethostname()}"
@@ -94,7 +94,7 @@ def test_push_status_and_remove(shop, team):
 
 def test_a_refused_push_exits_with_1(shop, library, team):
     library.index()
-    team.sql("UPDATE tellback.settings SET model = 'another/model'")
+    team.sql("UPDATE tellback.core.settings SET model = 'another/model'")
     assert "embedding.model" in run("team", "push", "shop", code=1).stderr
     assert pushed_texts(team) == []
 
@@ -234,6 +234,6 @@ def test_nothing_is_started_or_imported_while_nothing_is_shared(shop, library, m
     with server_process() as server:
         shop.prompt("And the queue?")
         wait_until(lambda: library.search("queue", type="keyword"))
-    assert "tellback.background.activity" in server.printed
+    assert "tellback.features.background.activity" in server.printed
     assert "psycopg" not in server.printed
     assert not (library.home / "locks" / "pushing").exists()

@@ -7,8 +7,8 @@ import pytest
 from support.claude_logs import ClaudeLog
 from support.waiting import wait_until
 
-from tellback.errors import InvalidInput, NotFound, TeamUnavailable
-from tellback.files import locked
+from tellback.core.errors import InvalidInput, NotFound, TeamUnavailable
+from tellback.core.files import locked
 
 
 @pytest.fixture
@@ -33,8 +33,8 @@ def ids(team):
 
 
 def test_what_is_forgotten_leaves_though_the_model_is_refused(team, new_team, shop, library):
-    [(model,)] = team.sql("SELECT model FROM tellback.settings")
-    team.sql("UPDATE tellback.settings SET model = 'acme/other-model'")
+    [(model,)] = team.sql("SELECT model FROM tellback.core.settings")
+    team.sql("UPDATE tellback.core.settings SET model = 'acme/other-model'")
     shop[0].prompt("News of walruses.")
     library.index()
     library.forget(session=shop[1].session_id)
@@ -45,7 +45,7 @@ def test_what_is_forgotten_leaves_though_the_model_is_refused(team, new_team, sh
     assert not any(word in team.text() for word in ("parcels", "zanzibar", "walrus"))
     assert team.sql("SELECT sessions, messages, passages FROM tellback.agents") == [(2, 3, 3)]
 
-    team.sql("UPDATE tellback.settings SET model = %s", (model,))
+    team.sql("UPDATE tellback.core.settings SET model = %s", (model,))
     push(team)
     other = new_team()
     push(other, "shop")
@@ -129,7 +129,7 @@ def test_odd_rows_of_a_member_stop_no_reader(team, shop):
 def test_a_push_that_is_locked_out_gives_up_and_lets_forget_finish(team, shop, library, monkeypatch):
     import psycopg
 
-    monkeypatch.setattr("tellback.team.server.LOCK_SECONDS", 2)
+    monkeypatch.setattr("tellback.integrations.team.server.LOCK_SECONDS", 2)
     shop[0].prompt("News of walruses.")
     library.index()
     with ThreadPoolExecutor() as pool, psycopg.connect(team.owner) as connection:
@@ -146,7 +146,7 @@ def test_a_push_that_is_locked_out_gives_up_and_lets_forget_finish(team, shop, l
 
 
 def test_waiting_for_another_push_is_told_and_ends(team, shop, library, monkeypatch):
-    monkeypatch.setattr("tellback.team.sharing._PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("tellback.integrations.team.sharing._PATIENCE_SECONDS", 0)
     told = []
     with locked(library.home / "locks" / "team"), team.library("ann") as ann:
         with pytest.raises(TeamUnavailable, match="still under way"):

@@ -5,7 +5,7 @@ from msgspec import structs
 from support.claude_logs import ClaudeLog
 
 from tellback import InvalidInput, Library, NotFound
-from tellback.team import candidates
+from tellback.integrations.team import candidates
 
 CHECKSUM = "0123456789abcdef" * 8
 

@@ -11,7 +11,7 @@ from support.secrets import fake_key
 from support.stored import contents, found, kept_copies, query
 
 from tellback import Library
-from tellback.errors import TellbackError
+from tellback.core.errors import TellbackError
 
 WORD = b"zorblax"
 

@@ -13,7 +13,7 @@ from support.keeping import all_bytes, identities, long_output, record_chat, unp
 from support.stored import contents, found, kept_copies, query
 
 from tellback import Library
-from tellback.errors import TellbackError
+from tellback.core.errors import TellbackError
 
 
 @pytest.fixture

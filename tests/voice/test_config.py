@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from tellback.chat.config import load_config
-from tellback.errors import InvalidInput
-from tellback.voice.config import load_voice
-from tellback.voice.extra import VoiceUnavailable, prepare
+from tellback.assistant.chat.config import load_config
+from tellback.assistant.voice.config import load_voice
+from tellback.assistant.voice.extra import VoiceUnavailable, prepare
+from tellback.core.errors import InvalidInput
 
 NAME = "voice_assistant_config.json"
 

@@ -1,8 +1,8 @@
 import pytest
 
-from tellback.voice.attention import Attention
-from tellback.voice.config import VoiceConfig, VoiceSettings
-from tellback.voice.phrases import WakePhrases
+from tellback.assistant.voice.attention import Attention
+from tellback.assistant.voice.config import VoiceConfig, VoiceSettings
+from tellback.assistant.voice.phrases import WakePhrases
 
 
 @pytest.mark.parametrize(

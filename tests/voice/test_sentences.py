@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tellback.voice.sentences import CODE_NOTE, Sentences
+from tellback.assistant.voice.sentences import CODE_NOTE, Sentences
 
 ANSWER = """## The *plan*
 

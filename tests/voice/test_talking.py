@@ -24,7 +24,7 @@ from support.speech import (
 from support.speech_host import Host, scripted
 from support.waiting import wait_until
 
-from tellback.voice.phrases import words_of
+from tellback.assistant.voice.phrases import words_of
 
 # One at a time: sound runs by the clock, and two such tests would starve each other.
 pytestmark = pytest.mark.xdist_group("voice")

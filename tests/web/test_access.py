@@ -4,10 +4,10 @@ import pytest
 from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
-from tellback.errors import InvalidInput
-from tellback.web.access import Access, library_token
-from tellback.web.app import create_app
-from tellback.web.server import access_for
+from tellback.core.errors import InvalidInput
+from tellback.ui.web.access import Access, library_token
+from tellback.ui.web.app import create_app
+from tellback.ui.web.server import access_for
 
 TOKEN = "".join(["abcd"] * 8)
 BEARER = {"authorization": f"Bearer {TOKEN}"}

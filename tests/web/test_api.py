@@ -10,8 +10,8 @@ from support.cli import ask
 from support.server import running_server
 
 from tellback import Library
-from tellback.web.api import limits
-from tellback.web.app import create_app
+from tellback.ui.web.api import limits
+from tellback.ui.web.app import create_app
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ import pytest
 from fastapi.testclient import TestClient
 from support.server import running_server
 
-from tellback.web.api import transfer
-from tellback.web.api.limits import LONGEST_URL
-from tellback.web.api.parameters import LONGEST_QUERY
-from tellback.web.app import create_app
+from tellback.ui.web.api import transfer
+from tellback.ui.web.api.limits import LONGEST_URL
+from tellback.ui.web.api.parameters import LONGEST_QUERY
+from tellback.ui.web.app import create_app
 
 
 def search_in_pieces(url, query):

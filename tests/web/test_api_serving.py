@@ -16,8 +16,8 @@ from support.needs import missing
 from support.server import running_server, server_process
 from websockets.sync.client import connect
 
-from tellback.models import NewMessages, Progress
-from tellback.web.events import MOST_WAITING, Events
+from tellback.core.results import NewMessages, Progress
+from tellback.ui.web.events import MOST_WAITING, Events
 
 
 def next_event(client, **wanted):

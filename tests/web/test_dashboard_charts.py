@@ -1,7 +1,7 @@
 from fastapi.testclient import TestClient
 from support.claude_logs import ClaudeLog
 
-from tellback.web.app import create_app
+from tellback.ui.web.app import create_app
 
 
 def test_a_long_history_is_charted_whole_by_month(library, logs):

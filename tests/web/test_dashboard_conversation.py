@@ -1,7 +1,7 @@
-from tellback.models import Message
-from tellback.web.dashboard.conversation import arrange
-from tellback.web.dashboard.paging import Pager
-from tellback.web.dashboard.steps import Step, summarise
+from tellback.core.results import Message
+from tellback.ui.web.dashboard.conversation import arrange
+from tellback.ui.web.dashboard.paging import Pager
+from tellback.ui.web.dashboard.steps import Step, summarise
 
 
 def message(id, kind, **fields):

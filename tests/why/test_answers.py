@@ -8,9 +8,9 @@ from support.git import git
 from support.project import CART
 from support.server import running_server
 
-from tellback.errors import TellbackError
-from tellback.git import Repository
-from tellback.why.targets import subjects_of
+from tellback.core.errors import TellbackError
+from tellback.core.git import Repository
+from tellback.features.why.targets import subjects_of
 
 
 def test_the_reason_skips_nudges_and_quotes_what_they_approved(project, why):

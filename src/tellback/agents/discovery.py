@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tellback.agents.folder import DATABASE, IN_PLACE_FOLDER, AgentFolder, clean_id, read_config, unique_id
-from tellback.errors import NotFound
-from tellback.settings import Settings
+from tellback.core.errors import NotFound
+from tellback.core.settings import Settings
 
 _DEEPEST = 4
 _NEVER_AGENTS = frozenset({"subagents", "tool-results", "memory", "node_modules"})

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tellback.errors import InvalidInput
-from tellback.files import (
+from tellback.core.errors import InvalidInput
+from tellback.core.files import (
     make_private_folder,
     read_json_object,
     remove_abandoned_writes,

@@ -21,12 +21,12 @@ from tellback.agents.folder import (
     unique_id,
 )
 from tellback.agents.projects import project_name, project_of
-from tellback.errors import AgentUnavailable
-from tellback.files import locked, make_private_folder, write_atomically
-from tellback.settings import Settings, changing_settings, load_settings
+from tellback.core.errors import AgentUnavailable
+from tellback.core.files import locked, make_private_folder, write_atomically
+from tellback.core.settings import Settings, changing_settings, load_settings
+from tellback.core.threads import side_by_side
 from tellback.store.database import Database
 from tellback.store.pool import Pool
-from tellback.threads import side_by_side
 
 T = TypeVar("T")
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from tellback.core.settings import EmbeddingSettings
 from tellback.embedding.identity import embedder_id
 from tellback.embedding.model_folders import model_files, require_model
-from tellback.settings import EmbeddingSettings
 
 if TYPE_CHECKING:
     import numpy as np

@@ -11,11 +11,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from tellback.addresses import is_loopback
+from tellback.core.addresses import is_loopback
+from tellback.core.errors import EmbeddingUnavailable
+from tellback.core.settings import EmbeddingSettings
 from tellback.embedding.identity import public_address
-from tellback.errors import EmbeddingUnavailable
-from tellback.masking import mask
-from tellback.settings import EmbeddingSettings
+from tellback.privacy.masking import mask
 
 # OpenAI takes 8,192 tokens an input, and 2,048 inputs or 300,000 tokens a request. A token is at least
 # one byte. Fewer inputs than allowed let a local server on a CPU answer within the timeout.

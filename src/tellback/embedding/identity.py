@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
+from tellback.core.errors import EmbeddingUnavailable
+from tellback.core.settings import DEFAULT_MODEL, EmbeddingSettings
 from tellback.embedding.model_folders import POOLING, TOKENIZER, is_repository, require_folder, weights_of
-from tellback.errors import EmbeddingUnavailable
-from tellback.settings import DEFAULT_MODEL, EmbeddingSettings
 
 _DEFAULT_FINGERPRINT = "02813ffe2ca2ed5a"
 _SAMPLES = 64

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tellback.core.errors import EmbeddingUnavailable
+from tellback.core.files import read_json_object
+from tellback.core.threads import usable_cores
 from tellback.embedding.model_folders import POOLING, TOKENIZER, weights_of
-from tellback.errors import EmbeddingUnavailable
-from tellback.files import read_json_object
-from tellback.threads import usable_cores
 
 MAX_TOKENS = 256
 # Far more than 256 tokens of any ordinary text, so that a huge message costs no more than a long one.

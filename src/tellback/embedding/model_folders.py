@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from tellback.errors import EmbeddingUnavailable
-from tellback.settings import DEFAULT_MODEL, EmbeddingSettings
+from tellback.core.errors import EmbeddingUnavailable
+from tellback.core.settings import DEFAULT_MODEL, EmbeddingSettings
 
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"

@@ -1,8 +1,8 @@
 """One module a log format: bytes in, records out. These names are what a plug-in reader uses."""
 
+from tellback.core.records import Doubt, Message, Session, Title, Unknown, Usage
+from tellback.core.times import parse_timestamp
 from tellback.readers.base import BadRecord, Log, Part, Reader, Sample
-from tellback.records import Doubt, Message, Session, Title, Unknown, Usage
-from tellback.times import parse_timestamp
 
 __all__ = [
     "BadRecord",

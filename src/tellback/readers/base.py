@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any, ClassVar
 
-from tellback.records import Record
+from tellback.core.records import Record
 
 
 class BadRecord(ValueError):

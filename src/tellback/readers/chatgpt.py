@@ -6,12 +6,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from tellback.core.records import Kind, Message, Record, Role, Unknown
 from tellback.readers.base import Sample
 from tellback.readers.exports import ExportReader, branches, conversation_keys, is_zip
 from tellback.readers.loose_json import Object, as_id, as_object, as_objects, as_text, joined_text
 from tellback.readers.tool_calls import describe_call
 from tellback.readers.written_times import doubt_time, read_time
-from tellback.records import Kind, Message, Record, Role, Unknown
 
 # The fields that hold the text of each `content_type`.
 _TEXT_FIELDS = {

@@ -7,12 +7,12 @@ from pathlib import Path, PurePath
 
 from msgspec.structs import replace
 
+from tellback.core.records import Message, Record, Session, Unknown, digest
 from tellback.readers.base import BadRecord, Reader, Sample
 from tellback.readers.fields import text_at
 from tellback.readers.loose_json import Object, as_object, as_objects, as_text, joined_text, read_object
 from tellback.readers.tool_calls import describe_call
 from tellback.readers.written_paths import possible_projects
-from tellback.records import Message, Record, Session, Unknown, digest
 
 _TRANSCRIPTS = "agent-transcripts"
 _PATH_FIELDS = ("path", "file_path", "target_file", "target_directory", "working_directory", "cwd")

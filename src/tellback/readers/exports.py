@@ -12,13 +12,13 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from tellback.files import text_encoding
+from tellback.core.files import text_encoding
+from tellback.core.records import Message, Record, Session, Title, digest
 from tellback.readers.base import BadRecord, Part, Reader, Sample
 from tellback.readers.json_items import conversations_in
 from tellback.readers.loose_json import Object, as_id, as_object, as_text, first_keys, read_object, write_line
 from tellback.readers.streams import HARMLESS_BYTES, LARGEST_RATIO, SAMPLE_BYTES, open_log
 from tellback.readers.written_times import read_time
-from tellback.records import Message, Record, Session, Title, digest
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo

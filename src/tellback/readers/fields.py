@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tellback.records import Doubt
+from tellback.core.records import Doubt
 
 _COUNT_NAMES = frozenset({"input", "output", "cached", "thoughts", "tool", "reasoning", "read", "write"})
 

@@ -7,6 +7,8 @@ from pathlib import Path, PurePath
 
 from msgspec.structs import replace
 
+from tellback.core.records import Kind, Message, Record, Session, Title, Unknown, Usage, digest
+from tellback.core.times import parse_timestamp
 from tellback.readers import opencode_entries as entries
 from tellback.readers import opencode_storage as storage
 from tellback.readers.base import BadRecord, Part, Reader, Sample
@@ -14,8 +16,6 @@ from tellback.readers.fields import as_count, doubt_counts
 from tellback.readers.loose_json import Object, as_id, as_object, as_text, first_keys, read_object
 from tellback.readers.tool_calls import fill_call
 from tellback.readers.written_paths import as_folder
-from tellback.records import Kind, Message, Record, Session, Title, Unknown, Usage, digest
-from tellback.times import parse_timestamp
 
 _BOOKKEEPING = frozenset({"step-start", "snapshot", "patch", "file", "agent", "retry", "compaction"})
 _UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-")

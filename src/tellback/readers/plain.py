@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from tellback.core.records import Kind, Message, Record, Role, Session, Unknown, Usage, digest
 from tellback.readers.base import BadRecord, Reader, Sample
 from tellback.readers.fields import as_count, doubt_counts
 from tellback.readers.loose_json import (
@@ -20,7 +21,6 @@ from tellback.readers.loose_json import (
 from tellback.readers.tool_calls import describe_call
 from tellback.readers.written_paths import as_folder
 from tellback.readers.written_times import doubt_time, read_time
-from tellback.records import Kind, Message, Record, Role, Session, Unknown, Usage, digest
 
 _SPELLINGS: dict[tuple[Role, Kind], tuple[str, ...]] = {
     ("user", "prompt"): ("user", "human", "customer"),

@@ -6,9 +6,9 @@ from importlib.metadata import entry_points
 
 import msgspec
 
+from tellback.core.records import Message, Record, Usage
+from tellback.core.times import parse_timestamp
 from tellback.readers.base import BadRecord, Reader
-from tellback.records import Message, Record, Usage
-from tellback.times import parse_timestamp
 
 ENTRY_POINT_GROUP = "tellback.readers"
 

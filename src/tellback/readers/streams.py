@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, cast
 import msgspec
 import zstandard
 
-from tellback.files import text_encoding
+from tellback.core.files import text_encoding
 from tellback.readers.base import BadRecord, Sample
 from tellback.readers.decoding import decode
 from tellback.readers.loose_json import first_keys

@@ -10,9 +10,9 @@ from typing import Any
 
 import msgspec
 
-from tellback import patches
+from tellback.core import patches
+from tellback.core.records import Message, ToolAction, digest
 from tellback.readers.written_paths import pure_path
-from tellback.records import Message, ToolAction, digest
 
 # Names are compared in lower case and without underscores.
 _SHELL_TOOLS = frozenset(

@@ -2,11 +2,11 @@
 
 from msgspec import structs
 
-from tellback.models import Context, Message
+from tellback.core.results import Context, Message
+from tellback.core.text import estimate_tokens
 from tellback.search.engine import Outcome
 from tellback.search.hits import Found
 from tellback.search.snippets import Highlighter, Span, best_window, excerpt
-from tellback.tokens import estimate_tokens
 
 SMALLEST_BUDGET = 50
 _PASSAGE_CHARACTERS = 640

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tellback.records import DIALOGUE_KINDS, KINDS, ROLES
+from tellback.core.records import DIALOGUE_KINDS, KINDS, ROLES
+from tellback.core.times import to_seconds
+from tellback.search.cache import HeldMessages
 from tellback.search.candidates import Documents, Field, Flags, Integers, Postings
 from tellback.search.filters import Filters
 from tellback.search.gather import Gathered
-from tellback.search.held import HeldMessages
 from tellback.store import catalog, keywords
-from tellback.times import to_seconds
 
 _IS_DIALOGUE = np.zeros(256, bool)
 _IS_DIALOGUE[[KINDS.index(kind) for kind in DIALOGUE_KINDS]] = True

@@ -7,20 +7,20 @@ from dataclasses import dataclass, replace
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
-from tellback.embedding.shelf import Shelf
-from tellback.errors import EmbeddingUnavailable
-from tellback.models import SearchResults, SearchType
+from tellback.core.errors import EmbeddingUnavailable
+from tellback.core.results import SearchResults, SearchType
+from tellback.embedding.loader import EmbedderLoader
 from tellback.search import spelling
+from tellback.search.cache import Held
 from tellback.search.candidates import Candidates, Field, Floats, statistics_of
 from tellback.search.corpus import Corpus
 from tellback.search.filters import Filters
 from tellback.search.gather import Gathered, Request, gather
-from tellback.search.held import Held
 from tellback.search.hits import Found, Winner, read_hits
 from tellback.search.meaning import Closeness
 from tellback.search.query import NO_SUCH_PHRASE, Query, Term, parse_query
 from tellback.search.ranking import rank
-from tellback.search.verdict import WEAK_NOTICE, matches_well
+from tellback.search.strength import WEAK_NOTICE, matches_well
 
 _CORPORA_KEPT = 4
 
@@ -44,9 +44,9 @@ class _Harvest:
 
 
 class Engine:
-    def __init__(self, registry: Registry, shelf: Shelf) -> None:
+    def __init__(self, registry: Registry, loader: EmbedderLoader) -> None:
         self._registry = registry
-        self._shelf = shelf
+        self._loader = loader
         self._held = Held()
         self._corpora: dict[tuple[AgentFolder, ...], tuple[list[str], Corpus]] = {}
         self._corpus_lock = threading.Lock()
@@ -81,7 +81,7 @@ class Engine:
     def _model_id(self, type: SearchType, notices: list[str]) -> str:
         """Empty if the settings name no usable model."""
         try:
-            return self._shelf.model_id()
+            return self._loader.model_id()
         except EmbeddingUnavailable as error:
             go_on_by_keyword(type, error, notices)
             return ""
@@ -92,7 +92,7 @@ class Engine:
         ):
             return None
         try:
-            vector: Floats = self._shelf.embedder().embed([query.text])[0]
+            vector: Floats = self._loader.embedder().embed([query.text])[0]
         except EmbeddingUnavailable as error:
             go_on_by_keyword(type, error, notices)
             return None

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tellback.errors import InvalidInput
+from tellback.core.errors import InvalidInput
+from tellback.core.records import KINDS, RECORDED_TOOLS, ROLES
+from tellback.core.times import When, parse_range
 from tellback.readers.registry import all_readers, reader_named
-from tellback.records import KINDS, RECORDED_TOOLS, ROLES
-from tellback.times import When, parse_range
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tellback.search.cache import NO_IDS, Held, HeldMessages, HeldVectors
 from tellback.search.candidates import Integers
 from tellback.search.filters import Filters
-from tellback.search.held import NO_IDS, Held, HeldMessages, HeldVectors
 from tellback.search.query import Query, Term
 from tellback.store import keywords
 from tellback.store.database import Database

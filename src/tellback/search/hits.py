@@ -10,9 +10,9 @@ from msgspec import structs
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
-from tellback.errors import AgentUnavailable
-from tellback.models import Hit, Message, Session
-from tellback.records import DIALOGUE_KINDS
+from tellback.core.errors import AgentUnavailable
+from tellback.core.records import DIALOGUE_KINDS
+from tellback.core.results import Hit, Message, Session
 from tellback.search.query import Query
 from tellback.search.snippets import Highlighter, Span, snippet
 from tellback.store.database import Database

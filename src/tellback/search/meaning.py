@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tellback.search.cache import NO_IDS
 from tellback.search.candidates import Floats, Integers
 from tellback.search.corpus import Corpus
 from tellback.search.gather import Gathered
-from tellback.search.held import NO_IDS
 from tellback.search.snippets import Span
 from tellback.store.vectors import Vectors, quantize
 

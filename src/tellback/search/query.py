@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import pairwise
 
-from tellback.errors import InvalidInput
+from tellback.core.errors import InvalidInput
+from tellback.core.words import identifier_parts, space_out, unspaced_run
 from tellback.search.dates import Period, named_period
 from tellback.store.keywords import phrase, tokenize
-from tellback.words import identifier_parts, space_out, unspaced_run
 
 LONGEST_QUERY = 10_000
 NO_SUCH_PHRASE = "No message has the quoted words in that order; any hits are the nearest."

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tellback.records import KINDS, ROLES
+from tellback.core.records import KINDS, ROLES
 from tellback.search.candidates import (
     Candidates,
     Documents,

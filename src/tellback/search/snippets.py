@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from tellback.core.words import identifier_parts, space_out
 from tellback.search.query import Query
 from tellback.store.keywords import tokenize
-from tellback.words import identifier_parts, space_out
 
 SNIPPET_CHARACTERS = 280
 _MOST_MARKS = 400

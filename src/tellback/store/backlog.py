@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tellback.records import DIALOGUE_KINDS
+from tellback.core.records import DIALOGUE_KINDS
 from tellback.store.database import Database
 
 

@@ -8,10 +8,10 @@ import struct
 import zlib
 from collections import defaultdict
 
-from tellback.records import DIALOGUE_KINDS, KINDS, ROLES, Kind, Role
+from tellback.core.records import DIALOGUE_KINDS, KINDS, ROLES, Kind, Role
+from tellback.core.times import to_seconds
+from tellback.core.words import space_out
 from tellback.store.database import Database, damaged
-from tellback.times import to_seconds
-from tellback.words import space_out
 
 ENTRIES_PER_BLOCK = 256
 FIELDS = [

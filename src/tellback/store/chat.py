@@ -3,9 +3,9 @@
 from contextlib import closing
 from typing import NamedTuple
 
+from tellback.core.text import estimate_tokens
 from tellback.store.database import Database
 from tellback.store.text import join_text
-from tellback.tokens import estimate_tokens
 
 # One arm a kind, so that each walks the index backwards and a long session is never sorted.
 _NEWEST_FIRST = (

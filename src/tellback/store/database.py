@@ -9,9 +9,9 @@ from typing import Any
 
 import apsw
 
-from tellback.errors import AgentUnavailable, TellbackError
+from tellback.core.errors import AgentUnavailable, TellbackError
+from tellback.core.version import __version__
 from tellback.store import schema
-from tellback.version import __version__
 
 # Each step takes a database from the format of its key to the next one.
 MIGRATIONS: dict[int, str] = {}

@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct, structs
 
-from tellback.models import Episode
+from tellback.core.results import Episode
 from tellback.store.database import Database
 from tellback.store.reading import read_messages
 

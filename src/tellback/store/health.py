@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import apsw
 
-from tellback.records import DIALOGUE_KINDS
+from tellback.core.records import DIALOGUE_KINDS
 from tellback.store import catalog
 from tellback.store.database import Database, damaged
 from tellback.store.text import join_text

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from tellback.records import Message, Usage, digest
+from tellback.core.records import Message, Usage, digest
+from tellback.core.times import parse_timestamp
 from tellback.store.database import Database, damaged
 from tellback.store.text import join_text
-from tellback.times import parse_timestamp
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import apsw
 
-from tellback.errors import AgentUnavailable
+from tellback.core.errors import AgentUnavailable
 from tellback.store import schema
 from tellback.store.database import Database, add_schema, explained
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from tellback.models import Message, Session
+from tellback.core.results import Message, Session
 from tellback.store.database import Database
 from tellback.store.text import join_text
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from tellback.models import Message
-from tellback.records import RECORDED_TOOLS
+from tellback.core.records import RECORDED_TOOLS
+from tellback.core.results import Message
 from tellback.store.database import Database
 from tellback.store.reading import read_messages
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from tellback.records import KINDS, ROLES
+from tellback.core.records import KINDS, ROLES
 from tellback.store import schema
 from tellback.store.database import Database, explained
 

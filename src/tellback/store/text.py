@@ -4,7 +4,7 @@ import threading
 
 import zstandard
 
-from tellback.records import DIALOGUE_KINDS, Kind
+from tellback.core.records import DIALOGUE_KINDS, Kind
 
 PLAIN_CHARACTERS = 2048
 _LARGEST_TEXT = 1 << 28

@@ -5,14 +5,14 @@ All text must be masked already. Use a writer inside one transaction, and `flush
 
 from msgspec import Struct, structs
 
-from tellback.changes import changes_of
-from tellback.records import DIALOGUE_KINDS, Message, Session, Title, Usage, digest
+from tellback.core.changes import changes_of
+from tellback.core.records import DIALOGUE_KINDS, Message, Session, Title, Usage, digest
+from tellback.core.text import estimate_tokens
+from tellback.core.words import indexed_text
 from tellback.store import catalog
 from tellback.store.changes import add_changes, change_row
 from tellback.store.database import Database
 from tellback.store.text import split_text
-from tellback.tokens import estimate_tokens
-from tellback.words import indexed_text
 
 _FIND = """
 SELECT id, uid, session_id FROM messages

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tellback.models import Message
+from tellback.core.results import Message
 from tellback.store import responses
 from tellback.store.database import Database
 from tellback.store.reading import read_messages

@@ -2,8 +2,8 @@
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
-from tellback.errors import AgentUnavailable
-from tellback.models import Agent, Usage
+from tellback.core.errors import AgentUnavailable
+from tellback.core.results import Agent, Usage
 from tellback.store import reading, responses
 from tellback.usage.prices import PriceTable
 from tellback.usage.stats import add_sum

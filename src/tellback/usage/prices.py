@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from tellback.records import SUMMED, digest
-from tellback.settings import ModelPrice, Rates, Settings
+from tellback.core.records import SUMMED, digest
+from tellback.core.settings import ModelPrice, Rates, Settings
 from tellback.store.responses import PriceRow, Tokens
 
 # What clouds and gateways put around a model's name: `us.anthropic.`, `openai/`, `-20250929-v1:0`, `[1m]`.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
-from tellback.models import Stats, StatsBy, Usage, UsageRow
+from tellback.core.results import Stats, StatsBy, Usage, UsageRow
 from tellback.store import responses
 from tellback.store.database import Database
 from tellback.store.reading import read_session

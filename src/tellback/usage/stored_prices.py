@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
-from tellback.errors import AgentUnavailable
+from tellback.core.errors import AgentUnavailable
 from tellback.store import responses
 from tellback.store.database import Database
 from tellback.usage.prices import PriceTable, price_table

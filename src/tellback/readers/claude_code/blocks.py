@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from tellback.core.records import Kind, Message, Role, Unknown, digest
 from tellback.readers.base import Log
 from tellback.readers.claude_code import texts
 from tellback.readers.claude_code.schema import Block, string, texts_of
 from tellback.readers.tool_calls import describe_call
-from tellback.records import Kind, Message, Role, Unknown, digest
 
 _WORDLESS = frozenset({"image", "document", "redacted_thinking", "tool_reference"})
 _MOST_OPEN_CALLS = 100

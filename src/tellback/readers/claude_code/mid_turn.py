@@ -7,7 +7,7 @@ order. Both are named by the time of enqueueing and the text, which also holds i
 
 from typing import Any, Literal, TypedDict
 
-from tellback.records import digest
+from tellback.core.records import digest
 
 _MOST_ENTRIES = 16
 _LONGEST_TEXT = 20_000

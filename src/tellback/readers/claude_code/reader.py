@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
+from tellback.core.records import Kind, Message, Record, Role, Session, Title, TitleRank, Unknown, digest
 from tellback.readers.base import BadRecord, Reader, Sample
 from tellback.readers.claude_code import layout, texts
 from tellback.readers.claude_code.blocks import Turn, read_blocks
@@ -25,7 +26,6 @@ from tellback.readers.claude_code.usage import doubt_tokens, read_usage
 from tellback.readers.decoding import decode
 from tellback.readers.written_paths import as_folder
 from tellback.readers.written_times import doubt_time, read_time
-from tellback.records import Kind, Message, Record, Role, Session, Title, TitleRank, Unknown, digest
 
 _TITLES = frozenset({"summary", "ai-title", "custom-title", "agent-name"})
 _BOOKKEEPING = frozenset(

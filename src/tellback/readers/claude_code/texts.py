@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from tellback.records import Kind
+from tellback.core.records import Kind
 
 # Whole texts that start like this come from the program.
 _NOTICE = re.compile(

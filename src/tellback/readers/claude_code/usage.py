@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
+from tellback.core.records import Doubt, Usage
 from tellback.readers.claude_code.blocks import Turn
 from tellback.readers.claude_code.schema import Body, CacheWrites, Tokens, string
 from tellback.readers.fields import as_count, doubt_counts
-from tellback.records import Doubt, Usage
 
 
 def read_usage(turn: Turn, body: Body, tokens: Tokens, message_key: str | None) -> Usage:

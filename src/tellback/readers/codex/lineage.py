@@ -8,11 +8,11 @@ import re
 from pathlib import PurePath
 from typing import Any
 
+from tellback.core.records import digest
+from tellback.core.times import parse_timestamp
 from tellback.readers.codex.schema import Meta
 from tellback.readers.fields import at, text_at
 from tellback.readers.written_times import read_time
-from tellback.records import digest
-from tellback.times import parse_timestamp
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TIMED_UUID = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7")

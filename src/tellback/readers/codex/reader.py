@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
+from tellback.core.records import Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
 from tellback.readers.base import BadRecord, Log, Reader, Sample
 from tellback.readers.codex import layout, schema, texts
 from tellback.readers.codex.lineage import Lineage
@@ -18,7 +19,6 @@ from tellback.readers.fields import texts as texts_of
 from tellback.readers.tool_calls import OpenCalls, fill_call
 from tellback.readers.written_paths import as_folder
 from tellback.readers.written_times import doubt_time
-from tellback.records import Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
 
 _QUIET_LINES = (
     "world_state",

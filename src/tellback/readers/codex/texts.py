@@ -3,8 +3,8 @@
 import json
 import re
 
+from tellback.core.records import Kind
 from tellback.readers.fields import at, items, text_at, texts
-from tellback.records import Kind
 
 _INJECTED = re.compile(
     r"# AGENTS\.md|<(?:environment_context|user_instructions|subagent_notification|turn_aborted|skill"

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
+from tellback.core.records import SUMMED, Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
 from tellback.readers.base import BadRecord, Log, Reader, Sample
 from tellback.readers.copilot import layout
 from tellback.readers.copilot.usage import Ledger
@@ -16,7 +17,6 @@ from tellback.readers.fields import at, count_at, items, text_at
 from tellback.readers.tool_calls import OpenCalls, fill_call
 from tellback.readers.written_paths import as_folder
 from tellback.readers.written_times import doubt_time, read_time
-from tellback.records import SUMMED, Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
 
 _QUIET = re.compile(
     r"(?:hook|subagent|permission|external_tool)\.\w+|abort"

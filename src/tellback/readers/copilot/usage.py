@@ -6,8 +6,8 @@ After a resume, some versions start their totals again and others carry them on.
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from tellback.core.records import digest
 from tellback.readers.fields import count_at
-from tellback.records import digest
 
 _FIELDS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
+from tellback.core.records import Kind
 from tellback.readers.fields import at, items, text_at, texts
-from tellback.records import Kind
 
 _INJECTED = (
     "<session_context>",

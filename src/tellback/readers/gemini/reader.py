@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
+from tellback.core.records import Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
 from tellback.readers.base import BadRecord, Part, Reader, Sample
 from tellback.readers.decoding import decode
 from tellback.readers.fields import at, count_at, doubt_counts, items, text_at, texts
@@ -13,7 +14,6 @@ from tellback.readers.streams import read_document
 from tellback.readers.tool_calls import fill_call
 from tellback.readers.written_paths import as_folder
 from tellback.readers.written_times import doubt_time, read_time
-from tellback.records import Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
 
 
 class GeminiReader(Reader):

@@ -1,0 +1,83 @@
+"""Scratch folders beside the agents. A killed run leaves history in them, so they are swept."""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tellback.core.files import locked, make_private_folder
+
+_TRANSFER = ".transfer-"
+
+
+@contextmanager
+def staging(home: Path) -> Iterator[Path]:
+    """Where an agent is put together. One at a time, so whatever is there was left by a killed run."""
+    import tempfile
+
+    make_private_folder(home)
+    sweep(home)
+    root = home / "staging"
+    with locked(_lock_of(root)):
+        shutil.rmtree(root, ignore_errors=True)
+        make_private_folder(root)
+        try:
+            yield Path(tempfile.mkdtemp(dir=root))
+        finally:
+            shutil.rmtree(root, ignore_errors=True)
+
+
+@contextmanager
+def transfer_folder(home: Path) -> Iterator[Path]:
+    """For an archive on its way in or out. Each has its own lock, so a slow upload holds up nobody."""
+    make_private_folder(home)
+    folder = home / f"{_TRANSFER}{os.urandom(8).hex()}"
+    try:
+        with locked(_lock_of(folder)):
+            make_private_folder(folder)
+            try:
+                yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+    finally:
+        with suppress(OSError):
+            _lock_of(folder).unlink()
+
+
+def deliver(file: Path, target: Path) -> None:
+    """Moves a finished file out of a scratch folder. It appears whole or not at all."""
+    try:
+        file.replace(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        copy_whole(file, target)  # it is on another disk
+
+
+def copy_whole(file: Path, target: Path) -> None:
+    # The name is always the same, so that the next try takes away what a kill left.
+    partial = target.with_name(f".{target.name}.part")
+    partial.unlink(missing_ok=True)
+    try:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as copy:
+            with file.open("rb") as original:
+                shutil.copyfileobj(original, copy)
+            copy.flush()
+            os.fsync(copy.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def sweep(home: Path) -> None:
+    """Removes the scratch folders that no living process holds."""
+    for folder in (*home.glob("staging"), *home.glob(f"{_TRANSFER}*")):
+        with suppress(OSError), locked(_lock_of(folder), wait=False) as is_abandoned:
+            if is_abandoned:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _lock_of(folder: Path) -> Path:
+    return folder.parent / "locks" / folder.name.lstrip(".")

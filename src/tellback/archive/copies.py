@@ -1,0 +1,265 @@
+"""Kept copies: the logs themselves, in `conversations/`.
+
+A copy is a run of zstd frames, one for each stretch that was appended to the log, so `zstd -dc` gives the
+log back. Between them stand skippable frames with a JSON header, which says where the log came from.
+A copy thus needs no database, and the database can be rebuilt from copies.
+"""
+
+import os
+import re
+import shutil
+import struct
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
+from typing import BinaryIO, NamedTuple
+from urllib.parse import quote, unquote
+
+import msgspec
+import zstandard
+from msgspec import Struct
+
+from tellback.core.files import make_private_folder
+from tellback.core.records import digest
+from tellback.readers.streams import CHUNK_BYTES, LONGEST_LINE
+
+SUFFIX = ".jsonl.zst"
+SWAP = ".swap"
+"""The folder in which copies wait for their transaction."""
+LARGEST_SIDE_FILE = 64 << 20
+_UNFINISHED = ".copy.tmp"
+_HEADER_MAGIC = struct.pack("<I", 0x184D2A5B)
+_LARGEST_HEADER = 64 << 20
+_LARGEST_FRAME = 2 * LONGEST_LINE + CHUNK_BYTES
+# A small read bounds what one step of decompression can produce.
+_READ_BYTES = 8 << 10
+_COPY_NAME = re.compile(r"[\w-][\w.-]*\.jsonl\.zst", re.ASCII)
+_SIDE_NAME = re.compile(r"([\w-]*-[0-9a-f]{8})\.files", re.ASCII)
+
+
+class Header(Struct, kw_only=True, omit_defaults=True):
+    """Holds for the frames after it, until the next header."""
+
+    tool: str
+    path: str
+    part: str = ""
+    kept: int
+    """When the copy was begun, in nanoseconds. A rebuild reads copies in this order."""
+    modified: str | None = None
+    """The log's time of change, which dates messages that have no time of their own."""
+    exact: bool = True
+    origin: str = ""
+    """The name of the copy that this one was made from, by forgetting or by an export."""
+    ids: dict[str, str] = {}
+    """Ids of messages and sessions that follow from text which was since changed, and what they were."""
+
+
+class Frame(NamedTuple):
+    header: Header
+    data: bytes
+    end: int
+    """The offset in the copy at which the next frame starts."""
+
+
+class DamagedCopy(Exception):
+    """What comes after the frames already read is unreadable. A frame that merely stops short is not."""
+
+
+def new_name(folder: Path, path: str, part: str) -> str:
+    stem = part or PureWindowsPath(path).name.partition(".")[0]
+    stem = re.sub(r"[^A-Za-z0-9_-]+", "-", stem)[:80]
+    while True:
+        name = f"{stem}-{digest(path, os.urandom(8).hex())[:8]}{SUFFIX}"
+        if not os.path.lexists(folder / name):
+            return name
+
+
+def size_of(folder: Path, name: str) -> int:
+    """-1 unless it is a plain file in the folder: the name may come from someone else's database."""
+    path = folder / name
+    if not _COPY_NAME.fullmatch(name) or folder.is_symlink() or path.is_symlink() or not path.is_file():
+        return -1
+    return path.stat().st_size
+
+
+def list_copies(folder: Path) -> dict[str, int]:
+    """Names and sizes of the files that may be copies."""
+    if folder.is_symlink() or not folder.is_dir():
+        return {}
+    with os.scandir(folder) as entries:
+        return {
+            entry.name: entry.stat().st_size
+            for entry in entries
+            if _COPY_NAME.fullmatch(entry.name) and entry.is_file(follow_symlinks=False)
+        }
+
+
+def read_header(path: Path) -> Header | None:
+    """None for a file that Tellback did not write."""
+    with path.open("rb") as file:
+        try:
+            return _read_header(file) if file.read(4) == _HEADER_MAGIC else None
+        except DamagedCopy:
+            return None
+
+
+def read_frames(path: Path, start: int = 0) -> Iterator[Frame]:
+    """A header comes as a frame without data."""
+    header = read_header(path)
+    if header is None:
+        raise DamagedCopy("it has no header")
+    with path.open("rb") as file:
+        file.seek(start)
+        while len(magic := file.read(4)) == 4:
+            if magic == _HEADER_MAGIC:
+                if (header := _read_header(file)) is None:
+                    return
+                yield Frame(header, b"", file.tell())
+            elif (data := _read_data(file, magic)) is not None:
+                yield Frame(header, data, file.tell())
+
+
+def _read_header(file: BinaryIO) -> Header | None:
+    size = int.from_bytes(file.read(4), "little")
+    if size > _LARGEST_HEADER:
+        raise DamagedCopy("a header is too large")
+    if not size or len(data := file.read(size)) < size:
+        return None
+    try:
+        return msgspec.json.decode(data, type=Header)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        raise DamagedCopy("a header is unreadable") from None
+
+
+def _read_data(file: BinaryIO, piece: bytes) -> bytes | None:
+    decompressor = zstandard.ZstdDecompressor().decompressobj()
+    data = bytearray()
+    while piece:
+        try:
+            data += decompressor.decompress(piece)
+        except zstandard.ZstdError as error:
+            raise DamagedCopy(str(error)) from None
+        if len(data) > _LARGEST_FRAME:
+            raise DamagedCopy("a frame is too large")
+        if decompressor.eof:
+            file.seek(-len(decompressor.unused_data), os.SEEK_CUR)
+            return bytes(data)
+        piece = file.read(_READ_BYTES)
+    return None
+
+
+def pack_header(header: Header) -> bytes:
+    data = msgspec.json.encode(header)
+    return _HEADER_MAGIC + struct.pack("<I", len(data)) + data
+
+
+class CopyWriter:
+    """Appends to the copies in one folder, one writer at a time. Only `sync` makes sure they are on disk."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
+        self._unsynced: set[str] = set()
+
+    def append(self, name: str, size: int, data: bytes, header: Header | None = None) -> int:
+        """Write after the first `size` bytes, over any frame that a kill cut short. Returns the new size."""
+        frames = (pack_header(header) if header else b"") + (self.pack(data) if data else b"")
+        if size:
+            with open(self.folder / name, "r+b") as file:
+                file.seek(size)
+                file.write(frames)
+                file.truncate()
+        else:
+            with self._creating(self.folder / name) as file:
+                file.write(frames)
+        self._unsynced.add(name)
+        return size + len(frames)
+
+    def pack(self, data: bytes) -> bytes:
+        return self._compressor.compress(data)
+
+    def keep_side_file(self, copy: str, name: str, data: bytes) -> None:
+        with self._creating(side_folder(self.folder, copy) / _side_file_name(name)) as file:
+            file.write(self.pack(data))
+            file.flush()
+            os.fsync(file.fileno())
+
+    def remove(self, name: str) -> None:
+        self._unsynced.discard(name)
+        remove_side_files(self.folder, name)
+        (self.folder / name).unlink(missing_ok=True)
+
+    def sync(self) -> None:
+        while self._unsynced:
+            with open(self.folder / self._unsynced.pop(), "rb+") as file:
+                os.fsync(file.fileno())
+
+    @contextmanager
+    def _creating(self, path: Path) -> Iterator[BinaryIO]:
+        """Under another name at first, so that neither a kill nor a full disk leaves a blank file."""
+        make_folder(self.folder)
+        make_folder(path.parent)
+        unfinished = self.folder / _UNFINISHED
+        unfinished.unlink(missing_ok=True)
+        try:
+            with open(unfinished, "xb", opener=_private) as file:
+                yield file
+            unfinished.replace(path)
+        finally:
+            unfinished.unlink(missing_ok=True)
+
+
+def make_folder(folder: Path) -> None:
+    if folder.is_symlink():
+        raise PermissionError(f"{folder} is a link; make it a folder")
+    make_private_folder(folder)
+
+
+def remove_side_files(folder: Path, copy: str) -> None:
+    if _COPY_NAME.fullmatch(copy) and not folder.is_symlink():
+        shutil.rmtree(side_folder(folder, copy), ignore_errors=True)
+
+
+def side_folder(folder: Path, copy: str) -> Path:
+    return folder / (copy.removesuffix(SUFFIX) + ".files")
+
+
+def leftovers(folder: Path, known: Collection[str]) -> list[Path]:
+    """What a kill can leave and nothing reads. Side files come before their copy, and go after it."""
+    if folder.is_symlink() or not folder.is_dir():
+        return []
+    names = os.listdir(folder)
+    owners = {copy.partition(SUFFIX)[0] for copy in (*names, *known) if SUFFIX in copy}
+    orphans = [name for name in names if (side := _SIDE_NAME.fullmatch(name)) and side[1] not in owners]
+    return [folder / name for name in (*orphans, *filter(is_unfinished, names))]
+
+
+def is_unfinished(name: str) -> bool:
+    return name in (SWAP, _UNFINISHED)
+
+
+def side_file_names(folder: Path, copy: str) -> list[str]:
+    """As the reader asked for them: relative to its side folder."""
+    side = side_folder(folder, copy)
+    if side.is_symlink():
+        return []
+    return sorted(unquote(path.stem) for path in side.glob("*.zst"))
+
+
+def read_side_file(folder: Path, copy: str, name: str) -> bytes | None:
+    path = side_folder(folder, copy) / _side_file_name(name)
+    try:
+        if path.is_symlink() or path.parent.is_symlink() or not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return _read_data(file, file.read(4))
+    except (OSError, DamagedCopy):
+        return None
+
+
+def _side_file_name(name: str) -> str:
+    return quote(name, safe="", errors="replace") + ".zst"
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

@@ -1,0 +1,135 @@
+"""Runs a reader over a log's lines, and holds back whatever was forgotten."""
+
+import codecs
+import copy
+import re
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+
+from tellback.core.records import Doubt, Message, Record, Title, Unknown, digest
+from tellback.privacy.tombstone_filter import FORGOTTEN, Sieve
+from tellback.readers.base import BadRecord, Log, Reader
+from tellback.readers.streams import LONGEST_LINE
+from tellback.readers.written_paths import pure_path
+
+_DIGEST = re.compile(r"[0-9a-f]{16}")
+
+
+class State(Struct, omit_defaults=True):
+    """What is saved with a log's offset."""
+
+    reader: dict[str, Any] = {}
+    own_calls: list[str] = []
+    """Calls of Tellback itself whose results are still to come."""
+    time: str | None = None
+    """Of the last message that had one."""
+    in_long_line: bool = False
+    in_forgotten_session: bool = False
+    unknown: dict[str, int] = {}
+
+
+class Line(Struct, gc=False):
+    data: bytes
+    """What may be kept of it."""
+    records: list[Record] = []
+    side_files: dict[str, bytes] | None = None
+    error: str | None = None
+    is_changed: bool = False
+
+
+class LineReader:
+    def __init__(
+        self,
+        reader: type[Reader],
+        path: str,
+        read_side_file: Callable[[str], bytes | None],
+        sieve: Sieve,
+        state: State | None = None,
+    ) -> None:
+        self.state = state or State()
+        self.ids: dict[str, str] = {}
+        """Ids that masking changed in an exported copy, and what they were."""
+        self._reader = reader(Log(pure_path(path), self.state.reader, self._side_file))
+        self._read_side_file = read_side_file
+        self._sieve = sieve if sieve.tombstones else None
+        self._side_files: dict[str, bytes] | None = None
+        self._side_file_was_cut = False
+
+    def uids(self, message: Message) -> list[str]:
+        """The message's id, and any others that it goes by."""
+        uids = [digest(key) for key in (message.key, *message.other_keys)]
+        return [self.ids[uids[0]], *uids] if uids[0] in self.ids else uids
+
+    def uid(self, key: str) -> str:
+        uid = digest(key)
+        original = self.ids.get(uid, uid)
+        return original if original is uid or _DIGEST.fullmatch(original) else uid
+
+    def read(self, data: bytes, *, is_last_of_chunk: bool = False) -> Line:
+        if self.state.in_long_line or len(data) >= LONGEST_LINE:
+            is_new = not self.state.in_long_line
+            self.state.in_long_line = is_last_of_chunk
+            return Line(data, error=f"the line is longer than {LONGEST_LINE >> 20} MB" if is_new else None)
+        if not data.removeprefix(codecs.BOM_UTF8).lstrip():
+            return Line(data)
+        return self._sift(data, self._sieve) if self._sieve is not None else self._parse(data)
+
+    def _parse(self, data: bytes) -> Line:
+        self._side_files = None
+        try:
+            records = list(self._reader.read(data.removeprefix(codecs.BOM_UTF8)))
+        except BadRecord as error:
+            return Line(data, error=str(error))
+        except RecursionError:  # just shallow enough to decode
+            return Line(data, error="JSON nested too deeply")
+        except Exception as error:  # a record of a shape that no one foresaw must not stop the rest
+            return Line(data, error=f"unexpected record ({type(error).__name__}: {error})")
+        if self.ids:
+            for record in records:
+                if not isinstance(record, Unknown | Doubt) and record.session_id in self.ids:
+                    record.session_id = self.ids[record.session_id]
+        return Line(data, records, self._side_files)
+
+    def _sift(self, data: bytes, sieve: Sieve) -> Line:
+        edited, state, tombstones = sieve.edit(data), self.state, sieve.tombstones
+        is_suspect = state.in_forgotten_session or sieve.names_forgotten_session(edited)
+        before = copy.deepcopy(state.reader) if is_suspect else {}
+        self._side_file_was_cut = False
+        line = self._parse(edited)
+        line.is_changed = edited != data or self._side_file_was_cut
+
+        sessions = {
+            record.session_id for record in line.records if not isinstance(record, Unknown | Doubt)
+        } - {None}
+        if sessions:
+            state.in_forgotten_session = is_forgotten = not sessions.isdisjoint(tombstones.sessions)
+        elif is_forgotten := is_suspect:
+            # The reader may have put the line's text aside, as it does with a queued prompt.
+            state.reader.clear()
+            state.reader.update(before)
+        is_forgotten |= any(self._is_of_forgotten_message(each, tombstones.messages) for each in line.records)
+        if is_forgotten or self._escaped_its_cut(line, tombstones.cut_places):
+            return Line(b"", is_changed=True)
+        return line
+
+    def _escaped_its_cut(self, line: Line, cut_places: set[str]) -> bool:
+        """A cut fits one spelling of a line. A later fork or rewrite has the same message in another."""
+        uids = (uid for record in line.records if isinstance(record, Message) for uid in self.uids(record))
+        if not cut_places or cut_places.isdisjoint(uids):
+            return False
+        return not any(FORGOTTEN.encode() in data for data in (line.data, *(line.side_files or {}).values()))
+
+    def _is_of_forgotten_message(self, record: Record, forgotten: set[str]) -> bool:
+        if isinstance(record, Message):
+            return not forgotten.isdisjoint(self.uids(record))
+        return isinstance(record, Title) and self.uid(record.message_key or "") in forgotten
+
+    def _side_file(self, name: str) -> bytes | None:
+        data = self._read_side_file(name)
+        if data is not None:
+            if self._sieve is not None and (edited := self._sieve.edit(data)) != data:
+                data, self._side_file_was_cut = edited, True
+            self._side_files = (self._side_files or {}) | {name: data}
+        return data

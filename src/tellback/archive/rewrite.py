@@ -1,0 +1,177 @@
+"""Writes a kept copy again with less in it. A line left out stays as an empty one, so numbers hold."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from msgspec import structs
+
+from tellback.archive import copies
+from tellback.archive.copies import CopyWriter, Frame
+from tellback.archive.lines import Line, LineReader
+from tellback.core.errors import TellbackError
+from tellback.core.records import Message, digest
+from tellback.privacy.tombstone_filter import Sieve
+from tellback.privacy.tombstones import Tombstones
+from tellback.readers.registry import reader_named
+
+
+@dataclass
+class Rules:
+    sieve: Sieve
+    wanted: Callable[[Line, list[str], str], bool] = lambda line, uids, place: True
+    """Takes a line, the ids of its messages, and its place as tombstones name it."""
+    reword: Callable[[bytes, bool], bytes] | None = None
+    """Takes data, and whether it is a record rather than a side file."""
+    reword_path: Callable[[str], str] = str
+
+
+@dataclass
+class Rewritten:
+    size: int = 0
+    size_read: int = 0
+    lines: int = 0
+    """How many have any records."""
+    uids: set[str] = field(default_factory=set)
+    """The messages that the new copy holds."""
+    is_changed: bool = False
+    has_dropped_lines: bool = False
+    is_damaged: bool = False
+
+
+class KeptCopy:
+    """A kept copy, read line by line through a sieve."""
+
+    def __init__(self, folder: Path, name: str, sieve: Sieve) -> None:
+        header = copies.read_header(folder / name)
+        if header is None:
+            raise copies.DamagedCopy("it has no header")
+        reader = reader_named(header.tool)
+        if reader is None:
+            raise TellbackError(f"No reader for {header.tool} logs is installed, and {name} needs it.")
+        self.header, self.format = header, reader
+        self.origin = header.origin or name
+        side_file = partial(copies.read_side_file, folder, name)
+        self.reader = LineReader(reader, header.path, side_file, sieve)
+        self._uncut: LineReader | None = None
+        if sieve.tombstones.cuts:
+            self._uncut = LineReader(reader, header.path, side_file, Sieve(Tombstones()))
+            self._uncut.ids = self.reader.ids
+        self.paths: set[str] = set()
+        """Where the log has lain, as far as the copy has been read."""
+        self._path = folder / name
+
+    def frames(self, size: int | None = None) -> Iterator[tuple[Frame, Iterator[tuple[str, Line]]]]:
+        """Each frame within the first `size` bytes, with its lines and their places."""
+        number = 1
+        for frame in copies.read_frames(self._path):
+            if size is not None and frame.end > size:
+                return
+            self.reader.ids |= frame.header.ids
+            self.paths.add(frame.header.path)
+            if frame.data:
+                yield frame, self._lines(frame.data, number)
+                number += frame.data.count(b"\n")
+
+    def lines(self) -> Iterator[tuple[str, Line]]:
+        """Every line with its place, as far as the copy can be read."""
+        with suppress(copies.DamagedCopy):
+            for _, lines in self.frames():
+                yield from lines
+
+    def uids(self, line: Line) -> list[str]:
+        return [self.reader.uids(message)[0] for message in _messages(line)]
+
+    def _lines(self, data: bytes, first: int) -> Iterator[tuple[str, Line]]:
+        pieces = data.split(b"\n")
+        for position, piece in enumerate(pieces):
+            is_last = position == len(pieces) - 1
+            line = self.reader.read(piece, is_last_of_chunk=is_last)
+            if self._uncut:
+                self._keep_ids(self._uncut.read(piece, is_last_of_chunk=is_last), line)
+            yield f"{self.origin}:{first + position}", line
+
+    def _keep_ids(self, uncut: Line, line: Line) -> None:
+        """In some formats an id follows from the text, and from that of the lines before it."""
+        for before, after in zip(_messages(uncut), _messages(line), strict=False):
+            if before.key != after.key:
+                self.reader.ids[digest(after.key)] = self.reader.uids(before)[0]
+
+
+def _messages(line: Line) -> list[Message]:
+    return [record for record in line.records if isinstance(record, Message)]
+
+
+def open_copy(folder: Path, name: str, sieve: Sieve) -> KeptCopy | None:
+    """None if it is missing, or unreadable from its start. The name may come from anyone's database."""
+    is_readable = copies.size_of(folder, name) > 0 and copies.read_header(folder / name)
+    return KeptCopy(folder, name, sieve) if is_readable else None
+
+
+def rewrite_copy(
+    copy: KeptCopy, target: CopyWriter, name: str, rules: Rules, size: int | None = None
+) -> Rewritten:
+    """Of a damaged copy, the part before the damage is written."""
+    rewriter = _Rewriter(copy, target, name, rules)
+    try:
+        for frame, lines in copy.frames(size):
+            rewriter.write(frame, lines)
+    except copies.DamagedCopy:
+        rewriter.result.is_damaged = True
+    return rewriter.result
+
+
+class _Rewriter:
+    def __init__(self, copy: KeptCopy, target: CopyWriter, name: str, rules: Rules) -> None:
+        self.result = Rewritten()
+        self._copy, self._target, self._name, self._rules = copy, target, name, rules
+        self._ids: dict[str, str] = {}
+        # Reads the new lines too, to learn which ids follow from text that has changed.
+        side_file = partial(copies.read_side_file, target.folder, name)
+        path = rules.reword_path(copy.header.path)
+        self._echo = LineReader(copy.format, path, side_file, Sieve(Tombstones()))
+
+    def write(self, frame: Frame, lines: Iterator[tuple[str, Line]]) -> None:
+        self._ids = dict(frame.header.ids)
+        data = b"\n".join(self._line(place, line) for place, line in lines)
+        header = structs.replace(
+            frame.header,
+            path=self._rules.reword_path(frame.header.path),
+            exact=frame.header.exact and not self.result.is_changed,
+            origin=self._copy.origin,
+            ids=self._ids,
+        )
+        self.result.size_read = frame.end
+        self.result.size = self._target.append(self._name, self.result.size, data, header)
+
+    def _line(self, place: str, line: Line) -> bytes:
+        result, rules = self.result, self._rules
+        uids = self._copy.uids(line)
+        is_dropped = bool(line.data.strip()) and not rules.wanted(line, uids, place)
+        result.has_dropped_lines |= is_dropped or (line.is_changed and not line.data)
+        result.is_changed |= line.is_changed or is_dropped
+        if is_dropped:
+            return b""
+        result.lines += bool(line.records)
+        result.uids.update(uids)
+        for name, content in (line.side_files or {}).items():
+            # Gemini CLI's list of projects tells of all the others too.
+            if not (rules.reword and name.endswith("projects.json")):
+                self._target.keep_side_file(self._name, name, self._reworded(content, is_record=False))
+        data = self._reworded(line.data, is_record=True)
+        self._note_changed_ids(line, self._echo.read(data))
+        return data
+
+    def _reworded(self, data: bytes, *, is_record: bool) -> bytes:
+        changed = self._rules.reword(data, is_record) if self._rules.reword else data
+        self.result.is_changed |= changed != data
+        return changed
+
+    def _note_changed_ids(self, before: Line, after: Line) -> None:
+        for first, second in zip(_messages(before), _messages(after), strict=False):
+            uids = self._copy.reader.uids(first)[0], self._echo.uids(second)[0]
+            for original, changed in (uids, (first.session_id, second.session_id)):
+                if original != changed:
+                    self._ids[changed] = original

@@ -1,0 +1,1 @@
+"""A chat or voice assistant that remembers."""

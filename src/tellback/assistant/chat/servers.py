@@ -1,0 +1,221 @@
+"""The two kinds of model server: Ollama, and any that speaks OpenAI's chat completions."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from tellback.assistant.chat.config import AssistantConfig
+from tellback.assistant.chat.endpoint import Endpoint, Refused
+from tellback.core.errors import TellbackError
+
+Prompt = list[dict[str, str]]
+
+_PULL_ADVICE = "run `ollama pull llama3.2`, or pull another"
+_UNKNOWN_WINDOW = 4096
+# Beyond the history: the instructions, the question, the answer, and estimates that fall short.
+_WINDOW_MARGIN = 2048
+_TOO_LONG = re.compile(r"context[ _](length|size|window)|too long|too many tokens", re.IGNORECASE)
+# With these, "too many tokens" is a rate limit, and "too long" a wait.
+_TRANSIENT_STATUSES = (408, 429, 502, 503, 504)
+_NO_MEMORY = re.compile(r"out of memory|more system memory", re.IGNORECASE)
+
+
+class PromptTooLong(TellbackError):
+    """The server refused the prompt rather than cut it."""
+
+
+@dataclass
+class Ending:
+    """What a server says once an answer is complete."""
+
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    answer_tokens: int = 0
+    ran_out_of_room: bool = False
+
+
+class Server(Protocol):
+    name: str
+    model: str
+    window: int
+    margin: float
+    """By how much to distrust an estimate. A server that may cut in silence gets more."""
+
+    def answer(self, prompt: Prompt) -> Iterator[str | Ending]: ...
+
+    def read_ahead(self, prompt: Prompt) -> None: ...
+
+
+def connect(endpoint: Endpoint, config: AssistantConfig) -> Server:
+    api, url = config.llm.api, endpoint.url
+    with _understood(endpoint):
+        if api == "openai" or (api == "auto" and url.path != "/" and not _move_to_ollama(endpoint)):
+            return OpenAICompatible(endpoint, config)
+        if api == "ollama":
+            _move_to_ollama(endpoint)
+        try:
+            return Ollama(endpoint, config)
+        except Refused as error:
+            if api == "ollama" or error.status != 404:
+                raise
+        endpoint.url = url.copy_with(path="/v1")
+        return OpenAICompatible(endpoint, config)
+
+
+def _move_to_ollama(endpoint: Endpoint) -> bool:
+    """Ollama's `/v1` routes cut a prompt in silence, so its own are used where it turns out to be there."""
+    url = endpoint.url
+    endpoint.url = url.copy_with(path=url.path.removesuffix("/v1") or "/")
+    try:
+        if "version" in endpoint.ask("/api/version"):
+            return True
+    except TellbackError:
+        pass  # a server that is down is reported by the next request
+    endpoint.url = url
+    return False
+
+
+@contextmanager
+def _understood(endpoint: Endpoint) -> Iterator[None]:
+    try:
+        yield
+    except Refused as error:
+        if error.status not in _TRANSIENT_STATUSES and _TOO_LONG.search(str(error)):
+            raise PromptTooLong(str(error)) from None
+        raise
+    except TellbackError:
+        raise
+    except (LookupError, TypeError, AttributeError, ValueError):
+        raise endpoint.garbled() from None
+
+
+def _only_model(models: list[str], endpoint: Endpoint, advice: str) -> str:
+    if len(models) == 1:
+        return models[0]
+    if not models:
+        raise TellbackError(f"{endpoint.address} has no chat model; {advice}.")
+    raise TellbackError(f"Choose a model with --model or llm.model: {', '.join(models[:20])}.")
+
+
+class Ollama:
+    name = "Ollama"
+    margin = 1.0
+
+    def __init__(self, endpoint: Endpoint, config: AssistantConfig) -> None:
+        self._endpoint, self._config = endpoint, config
+        listed = endpoint.ask("/api/tags")["models"] or []
+        installed = [model["name"] for model in listed if not model.get("remote_host")]
+        self.model = config.llm.model or _only_model(self._chat_models(installed), endpoint, _PULL_ADVICE)
+        try:
+            facts = endpoint.ask("/api/show", {"model": self.model})
+        except Refused as error:
+            if error.status != 404:
+                raise
+            others = f", or choose from {', '.join(installed)}" if installed else ""
+            raise TellbackError(
+                f"Ollama has no model {self.model}; run `ollama pull {self.model}`{others}."
+            ) from None
+        if (facts.get("remote_host") or self.model.endswith((":cloud", "-cloud"))) and not config.is_trusted:
+            raise TellbackError(f"{self.model} runs elsewhere; if you trust {config.path}, pass --config.")
+        about = facts.get("model_info") or {}
+        session, llm = config.session, config.llm
+        wanted = llm.context_window or (
+            session.max_context_tokens + session.recall_tokens + (llm.answer_tokens or 0) + _WINDOW_MARGIN
+        )
+        # Ollama would lower a larger window to this without a word.
+        trained = about.get(f"{about.get('general.architecture')}.context_length")
+        self.window = min(wanted, int(trained or wanted))
+
+    def answer(self, prompt: Prompt) -> Iterator[str | Ending]:
+        with _understood(self._endpoint):
+            for part in self._chat(prompt, self._config.llm.answer_tokens):
+                if text := part.get("message", {}).get("content"):
+                    yield str(text)
+                if part.get("done"):
+                    yield Ending(
+                        prompt_tokens=int(part.get("prompt_eval_count", 0)),
+                        answer_tokens=int(part.get("eval_count", 0)),
+                        ran_out_of_room=part.get("done_reason") == "length",
+                    )
+                    return
+        raise self._endpoint.broke_off()
+
+    def read_ahead(self, prompt: Prompt) -> None:
+        with _understood(self._endpoint):
+            list(self._chat(prompt, 1))
+
+    def _chat(self, prompt: Prompt, answer_tokens: int | None) -> Iterator[dict[str, Any]]:
+        try:
+            for line in self._endpoint.lines("/api/chat", self._request(prompt, answer_tokens)):
+                yield self._endpoint.parse(line)
+        except Refused as error:
+            if not _NO_MEMORY.search(str(error)):
+                raise
+            # The same model may run well under `ollama run`, whose window is far smaller.
+            raise TellbackError(
+                f"{error} A window of {self.window:,} tokens was asked for; lower llm.context_window."
+            ) from None
+
+    def _request(self, prompt: Prompt, answer_tokens: int | None) -> dict[str, object]:
+        minutes = min(self._config.session.inactivity_timeout_minutes, 525_600)
+        return {
+            "model": self.model,
+            "messages": prompt,
+            "truncate": False,
+            "shift": False,
+            "keep_alive": f"{round(minutes * 60) + 60}s",
+            "options": {"num_ctx": self.window, "num_predict": answer_tokens or self.window},
+        }
+
+    def _chat_models(self, names: list[str]) -> list[str]:
+        shown = {name: self._endpoint.ask("/api/show", {"model": name}) for name in names}
+        return [name for name in names if "completion" in shown[name].get("capabilities", ["completion"])]
+
+
+class OpenAICompatible:
+    name = "an OpenAI-compatible server"
+    margin = 1.25
+
+    def __init__(self, endpoint: Endpoint, config: AssistantConfig) -> None:
+        self._endpoint, self._answer_tokens = endpoint, config.llm.answer_tokens
+        self.window = config.llm.context_window or _UNKNOWN_WINDOW
+        self.model = config.llm.model or _only_model(
+            [model["id"] for model in endpoint.ask("/models")["data"]], endpoint, "set llm.model"
+        )
+
+    def answer(self, prompt: Prompt) -> Iterator[str | Ending]:
+        request: dict[str, object] = {"model": self.model, "messages": prompt, "stream": True}
+        request["stream_options"] = {"include_usage": True}
+        if self._answer_tokens:
+            is_openai = self._endpoint.url.host == "api.openai.com"
+            request["max_completion_tokens" if is_openai else "max_tokens"] = self._answer_tokens
+        ending, is_complete = Ending(), False
+        with _understood(self._endpoint):
+            for line in self._endpoint.lines("/chat/completions", request):
+                if not line.startswith(b"data:"):
+                    continue
+                if (data := line.removeprefix(b"data:").strip()) == b"[DONE]":
+                    is_complete = True
+                    break
+                part = self._endpoint.parse(data)
+                for choice in part.get("choices") or ():
+                    delta, reason = choice.get("delta") or {}, choice.get("finish_reason")
+                    if text := delta.get("content") or delta.get("refusal"):
+                        yield str(text)
+                    if reason in ("abort", "error"):  # vLLM's, for an answer that it gave up
+                        raise self._endpoint.broke_off()
+                    is_complete |= bool(reason)
+                    ending.ran_out_of_room |= reason in ("length", "content_filter")
+                if usage := part.get("usage"):
+                    ending.prompt_tokens = int(usage.get("prompt_tokens") or 0)
+                    ending.answer_tokens = int(usage.get("completion_tokens") or 0)
+                    details = usage.get("prompt_tokens_details") or {}
+                    ending.cached_tokens = int(details.get("cached_tokens") or 0)
+        if not is_complete:
+            raise self._endpoint.broke_off()
+        yield ending
+
+    def read_ahead(self, prompt: Prompt) -> None:
+        """Nothing is sent, since each request may cost money."""

@@ -1,0 +1,174 @@
+"""`LocalConversationStore`: a host's conversations, for any assistant."""
+
+import os
+import socket
+import uuid
+import warnings
+from pathlib import Path
+from typing import Self
+
+from tellback.agents.registry import Registry
+from tellback.assistant.chat.adoption import KIND_OF_ROLE, agent_at
+from tellback.assistant.chat.config import AssistantConfig, load_config
+from tellback.core.errors import InvalidInput, NotFound, TellbackError
+from tellback.core.records import Message, Role, Usage, digest
+from tellback.core.settings import default_home
+from tellback.core.text import estimate_tokens
+from tellback.core.times import now, parse_timestamp, to_seconds
+from tellback.ingest.recording import TOOL, clean, recording
+from tellback.readers.registry import agent_drop_folders
+from tellback.store import chat
+from tellback.store.chat import ChatMessage
+from tellback.store.database import Database
+
+PathLike = str | os.PathLike[str]
+
+
+class LocalConversationStore:
+    """One active session a host, in one SQLite file. Threads may share a store, and processes its file.
+
+    The file is `path`, or that of the library's `agent`, or else that of an agent named after the host.
+    """
+
+    def __init__(
+        self,
+        path: PathLike | None = None,
+        *,
+        agent: str | None = None,
+        hostname: str | None = None,
+        inactivity_timeout_minutes: float = 30,
+        max_context_tokens: int = 30_000,
+        home: PathLike | None = None,
+    ) -> None:
+        if path is not None and agent is not None:
+            raise InvalidInput("Name a path or an agent, not both.")
+        if path == ":memory:":
+            raise InvalidInput("A store is always a file; for a trial, give a temporary folder as `home`.")
+        if not inactivity_timeout_minutes > 0 or max_context_tokens < 0:
+            raise InvalidInput("The timeout must be above 0, and max_context_tokens at least 0.")
+        self.hostname = hostname or socket.gethostname()
+        self.inactivity_timeout_minutes = inactivity_timeout_minutes
+        self.max_context_tokens = max_context_tokens
+        self.backup: Path | None = None
+        """The copy of an older database, if opening this store adopted one."""
+        self._registry = Registry(_home(home), agent_drop_folders)
+        try:
+            if path is not None:
+                self._agent, self.backup = agent_at(self._registry, Path(path).expanduser(), self.hostname)
+            elif agent is not None:
+                self._agent = self._registry.agent(agent)
+            else:
+                self._agent = self._registry.agent_named(self.hostname)
+        except OSError as error:
+            raise TellbackError(
+                f"Could not use {error.filename or self._registry.home}: {error.strerror}."
+            ) from error
+        self.agent = self._agent.id
+        self.path = self._agent.database
+        with self._registry.read(self._agent):
+            pass  # a file that cannot be used is reported now
+
+    @classmethod
+    def from_config(cls, config: PathLike | None = None, *, home: PathLike | None = None) -> Self:
+        """As `voice_assistant_config.json` says: this one, else the current folder's, else the home's."""
+        loaded = load_config(None if config is None else Path(config), _home(home))
+        for doubt in loaded.doubts:
+            warnings.warn(doubt, stacklevel=2)
+        return cls._configured(loaded)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._registry.close()
+
+    def active_session(self) -> str:
+        """The id of this host's session. A new one starts if the last has been idle beyond the timeout."""
+        with self._registry.borrow(self._agent) as database, database.writing():
+            return self._live_session(database) or self._start_session(database)
+
+    def new_session(self) -> str:
+        with self._registry.borrow(self._agent) as database, database.writing():
+            return self._start_session(database)
+
+    def add_message(
+        self,
+        role: Role,
+        content: str,
+        *,
+        session_id: str | None = None,
+        model: str | None = None,
+        tokens_input: int = 0,
+        tokens_output: int = 0,
+        tokens_cached: int = 0,
+    ) -> ChatMessage:
+        """Add to the active session, or to the one named. It is on disk when this returns.
+
+        With `model`, the token counts are stored as one response.
+        """
+        if role not in KIND_OF_ROLE:
+            raise InvalidInput(f"role must be one of {', '.join(KIND_OF_ROLE)}, not {role!r}.")
+        if not isinstance(content, str) or not content.strip():
+            raise InvalidInput("A message needs some text.")
+        key, text = f"chat:{uuid.uuid4()}", clean(content)
+        with recording(self._registry, self._agent) as recorder:
+            database, at = recorder.database, now()
+            if session_id is None:
+                session_id = self._live_session(database) or self._start_session(database)
+            elif chat.host_of(database, session_id) != self.hostname:
+                raise NotFound(f"The host {self.hostname} has no session {session_id}.")
+            kind = KIND_OF_ROLE[role]
+            row = recorder.add(
+                Message(key=key, session_id=session_id, role=role, kind=kind, text=text, timestamp=at)
+            )
+            if model:
+                usage = Usage(key=key, session_id=session_id, model=clean(model), timestamp=at)
+                usage.input, usage.output, usage.cache_read = tokens_input, tokens_output, tokens_cached
+                recorder.writer.add_usage(usage, row, TOOL)
+            recorder.writer.flush()
+            chat.set_last_activity(database, session_id, at)
+        return ChatMessage(digest(key), session_id, role, text, estimate_tokens(text), at)
+
+    def history(self, max_tokens: int | None = None, *, session_id: str | None = None) -> list[ChatMessage]:
+        """The newest messages that fit the budget, oldest first. Empty once the session has timed out."""
+        budget = self.max_context_tokens if max_tokens is None else max_tokens
+        with self._registry.read(self._agent) as database:
+            session_id = session_id or self._live_session(database)
+            return chat.newest_within(database, session_id, budget)[0] if session_id else []
+
+    @classmethod
+    def _configured(
+        cls, config: AssistantConfig, agent: str | None = None, hostname: str | None = None
+    ) -> Self:
+        if agent is None and not config.database.enabled:
+            raise TellbackError(f"database.enabled is false in {config.path}.")
+        if agent is None and config.database.backend.strip().lower() not in ("sqlite", "sqlite3"):
+            raise TellbackError(f'database.backend must be "sqlite" in {config.path}.')
+        return cls(
+            config.database_path() if agent is None else None,
+            agent=agent,
+            hostname=hostname or config.hostname,
+            inactivity_timeout_minutes=config.session.inactivity_timeout_minutes,
+            max_context_tokens=config.session.max_context_tokens,
+            home=config.home,
+        )
+
+    def _live_session(self, database: Database) -> str | None:
+        active = chat.active_session(database, self.hostname)
+        if active is None or (last := parse_timestamp(active.last_activity)) is None:
+            return None
+        # In either direction, since a clock can be set back.
+        idle_seconds = abs(to_seconds(now()) - to_seconds(last))
+        return active.session_id if idle_seconds <= self.inactivity_timeout_minutes * 60 else None
+
+    def _start_session(self, database: Database) -> str:
+        session_id = str(uuid.uuid4())
+        chat.start_session(database, self.hostname, session_id, TOOL, now())
+        return session_id
+
+
+def _home(home: PathLike | None) -> Path:
+    return (default_home() if home is None else Path(home).expanduser()).absolute()

@@ -1,0 +1,126 @@
+"""Listens, asks and speaks, in turn. While it answers it does not listen, so it cannot answer itself."""
+
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+from tellback.assistant.chat.assistant import Assistant
+from tellback.assistant.voice.attention import Attention
+from tellback.assistant.voice.audio import Audio, Samples, Sound, silence
+from tellback.assistant.voice.config import VoiceConfig
+from tellback.assistant.voice.extra import VoiceUnavailable
+from tellback.assistant.voice.parts import Synthesizer
+from tellback.assistant.voice.phrases import words_of
+from tellback.assistant.voice.sentences import Sentences
+from tellback.assistant.voice.utterances import Utterance, Utterances
+from tellback.assistant.voice.whisper import Whisper
+from tellback.core.errors import TellbackError
+
+Stage = Literal[
+    "listening", "utterance", "ignored", "awake", "question", "text", "sentence", "sound", "answer", "problem"
+]
+Report = Callable[[Stage, str], None]
+
+APOLOGY = "Sorry, I could not get an answer from the language model."
+_BREATH_SECONDS = 0.2
+
+
+class Speaker:
+    def __init__(self, config: VoiceConfig, audio: Audio, synthesizer: Synthesizer, report: Report) -> None:
+        self._wake, self._audio, self._synthesizer, self._report = config.wake, audio, synthesizer, report
+        self._is_hoarse = False
+
+    def speak_along(self, answer: Iterator[str]) -> Iterator[str]:
+        """Pass the answer on unchanged, and say each sentence as soon as it is whole."""
+        sentences, pieces = Sentences(), []
+        self._is_hoarse = False
+        try:
+            for piece in answer:
+                self._report("text", piece)
+                pieces.append(piece)
+                yield piece
+                self._say(sentences.feed(piece))
+        except TellbackError:
+            self._say([APOLOGY])
+            raise
+        self._say(sentences.finish())
+        self._report("answer", "".join(pieces))
+
+    def _say(self, sentences: list[str]) -> None:
+        for sentence in sentences:
+            if self._is_hoarse:
+                return
+            self._report("sentence", sentence)
+            # A sentence that opens with a host's name would wake that host.
+            lead = "Well, " if self._wake.addresses_anyone(sentence) else ""
+            try:
+                sound = self._synthesizer.synthesize(lead + sentence)
+            except VoiceUnavailable as error:
+                # The answer is still shown and stored, and the next one tries again.
+                self._is_hoarse = True
+                self._report("problem", str(error))
+                return
+            self._audio.play(sound)
+            self._audio.play(Sound(silence(_BREATH_SECONDS, sound.rate), sound.rate))
+            self._report("sound", sentence)
+
+
+class Conversation:
+    def __init__(
+        self,
+        config: VoiceConfig,
+        audio: Audio,
+        whisper: Whisper,
+        assistant: Assistant,
+        speaker: Speaker,
+        report: Report,
+    ) -> None:
+        self._settings, self._audio, self._whisper = config.settings, audio, whisper
+        self._assistant, self._speaker, self._report = assistant, speaker, report
+        self._attention = Attention(config)
+        self._utterances = Utterances(config.settings.pause_seconds)
+        self._last_answer = ""
+        self.asked = 0
+        self.failed = 0
+
+    def run(self) -> None:
+        """Until the recording ends, or for ever."""
+        self._report("listening", "")
+        while (samples := self._audio.read()) is not None:
+            self._hear(samples)
+        self._hear(silence(self._settings.pause_seconds + 1))
+        self._answer(self._attention.finish())
+
+    def _hear(self, samples: Samples) -> None:
+        for utterance in self._utterances.feed(samples):
+            self._answer(self._question_in(utterance))
+        self._answer(self._attention.silence(self._utterances.quiet_seconds))
+
+    def _question_in(self, utterance: Utterance) -> str | None:
+        self._report("utterance", "")
+        text = self._whisper.transcribe(utterance.samples)
+        question = None
+        if not self._is_echo(text):
+            question = self._attention.hear(text, is_cut=utterance.is_cut, continues=utterance.continues)
+        if question is None:
+            self._report("awake" if self._attention.is_awake else "ignored", text)
+        return question
+
+    def _is_echo(self, text: str) -> bool:
+        """The end of its own answer, come back later than `echo_seconds` allows for."""
+        said, self._last_answer = words_of(self._last_answer), ""
+        heard = words_of(text)
+        return bool(heard) and said[-len(heard) :] == heard
+
+    def _answer(self, question: str | None) -> None:
+        if question is None:
+            return
+        self._report("question", question)
+        self.asked += 1
+        try:
+            self._last_answer = "".join(self._speaker.speak_along(self._assistant.ask(question)))
+        except TellbackError as error:
+            self.failed += 1
+            self._report("problem", str(error))
+        self._audio.finish_speaking(self._settings.echo_seconds)
+        self._utterances.reset()
+        self._report("listening", "")

@@ -1,0 +1,1 @@
+"""What every other part shares: errors, records, results, settings, files, times and text. No storage."""

@@ -1,0 +1,98 @@
+"""The child process that keeps shared agents pushed. However the server fails, only this process waits."""
+
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from tellback.agents.registry import Registry
+from tellback.core.errors import TellbackError
+from tellback.core.files import locked
+from tellback.core.results import Progress
+from tellback.features.background.activity import Activity
+from tellback.integrations.team.server import Server, require_extra
+from tellback.readers.registry import agent_drop_folders
+
+_TICK_SECONDS = 2.0
+_LONGEST_WAIT_SECONDS = 300.0
+# A busy agent changes all the time, and comparing it with its copy must not take a whole core.
+_REST_PER_SECOND_OF_WORK = 4
+
+
+class Pusher:
+    def __init__(self, home: Path) -> None:
+        self._registry = Registry(home, agent_drop_folders)
+        self._server = Server()
+        self._activity = Activity(self._registry)
+        self._refused: list[str] = []
+
+    def run(self) -> None:
+        wait, is_failing = _TICK_SECONDS, False
+        while True:
+            began = time.monotonic()
+            try:
+                if self._has_news() or is_failing:
+                    self._push()
+            except (TellbackError, OSError) as error:
+                if not is_failing:
+                    _tell(f"Shared agents are not pushed for now. {error}")
+                wait, is_failing = 2 * wait if is_failing else _TICK_SECONDS, True
+            else:
+                if is_failing:
+                    _tell("Shared agents are pushed again.")
+                rest = _REST_PER_SECOND_OF_WORK * (time.monotonic() - began)
+                wait, is_failing = max(rest, _TICK_SECONDS), False
+            wait = min(wait, _LONGEST_WAIT_SECONDS)
+            time.sleep(wait)
+
+    def _has_news(self) -> bool:
+        team, changed = self._registry.settings().team, self._activity.changed_agents()
+        return bool(team.forgotten) or any(agent.id in team.shared for agent in changed)
+
+    def _push(self) -> None:
+        require_extra()
+        from tellback.integrations.team.sharing import push_agents
+
+        refused = push_agents(self._server, self._registry, [], lambda _: None).refused
+        for reason in refused:
+            if reason not in self._refused:
+                _tell(reason)
+        self._refused = refused
+
+
+def _tell(text: str) -> None:
+    with suppress(BrokenPipeError):
+        os.write(sys.stdout.fileno(), msgspec.json.encode(Progress("notice", text=text)) + b"\n")
+
+
+def _end_with_the_parent() -> None:
+    # Unbuffered, so that the interpreter can shut down while this thread waits.
+    while os.read(sys.stdin.fileno(), 1):
+        pass
+    os._exit(0)  # a push can be cut off anywhere
+
+
+def _give_way_to_forget(home: Path) -> None:
+    """A push holds a snapshot of an agent, and `forget` would wait for that as long as the server stalls."""
+    while True:
+        time.sleep(_TICK_SECONDS)
+        with suppress(OSError), locked(home / "locks" / "forget", wait=False) as is_free:
+            if not is_free:
+                os._exit(0)  # the parent starts a new child
+
+
+def main() -> None:
+    if hasattr(os, "nice"):
+        os.nice(10)
+    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+    home = Path(sys.argv[1])
+    threading.Thread(target=_give_way_to_forget, args=(home,), daemon=True).start()
+    Pusher(home).run()
+
+
+if __name__ == "__main__":
+    main()

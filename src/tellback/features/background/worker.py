@@ -1,0 +1,177 @@
+"""The child process. It tells its progress on standard output, and ends when its standard input closes."""
+
+import os
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+import watchfiles
+
+from tellback.agents.registry import Registry
+from tellback.core.errors import GraphUnavailable, TellbackError
+from tellback.core.results import Progress
+from tellback.core.run import Run
+from tellback.embedding.backlog import embed_backlog
+from tellback.embedding.loader import EmbedderLoader
+from tellback.features.background.activity import Activity
+from tellback.features.background.repositories import Repositories
+from tellback.ingest.indexer import index_sources
+from tellback.ingest.sources import HOW_TO_FOLLOW, unfollowed_logs
+from tellback.integrations.graphiti.sending import send_due
+from tellback.readers.registry import agent_drop_folders
+
+# How soon a change of the settings, and another process's new dialogue, are noticed.
+TICK_SECONDS = 2.0
+# For changes that the system does not report, as on a network drive.
+_RESCAN_SECONDS = 300.0
+_RETRY_MODEL_SECONDS = 600.0
+_RETRY_GRAPH_SECONDS = 60.0
+_LONGEST_RUN_SECONDS = 3600.0
+
+
+class Worker:
+    def __init__(self, home: Path) -> None:
+        self.registry = Registry(home, agent_drop_folders)
+        self.stop = threading.Event()
+        self._output = threading.Lock()
+        self._last_notice = ""
+
+    def tell(self, progress: Progress) -> None:
+        if progress.stage == "notice":
+            if progress.text == self._last_notice:
+                return
+            self._last_notice = progress.text
+        with self._output, suppress(BrokenPipeError):
+            os.write(sys.stdout.fileno(), msgspec.json.encode(progress) + b"\n")
+
+    @contextmanager
+    def surviving(self) -> Iterator[None]:
+        """A full disk or a mistake in the settings is told, and the work is tried again later."""
+        try:
+            yield
+        except (TellbackError, OSError) as error:
+            self.tell(Progress("notice", text=str(error)))
+            self.stop.wait(5 * TICK_SECONDS)
+
+    def follow_sources(self) -> None:
+        with self.surviving():
+            if problem := unfollowed_logs(self.registry.settings()):
+                self.tell(Progress("notice", text=f"{problem} {HOW_TO_FOLLOW}"))
+        while not self.stop.is_set():
+            with self.surviving():
+                self._follow_until_sources_change()
+
+    def work_off_backlog(self) -> None:
+        loader = EmbedderLoader(self.registry.home, lambda: self.registry.settings().embedding)
+        activity = Activity(self.registry)
+        while not self.stop.is_set():
+            with self.surviving():
+                if agents := activity.changed_agents():
+                    run = Run(self.tell)
+                    if not embed_backlog(self.registry, loader, agents, run, self.stop.is_set):
+                        self.tell(Progress("notice", text=run.report.notices[-1]))
+                        self.stop.wait(_RETRY_MODEL_SECONDS)
+                        activity = Activity(self.registry)
+            self.stop.wait(TICK_SECONDS)
+
+    def watch_repositories(self) -> None:
+        repositories = Repositories(
+            self.registry, self.stop, lambda text: self.tell(Progress("notice", text=text))
+        )
+        while not self.stop.is_set():
+            with self.surviving():
+                repositories.watch_until_folders_change()
+
+    def send_episodes(self) -> None:
+        activity, next_round = Activity(self.registry), 0.0
+        while not self.stop.is_set():
+            with self.surviving():
+                is_configured = self.registry.settings().graphiti is not None
+                if is_configured and (activity.changed_agents() or time.monotonic() >= next_round):
+                    next_round = time.monotonic() + _RETRY_GRAPH_SECONDS
+                    try:
+                        send_due(self.registry)
+                    except GraphUnavailable as error:
+                        self.tell(Progress("notice", text=str(error)))
+                        self.stop.wait(_RETRY_GRAPH_SECONDS)
+            self.stop.wait(TICK_SECONDS)
+
+    def _follow_until_sources_change(self) -> None:
+        watched = self._watched_paths()
+        is_complete, scanned_at = False, time.monotonic()
+        for has_changed in self._changes(watched):
+            if has_changed or not is_complete or time.monotonic() - scanned_at > _RESCAN_SECONDS:
+                run = Run(self.tell, _LONGEST_RUN_SECONDS)
+                index_sources(self.registry, self.registry.settings().followed(), run)
+                is_complete, scanned_at = run.is_complete, time.monotonic()
+                if is_complete:
+                    self.tell(Progress("keyword_ready"))
+            if self._watched_paths() != watched:
+                return
+
+    def _watched_paths(self) -> list[str]:
+        """A file is watched through its folder, as it may be replaced, or change in its journal."""
+        paths = (Path(source.path) for source in self.registry.settings().followed())
+        return sorted({str(path if path.is_dir() else path.parent) for path in paths if path.exists()})
+
+    def _changes(self, paths: list[str]) -> Iterator[bool]:
+        """True after a change, and False at each tick without one."""
+        yield True
+        if paths:
+            try:
+                batches = watchfiles.watch(
+                    *paths,
+                    watch_filter=_may_be_a_log,
+                    stop_event=self.stop,
+                    debounce=500,
+                    step=100,
+                    rust_timeout=int(TICK_SECONDS * 1000),
+                    yield_on_timeout=True,
+                    ignore_permission_denied=True,
+                )
+                # The first also covers whatever was written before the watch was in place.
+                yield from (bool(changes) or not number for number, changes in enumerate(batches))
+            except (OSError, RuntimeError) as error:
+                self.tell(
+                    Progress("notice", text=f"Looking for new logs by polling, as watching failed: {error}")
+                )
+        while not self.stop.wait(TICK_SECONDS):
+            yield bool(paths)
+
+
+def _may_be_a_log(_: watchfiles.Change, path: str) -> bool:
+    """Agents can live among the logs, and writing to them must not start another round."""
+    return "agent.db" not in path and not path.endswith("-shm")
+
+
+def main() -> None:
+    if hasattr(os, "nice"):
+        os.nice(10)
+    worker = Worker(Path(sys.argv[1]))
+
+    def run(task: Callable[[], None]) -> None:
+        try:
+            task()
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)  # the parent starts a new child, which is better than half of one
+
+    for task in (
+        worker.follow_sources,
+        worker.work_off_backlog,
+        worker.send_episodes,
+        worker.watch_repositories,
+    ):
+        threading.Thread(target=run, args=(task,), daemon=True).start()
+    sys.stdin.buffer.read()
+    # All of the work can be cut off anywhere, and the parent folds the journals in as it closes.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

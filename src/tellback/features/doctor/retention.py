@@ -1,0 +1,52 @@
+"""Claude Code deletes its old logs, and Tellback can keep only those that it has seen."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from tellback.agents.registry import Registry
+from tellback.core.errors import InvalidInput
+from tellback.core.files import read_json_object
+from tellback.features.doctor.issues import Issue
+from tellback.readers.claude_code.layout import config_folders
+from tellback.store import health
+
+_DEFAULT_DAYS = 30
+
+
+def check_retention(registry: Registry) -> Iterator[Issue]:
+    if not registry.settings().service and _uses_claude_code(registry):
+        days = _days_kept()
+        yield Issue(
+            "note",
+            f"Claude Code deletes its logs after {days} day{'s' * (days != 1)}, "
+            "and Tellback keeps only those that it has indexed.",
+            "`tellback setup --service` keeps them as they are written.",
+        )
+
+
+def first_reminder(registry: Registry) -> list[str]:
+    """The same as a notice, once in a library's life."""
+    told = registry.home / "told-of-retention"
+    if not registry.home.is_dir() or told.exists():
+        return []
+    notices = [f"{issue.problem} {issue.advice}" for issue in check_retention(registry)]
+    if notices:
+        with suppress(OSError):
+            told.touch()
+    return notices
+
+
+def _uses_claude_code(registry: Registry) -> bool:
+    if any((folder / "projects").is_dir() for folder in config_folders()):
+        return True
+    answers = registry.ask_each(registry.agents(), lambda _, db: health.has_logs_of(db, "claude-code"))
+    return any(answer for _, answer in answers)
+
+
+def _days_kept() -> int:
+    for folder in config_folders():
+        with suppress(InvalidInput, OSError):
+            days = read_json_object(folder / "settings.json").get("cleanupPeriodDays")
+            if type(days) is int and days > 0:
+                return days
+    return _DEFAULT_DAYS

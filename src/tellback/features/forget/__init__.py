@@ -1,0 +1,1 @@
+"""Removes a session, an agent or a text from every byte kept."""

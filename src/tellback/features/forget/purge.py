@@ -1,0 +1,155 @@
+"""Takes what was forgotten out of an agent's files.
+
+The kept copies are written again through the tombstones, the database is rebuilt from them, and its free
+pages are erased.
+"""
+
+import shutil
+from pathlib import Path
+
+from msgspec import structs
+
+from tellback.agents.discovery import find_agent
+from tellback.agents.folder import CONVERSATIONS, AgentFolder
+from tellback.agents.registry import Registry
+from tellback.agents.staging import staging
+from tellback.archive import copies
+from tellback.archive.rewrite import Rules, open_copy, rewrite_copy
+from tellback.core.errors import NotFound
+from tellback.core.run import Run
+from tellback.ingest.batch import batch_for
+from tellback.ingest.rebuild import LOST, rebuild
+from tellback.ingest.replay import replay_unread_copies
+from tellback.ingest.swap import Swap, swapping
+from tellback.store import logs
+from tellback.store.logs import LogRow
+
+
+def purge(registry: Registry, agent: AgentFolder) -> None:
+    with batch_for(registry, agent, Run()) as batch:
+        replay_unread_copies(batch)
+    with swapping(registry, agent) as swap, registry.read(agent) as old:
+        batch = swap.batch
+        replay_unread_copies(batch)
+        batch.flush()
+        for log in logs.all_logs(batch.database):
+            _purge_copy(swap, log)
+        swap.move_in()
+        rebuild(batch, old)
+        _remove_strays(agent)
+    for path in agent.backups():
+        path.unlink()  # backups, and damaged databases that were set aside
+    with registry.borrow(agent) as database:
+        database.erase_deleted()
+
+
+def _purge_copy(swap: Swap, log: LogRow) -> None:
+    """The new copy gets a new name, so that the old one is whole until the commit."""
+    batch, folder = swap.batch, swap.batch.agent.conversations
+    copy, old_size = open_copy(folder, log.copy, batch.sieve), copies.size_of(folder, log.copy)
+    if copy is None:
+        if old_size >= 0:
+            swap.retire(log.copy)  # what cannot be read may still hold the text
+        copies.remove_side_files(folder, log.copy)
+        return
+    name = copies.new_name(folder, log.path, log.part)
+    written = rewrite_copy(copy, swap.ready, name, Rules(batch.sieve))
+    is_whole = not written.is_damaged and old_size >= log.copy_size
+    if is_whole and not written.is_changed and _only_headers_follow(folder / log.copy, written.size_read):
+        swap.ready.remove(name)
+        return
+    swap.retire(log.copy)
+    if dropped := _dropped_log(folder, log):
+        swap.retire(dropped)
+    if not written.lines and is_whole:
+        swap.ready.remove(name)
+        logs.delete_log(batch.database, log)
+    else:
+        # A size that the copy cannot match has the rebuild carry over the messages that it lacks.
+        size = written.size if is_whole else written.size + 1
+        name = name if written.size else name + LOST
+        logs.save_log(batch.database, structs.replace(log, copy=name, copy_size=size, is_exact=False))
+
+
+def _only_headers_follow(path: Path, start: int) -> bool:
+    """False if the copy ends in a frame that a kill cut short."""
+    return max((frame.end for frame in copies.read_frames(path, start)), default=start) == path.stat().st_size
+
+
+def _dropped_log(folder: Path, log: LogRow) -> str | None:
+    """A log that someone put beside the copies. Its path may come from an import, so it is checked."""
+    parent, _, name = log.path.partition("/")
+    is_here = parent == CONVERSATIONS and name == Path(name).name and (folder / name).is_file()
+    was_read_here = log.offset > 0
+    return name if is_here and was_read_here and not copies.read_header(folder / name) else None
+
+
+def _remove_strays(agent: AgentFolder) -> None:
+    """Side files whose copy is gone, and files that a killed run left half written."""
+    folder = agent.conversations
+    if folder.is_symlink():
+        return
+    for path in [*folder.glob("*.files"), *folder.glob("**/.*.tmp"), *agent.path.glob(".*.tmp")]:
+        if path.is_file():
+            path.unlink()
+        elif not path.with_suffix(copies.SUFFIX).exists():
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def remove_agent(registry: Registry, agent: AgentFolder) -> None:
+    if not agent.database.exists():
+        raise NotFound(f"The agent {agent.id} is gone already.")
+    registry.close()
+    with registry.changing_settings() as settings:
+        own = {path for path, uuid in settings.projects.items() if uuid == agent.uuid}
+        settings.watch.repositories = [path for path in settings.watch.repositories if path not in own]
+        if uuid := settings.team.shared.pop(agent.id, None):
+            settings.team.forgotten.append(uuid)
+        settings.projects = {path: uuid for path, uuid in settings.projects.items() if uuid != agent.uuid}
+        settings.sources = [each for each in settings.sources if not find_agent([agent], each.agent or "")]
+        settings.agent_folders = [path for path in settings.agent_folders if path != str(agent.path)]
+    with staging(registry.home) as scratch:
+        if agent.owns_folder and _move_away(registry, agent.path, scratch / "agent"):
+            shutil.rmtree(scratch / "agent")
+            return
+        if not agent.owns_folder:
+            _remove_lone_database(registry, agent)
+        # The database goes last: while it is there, forgetting the agent again finds what is left.
+        if not agent.conversations.is_symlink():
+            shutil.rmtree(agent.conversations, ignore_errors=True)
+        for path in sorted(agent.path.glob(f"{agent.database.name}*"), reverse=True):
+            path.unlink()
+        if agent.path.is_symlink():
+            agent.path.unlink()
+        elif agent.path.parent == registry.home / "agents":
+            shutil.rmtree(agent.path)
+        elif agent.owns_folder:
+            _remove_own_files(agent)
+
+
+def _move_away(registry: Registry, folder: Path, target: Path) -> bool:
+    """In one step, so that a kill leaves either the whole agent or only scratch, which is swept."""
+    if folder.parent != registry.home / "agents" or folder.is_symlink():
+        return False
+    try:
+        folder.rename(target)
+    except OSError:  # on another disk
+        return False
+    return True
+
+
+def _remove_lone_database(registry: Registry, agent: AgentFolder) -> None:
+    """It lies among the user's files, so nothing is matched loosely."""
+    parts = [Path(f"{agent.database}{part}") for part in ("-wal", "-shm", "-journal", "")]
+    for path in (*agent.backups(), *parts):
+        path.unlink(missing_ok=True)
+    with registry.changing_settings() as settings:
+        settings.databases.pop(agent.path.name, None)
+
+
+def _remove_own_files(agent: AgentFolder) -> None:
+    """Outside the library, the folder may hold things that are none of Tellback's business."""
+    for name in ("config.json", "README.txt", "manifest.json", "forgotten.json"):
+        (agent.path / name).unlink(missing_ok=True)
+    if not any(agent.path.iterdir()):
+        agent.path.rmdir()

@@ -1,0 +1,63 @@
+"""Lists the files and folders of a worktree, without entering what git ignores."""
+
+import os
+import posixpath
+from pathlib import Path
+from typing import NamedTuple
+
+from tellback.core.git import Repository
+from tellback.features.watch.skipping import is_skipped_file, is_skipped_folder
+
+
+class Status(NamedTuple):
+    modified: int
+    changed: int
+    size: int
+
+
+class Listing(NamedTuple):
+    files: dict[str, Status]
+    """By relative path."""
+    folders: set[str]
+    ignored: set[str]
+    """These two hold full paths."""
+
+
+def list_worktree(repository: Repository, library_home: Path) -> Listing:
+    root = repository.root
+    output = repository.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    ignored = {name.rstrip("/") for name in output.split("\0") if name}
+    # Git also names a folder that merely holds nothing but ignored files so far.
+    ignored -= {posixpath.dirname(name) for name in ignored}
+    listing = Listing({}, set(), {str(root / name) for name in ignored})
+    waiting = [("", str(root))]
+    while waiting:
+        prefix, folder = waiting.pop()
+        try:
+            with os.scandir(folder) as scan:
+                entries = list(scan)
+        except OSError:
+            continue
+        # Another repository, an agent or the library itself.
+        if prefix and (Path(folder) == library_home or any(e.name in (".git", "agent.db") for e in entries)):
+            continue
+        listing.folders.add(folder)
+        for entry in entries:
+            path = prefix + entry.name
+            # Git's output cannot be matched with a name that is not UTF-8, so it might be ignored.
+            if path in ignored or entry.is_symlink() or path.encode(errors="replace").decode() != path:
+                continue
+            if entry.is_dir():
+                if not is_skipped_folder(entry.name):
+                    waiting.append((f"{path}/", entry.path))
+            elif entry.is_file() and not is_skipped_file(entry.name) and (status := _status(entry)):
+                listing.files[path] = status
+    return listing
+
+
+def _status(entry: os.DirEntry[str]) -> Status | None:
+    try:
+        status = entry.stat(follow_symlinks=False)
+    except OSError:
+        return None
+    return Status(status.st_mtime_ns, status.st_ctime_ns, status.st_size)

@@ -1,0 +1,112 @@
+"""Reads reflogs, and tells which operations their entries make up."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from tellback.core.git import Repository
+from tellback.core.records import digest
+
+_LINE = re.compile(r"([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t]*> (\d{1,11}) [+-]\d+(?:\t(.*))?")
+_PRINTED = re.compile(r"^([0-9a-f]{40,64}) \S*@\{(\d{1,11})\} (.*)", re.MULTILINE)
+_STEP = re.compile(r"(?:rebase|pull)\b.*? \((\w+)\):")
+_COMMIT_KINDS = {"commit (amend)": "amend", "commit (merge)": "merge", "commit (cherry-pick)": "cherry-pick"}
+_KINDS = {"commit", "merge", "rebase", "checkout", "reset", "pull", "cherry-pick", "revert", "am"}
+_NO_MOVE = "reset: moving to HEAD"
+_SLOWEST_STASH_SECONDS = 10
+
+
+class Entry(NamedTuple):
+    id: str
+    old: str | None
+    new: str
+    seconds: int
+    message: str
+
+
+class Operation(NamedTuple):
+    batch_id: str
+    kind: str
+    old: str | None
+    new: str
+    seconds: int
+    message: str
+
+
+def read_entries(path: Path, name: str) -> list[Entry]:
+    """Oldest first."""
+    try:
+        text = path.read_bytes().decode(errors="replace")
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    lines = text.split("\n")[:-1]  # the last one may be half written
+    return _entries(name, (match.groups("") for line in lines if (match := _LINE.fullmatch(line))))
+
+
+def ask_for_entries(repository: Repository, ref: str, name: str) -> list[Entry]:
+    """The same through git, for a reftable. There are none while the ref has no commit."""
+    options = ("--walk-reflogs", "--ignore-missing", "--date=unix", "--format=%H %gD %gs")
+    moves, old = [], ""
+    for new, seconds, message in reversed(_PRINTED.findall(repository.run("log", *options, ref, "--"))):
+        # Git does not print where a move began, but that is where the one before it ended.
+        moves.append(("" if message.startswith("commit (initial)") else old, new, seconds, message))
+        old = new
+    return _entries(name, moves)
+
+
+def _entries(name: str, moves: Iterable[tuple[str, ...]]) -> list[Entry]:
+    """An id leaves out the place and the old commit, as expiry changes both."""
+    entries, repeats = [], Counter[tuple[str, ...]]()
+    for old, new, seconds, message in moves:
+        facts = (name, new, seconds, message)
+        repeats[facts] += 1
+        entry_id = digest(*facts, str(repeats[facts]))
+        entries.append(Entry(entry_id, old if old.strip("0") else None, new, int(seconds), message))
+    return entries
+
+
+def runs_of(entries: list[Entry], *, is_rebasing: bool) -> Iterator[list[Entry]]:
+    """The entries of each operation that has ended. A rebase has many."""
+    steps = [match[1] if (match := _STEP.match(entry.message)) else None for entry in entries]
+    first = 0
+    while first < len(entries):
+        last = first
+        if steps[first] == "start":
+            for later in range(first + 1, len(entries)):
+                if steps[later] == "start":
+                    break
+                if steps[later]:
+                    last = later
+                if steps[later] in ("finish", "abort"):
+                    break
+            else:
+                if is_rebasing:
+                    return
+        yield entries[first : last + 1]
+        first = last + 1
+
+
+def operation_of(run: list[Entry]) -> Operation | None:
+    """None for bookkeeping, such as the renaming of a branch."""
+    first, last = run[0], run[-1]
+    action = first.message.partition(":")[0]
+    kind = _COMMIT_KINDS.get(action, action.partition(" ")[0])
+    if kind != "amend" and kind not in _KINDS:
+        return None
+    message = first.message if len(run) == 1 else f"{first.message}; {last.message}"
+    return Operation(first.id, kind, first.old, last.new, last.seconds, message)
+
+
+def side_effects(entries: list[Entry], stashes: list[Entry]) -> set[str]:
+    """The ids of the resets that `git stash` and `git worktree add` make as they work."""
+    resets = [entry for entry in entries if entry.message == _NO_MOVE]
+    found = set()
+    for stash in stashes:
+        after = (each for each in resets if 0 <= each.seconds - stash.seconds <= _SLOWEST_STASH_SECONDS)
+        if own := next((each for each in after if each.id not in found), None):
+            found.add(own.id)
+    if len(entries) > 1 and not entries[0].message and entries[1].message == _NO_MOVE:
+        found.add(entries[1].id)
+    return found

@@ -1,0 +1,101 @@
+"""The transaction that indexing writes in, renewed often enough for others to get their turn."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tellback.agents.folder import AgentFolder
+from tellback.agents.registry import Registry
+from tellback.archive.copies import CopyWriter
+from tellback.core.run import OutOfTime, Run
+from tellback.core.words import TOKENIZER_VERSION
+from tellback.privacy.masking import MASKER_VERSION
+from tellback.privacy.tombstone_filter import Sieve
+from tellback.privacy.tombstones import load_tombstones
+from tellback.store.database import Database
+from tellback.store.writer import Writer
+from tellback.usage.prices import price_table
+from tellback.usage.stored_prices import store_prices
+
+# Bounds memory, and how long a chat or another indexer waits for the write lock.
+BATCH_BYTES = 16 << 20
+# Enough for the pages of a batch, so that each is written once.
+_CACHE_BYTES = 24 << 20
+
+
+class Batch:
+    """The write lock also guards the kept copies, which reach the disk before the commit does."""
+
+    def __init__(
+        self, agent: AgentFolder, database: Database, run: Run, registry: Registry, *, atomic: bool = False
+    ) -> None:
+        """An `atomic` batch is one transaction, however much it writes."""
+        self.agent = agent
+        self.database = database
+        self.run = run
+        self.copies = CopyWriter(agent.conversations)
+        self._home = registry.home
+        self._prices = price_table(registry.settings())
+        self._atomic = atomic
+        database.set_cache(_CACHE_BYTES)
+        self._begin()
+        if database.meta("masker") is None:
+            self.record_versions()
+
+    def record_versions(self) -> None:
+        """For an index that is all this release's work: a new one, or one being rebuilt."""
+        self.database.set_meta("masker", str(MASKER_VERSION))
+        self.database.set_meta("tokenizer", str(TOKENIZER_VERSION))
+
+    def count(self, size: int) -> None:
+        self._size += size
+
+    @property
+    def is_due(self) -> bool:
+        return self._size >= BATCH_BYTES or self.run.is_out_of_time
+
+    def renew_if_due(self) -> None:
+        if self.is_due:
+            self.renew()
+
+    def renew(self) -> None:
+        if self._atomic:
+            self.flush()
+            return
+        self.commit()
+        if self.run.is_out_of_time:
+            raise OutOfTime
+        self._begin()
+
+    def flush(self) -> None:
+        self.writer.flush()
+        store_prices(self.database, self._prices, self.writer.models)
+        self.run.report.sessions += self.writer.new_sessions
+        self.writer.new_sessions = self._size = 0
+
+    def commit(self) -> None:
+        self.flush()
+        self.copies.sync()
+        self.database.commit()
+
+    def _begin(self) -> None:
+        self.database.begin(patience=0 if self.run.is_hurried else math.inf)
+        self.writer = Writer(self.database)
+        # Read under the lock, so that nothing that was forgotten meanwhile slips in.
+        self.sieve = Sieve(load_tombstones(self.agent.path, self._home))
+        self._size = 0
+
+
+@contextmanager
+def batch_for(registry: Registry, agent: AgentFolder, run: Run, *, atomic: bool = False) -> Iterator[Batch]:
+    before = run.report.messages
+    with registry.borrow(agent) as database:
+        try:
+            batch = Batch(agent, database, run, registry, atomic=atomic)
+            yield batch
+            batch.commit()
+        finally:
+            database.roll_back()
+            database.set_cache()
+            if run.report.messages > before and agent.id not in run.report.agents:
+                run.report.agents.append(agent.id)

@@ -1,0 +1,196 @@
+"""Reads what is new in a log into an agent, and appends it to the log's kept copy."""
+
+import os
+import time
+import zlib
+from collections.abc import Iterable
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+from typing import BinaryIO
+
+from msgspec import Struct
+
+from tellback.archive import copies
+from tellback.ingest import position
+from tellback.ingest.batch import Batch
+from tellback.ingest.ingest import Ingest
+from tellback.ingest.replay import replay
+from tellback.ingest.scan import Found
+from tellback.ingest.side_files import read_beside
+from tellback.readers.base import BadRecord, Part, Reader
+from tellback.readers.streams import chunks, open_log
+from tellback.store import logs
+from tellback.store.logs import LogRow
+
+
+class UnreadableLog(Exception):
+    """The fault is the log's, so the agent's other logs can go on."""
+
+
+class _Feed(Struct):
+    """The news of one log."""
+
+    file: Found
+    reader: type[Reader]
+    log: LogRow | None
+    chunks: Iterable[bytes]
+    stamp: str
+    part: str = ""
+
+
+def follow_file(batch: Batch, file: Found, reader: type[Reader]) -> None:
+    finished = False
+    while not finished:
+        log, stream = _resume(batch, file)
+        with stream:
+            finished = _consume(batch, _Feed(file, reader, log, _guarded(chunks(stream)), file.stamp))
+
+
+def follow_part(batch: Batch, file: Found, reader: type[Reader], part: Part) -> None:
+    """A part is rewritten whole as it grows, so its news are the lines that its copy lacks."""
+    stamp = f"{len(part.lines)}:{zlib.crc32(part.lines)}"
+    finished = False
+    while not finished:
+        log = logs.log_of_part(batch.database, reader.tool, part.name)
+        if log and log.stamp == stamp:
+            return
+        log = log and _with_whole_copy(batch, log)
+        try:
+            kept = _kept_lines(batch, log) if log else set()
+        except copies.DamagedCopy:
+            log, kept = None, set()
+        lines = (line for line in part.lines.split(b"\n") if line and batch.sieve.edit(line) not in kept)
+        news = b"".join(line + b"\n" for line in lines)
+        finished = _consume(batch, _Feed(file, reader, log, chunks(BytesIO(news)), stamp, part.name))
+
+
+def _kept_lines(batch: Batch, log: LogRow) -> set[bytes]:
+    frames = copies.read_frames(batch.agent.conversations / log.copy)
+    return {line for frame in frames for line in frame.data.split(b"\n")}
+
+
+def _consume(batch: Batch, feed: _Feed) -> bool:
+    """False if another process read on in this log meanwhile, so that this one must start again."""
+    log, ingest = feed.log, None
+    try:
+        for chunk in feed.chunks:
+            log = log or _start(batch, feed)
+            if ingest is None:
+                ingest = Ingest(
+                    log, feed.reader, partial(read_beside, feed.reader, Path(feed.file.path)), batch
+                )
+                batch.run.report.files += not feed.part
+            kept = ingest.feed(chunk, feed.file.modified)
+            for name, data in kept.side_files.items():
+                batch.copies.keep_side_file(log.copy, name, data)
+            needs_header = ingest.used_file_time or not kept.is_exact or not log.copy_size
+            header = _header(log, feed.file) if needs_header else None
+            log.copy_size = batch.copies.append(log.copy, log.copy_size, kept.data, header)
+            batch.count(len(chunk))
+            batch.run.advance(0 if feed.part else len(chunk))
+            if batch.is_due:
+                _save(batch, log, ingest)
+                batch.renew()
+                if logs.log_of_copy(batch.database, log.copy) != log or _has_unread_frames(batch, log):
+                    return False
+    except UnreadableLog:
+        if log:
+            _save(batch, log, ingest)
+        raise
+    if log:
+        log.stamp = feed.stamp
+        _save(batch, log, ingest)
+    return True
+
+
+def _save(batch: Batch, log: LogRow, ingest: Ingest | None) -> None:
+    if ingest:
+        ingest.save_state()
+    logs.save_log(batch.database, log)
+
+
+def _start(batch: Batch, feed: _Feed) -> LogRow:
+    name = copies.new_name(batch.agent.conversations, feed.file.label, feed.part)
+    log = LogRow(path=feed.file.label, part=feed.part, tool=feed.reader.tool, copy=name)
+    if feed.part:
+        log.first_line = logs.part_marker(feed.part)
+    logs.make_current(batch.database, log)
+    return log
+
+
+def _header(log: LogRow, file: Found) -> copies.Header:
+    return copies.Header(
+        tool=log.tool,
+        path=log.path,
+        part=log.part,
+        kept=time.time_ns(),
+        modified=file.modified,
+        exact=log.is_exact,
+    )
+
+
+def _resume(batch: Batch, file: Found) -> tuple[LogRow | None, BinaryIO]:
+    """The log that this file continues, if any, and the file open at the place where that one ends."""
+    for candidate in _candidates(batch, file):
+        if not (log := _with_whole_copy(batch, candidate)):
+            continue
+        stream = _open(file)
+        try:
+            continues = position.skip_known_part(stream, log, file.size)
+        except (OSError, BadRecord):
+            continues = False
+        if continues:
+            if log.path != file.label:
+                log.path = file.label
+                log.copy_size = batch.copies.append(log.copy, log.copy_size, b"", _header(log, file))
+            logs.make_current(batch.database, log)
+            return log, stream
+        stream.close()
+    return None, _open(file)
+
+
+def _candidates(batch: Batch, file: Found) -> Iterable[LogRow]:
+    """The log last seen at this path; then earlier versions of it, and logs that may have moved here."""
+    if current := logs.current_log(batch.database, file.label):
+        yield current
+    with _open(file) as stream:
+        first_line = position.first_line_checksum(next(iter(_guarded(chunks(stream, 4096))), b""))
+    for log in reversed(logs.logs_starting_with(batch.database, first_line)):
+        has_moved = not log.is_current or not os.path.exists(batch.agent.path / log.path)
+        if log != current and (has_moved or log.path == file.label):
+            yield log
+
+
+def _with_whole_copy(batch: Batch, log: LogRow) -> LogRow | None:
+    """The log once all of its copy is indexed. None if the copy cannot be appended to."""
+    folder = batch.agent.conversations
+    if copies.size_of(folder, log.copy) < log.copy_size:
+        return None
+    header = copies.read_header(folder / log.copy) if log.copy_size > 0 else None
+    if header is None:
+        return None
+    if not _has_unread_frames(batch, log):
+        return log
+    while not replay(batch, log.copy, header):
+        pass
+    replayed = logs.log_of_copy(batch.database, log.copy)
+    return replayed if replayed and replayed.is_current else None
+
+
+def _has_unread_frames(batch: Batch, log: LogRow) -> bool:
+    return copies.size_of(batch.agent.conversations, log.copy) > log.copy_size
+
+
+def _open(file: Found) -> BinaryIO:
+    try:
+        return open_log(Path(file.path))
+    except OSError as error:
+        raise UnreadableLog(error.strerror) from None
+
+
+def _guarded(pieces: Iterable[bytes]) -> Iterable[bytes]:
+    try:
+        yield from pieces
+    except (OSError, BadRecord) as error:
+        raise UnreadableLog(str(error)) from None

@@ -1,0 +1,57 @@
+"""Indexes a file that is unpacked into sessions, which may belong to several agents."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from tellback.agents.folder import AgentFolder
+from tellback.agents.registry import Registry
+from tellback.core.run import Run
+from tellback.ingest.batch import BATCH_BYTES, batch_for
+from tellback.ingest.follow import follow_part
+from tellback.ingest.jobs import passing_over_faults
+from tellback.ingest.plan import Packed
+from tellback.ingest.replay import replay_unread_copies
+from tellback.ingest.routing import Router, first_session
+from tellback.ingest.seen import Seen
+from tellback.readers.base import BadRecord, Part
+
+
+def index_packed(registry: Registry, router: Router, packed: Packed, seen: Seen, run: Run) -> None:
+    path = Path(packed.file.path)
+    waiting: dict[AgentFolder, list[Part]] = {}
+    databases: set[str] = set()
+    size, before = 0, run.report.messages
+    for part in _guarded_parts(packed, run):
+        session = first_session(packed.reader, path, [part.lines], router.forgotten)
+        if session and (agent := router.route(packed.source, path, session)):
+            waiting.setdefault(agent, []).append(part)
+            databases.add(str(agent.database))
+            size += len(part.lines)
+        if size >= BATCH_BYTES or run.is_out_of_time:
+            _index_parts(registry, packed, waiting, run)
+            run.check_time()
+            run.advance(size)
+            size = 0
+    _index_parts(registry, packed, waiting, run)
+    run.advance(size)
+    run.report.files += run.report.messages > before
+    if run.is_complete:
+        seen.remember(packed.file, packed.stamp, databases | packed.earlier_databases)
+
+
+def _guarded_parts(packed: Packed, run: Run) -> Iterator[Part]:
+    try:
+        yield from packed.parts
+    except (BadRecord, OSError) as error:
+        run.problem(packed.file.path, None, str(error))
+
+
+def _index_parts(
+    registry: Registry, packed: Packed, waiting: dict[AgentFolder, list[Part]], run: Run
+) -> None:
+    for agent, parts in waiting.items():
+        with passing_over_faults(agent, run), batch_for(registry, agent, run) as batch:
+            replay_unread_copies(batch)
+            for part in parts:
+                follow_part(batch, packed.file, packed.reader, part)
+    waiting.clear()

@@ -1,0 +1,94 @@
+"""Adds to the sources that the library follows."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from tellback.agents.folder import clean_id
+from tellback.agents.registry import Registry
+from tellback.core.errors import InvalidInput, NotFound, TellbackError
+from tellback.core.run import Run
+from tellback.core.settings import Settings, Source
+from tellback.ingest.scan import scan
+from tellback.readers.base import BadRecord
+from tellback.readers.registry import reader_for, standard_folders
+from tellback.readers.streams import is_just_begun, take_sample
+
+HOW_TO_FOLLOW = "`tellback index`, with no path, adds them."
+
+
+def remember_sources(
+    registry: Registry, paths: Sequence[str | os.PathLike[str]], agent: str | None, in_place: bool, run: Run
+) -> list[Source]:
+    """The sources to index now: those named, or else all remembered ones and the tools' own folders."""
+    if agent is not None and not (agent.strip() and paths):
+        raise InvalidInput("An agent's name needs a path too, as in `tellback index PATH --agent NAME`.")
+    existing = [_existing(path) for path in paths]
+    named = [path for path in existing if _may_hold_logs(path, run)]
+    if existing and not named:
+        problem = run.report.problems[0]
+        is_archive = problem.file.endswith((".tar.gz", ".tgz"))
+        advice = (
+            "`tellback import` takes an exported agent" if is_archive else "docs/readers.md lists the formats"
+        )
+        raise TellbackError(f"{problem.file} is {problem.reason}; {advice}.")
+    new = named or [os.path.realpath(folder) for folder in standard_folders() if _has_files(folder)]
+    # The usual run adds nothing, and then takes no lock.
+    if not named and {source.path for source in registry.settings().sources}.issuperset(new):
+        return registry.settings().followed()
+    with registry.changing_settings() as settings:
+        by_path = {source.path: source for source in settings.sources}
+        for path in new:
+            before = by_path.get(path)
+            kept = before or Source(path)
+            by_path[path] = Source(path, clean_id(agent) if agent else kept.agent, in_place or kept.in_place)
+            if before and by_path[path] != before:
+                _tell_of_change(before, by_path[path], run)
+        settings.sources = list(by_path.values())
+    return [by_path[path] for path in named] or settings.followed()
+
+
+def unfollowed_logs(settings: Settings) -> str | None:
+    """A sentence on the tools' own logs that no source covers, as after an import or `index PATH` alone."""
+    paths = [Path(source.path) for source in settings.sources]
+    left = [
+        str(folder)
+        for folder in standard_folders()
+        if not any(folder.resolve().is_relative_to(path) for path in paths) and _has_files(folder)
+    ]
+    return f"The logs in {', '.join(left)} are not followed, so they are not kept." if left else None
+
+
+def _tell_of_change(before: Source, after: Source, run: Run) -> None:
+    if after.agent != before.agent:
+        run.notice(
+            f"{after.path} now goes into {after.agent}. The agents that it went into before keep what they "
+            "have; searches and totals count it once."
+        )
+    if after.in_place != before.in_place:
+        run.notice("Only new agents are made in place. To move one, move its folder there.")
+
+
+def _existing(path: str | os.PathLike[str]) -> str:
+    expanded = os.path.expanduser(path)
+    if not os.path.exists(expanded):
+        raise NotFound(f"There is no file or folder {os.fspath(path)!r}; check the path.")
+    return os.path.realpath(expanded)
+
+
+def _may_hold_logs(path: str, run: Run) -> bool:
+    """A file of no known format is not worth following."""
+    if not os.path.isfile(path) or not os.path.getsize(path):
+        return True
+    try:
+        sample = take_sample(Path(path))
+    except (OSError, BadRecord):
+        return True  # indexing says what is wrong with it
+    if reader_for(sample) or is_just_begun(sample):
+        return True
+    run.problem(path, None, "not a log in any known format")
+    return False
+
+
+def _has_files(folder: Path) -> bool:
+    return next(scan(str(folder), Run()), None) is not None

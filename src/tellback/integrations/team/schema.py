@@ -1,0 +1,181 @@
+"""The team index's tables, and who may do what with them.
+
+Every table but `agents` is keyed and hash-partitioned by agent, and every join is within one agent.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from psycopg import Connection, errors, sql
+
+from tellback.core.errors import TeamUnavailable
+from tellback.core.version import __version__
+from tellback.integrations.team.server import READ_ONLY
+
+FORMAT = 1
+# A search visits every partition's indexes, so more of them cost time.
+_PARTITIONS = 8
+_PARTITIONED = ("sessions", "messages", "passages", "responses")
+
+_TABLES = """
+CREATE SCHEMA tellback;
+CREATE TABLE tellback.core.settings (format int NOT NULL, model text NOT NULL, dimensions int NOT NULL);
+
+-- Both names follow from the owner's, so that nobody can take another member's.
+CREATE TABLE tellback.agents (
+    agent uuid PRIMARY KEY CHECK (agent = md5(owner || ':' || origin)::uuid),
+    id text NOT NULL UNIQUE CHECK (id = name || '@' || owner AND strpos(name, '@') = 0),
+    owner text NOT NULL DEFAULT current_user,
+    origin text NOT NULL,
+    name text NOT NULL,
+    host text NOT NULL,
+    pushed_at timestamptz,
+    revision text,
+    sessions bigint NOT NULL DEFAULT 0,
+    messages bigint NOT NULL DEFAULT 0,
+    dialogue bigint NOT NULL DEFAULT 0,
+    dialogue_length bigint NOT NULL DEFAULT 0,
+    embedded bigint NOT NULL DEFAULT 0,
+    passages bigint NOT NULL DEFAULT 0,
+    vector_sum vector({dimensions}),
+    first_at text,
+    last_at text
+);
+
+-- Times are ISO 8601 in UTC, as in agent.db.
+CREATE TABLE tellback.sessions (
+    agent uuid, session_id text COLLATE "C", fingerprint text NOT NULL,
+    tool text NOT NULL, title text, cwd text, branch text, continues text,
+    created_at text COLLATE "C", last_activity text COLLATE "C",
+    messages bigint NOT NULL, dialogue bigint NOT NULL, dialogue_length bigint NOT NULL,
+    embedded bigint NOT NULL, passages bigint NOT NULL, vector_sum vector({dimensions}),
+    PRIMARY KEY (agent, session_id)
+) PARTITION BY HASH (agent);
+
+CREATE TABLE tellback.messages (
+    agent uuid, uid text COLLATE "C", fingerprint text NOT NULL,
+    session_id text COLLATE "C" NOT NULL, thread text NOT NULL,
+    number int NOT NULL,  -- in its thread
+    position int,  -- among its thread's dialogue, if it is searchable dialogue
+    tool text NOT NULL, role text NOT NULL, kind text NOT NULL, created_at text COLLATE "C",
+    length int NOT NULL, checksum bigint NOT NULL, asks boolean NOT NULL, is_embedded boolean NOT NULL,
+    uuid text, tool_name text, tool_action text, call_id text, is_error boolean NOT NULL, line int,
+    words tsvector NOT NULL, content text NOT NULL,
+    PRIMARY KEY (agent, uid)
+) PARTITION BY HASH (agent);
+CREATE INDEX ON tellback.messages (agent, session_id, thread, position);
+CREATE INDEX ON tellback.messages (uid);
+CREATE INDEX ON tellback.messages (created_at);
+CREATE INDEX ON tellback.messages USING gin (words) WITH (gin_pending_list_limit = 256)
+    WHERE position IS NOT NULL;
+CREATE INDEX ON tellback.messages USING gin (words) WITH (gin_pending_list_limit = 256)
+    WHERE position IS NULL;
+
+-- The filters' columns are repeated here, so that the index scan itself can apply them.
+CREATE TABLE tellback.embedding.passages (
+    agent uuid, uid text COLLATE "C", start int, stop int NOT NULL,
+    session_id text COLLATE "C" NOT NULL, tool text NOT NULL, role text NOT NULL, kind text NOT NULL,
+    created_at text COLLATE "C", embedding halfvec({dimensions}) NOT NULL,
+    PRIMARY KEY (agent, uid, start)
+) PARTITION BY HASH (agent);
+CREATE INDEX ON tellback.embedding.passages (agent, session_id);
+CREATE INDEX ON tellback.embedding.passages (created_at);
+CREATE INDEX ON tellback.embedding.passages USING hnsw (embedding halfvec_cosine_ops);
+
+CREATE TABLE tellback.responses (
+    agent uuid, key bigint, session_id text COLLATE "C" NOT NULL, uid text COLLATE "C",
+    tool text NOT NULL, created_at text COLLATE "C", model text NOT NULL, variant text NOT NULL,
+    input bigint NOT NULL, output bigint NOT NULL, cache_read bigint NOT NULL,
+    cache_write_5m bigint NOT NULL, cache_write_1h bigint NOT NULL,
+    PRIMARY KEY (agent, key)
+) PARTITION BY HASH (agent);
+CREATE INDEX ON tellback.responses (agent, session_id, uid);
+"""
+_OWN_AGENT = "agent IN (SELECT agent FROM tellback.agents WHERE owner = current_user)"
+
+
+class TeamSettings(NamedTuple):
+    model: str
+    dimensions: int
+
+
+def exists(connection: Connection[Any]) -> bool:
+    return bool(connection.execute("SELECT 1 FROM pg_namespace WHERE nspname = 'tellback'").fetchone())
+
+
+def create(connection: Connection[Any], settings: TeamSettings) -> None:
+    _add_pgvector(connection)
+    connection.execute(_TABLES.format(dimensions=int(settings.dimensions)))
+    connection.execute("INSERT INTO settings VALUES (%s, %s, %s)", (FORMAT, *settings))
+    for table in _PARTITIONED:
+        for number in range(_PARTITIONS):
+            connection.execute(
+                f"""CREATE TABLE tellback.{table}_{number} PARTITION OF tellback.{table}
+                FOR VALUES WITH (MODULUS {_PARTITIONS}, REMAINDER {number})"""
+            )
+    for table in ("agents", *_PARTITIONED):
+        own = "owner = current_user" if table == "agents" else _OWN_AGENT
+        connection.execute(
+            f"""ALTER TABLE {table} ENABLE ROW LEVEL SECURITY;
+            CREATE POLICY all_read ON {table} FOR SELECT USING (true);
+            CREATE POLICY owner_adds ON {table} FOR INSERT WITH CHECK ({own});
+            CREATE POLICY owner_changes ON {table} FOR UPDATE USING ({own}) WITH CHECK ({own});
+            CREATE POLICY owner_removes ON {table} FOR DELETE USING ({own})"""
+        )
+
+
+def _add_pgvector(connection: Connection[Any]) -> None:
+    try:
+        connection.execute("CREATE EXTENSION IF NOT EXISTS vector SCHEMA public")
+    except errors.InsufficientPrivilege:
+        raise TeamUnavailable(
+            "Only a superuser may add pgvector; have one run `CREATE EXTENSION vector` in this database."
+        ) from None
+    except (errors.FeatureNotSupported, errors.UndefinedFile):
+        raise TeamUnavailable("The server lacks pgvector; install 0.8 or later there.") from None
+    query = "SELECT extversion FROM pg_extension WHERE extname = 'vector'"
+    (version,) = connection.execute(query).fetchall()[0]
+    if [int(part) for part in version.split(".")[:2]] < [0, 8]:
+        raise TeamUnavailable(f"The server has pgvector {version}, and filters need 0.8; upgrade it.")
+
+
+def admit(connection: Connection[Any], members: Sequence[str], readers: Sequence[str]) -> None:
+    """Only the parents are granted, as a partition would not apply their policies."""
+    query = """SELECT nspowner::regrole::text, pg_has_role(nspowner, 'USAGE')
+    FROM pg_namespace WHERE nspname = 'tellback'"""
+    owner, may_grant = connection.execute(query).fetchall()[0]
+    # Anyone else's GRANT does nothing, with no more than a warning.
+    if (members or readers) and not may_grant:
+        raise TeamUnavailable(f"Only the team index's owner can let others in; ask {owner} to run this.")
+    tables = ", ".join(("agents", *_PARTITIONED))
+    for role in (*members, *readers):
+        rights = "SELECT, INSERT, UPDATE, DELETE" if role in members else "SELECT"
+        for grant in ("USAGE ON SCHEMA tellback", "SELECT ON settings", f"{rights} ON {tables}"):
+            connection.execute(sql.SQL(f"GRANT {grant} TO {{}}").format(sql.Identifier(role)))
+        if role not in members:
+            revoke = sql.SQL(f"REVOKE INSERT, UPDATE, DELETE ON {tables} FROM {{}}")
+            connection.execute(revoke.format(sql.Identifier(role)))
+
+
+def read_settings(connection: Connection[Any]) -> TeamSettings:
+    found, model, dimensions = connection.execute(
+        "SELECT format, model, dimensions FROM settings"
+    ).fetchall()[0]
+    if found > FORMAT:
+        raise TeamUnavailable(
+            f"The team index has format {found}, and Tellback {__version__} reads up to {FORMAT}; "
+            "upgrade Tellback."
+        )
+    return TeamSettings(model, dimensions)
+
+
+def check_writable(connection: Connection[Any]) -> None:
+    read_settings(connection)
+    query = "SELECT current_user::text, pg_is_in_recovery(), has_table_privilege('agents', 'INSERT')"
+    role, is_replica, is_member = connection.execute(query).fetchall()[0]
+    if is_replica:
+        raise TeamUnavailable(READ_ONLY)
+    if not is_member:
+        raise TeamUnavailable(
+            f"{role} may only read the team index; its owner runs `tellback team init --member {role}`."
+        )

@@ -1,0 +1,24 @@
+"""The command line: each command parses its arguments, calls the library, and presents the answer."""
+
+import gc
+import os
+import sys
+
+
+def main() -> None:
+    # OpenBLAS starts a thread a core as NumPy loads, which costs a short command more than it saves.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing makes many objects and no garbage, and looking for some takes a tenth of a short command.
+    gc.set_threshold(100_000)
+
+    try:
+        from tellback.ui.cli.failures import run
+        from tellback.ui.cli.group import tellback
+        from tellback.ui.cli.output import survive_any_encoding
+    except KeyboardInterrupt:
+        sys.exit(130)  # too early for `run` to deal with it
+
+    survive_any_encoding()
+    code = run(tellback)
+    gc.freeze()  # nor is it worth collecting on the way out
+    sys.exit(code)

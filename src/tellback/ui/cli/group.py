@@ -1,0 +1,102 @@
+"""The `tellback` command, which loads a subcommand only when it is asked for."""
+
+from importlib import import_module
+from keyword import iskeyword
+from typing import Any
+
+import click
+
+from tellback.core.version import __version__
+from tellback.ui.cli.failures import WRONG_USAGE, Failure, explained
+from tellback.ui.cli.options import examples
+
+# In the order of --help. Each is `command` in the module of that name.
+COMMANDS = (
+    "index",
+    "search",
+    "show",
+    "agents",
+    "stats",
+    "why",
+    "export",
+    "import",
+    "restore",
+    "forget",
+    "doctor",
+    "watch",
+    "team",
+    "graphiti",
+    "chat",
+    "voice",
+    "mcp",
+    "setup",
+    "serve",
+)
+
+# What people try first, and what does it here.
+_INSTEAD = {
+    "help": "--help",
+    "version": "--version",
+    "init": "index",
+    "find": "search",
+    "list": "agents",
+    "projects": "agents",
+    "sessions": "stats --by session",
+    "status": "doctor",
+    "dashboard": "serve --open",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
+        command: click.Command = import_module(f"tellback.ui.cli.{module}").command
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            raise Failure(f"There is no command {args[0]!r}; {_advice(args[0].lower())}", WRONG_USAGE)
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _refuse_repeats(command, rest)
+        return name, command, rest
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with explained():
+            return super().invoke(ctx)
+
+
+def _refuse_repeats(command: click.Command, arguments: list[str]) -> None:
+    """Click would keep the last value, and `forget --text A --text B` would seem to have done both."""
+    context = click.Context(command, resilient_parsing=True)  # the real parse names any other mistake
+    given = command.make_parser(context).parse_args(list(arguments))[2]
+    for option in given:
+        takes_one = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+        if takes_one and given.count(option) > 1:
+            raise Failure(f"{option.opts[-1]} can be given only once; run the command for each.", WRONG_USAGE)
+
+
+def _advice(word: str) -> str:
+    from difflib import get_close_matches
+
+    if word in _INSTEAD:
+        return f"try `tellback {_INSTEAD[word]}`."
+    nearest = get_close_matches(word, COMMANDS, n=1)
+    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(COMMANDS)}."
+
+
+@click.group(
+    cls=LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog=examples("tellback index", "tellback search why did we drop redis"),
+)
+@click.version_option(__version__, message="tellback %(version)s")
+def tellback() -> None:
+    """Tellback remembers what you and your AI agents said, and finds it again."""

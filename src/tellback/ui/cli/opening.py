@@ -1,0 +1,56 @@
+"""Opening the library for a command, and bringing it up to date."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from tellback.ui.cli import output
+from tellback.ui.cli.output import Line
+from tellback.ui.cli.progress import indexing_progress
+from tellback.ui.cli.views.report import no_logs_lines, report_lines, vectors_advice
+
+if TYPE_CHECKING:
+    from tellback.library import Library
+    from tellback.team_library import TeamLibrary
+
+
+def open_library() -> "Library":
+    from tellback.library import Library
+
+    return Library()
+
+
+def open_team() -> "TeamLibrary":
+    from tellback.team_library import TeamLibrary
+
+    return TeamLibrary()
+
+
+@contextmanager
+def reading_library(
+    *, no_refresh: bool, needs_model: bool = False, team: bool = False
+) -> Iterator["Library"]:
+    """The library for a command that reads: caught up with the logs, or filled if it is empty."""
+    with open_team() if team else open_library() as library:
+        if needs_model:
+            library.warm_up()
+        if not no_refresh:
+            if library.is_empty():
+                _first_index(library)
+            elif not library.refresh():
+                output.notice("The newest logs may be missing from this answer; `tellback index` reads them.")
+        yield library
+
+
+def _first_index(library: "Library") -> None:
+    output.notice("The library is empty, so Tellback is looking for logs in the standard folders.", style="")
+    with indexing_progress() as progress:
+        report = library.index(embed=False, progress=progress)
+    progress.tell(*report.notices)
+    lines = list(report_lines(report))
+    if report.messages:
+        lines.append(vectors_advice())
+    else:
+        lines += no_logs_lines()
+    output.print_lines([*lines, Line()], sys.stderr)

@@ -1,0 +1,121 @@
+"""Everything printed goes through here, and is made safe on the way.
+
+A view describes its output once, as `Line`s. A terminal gets them styled and wrapped by rich;
+a pipe gets the bare text, and never pays for importing rich.
+"""
+
+import codecs
+import io
+import shlex
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Literal, TextIO
+
+from tellback.ui.display import one_line, safe, safe_json
+
+Span = str | tuple[str, str]
+"""Text, or text and a rich style."""
+
+_NARROWEST_NAME = 10
+_PLAIN_SIGNS = {"·": "-", "…": "...", "│": "|", "┃": "|", "─": "-", "✓": "+", "█": "#"} | dict.fromkeys(
+    "▏▎▍▌▋▊▉", " "
+)
+
+
+class Line:
+    """A paragraph. `margin` stands before each of its rows on the screen.
+
+    `fit` says what becomes of one too wide: it is wrapped, cropped, or left whole to be copied.
+    `hang` wraps it too, with the later rows starting where the first span ends.
+    """
+
+    def __init__(
+        self, *spans: Span, margin: Span = "", fit: Literal["wrap", "hang", "crop", "whole"] = "wrap"
+    ) -> None:
+        clean = [_styled(span) for span in spans]
+        self.spans = [(safe(text), style) for text, style in clean]
+        self.margin = _styled(margin)
+        self.fit = fit
+
+    def plain(self) -> str:
+        text = "".join(text for text, _ in self.spans)
+        return "\n".join((self.margin[0] + row).rstrip() for row in text.split("\n"))
+
+
+def _styled(span: Span) -> tuple[str, str]:
+    return (span, "") if isinstance(span, str) else span
+
+
+def command_text(*arguments: str) -> str:
+    """A command that can be pasted into a shell, whatever its arguments hold."""
+    return shlex.join(["tellback", *map(one_line, arguments)])
+
+
+def suggestion(label: str, *arguments: str) -> Line:
+    return Line((f"{label}  ", "dim"), (command_text(*arguments), "cyan"), fit="whole")
+
+
+def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    if stream.isatty():
+        from tellback.ui.cli import terminal
+
+        terminal.print_lines(lines, stream)
+    else:
+        stream.writelines(f"{line.plain()}\n" for line in lines)
+    stream.flush()
+
+
+def print_table(
+    headings: Sequence[str], rows: Iterable[Sequence[str]], *, align: str, has_total: bool = False
+) -> None:
+    """`align` has a `<` or a `>` for each column."""
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
+    figures = sum(width + 2 for width, heading in zip(widths[1:], headings[1:], strict=True) if heading)
+    # In a narrower window rich would drop the names, so there the rows run over instead.
+    if sys.stdout.isatty() and figures + min(widths[0], _NARROWEST_NAME) <= _window_width():
+        from tellback.ui.cli import terminal
+
+        terminal.print_table(headings, cells, align, has_total)
+        return
+    print_lines(
+        Line(
+            "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths, strict=True)),
+            fit="whole",
+        )
+        for row in (headings, *cells)
+    )
+
+
+def _window_width() -> int:
+    import shutil  # it loads three compressors, which most commands need not pay for
+
+    return shutil.get_terminal_size().columns
+
+
+def print_text(text: str) -> None:
+    print(safe(text), flush=True)
+
+
+def print_json(value: object) -> None:
+    print(safe_json(value, ascii_only=codecs.lookup(sys.stdout.encoding).name != "utf-8"), flush=True)
+
+
+def notice(sentence: str, *, style: str = "yellow") -> None:
+    """Tell the person something that is no part of the answer."""
+    print_lines([Line((one_line(sentence), style))], sys.stderr)
+
+
+def survive_any_encoding() -> None:
+    """Have characters that the locale lacks printed as their nearest, instead of raising an error."""
+    codecs.register_error("tellback", _nearest_characters)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="tellback")
+
+
+def _nearest_characters(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    missing = error.object[error.start : error.end]
+    return "".join(_PLAIN_SIGNS.get(character, "?") for character in missing), error.end

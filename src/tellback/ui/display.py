@@ -1,0 +1,184 @@
+"""Text for people and models, shared by the front ends. Whatever comes from a log goes through `safe`."""
+
+import json
+import re
+from datetime import datetime
+
+import msgspec
+
+from tellback.core.records import DIALOGUE_KINDS
+from tellback.core.results import Hit, Message, Session, Transcript, Usage
+from tellback.core.text import COLOUR, counted
+
+SHORT_LINES = 8
+SHORT_CHARACTERS = 600
+
+# What moves a cursor or reorders a line, and halves of surrogate pairs, which cannot be encoded.
+_UNSAFE_ABOVE_C0 = r"\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_UNSAFE = re.compile(rf"[\x00-\x08\x0b-\x1f{_UNSAFE_ABOVE_C0}]")
+_UNSAFE_IN_JSON = re.compile(f"[{_UNSAFE_ABOVE_C0}]")
+_HTML_OR_IMAGE = re.compile(r"<[A-Za-z/!?]|!\[")
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>&#|~]")
+
+NO_EVIDENCE = "No indexed conversation shows any part in this."
+REASON_LABELS = {"prompt": "Asked", "plan": "Planned", "proposal": "Proposed", "explanation": "Explained"}
+
+_SPEAKERS = {
+    "plan": "Plan",
+    "summary": "Summary",
+    "thinking": "Thinking",
+    "injected": "Injected text",
+    "episode": "Episode",
+}
+
+
+def safe(text: str) -> str:
+    """Text that a terminal only prints. Colour codes are dropped, and other controls are spelled out."""
+    text = COLOUR.sub("", text).replace("\r\n", "\n")
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str) -> str:
+    """Safe text that cannot start a line of its own: for titles, names and paths."""
+    return safe(text).replace("\n", " ").replace("\t", " ").strip()
+
+
+def safe_json(value: object, *, ascii_only: bool = False) -> str:
+    """JSON that decodes to exactly `value`, with whatever `safe` would change written as an escape."""
+    if not ascii_only:
+        try:
+            text = msgspec.json.encode(value).decode()
+            return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+        except UnicodeEncodeError:  # a file name that is not valid in its encoding
+            pass
+    return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
+
+
+def dollars(cost: float | None, *, partial: bool = False) -> str:
+    """A `partial` cost leaves out responses that have no price. A small one never reads as free."""
+    if cost is None:
+        return "unpriced" if partial else "-"
+    amount = "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
+    return amount + "+" * partial
+
+
+def usage_cost(usage: Usage) -> str:
+    return dollars(usage.cost, partial=usage.unpriced_responses > 0)
+
+
+def rounded(count: int) -> str:
+    """Three digits and a letter, from 10,000 on."""
+    for size, unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if count >= size * 0.9995 and count >= 10_000:
+            return f"{count / size:.3g}{unit}"
+    return f"{count:,}"
+
+
+def origin(item: Hit | Session) -> str:
+    """Who pushed it to the team index, and from where."""
+    return one_line(f"{item.owner} on {item.host}")
+
+
+def local_time(timestamp: str | None, pattern: str = "%Y-%m-%d %H:%M") -> str:
+    """A stored time in this machine's zone; empty if there is none."""
+    try:
+        return datetime.fromisoformat(timestamp).astimezone().strftime(pattern) if timestamp else ""
+    except (ValueError, OverflowError, OSError):
+        return ""
+
+
+def speaker(message: Message) -> str:
+    """Who said it. The kind decides, as logs file tool output, reminders and summaries under `user`."""
+    if message.kind == "prompt":
+        return "Task for subagent" if message.thread else "User"
+    if message.kind == "reply":
+        return "Subagent" if message.thread else "Assistant"
+    if message.kind == "tool_call":
+        label = f"{message.tool_use or 'Tool'} call"
+    elif message.kind == "tool_result":
+        label = f"{message.tool_use or 'Tool'} {'error' if message.is_error else 'result'}"
+    else:
+        label = _SPEAKERS.get(message.kind, message.kind)
+    return one_line(f"{label} (subagent)" if message.thread else label)
+
+
+def body(message: Message, *, full: bool) -> tuple[str, str]:
+    """A message's safe text, and a note on what was left out of it. Dialogue is never shortened."""
+    text = safe(message.content).strip("\n").rstrip()
+    if full or message.kind in DIALOGUE_KINDS:
+        return text, ""
+    start = "\n".join(text[:SHORT_CHARACTERS].split("\n")[:SHORT_LINES])
+    left_out = len(text) - len(start)
+    return start, f"shortened: {counted(left_out, 'more character')}" if left_out else ""
+
+
+def session_title(session: Session) -> str:
+    return one_line(session.title or "") or "Untitled session"
+
+
+def session_facts(session: Session) -> str:
+    facts = [session.agent, session.branch, session.tool, local_time(session.created_at)]
+    return " · ".join(one_line(fact) for fact in facts if fact)
+
+
+def extent(transcript: Transcript) -> str:
+    """How much of the session this is."""
+    shown, total = len(transcript.messages), transcript.session.messages
+    if shown in (0, total):
+        return counted(shown, "message")
+    if shown == 1:
+        return f"message {transcript.offset + 1:,} of {total:,}"
+    return f"messages {transcript.offset + 1:,} to {transcript.offset + shown:,} of {total:,}"
+
+
+def transcript_text(transcript: Transcript, *, full: bool = False) -> str:
+    """Plain text. Bodies are indented, so that none can pass for another speaker's heading."""
+    session = transcript.session
+    lines = [session_title(session), session_facts(session), place(transcript)]
+    for message in transcript.messages:
+        text, note = body(message, full=full or message.id == transcript.focus)
+        lines += ["", _heading(message, transcript), *(f"  {line}".rstrip() for line in text.split("\n"))]
+        if note:
+            lines.append(f"  [{note}]")
+    return "\n".join(lines)
+
+
+def transcript_markdown(transcript: Transcript, *, full: bool = False) -> str:
+    """Markdown. Each body stands in a quote or a fence, which nothing in it can end."""
+    session = transcript.session
+    about = f"{session_facts(session)} · {place(transcript)}"
+    blocks = [f"# {_escaped(session_title(session))}", _escaped(about)]
+    for message in transcript.messages:
+        text, note = body(message, full=full or message.id == transcript.focus)
+        # Dialogue keeps its own formatting, unless a viewer might run or load something in it.
+        keeps_format = message.kind in DIALOGUE_KINDS and not _HTML_OR_IMAGE.search(text)
+        blocks.append(f"## {_escaped(_heading(message, transcript))}")
+        blocks.append(_quoted(text) if keeps_format else _fenced(text, message))
+        if note:
+            blocks.append(f"*{note}*")
+    return "\n\n".join(blocks)
+
+
+def place(transcript: Transcript) -> str:
+    return f"session {one_line(transcript.session.session_id)} · {extent(transcript)}"
+
+
+def _heading(message: Message, transcript: Transcript) -> str:
+    mark = "this message" if message.id == transcript.focus else ""
+    return " · ".join(part for part in (speaker(message), local_time(message.timestamp), mark) if part)
+
+
+def _escaped(text: str) -> str:
+    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", text)
+
+
+def _quoted(text: str) -> str:
+    return "\n".join(f"> {line}" if line else ">" for line in text.split("\n"))
+
+
+def _fenced(text: str, message: Message) -> str:
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest + 1)
+    action = message.tool_action if message.kind == "tool_call" else None
+    language = {"shell": "sh", "edit": "diff"}.get(action or "", "text")
+    return f"{fence}{language}\n{text}\n{fence}"

@@ -1,0 +1,73 @@
+"""The server on standard input and output, with the library kept up to date while it runs."""
+
+import os
+import sys
+import threading
+from pathlib import Path
+
+from tellback.core.errors import TellbackError
+from tellback.core.results import Progress
+from tellback.library import Library
+from tellback.ui.display import one_line
+from tellback.ui.mcp.scope import Scope
+from tellback.ui.mcp.server import build_server
+
+_FIRST_INDEX_WAIT_SECONDS = 5.0
+
+
+def serve(library: Library) -> None:
+    """Returns when standard input closes."""
+    first_index = _FirstIndex(library)
+    try:
+        with library.follow():
+            build_server(Scope(library, _project(), first_index.catch_up)).run()
+    finally:
+        first_index.stop()
+
+
+def _project() -> Path | None:
+    try:
+        return Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd())
+    except OSError:  # the folder has been removed
+        return None
+
+
+class _Stopped(BaseException):
+    """Ends an index run from its progress callback. The next run goes on where it stopped."""
+
+
+class _FirstIndex:
+    """Fills an empty library from the standard folders, in a thread, so that the handshake does not wait."""
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._is_stopping = False
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def catch_up(self) -> bool:
+        self._thread.join(_FIRST_INDEX_WAIT_SECONDS)
+        return not self._thread.is_alive() and self._library.refresh()
+
+    def stop(self) -> None:
+        self._is_stopping = True
+        self._thread.join()
+
+    def _run(self) -> None:
+        try:
+            if self._library.is_empty():
+                _log("The library is empty, so Tellback is looking for logs in the standard folders.")
+                for notice in self._library.index(embed=False, progress=self._check).notices:
+                    _log(notice)
+        except _Stopped:
+            pass
+        except (TellbackError, OSError) as error:
+            _log(str(error))
+
+    def _check(self, _: Progress) -> None:
+        if self._is_stopping:
+            raise _Stopped
+
+
+def _log(sentence: str) -> None:
+    print(one_line(sentence), file=sys.stderr, flush=True)

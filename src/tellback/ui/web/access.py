@@ -1,0 +1,179 @@
+"""Who may ask what.
+
+Any web page can make a browser send requests to a loopback port, even under the page's own host name (DNS
+rebinding). So `Host`, `Origin` and `Sec-Fetch-Site` are checked on every request, before any route sees it.
+"""
+
+import hmac
+import ipaddress
+import os
+import re
+import secrets
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import parse_qsl, quote, urlencode
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from tellback.core.addresses import is_loopback
+from tellback.core.errors import InvalidInput
+from tellback.core.files import locked, write_atomically
+from tellback.ui.web import dashboard
+from tellback.ui.web.errors import SECURITY_HEADERS, is_for_programs, json_error
+
+TOKEN_FILE = "token"
+TOKEN_VARIABLE = "TELLBACK_TOKEN"
+
+_TOKEN = re.compile(r"[!-~]{16,512}")
+_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::\d{1,5})?")
+_OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
+_SIGNED_IN_SECONDS = 30 * 24 * 3600
+_HEADERS = [(name.encode(), value.encode()) for name, value in SECURITY_HEADERS.items()]
+
+
+@dataclass(frozen=True, repr=False)
+class Access:
+    """By default: loopback names only, and no token."""
+
+    token: str | None = None
+    hosts: frozenset[str] = frozenset()
+    """Further names that the server answers to."""
+
+    def knows_host(self, header: str) -> bool:
+        name = host_name(header)
+        if name is None:
+            return False
+        # An address cannot be rebound, and a server with a token may be reached by any of its own.
+        return is_loopback(name) or name in self.hosts or bool(self.token and _address(name))
+
+    def admits(self, connection: HTTPConnection) -> bool:
+        if self.token is None:
+            return True
+        scheme, _, offered = connection.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return _same(offered.strip(), self.token)
+        name, value = self.cookie
+        return _same(connection.cookies.get(name, ""), value)
+
+    @cached_property
+    def cookie(self) -> tuple[str, str]:
+        """Made from the token, so a new token signs everyone out. Servers on one host get different names."""
+        digest = hmac.new((self.token or "").encode(), b"sign-in", "sha256").hexdigest()
+        return f"tellback-{digest[:8]}", digest[8:]
+
+
+def host_name(header: str) -> str | None:
+    """Without its port or brackets."""
+    match = _HOST.fullmatch(header.lower())
+    return (match[1] or match[2]) if match else None
+
+
+def library_token(home: Path) -> str:
+    """The one in the environment, or else the library's own, which is made at its first use."""
+    file = home / TOKEN_FILE
+    token, place = os.environ.get(TOKEN_VARIABLE), TOKEN_VARIABLE
+    if not token:
+        with locked(home / "locks" / TOKEN_FILE):
+            if not file.exists():
+                write_atomically(file, f"{secrets.token_urlsafe(32)}\n".encode())
+        token, place = file.read_text(errors="replace").strip(), str(file)
+    if not _TOKEN.fullmatch(token):
+        raise InvalidInput(
+            f"{place} must hold 16 to 512 ASCII characters without spaces; remove it to have a token made."
+        )
+    return token
+
+
+class Guard:
+    """Middleware that refuses strangers, and puts the security headers on every response."""
+
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app = app
+        self._access = access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+            return
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                own = list(message.get("headers", ()))
+                names = {name.lower() for name, _ in own}
+                message["headers"] = own + [header for header in _HEADERS if header[0] not in names]
+            await send(message)
+
+        refusal = self._refusal(HTTPConnection(scope))
+        if refusal is not None and scope["type"] == "websocket":
+            await send({"type": "websocket.close", "code": 1008})  # the handshake is answered with 403
+        else:
+            await (refusal or self._app)(scope, receive, send_with_headers)
+
+    def _refusal(self, connection: HTTPConnection) -> Response | None:
+        headers, path = connection.headers, connection.scope["path"]
+        host = headers.get("host", "").lower()
+        if not self._access.knows_host(host):
+            return json_error(403, "This server does not answer to that Host; add it with --allow-host.")
+        origin = headers.get("origin")
+        is_page = connection.scope.get("method") in ("GET", "HEAD") and not is_for_programs(path)
+        if (origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")) or (
+            not is_page and headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
+        ):
+            return json_error(403, "Requests from another origin are refused.")
+        if path == "/login" or path.startswith("/static/") or self._access.admits(connection):
+            return None
+        if is_page:
+            query = connection.scope["query_string"]
+            wanted = quote(path).encode() + (b"?" + query if query else b"")
+            return RedirectResponse(f"/login?next={quote(wanted, safe='')}", 303)
+        advice = "Send the server's token in the header `Authorization: Bearer TOKEN`."
+        return json_error(401, advice, {"www-authenticate": "Bearer"})
+
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/login")
+def sign_in_form(request: Request, next: str = "/") -> Response:
+    if request.app.state.access.admits(request):
+        return RedirectResponse(_own_page(next), 303)
+    return dashboard.sign_in_page(request)
+
+
+@router.post("/login")
+async def sign_in(request: Request) -> Response:
+    access: Access = request.app.state.access
+    form = dict(parse_qsl((await request.body()).decode(errors="replace")))
+    wanted = _own_page(form.get("next", "/"))
+    response = RedirectResponse(wanted, 303)
+    if access.token is None:
+        return response
+    if not _same(form.get("token", "").strip(), access.token):
+        # The form takes `next` from its URL, and a second try should still lead there.
+        again = Request({**request.scope, "query_string": urlencode({"next": wanted}).encode()})
+        return dashboard.sign_in_page(again, "That is not this server's token.")
+    is_secure = request.scope["scheme"] == "https"
+    response.set_cookie(
+        *access.cookie, max_age=_SIGNED_IN_SECONDS, httponly=True, samesite="strict", secure=is_secure
+    )
+    return response
+
+
+def _own_page(target: str) -> str:
+    """A sign-in link must not lead to another site."""
+    return target if _OWN_PAGE.fullmatch(target) else "/"
+
+
+def _same(offered: str, expected: str) -> bool:
+    return hmac.compare_digest(offered.encode(errors="replace"), expected.encode())
+
+
+def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(name)
+    except ValueError:
+        return None

@@ -1,0 +1,186 @@
+"""The routes: whole pages, and under /fragments the pieces that their scripts fetch."""
+
+from datetime import date, timedelta
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Query, Request
+from fastapi.responses import HTMLResponse
+
+from tellback.core.errors import NotFound, TellbackError
+from tellback.core.results import Stats, Why
+from tellback.features.why.targets import over_limit
+from tellback.library import Library
+from tellback.readers.registry import all_readers
+from tellback.team_library import TeamLibrary
+from tellback.ui.display import NO_EVIDENCE, REASON_LABELS, local_time
+from tellback.ui.web.dashboard import charts, search_form
+from tellback.ui.web.dashboard.paging import Pager
+from tellback.ui.web.dashboard.rendering import render
+
+_ROWS = 40
+_COMMITS = 12
+_MOST_COMMITS = 200
+_DEAREST_SESSIONS = 8
+
+router = APIRouter()
+
+
+def _library(request: Request) -> Library:
+    library: Library = request.app.state.library
+    return library
+
+
+Open = Annotated[Library, Depends(_library)]
+Limit = Annotated[int, Query(ge=1, le=search_form.MOST_HITS)]
+Offset = Annotated[int, Query(ge=0)]
+
+
+def page(library: Library, template: str, *, status: int = 200, **values: object) -> HTMLResponse:
+    return HTMLResponse(render(template, team=isinstance(library, TeamLibrary), **values), status)
+
+
+@router.get("/")
+def home(request: Request, library: Open, limit: Limit = search_form.HITS) -> HTMLResponse:
+    return page(
+        library,
+        "search.html",
+        agents=library.agents(),
+        tools=sorted({reader.tool for reader in all_readers()}),
+        answer=search_form.answer(library, request.query_params, limit),
+    )
+
+
+@router.get("/fragments/results")
+def results(request: Request, library: Open, limit: Limit = search_form.HITS) -> HTMLResponse:
+    return page(
+        library, "parts/results.html", answer=search_form.answer(library, request.query_params, limit)
+    )
+
+
+@router.get("/sessions")
+def sessions(library: Open, agent: str = "", offset: Offset = 0) -> HTMLResponse:
+    found = library.sessions(agent=agent or None, limit=_ROWS, offset=offset)
+    return page(library, "sessions.html", sessions=found, agent=agent)
+
+
+@router.get("/sessions/{id:path}")
+def session(
+    library: Open,
+    id: str,
+    agent: str = "",
+    message: str = "",
+    start: str = "",
+    stop: str = "",
+    end: bool = False,
+) -> HTMLResponse:
+    pager = Pager(library, agent or None, id)
+    part = pager.around(message) if message else pager.last() if end else pager.between(start, stop)
+    return page(library, "session.html", part=part, view={"focus": message, "full": False, "served": True})
+
+
+@router.get("/fragments/part")
+def session_part(
+    library: Open, agent: str, session: str, message: str = "", start: str = "", stop: str = ""
+) -> HTMLResponse:
+    part = Pager(library, agent, session).between(start, stop)
+    return page(library, "parts/part.html", part=part, view={"focus": message, "full": False, "served": True})
+
+
+@router.get("/fragments/text")
+def whole_text(library: Open, agent: str, id: str) -> HTMLResponse:
+    found = library.show(id, around=0, limit=1, agent=agent)
+    return page(
+        library, "parts/text.html", messages=found.messages, view={"focus": "", "full": True, "served": True}
+    )
+
+
+@router.get("/agents")
+def agents(library: Open, offset: Offset = 0) -> HTMLResponse:
+    found = sorted(library.agents(), key=lambda agent: agent.last_conversation or "", reverse=True)
+    latest = local_time(found[0].last_conversation, "%Y-%m-%d") if found else ""
+    shown = found[offset : offset + _ROWS]
+    activity = {
+        agent.id: charts.weekly_activity(days, date.fromisoformat(latest))
+        for agent in shown
+        # Activity is counted in responses, which some tools do not log.
+        if latest and agent.status == "ready" and (days := library.stats(agent=agent.id).rows)
+    }
+    listed = {"rows": shown, "total": len(found), "offset": offset, "limit": _ROWS}
+    return page(library, "agents.html", agents=listed, activity=activity, weeks=charts.WEEKS)
+
+
+@router.get("/agents/{id}")
+def agent(library: Open, id: str) -> HTMLResponse:
+    found = next((agent for agent in library.agents() if agent.id == id), None)
+    if found is None:
+        raise NotFound(f"There is no agent {id!r}.")
+    if found.status != "ready":
+        return page(library, "agent.html", agent=found)
+    days = library.stats(agent=id)
+    return page(
+        library,
+        "agent.html",
+        agent=found,
+        sessions=library.sessions(agent=id, limit=10),
+        days=days,
+        chart=_cost_chart(library, days, id, None),
+    )
+
+
+@router.get("/why")
+def why(
+    library: Open,
+    agent: str = "",
+    target: str = "",
+    limit: Annotated[int, Query(ge=1, le=_MOST_COMMITS)] = _COMMITS,
+) -> HTMLResponse:
+    if isinstance(library, TeamLibrary):
+        raise NotFound("The team index has no repositories; run `tellback why` in a clone.")
+    found = sorted(library.agents(), key=lambda each: each.last_conversation or "", reverse=True)
+    projects = [each.id for each in found if each.repository]
+    agent, asked = agent or next(iter(projects), ""), target.strip() or "."
+    answer, problem = Why(repository="", commits=[]), ""
+    try:
+        if projects:
+            answer = library.why(asked, agent=agent, limit=limit)
+    except TellbackError as error:
+        problem = str(error)
+    cut_short = over_limit(asked, limit)
+    has_more = cut_short in answer.notices and limit < _MOST_COMMITS
+    return page(
+        library,
+        "why.html",
+        projects=projects,
+        agent=agent,
+        target=target,
+        commits=answer.commits,
+        notices=[notice for notice in answer.notices if not (has_more and notice == cut_short)],
+        problem=problem,
+        more=min(2 * limit, _MOST_COMMITS) if has_more else None,
+        labels=REASON_LABELS,
+        no_evidence=NO_EVIDENCE,
+    )
+
+
+@router.get("/usage")
+def usage(library: Open, agent: str = "", period: Literal["7", "30", "90", "all"] = "all") -> HTMLResponse:
+    since = None if period == "all" else date.today() - timedelta(days=int(period) - 1)  # noqa: DTZ011
+    chosen, start = agent or None, since.isoformat() if since else None
+    days = library.stats(by="day", agent=chosen, since=start)
+    return page(
+        library,
+        "usage.html",
+        agent=agent,
+        period=period,
+        days=days,
+        chart=_cost_chart(library, days, chosen, since),
+        models=library.stats(by="model", agent=chosen, since=start).rows,
+        dearest=library.stats(by="session", agent=chosen, since=start).rows[:_DEAREST_SESSIONS],
+    )
+
+
+def _cost_chart(library: Library, days: Stats, agent: str | None, since: date | None) -> charts.Chart | None:
+    chart = charts.day_chart(days.rows, since)
+    if chart and chart.is_cut and not since:
+        return charts.month_chart(library.stats(by="month", agent=agent).rows)
+    return chart

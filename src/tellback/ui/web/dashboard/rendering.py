@@ -1,0 +1,92 @@
+"""The templates, and the helpers that they may call."""
+
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from tellback.core.results import Link, Message, Session
+from tellback.ui import display
+from tellback.ui.web.dashboard import charts, conversation, markup, steps
+
+STATIC = Path(__file__).parent / "static"
+
+
+def render(template: str, *, team: bool = False, **values: object) -> str:
+    return _environment(team).get_template(template).render(values)
+
+
+def url(path: str, **query: object) -> str:
+    """An address with those of the parameters that have a value."""
+    given = urlencode({name: value for name, value in query.items() if value}, errors="replace")
+    return f"{path}?{given}" if given else path
+
+
+def segment(text: str) -> str:
+    return quote(text, safe="", errors="replace")
+
+
+def session_url(item: Session | Message | Link, **query: object) -> str:
+    return url(f"/sessions/{segment(item.session_id)}", agent=item.agent, **query)
+
+
+def ago(timestamp: str | None) -> str:
+    """Such as "5 min ago" within a week, and the date after that."""
+    day = display.local_time(timestamp, "%d %b %Y").lstrip("0")
+    if not timestamp or not day:
+        return ""
+    minutes = int((datetime.now(UTC) - datetime.fromisoformat(timestamp).astimezone()).total_seconds() / 60)
+    if not 0 <= minutes < 7 * 24 * 60:
+        return day
+    if minutes < 60:
+        return f"{minutes} min ago" if minutes else "just now"
+    return f"{minutes // 60} h ago" if minutes < 24 * 60 else f"{display.counted(minutes // 1440, 'day')} ago"
+
+
+def _printable(value: object) -> object:
+    """Every value in a template passes here, so no name or title can reorder a line."""
+    return display.safe(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@cache
+def _environment(team: bool) -> Environment:
+    """`team` is a global, as imported macros see no other values."""
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        ago=ago,
+        code=markup.code,
+        cost=display.usage_cost,
+        counted=display.counted,
+        diff_lines=steps.diff_lines,
+        dollars=display.dollars,
+        inline=markup.inline,
+        local_time=display.local_time,
+        markdown=markup.markdown,
+        marked=markup.marked,
+        number="{:,}".format,
+        rounded=display.rounded,
+        segment=segment,
+        session_title=display.session_title,
+        speaker=display.speaker,
+    )
+    environment.globals.update(
+        arrange=conversation.arrange,
+        session_url=session_url,
+        share=charts.share,
+        summarise=steps.summarise,
+        team=team,
+        url=url,
+        zip=zip,
+    )
+    return environment

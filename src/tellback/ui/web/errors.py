@@ -1,0 +1,83 @@
+"""The one place where a failure becomes a response: `{"error": ...}` for programs, a page for people."""
+
+import re
+from collections.abc import Mapping
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from tellback.core.errors import InvalidInput, NotFound, TeamUnavailable, TellbackError
+from tellback.ui.web import dashboard
+from tellback.ui.web.api.answers import Error, answer
+
+# The library's names for what the routes call something else.
+_ROUTE_NAMES = {"since": "start_date", "until": "end_date"}
+_LIBRARY_NAME = re.compile(r"^(?:since|until)\b|(?<=\) is later than )until\b")
+_SEARCH_PATH = re.compile(r"/api/(search|context|agents/[^/]+/search)")
+_STATUSES = {InvalidInput: 400, NotFound: 404, TeamUnavailable: 503}
+
+SECURITY_HEADERS = {
+    "content-security-policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; frame-ancestors 'none'; form-action 'self'"
+    ),
+    "x-content-type-options": "nosniff",
+    # With `no-referrer`, browsers would send the sign-in form with `Origin: null`.
+    "referrer-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+    "cache-control": "no-store",
+}
+
+
+def is_for_programs(path: str) -> bool:
+    return path.startswith(("/api/", "/mcp/")) or path in ("/api", "/mcp")
+
+
+def json_error(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    return answer(Error(message), status, headers)
+
+
+def install(app: FastAPI) -> None:
+    app.exception_handler(TellbackError)(_explained)
+    app.exception_handler(RequestValidationError)(_bad_parameters)
+    app.exception_handler(HTTPException)(_refused)
+    app.exception_handler(Exception)(_fault)
+
+
+def _respond(request: Request, status: int, message: str) -> Response:
+    if is_for_programs(request.scope["path"]):
+        return json_error(status, message)
+    return dashboard.error_page(request, status, message)
+
+
+def _explained(request: Request, error: TellbackError) -> Response:
+    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 409)
+    message = str(error)
+    if is_for_programs(request.scope["path"]):
+        message = _LIBRARY_NAME.sub(lambda match: _ROUTE_NAMES[match[0]], message)
+    return _respond(request, status, message)
+
+
+def _bad_parameters(request: Request, error: RequestValidationError) -> Response:
+    problem = error.errors()[0]
+    name = problem["loc"][:2][-1]
+    if name == "q" and problem["type"] in ("missing", "string_too_short"):
+        return _respond(request, 400, "Query required")
+    _, should, rule = problem["msg"].split(", unable to ")[0].partition(" should ")
+    return _respond(request, 400, f"{name} must {rule}." if should else f"{name}: {problem['msg']}.")
+
+
+def _refused(request: Request, error: HTTPException) -> Response:
+    response = _respond(request, error.status_code, error.detail)
+    response.headers.update(error.headers or {})
+    return response
+
+
+def _fault(request: Request, _: Exception) -> Response:
+    """The traceback goes to the server's standard error, and nothing of it to the client."""
+    is_search = _SEARCH_PATH.fullmatch(request.scope["path"])
+    response = _respond(request, 500, "Search failed" if is_search else "Request failed")
+    # This response is sent from outside all middleware, and the connection ends with it.
+    response.headers.update({**SECURITY_HEADERS, "connection": "close"})
+    return response
