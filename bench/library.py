@@ -17,6 +17,8 @@ import numpy as np
 
 import tellback
 from tellback import Library
+from tellback.agents.agent import ask_each
+from tellback.agents.home import Home
 from tellback.agents.registry import Registry
 from tellback.core.patches import parse_patch
 from tellback.core.run import Run
@@ -55,9 +57,9 @@ class _RandomEmbedder:
 
 
 def fill_vectors(home: Path) -> int:
-    registry, run = Registry(home, list), Run()
+    registry, run = Registry(Home(home), list), Run()
     BacklogWorker(registry, DEFAULT_MODEL, _RandomEmbedder, run).work_off(registry.agents())
-    registry.close()
+    registry.home.close()
     return run.report.passages_embedded
 
 
@@ -66,10 +68,10 @@ def embedding_rates(logs: Path, home: Path) -> tuple[float, float]:
     shutil.rmtree(home, ignore_errors=True)
     with Library(home) as library:
         library.index(logs, embed=False)
-        registry = Registry(home, list)
-        waiting = registry.ask_each(registry.agents(), lambda _, database: backlog.newest(database, 1 << 30))
+        registry = Registry(Home(home), list)
+        waiting = ask_each(registry.agents(), lambda _, database: backlog.newest(database, 1 << 30))
         texts = list(passage_texts([message for _, messages in waiting for message in messages]).values())
-        registry.close()
+        registry.home.close()
         started = time.perf_counter()
         rate = library.index(logs).passages_embedded / (time.perf_counter() - started)
     return rate, _bare_rate(texts, home)
@@ -100,31 +102,31 @@ def _bare_rate(texts: list[str], home: Path) -> float:
 
 def sample_queries(home: Path) -> tuple[list[str], list[str]]:
     """Runs of two to four words from replies, and whole prompts."""
-    chance, registry = random.Random(0), Registry(home, list)
+    chance, registry = random.Random(0), Registry(Home(home), list)
     sql = """SELECT content FROM messages
     WHERE kind = ? AND length(content) BETWEEN ? AND ? ORDER BY uid LIMIT 40"""
 
     def texts(*values: object) -> list[str]:
-        answers = registry.ask_each(registry.agents(), lambda _, database: database.rows(sql, values))
+        answers = ask_each(registry.agents(), lambda _, database: database.rows(sql, values))
         return sorted({text for _, rows in answers for (text,) in rows})
 
     runs = [re.findall(r"[A-Za-z]{4,}(?: [A-Za-z]{4,}){1,3}", text) for text in texts("reply", 100, 3000)]
     short = sorted({chance.choice(found) for found in runs if found})
     questions = [" ".join(text.split()) for text in texts("prompt", 40, 160)]
-    registry.close()
+    registry.home.close()
     short, questions = (chance.sample(some, min(_QUERIES, len(some))) for some in (short, questions))
     return short, questions
 
 
 def repository_of_an_edit(home: Path, folder: Path) -> None:
     """Commit a file that some session wrote, a minute after it did."""
-    registry = Registry(home, list)
-    with registry.read(registry.agents()[0]) as database:
+    registry = Registry(Home(home), list)
+    with registry.agents()[0].read() as database:
         text, written = database.row(
             """SELECT content, created_at FROM messages
             WHERE tool_action = 'edit' ORDER BY length(content) DESC, uid"""
         )
-    registry.close()
+    registry.home.close()
     change = parse_patch(text)[0]
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()

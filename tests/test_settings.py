@@ -7,7 +7,7 @@ from support.stored import contents
 from support.zones import time_zone
 
 from tellback import InvalidInput, LocalConversationStore
-from tellback.agents.folder import read_config
+from tellback.agents.agent import read_config
 from tellback.assistant.chat.assistant import Assistant
 from tellback.assistant.chat.config import FILE, load_config
 from tellback.assistant.voice.config import load_voice

@@ -10,7 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, get_args
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
+from tellback.agents.home import Home
 from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable, InvalidInput
 from tellback.core.results import (
@@ -40,10 +41,8 @@ from tellback.core.results import (
     Why,
 )
 from tellback.core.run import Run
-from tellback.core.settings import default_home
 from tellback.core.times import When, parse_range
 from tellback.embedding.loader import EmbedderLoader
-from tellback.readers.registry import agent_drop_folders
 from tellback.search.filters import Filters, check_choice, make_filters
 
 if TYPE_CHECKING:
@@ -59,9 +58,9 @@ class Library:
     """The agents that this machine can see, and the sources that it follows. Threads may share one."""
 
     def __init__(self, home: PathLike | None = None) -> None:
-        self.home = (default_home() if home is None else Path(home).expanduser()).absolute()
-        self._registry = Registry(self.home, agent_drop_folders)
-        self._loader = EmbedderLoader(self.home, lambda: self._registry.settings().embedding)
+        self._registry = Registry(Home(home))
+        self.home = self._registry.home.path
+        self._loader = EmbedderLoader(self.home, lambda: self._registry.home.settings().embedding)
         self._stale = False
 
     def __enter__(self) -> Self:
@@ -71,7 +70,7 @@ class Library:
         self.close()
 
     def close(self) -> None:
-        self._registry.close()
+        self._registry.home.close()
         self._loader.close()
 
     def warm_up(self) -> None:
@@ -80,7 +79,7 @@ class Library:
 
     def is_empty(self) -> bool:
         """Whether there are neither agents nor sources."""
-        return not self._registry.settings().followed() and not self._registry.agents()
+        return not self._registry.home.settings().followed() and not self._registry.agents()
 
     def index(
         self,
@@ -114,7 +113,7 @@ class Library:
             from tellback.ingest.rebuild import rebuild_agents
 
             run.report.notices += repair_databases(self._registry)
-            rebuild_agents(self._registry, self._registry.agents(), run)
+            rebuild_agents(self._registry.agents(), run)
         index_sources(self._registry, sources, run, thorough=bool(paths))
         update_stored_prices(self._registry, self._registry.agents())
         self._stale = not run.is_complete
@@ -132,7 +131,7 @@ class Library:
 
         run = Run(seconds=seconds)
         try:
-            index_sources(self._registry, self._registry.settings().followed(), run)
+            index_sources(self._registry, self._registry.home.settings().followed(), run)
         except (OSError, AgentUnavailable):
             run.is_complete = False  # a full or read-only disk must not stop anyone from reading
         self._stale = not run.is_complete
@@ -207,7 +206,7 @@ class Library:
         """
         from tellback.features.sessions import resolve, transcript
 
-        target = resolve(self._registry, self._registry.select(agent), id)
+        target = resolve(self._registry.select(agent), id)
         return transcript(self._registry, target, around, offset, limit)
 
     def sessions(
@@ -216,15 +215,13 @@ class Library:
         """Those active last come first."""
         from tellback.features.sessions import list_sessions
 
-        return list_sessions(
-            self._registry, self._registry.select(agent), make_filters(tool=tool), limit, offset
-        )
+        return list_sessions(self._registry.select(agent), make_filters(tool=tool), limit, offset)
 
     def episodes(self, *, agent: str | None = None, limit: int = 50, offset: int = 0) -> Page[Episode]:
         """Newest first."""
         from tellback.features.sessions import list_episodes
 
-        return list_episodes(self._registry, self._registry.select(agent), limit, offset)
+        return list_episodes(self._registry.select(agent), limit, offset)
 
     def recent(self, project_or_agent: PathLike, count: int = 10) -> list[Message]:
         """The last dialogue messages, oldest first, of an agent or of the project in a folder."""
@@ -309,7 +306,7 @@ class Library:
         from tellback.usage.overview import describe_agent
         from tellback.usage.prices import price_table
 
-        prices = price_table(self._registry.settings())
+        prices = price_table(self._registry.home.settings())
         return [describe_agent(self._registry, agent, prices) for agent in self._registry.agents()]
 
     def stats(
@@ -374,13 +371,11 @@ class Library:
         from tellback.features.transfer.selection import Selection
 
         folder, run = self._registry.agent(agent), Run(progress)
-        left_out = [
-            resolve(self._registry, [folder], id, session=True).id for id in _listed(exclude_sessions)
-        ]
+        left_out = [resolve([folder], id, session=True).id for id in _listed(exclude_sessions)]
         selection = Selection(*parse_range(since, until), frozenset(left_out))
         target = None if dry_run else export_file(folder, Path(output or ".").expanduser())
 
-        def embed(registry: Registry, agents: list[AgentFolder]) -> None:
+        def embed(registry: Registry, agents: list[LocalAgent]) -> None:
             embed_backlog(registry, self._loader, agents, run)
 
         choices = Choices(selection, _listed(redact), raw, with_model)
@@ -413,9 +408,7 @@ class Library:
             raise InvalidInput("Name exactly one of a session, an agent and a text to forget.")
         registry = self._registry
         if session is not None:
-            verdict = plan.find_session(
-                registry, resolve(registry, registry.agents(), session, session=True).id
-            )
+            verdict = plan.find_session(registry, resolve(registry.agents(), session, session=True).id)
         elif agent is not None:
             verdict = plan.find_agent(registry, registry.agent(agent))
         else:
@@ -429,7 +422,7 @@ class Library:
         from tellback.features.sessions import resolve
         from tellback.features.transfer.restore import restore_session
 
-        target = resolve(self._registry, self._registry.agents(), session, session=True)
+        target = resolve(self._registry.agents(), session, session=True)
         return restore_session(self._registry, target.agent, target.id, Path(cwd or ".").expanduser())
 
     def doctor(self, *, fix: bool = False) -> DoctorReport:
@@ -452,9 +445,7 @@ class Library:
         if filters.session is not None:
             from tellback.features.sessions import resolve
 
-            filters = replace(
-                filters, session=resolve(self._registry, agents, filters.session, session=True).id
-            )
+            filters = replace(filters, session=resolve(agents, filters.session, session=True).id)
         outcome = self._engine.search(query, type, agents, filters, limit)
         outcome.results.stale = self._stale
         return outcome

@@ -153,7 +153,7 @@ class TeamLibrary(Library):
         )
 
     def _prices(self) -> PriceTable:
-        return price_table(self._registry.settings())
+        return price_table(self._registry.home.settings())
 
     @contextmanager
     def _reading(self, agent: str | None) -> Iterator[tuple["Connection[Any]", str | None]]:

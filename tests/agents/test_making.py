@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tellback.agents import registry as module
+from tellback.agents.home import Home
 from tellback.agents.registry import Registry
 
 
@@ -28,7 +29,7 @@ def test_many_projects_take_one_discovery(registry, monkeypatch):
 
 def test_another_process_is_noticed_even_if_no_timestamp_moved(registry, monkeypatch):
     monkeypatch.setattr(Registry, "stamp", lambda self, settings: "the same")
-    other = Registry(registry.home, list)
+    other = Registry(Home(registry.home.path), list)
     registry.agent_for_project("/work/first")
     shop = other.agent_named("shop")
     assert registry.agent_for_project("/work/shop").id == "shop-2"

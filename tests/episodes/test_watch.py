@@ -35,7 +35,7 @@ class Watching:
         self.restart()
 
     def configure(self, **values):
-        with self.library._registry.changing_settings() as settings:
+        with self.library._registry.home.changing_settings() as settings:
             for name, value in values.items():
                 setattr(settings.watch, name, value)
 
@@ -228,7 +228,7 @@ def test_saves_never_crowd_out_conversation(library, repo, logs, watching):
     watching.news()
     assert [hit.kind for hit in library.search("zeppelin", type="keyword")] == ["prompt", *["episode"] * 2]
     assert len(library.search("zeppelin", type="keyword", kind="episode")) == 10
-    with library._registry.read(library._registry.agent("shop")) as database:
+    with library._registry.agent("shop").read() as database:
         assert backlog.newest(database, 1)[0].text == story
 
 
@@ -295,7 +295,7 @@ def test_a_context_goes_with_the_session_that_it_quotes(library, repo, logs, wat
     library.index(rebuild=True, embed=False)
     assert library.episodes().total == 2
     library.forget(agent=agent)
-    assert library._registry.settings().watch.repositories == []
+    assert library._registry.home.settings().watch.repositories == []
 
 
 def test_a_message_is_read_whatever_encoding_git_would_print(repo, watching):

@@ -8,6 +8,7 @@ import pytest
 from support.claude_logs import ClaudeLog
 
 from tellback import LocalConversationStore
+from tellback.agents.agent import ask_together
 from tellback.core import threads
 from tellback.core.errors import AgentUnavailable
 from tellback.store.database import Database
@@ -59,7 +60,7 @@ def test_notices_keep_the_order_of_the_agents(library, agents, monkeypatch):
         raise AgentUnavailable(agent.id, "damaged")
 
     notices = []
-    assert library._registry.ask_together(library._registry.agents(), fail, notices) == {}
+    assert ask_together(library._registry.agents(), fail, notices) == {}
     assert [notice[-1] for notice in notices] == list("bcdef")
 
 

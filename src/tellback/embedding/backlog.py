@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable, EmbeddingUnavailable
 from tellback.core.records import digest
@@ -56,9 +56,7 @@ class BacklogWorker:
         # Agents share boilerplate, and a short answer such as "yes" is in every one.
         self._recent: dict[int, NDArray[np.int8]] = {}
 
-    def work_off(
-        self, agents: Sequence[AgentFolder], should_stop: Callable[[], bool] = lambda: False
-    ) -> None:
+    def work_off(self, agents: Sequence[LocalAgent], should_stop: Callable[[], bool] = lambda: False) -> None:
         backlogs = {agent: found for agent in agents if (found := self._prepare(agent)) and found.messages}
         if not backlogs and self._has_vectors:
             self._fetch_model()  # an imported agent brings vectors, but queries need the model too
@@ -80,13 +78,13 @@ class BacklogWorker:
             self._run.tell(Progress("embedding", total, total))
 
     def _fetch_model(self) -> None:
-        settings = self._registry.settings().embedding
-        if not settings.url and not model_files(settings, self._registry.home / "models"):
+        settings = self._registry.home.settings().embedding
+        if not settings.url and not model_files(settings, self._registry.home.path / "models"):
             self._load()
 
-    def _prepare(self, agent: AgentFolder) -> backlog.Backlog | None:
+    def _prepare(self, agent: LocalAgent) -> backlog.Backlog | None:
         try:
-            with self._registry.borrow(agent) as database:
+            with agent.borrow() as database:
                 if database.is_read_only and not backlog.count(database):
                     return None
                 database.check_writable()
@@ -102,8 +100,8 @@ class BacklogWorker:
             self._pass_over(agent, error)
             return None
 
-    def _step(self, agent: AgentFolder) -> tuple[int, str | None]:
-        with self._registry.read(agent) as database:
+    def _step(self, agent: LocalAgent) -> tuple[int, str | None]:
+        with agent.read() as database:
             messages = backlog.newest(database, _MESSAGES_PER_STEP)
             texts = passage_texts(messages)
             known = vectors.find_vectors(database, texts)
@@ -120,19 +118,19 @@ class BacklogWorker:
         if len(self._recent) > _REMEMBERED_VECTORS:
             self._recent.clear()
         self._recent.update((key, known[key]) for key in missing)
-        with self._registry.borrow(agent) as database, database.writing():
+        with agent.write() as database:
             if backlog.model(database) != self._model_id:
                 return 0, None
             attach_vectors(database, messages, known)
             return sum(len(message.text) for message in messages), backlog.newest_time(database)
 
-    def _start_over(self, agent: AgentFolder) -> tuple[int, str | None]:
+    def _start_over(self, agent: LocalAgent) -> tuple[int, str | None]:
         """The stored vectors bear this model's name, but cannot be its work."""
-        with self._registry.borrow(agent) as database, database.writing():
+        with agent.write() as database:
             backlog.start_over(database)
             return 0, backlog.newest_time(database)
 
-    def _pass_over(self, agent: AgentFolder, error: AgentUnavailable) -> None:
+    def _pass_over(self, agent: LocalAgent, error: AgentUnavailable) -> None:
         if error.status == "disk_full":
             raise error
         self._run.notice(f"Left out the agent {agent.id}: {error}")
@@ -145,7 +143,7 @@ def _has_dialogue(database: Database) -> bool:
 def embed_backlog(
     registry: Registry,
     loader: EmbedderLoader,
-    agents: Sequence[AgentFolder],
+    agents: Sequence[LocalAgent],
     run: Run,
     should_stop: Callable[[], bool] = lambda: False,
 ) -> bool:

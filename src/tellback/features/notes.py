@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.agents.projects import project_of
 from tellback.agents.registry import Registry
 from tellback.core.errors import InvalidInput
@@ -43,7 +43,7 @@ def track_message(registry: Registry, project: Path | None, group_id: str, role:
     _check("content", text, LONGEST_TEXT)
     if role not in _SPEAKERS:
         raise InvalidInput(f"role must be user, assistant or system, not {role[:40]!r}.")
-    settings = registry.settings().conversation_tracking
+    settings = registry.home.settings().conversation_tracking
     if settings.mode == "disabled":
         return Tracked(status="disabled", buffer_size=0, warning=_DISABLED)
     if settings.mode == "jsonl":
@@ -52,9 +52,9 @@ def track_message(registry: Registry, project: Path | None, group_id: str, role:
     if settings.mode == "auto" and project and has_current_logs(registry, agent):
         return Tracked(status="covered_by_logs", buffer_size=0, warning=_COVERED)
 
-    session_id = lasting_session_id(registry, agent, recent.TRACKED_PREFIX, group_id)
+    session_id = lasting_session_id(agent, recent.TRACKED_PREFIX, group_id)
     speaker, kind = _SPEAKERS[role]
-    with recording(registry, agent) as recorder:
+    with recording(agent) as recorder:
         moment = now()
         before = recent.last_messages(recorder.database, agent.id, session_id, moment, settings.buffer_size)
         recorder.describe(session_id, title=group_id, cwd=clean(str(project)) if project else None)
@@ -79,8 +79,8 @@ def add_note(
     if group_id is not None:
         _check("group_id", group_id, LONGEST_LABEL)
     agent = _agent_for(registry, project, group_id or "notes")
-    session_id = lasting_session_id(registry, agent, "notes-", group_id or "")
-    with recording(registry, agent) as recorder:
+    session_id = lasting_session_id(agent, "notes-", group_id or "")
+    with recording(agent) as recorder:
         title = f"Notes of {group_id}" if group_id else "Notes"
         recorder.describe(session_id, title=title, cwd=clean(str(project)) if project else None)
         key = f"note:{uuid.uuid4()}"
@@ -101,7 +101,7 @@ def _check(name: str, text: str, longest: int) -> None:
         )
 
 
-def _agent_for(registry: Registry, project: Path | None, name: str) -> AgentFolder:
+def _agent_for(registry: Registry, project: Path | None, name: str) -> LocalAgent:
     if project is None:
         return registry.agent_named(clean(name))
     if Router(registry, []).is_excluded(project, str(project)):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.registry import Registry
 from tellback.core.errors import InvalidInput, NotFound
 from tellback.core.records import DIALOGUE_KINDS, UNIQUE_ID_LENGTH
@@ -30,24 +30,22 @@ _WHERE_IDS_ARE = {
 
 class Target(NamedTuple):
     id: str
-    agent: AgentFolder
+    agent: LocalAgent
     session_id: str
     row: int | None
     """None for a session."""
 
 
-def resolve(
-    registry: Registry, agents: Sequence[AgentFolder], wanted: str, *, session: bool = False
-) -> Target:
+def resolve(agents: Sequence[LocalAgent], wanted: str, *, session: bool = False) -> Target:
     """The message or session that an id, or the start of one, names."""
     wanted = (wanted.strip() or wanted).encode(errors="replace").decode()
 
-    def ask(agent: AgentFolder, database: Database) -> list[Target]:
+    def ask(agent: LocalAgent, database: Database) -> list[Target]:
         targets = [Target(id, agent, id, None) for id in reading.sessions_with_prefix(database, wanted)]
         messages = [] if session else reading.messages_with_prefix(database, wanted)
         return targets + [Target(id, agent, session_id, row) for id, row, session_id in messages]
 
-    targets = [target for _, found in registry.ask_each(agents, ask) for target in found]
+    targets = [target for _, found in ask_each(agents, ask) for target in found]
     if exact := [target for target in targets if target.id == wanted]:
         # A long id in two agents is one session in both. A short one, such as "1", may be anybody's.
         if len(exact) > 1 and len(wanted) < UNIQUE_ID_LENGTH:
@@ -71,14 +69,14 @@ def choose(ids: list[str], wanted: str, what: str) -> str:
 
 
 def transcript(registry: Registry, target: Target, around: int, offset: int, limit: int | None) -> Transcript:
-    with registry.read(target.agent) as database:
+    with target.agent.read() as database:
         session = reading.read_session(database, target.agent.id, target.session_id)
         places = reading.outline(database, target.session_id)
         if session is None or target.row not in (None, *(place.row for place in places)):
             raise NotFound(f"{target.id} has just been removed.")
         places = in_reading_order(places, partial(reading.message_times, database))
         offset, rows = choose_rows(places, target.row, around, offset, limit)
-        by_row = messages_with_usage(database, target.agent.id, rows, price_table(registry.settings()))
+        by_row = messages_with_usage(database, target.agent.id, rows, price_table(registry.home.settings()))
         messages = [by_row[row] for row in rows]
     focus = None if target.row is None else target.id
     return Transcript(session=session, messages=messages, offset=offset, focus=focus)
@@ -128,27 +126,23 @@ def in_reading_order(places: list[Place], times_of: Callable[[list[int]], dict[i
     return ordered + [place for thread in reversed(waiting) for place in thread]
 
 
-def list_sessions(
-    registry: Registry, agents: Sequence[AgentFolder], filters: Filters, limit: int, offset: int
-) -> Page[Session]:
-    def ask(agent: AgentFolder, database: Database) -> tuple[int, list[Session]]:
+def list_sessions(agents: Sequence[LocalAgent], filters: Filters, limit: int, offset: int) -> Page[Session]:
+    def ask(agent: LocalAgent, database: Database) -> tuple[int, list[Session]]:
         newest = reading.recent_sessions(database, agent.id, offset + limit, filters.tool)
         return reading.count_sessions(database, filters.tool), newest
 
-    return _page(registry.ask_each(agents, ask), lambda session: session.last_activity or "", limit, offset)
+    return _page(ask_each(agents, ask), lambda session: session.last_activity or "", limit, offset)
 
 
-def list_episodes(
-    registry: Registry, agents: Sequence[AgentFolder], limit: int, offset: int
-) -> Page[Episode]:
-    def ask(agent: AgentFolder, database: Database) -> tuple[int, list[Episode]]:
+def list_episodes(agents: Sequence[LocalAgent], limit: int, offset: int) -> Page[Episode]:
+    def ask(agent: LocalAgent, database: Database) -> tuple[int, list[Episode]]:
         return episodes.count(database), episodes.newest(database, agent.id, offset + limit)
 
-    return _page(registry.ask_each(agents, ask), lambda episode: episode.timestamp or "", limit, offset)
+    return _page(ask_each(agents, ask), lambda episode: episode.timestamp or "", limit, offset)
 
 
 def _page(
-    answers: Iterator[tuple[AgentFolder, tuple[int, list[T]]]],
+    answers: Iterator[tuple[LocalAgent, tuple[int, list[T]]]],
     time_of: Callable[[T], str],
     limit: int,
     offset: int,

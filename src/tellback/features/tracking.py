@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.discovery import find_agent
-from tellback.agents.folder import AgentFolder
 from tellback.agents.registry import Registry
 from tellback.core.errors import InvalidInput
 from tellback.core.results import Message
@@ -22,7 +22,7 @@ _MOST_MESSAGES = 10_000
 
 
 class _Speaking(NamedTuple):
-    agent: AgentFolder
+    agent: LocalAgent
     session_id: str
     timestamp: str
 
@@ -31,7 +31,7 @@ class _Speaking(NamedTuple):
 
 
 def recent_dialogue(
-    registry: Registry, agent: AgentFolder, count: int, *, at: str | datetime | None = None
+    registry: Registry, agent: LocalAgent, count: int, *, at: str | datetime | None = None
 ) -> list[Message]:
     """The last messages, oldest first, of the session that was active at that time, by default now."""
     moment = to_iso(at.astimezone(UTC)) if isinstance(at, datetime) else parse_timestamp(at) or now()
@@ -39,20 +39,20 @@ def recent_dialogue(
     if speaking is None or speaking.silence(moment) > ACTIVE_SECONDS:
         return []
     if speaking.session_id.startswith(recent.TRACKED_PREFIX):
-        count = min(count, registry.settings().conversation_tracking.buffer_size)
-    return _last_messages(registry, speaking, moment, count)
+        count = min(count, registry.home.settings().conversation_tracking.buffer_size)
+    return _last_messages(speaking, moment, count)
 
 
-def last_dialogue(registry: Registry, agent: AgentFolder, count: int) -> list[Message]:
+def last_dialogue(registry: Registry, agent: LocalAgent, count: int) -> list[Message]:
     """The last messages, oldest first, of whichever sessions hold them."""
     if not 1 <= count <= _MOST_MESSAGES:
         raise InvalidInput(f"count must be between 1 and {_MOST_MESSAGES:,}, not {count}.")
-    mode, moment = registry.settings().conversation_tracking.mode, now()
+    mode, moment = registry.home.settings().conversation_tracking.mode, now()
     logged, tracked = mode in ("auto", "jsonl"), mode in ("auto", "mcp_tool")
     found: list[Message] = []
     if logged and (speaking := _latest_logged(registry, agent, moment)) and speaking.agent.path != agent.path:
-        found = _last_messages(registry, speaking, moment, count)
-    with registry.read(agent) as database:
+        found = _last_messages(speaking, moment, count)
+    with agent.read() as database:
         for session in recent.sessions_by_activity(database, logged=logged, tracked=tracked):
             if len(found) == count and session.timestamp <= (found[0].timestamp or ""):
                 break
@@ -61,7 +61,7 @@ def last_dialogue(registry: Registry, agent: AgentFolder, count: int) -> list[Me
     return found
 
 
-def agent_meant(registry: Registry, name_or_folder: str | os.PathLike[str]) -> AgentFolder:
+def agent_meant(registry: Registry, name_or_folder: str | os.PathLike[str]) -> LocalAgent:
     """A string is an agent's name before it is a folder."""
     text = os.fspath(name_or_folder)
     if isinstance(name_or_folder, str) and (agent := find_agent(registry.agents(), text)):
@@ -71,27 +71,27 @@ def agent_meant(registry: Registry, name_or_folder: str | os.PathLike[str]) -> A
     return (registry.agent_of_folder(folder) if is_folder else None) or registry.agent(text)
 
 
-def has_current_logs(registry: Registry, agent: AgentFolder) -> bool:
+def has_current_logs(registry: Registry, agent: LocalAgent) -> bool:
     moment = now()
     logged = _latest_logged(registry, agent, moment)
     return logged is not None and logged.silence(moment) <= CURRENT_SECONDS
 
 
-def _latest(registry: Registry, agent: AgentFolder, at: str) -> _Speaking | None:
-    mode = registry.settings().conversation_tracking.mode
+def _latest(registry: Registry, agent: LocalAgent, at: str) -> _Speaking | None:
+    mode = registry.home.settings().conversation_tracking.mode
     logged = _latest_logged(registry, agent, at) if mode in ("auto", "jsonl") else None
     if mode in ("jsonl", "disabled") or (logged and logged.silence(at) <= CURRENT_SECONDS):
         return logged
-    with registry.read(agent) as database:
+    with agent.read() as database:
         word = recent.last_word(database, at, tracked=True)
     return _newest([logged, word and _Speaking(agent, word.session_id, word.timestamp)])
 
 
-def _latest_logged(registry: Registry, agent: AgentFolder, at: str) -> _Speaking | None:
+def _latest_logged(registry: Registry, agent: LocalAgent, at: str) -> _Speaking | None:
     """A log at `jsonl_path` that names no working directory speaks for every project."""
-    log = registry.settings().conversation_tracking.log_path()
+    log = registry.home.settings().conversation_tracking.log_path()
 
-    def ask(holder: AgentFolder, database: Database) -> _Speaking | None:
+    def ask(holder: LocalAgent, database: Database) -> _Speaking | None:
         word = recent.last_word(database, at, tracked=False)
         if word and (
             holder.path == agent.path or recent.names_no_project(database, word.session_id, log or "")
@@ -99,13 +99,13 @@ def _latest_logged(registry: Registry, agent: AgentFolder, at: str) -> _Speaking
             return _Speaking(holder, word.session_id, word.timestamp)
         return None
 
-    return _newest([found for _, found in registry.ask_each(registry.agents() if log else [agent], ask)])
+    return _newest([found for _, found in ask_each(registry.agents() if log else [agent], ask)])
 
 
 def _newest(found: list[_Speaking | None]) -> _Speaking | None:
     return max(filter(None, found), key=lambda speaking: speaking.timestamp, default=None)
 
 
-def _last_messages(registry: Registry, speaking: _Speaking, at: str, count: int) -> list[Message]:
-    with registry.read(speaking.agent) as database:
+def _last_messages(speaking: _Speaking, at: str, count: int) -> list[Message]:
+    with speaking.agent.read() as database:
         return recent.last_messages(database, speaking.agent.id, speaking.session_id, at, max(count, 0))

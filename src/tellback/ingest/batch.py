@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tellback.agents.folder import AgentFolder
-from tellback.agents.registry import Registry
+from tellback.agents.agent import LocalAgent
 from tellback.archive.copies import CopyWriter
 from tellback.core.run import OutOfTime, Run
 from tellback.core.words import TOKENIZER_VERSION
@@ -26,16 +25,14 @@ _CACHE_BYTES = 24 << 20
 class Batch:
     """The write lock also guards the kept copies, which reach the disk before the commit does."""
 
-    def __init__(
-        self, agent: AgentFolder, database: Database, run: Run, registry: Registry, *, atomic: bool = False
-    ) -> None:
+    def __init__(self, agent: LocalAgent, database: Database, run: Run, *, atomic: bool = False) -> None:
         """An `atomic` batch is one transaction, however much it writes."""
         self.agent = agent
         self.database = database
         self.run = run
         self.copies = CopyWriter(agent.conversations)
-        self._home = registry.home
-        self._prices = price_table(registry.settings())
+        self._home = agent.home.path
+        self._prices = price_table(agent.home.settings())
         self._atomic = atomic
         database.set_cache(_CACHE_BYTES)
         self._begin()
@@ -87,11 +84,11 @@ class Batch:
 
 
 @contextmanager
-def batch_for(registry: Registry, agent: AgentFolder, run: Run, *, atomic: bool = False) -> Iterator[Batch]:
+def batch_for(agent: LocalAgent, run: Run, *, atomic: bool = False) -> Iterator[Batch]:
     before = run.report.messages
-    with registry.borrow(agent) as database:
+    with agent.borrow() as database:
         try:
-            batch = Batch(agent, database, run, registry, atomic=atomic)
+            batch = Batch(agent, database, run, atomic=atomic)
             yield batch
             batch.commit()
         finally:

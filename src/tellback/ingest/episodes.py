@@ -4,8 +4,7 @@ import itertools
 
 import msgspec
 
-from tellback.agents.folder import AgentFolder
-from tellback.agents.registry import Registry
+from tellback.agents.agent import LocalAgent
 from tellback.core.records import Message, Role, digest
 from tellback.ingest.recording import Recorder, clean
 from tellback.privacy.tombstones import load_tombstones
@@ -43,8 +42,8 @@ def add_episode(
     return row
 
 
-def lasting_session_id(registry: Registry, agent: AgentFolder, prefix: str, name: str) -> str:
+def lasting_session_id(agent: LocalAgent, prefix: str, name: str) -> str:
     """The same for a name until that session is forgotten, since a rebuild drops all under its id."""
-    forgotten = load_tombstones(agent.path, registry.home).sessions
+    forgotten = load_tombstones(agent.path, agent.home.path).sessions
     ids = (prefix + digest(agent.uuid or agent.id, name, str(number)) for number in itertools.count())
     return next(session_id for session_id in ids if session_id not in forgotten)

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from tellback.agents.folder import AgentFolder
-from tellback.agents.registry import Registry
+from tellback.agents.agent import LocalAgent
 from tellback.core.errors import AgentUnavailable
 from tellback.core.run import Run
 from tellback.ingest.batch import batch_for
@@ -14,8 +13,8 @@ from tellback.ingest.replay import replay_unread_copies
 from tellback.readers.registry import reader_named
 
 
-def index_agent(registry: Registry, agent: AgentFolder, tasks: Sequence[Task], run: Run) -> None:
-    with passing_over_faults(agent, run), batch_for(registry, agent, run) as batch:
+def index_agent(agent: LocalAgent, tasks: Sequence[Task], run: Run) -> None:
+    with passing_over_faults(agent, run), batch_for(agent, run) as batch:
         replay_unread_copies(batch)
         for file, tool in tasks:
             batch.renew_if_due()
@@ -28,7 +27,7 @@ def index_agent(registry: Registry, agent: AgentFolder, tasks: Sequence[Task], r
 
 
 @contextmanager
-def passing_over_faults(agent: AgentFolder, run: Run) -> Iterator[None]:
+def passing_over_faults(agent: LocalAgent, run: Run) -> Iterator[None]:
     """One agent that cannot be written does not stop the others. A full disk stops everything."""
     try:
         yield

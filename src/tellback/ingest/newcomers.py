@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.core.run import Run
 from tellback.core.settings import Source
 from tellback.ingest.plan import Packed, Plan, Task
@@ -22,7 +22,7 @@ _LARGEST_PREAMBLE = 64 << 10
 
 class Newcomers:
     def __init__(
-        self, plan: Plan, router: Router, run: Run, seen: Seen, agent_of_folder: dict[str, AgentFolder]
+        self, plan: Plan, router: Router, run: Run, seen: Seen, agent_of_folder: dict[str, LocalAgent]
     ) -> None:
         self._plan = plan
         self._router = router

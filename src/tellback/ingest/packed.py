@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from tellback.agents.folder import AgentFolder
-from tellback.agents.registry import Registry
+from tellback.agents.agent import LocalAgent
 from tellback.core.run import Run
 from tellback.ingest.batch import BATCH_BYTES, batch_for
 from tellback.ingest.follow import follow_part
@@ -16,9 +15,9 @@ from tellback.ingest.seen import Seen
 from tellback.readers.base import BadRecord, Part
 
 
-def index_packed(registry: Registry, router: Router, packed: Packed, seen: Seen, run: Run) -> None:
+def index_packed(router: Router, packed: Packed, seen: Seen, run: Run) -> None:
     path = Path(packed.file.path)
-    waiting: dict[AgentFolder, list[Part]] = {}
+    waiting: dict[LocalAgent, list[Part]] = {}
     databases: set[str] = set()
     size, before = 0, run.report.messages
     for part in _guarded_parts(packed, run):
@@ -28,11 +27,11 @@ def index_packed(registry: Registry, router: Router, packed: Packed, seen: Seen,
             databases.add(str(agent.database))
             size += len(part.lines)
         if size >= BATCH_BYTES or run.is_out_of_time:
-            _index_parts(registry, packed, waiting, run)
+            _index_parts(packed, waiting, run)
             run.check_time()
             run.advance(size)
             size = 0
-    _index_parts(registry, packed, waiting, run)
+    _index_parts(packed, waiting, run)
     run.advance(size)
     run.report.files += run.report.messages > before
     if run.is_complete:
@@ -46,11 +45,9 @@ def _guarded_parts(packed: Packed, run: Run) -> Iterator[Part]:
         run.problem(packed.file.path, None, str(error))
 
 
-def _index_parts(
-    registry: Registry, packed: Packed, waiting: dict[AgentFolder, list[Part]], run: Run
-) -> None:
+def _index_parts(packed: Packed, waiting: dict[LocalAgent, list[Part]], run: Run) -> None:
     for agent, parts in waiting.items():
-        with passing_over_faults(agent, run), batch_for(registry, agent, run) as batch:
+        with passing_over_faults(agent, run), batch_for(agent, run) as batch:
             replay_unread_copies(batch)
             for part in parts:
                 follow_part(batch, packed.file, packed.reader, part)

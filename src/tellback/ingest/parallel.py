@@ -13,11 +13,9 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from pathlib import Path
 from typing import IO, Any
 
-from tellback.agents.folder import AgentFolder
-from tellback.agents.registry import Registry
+from tellback.agents.agent import LocalAgent
 from tellback.core.errors import TellbackError
 from tellback.core.run import Run
 from tellback.core.threads import usable_cores
@@ -28,7 +26,7 @@ from tellback.ingest.plan import Task
 _BYTES_WORTH_A_CHILD = 12 << 20
 _MOST_CHILDREN = 4
 
-Jobs = dict[AgentFolder, list[Task]]
+Jobs = dict[LocalAgent, list[Task]]
 
 
 def children_wanted(jobs: Jobs, size: int) -> int:
@@ -37,14 +35,14 @@ def children_wanted(jobs: Jobs, size: int) -> int:
     return min(usable_cores(), _MOST_CHILDREN, len(jobs), size // _BYTES_WORTH_A_CHILD)
 
 
-def index_in_parallel(home: Path, jobs: Jobs, run: Run, count: int) -> None:
+def index_in_parallel(jobs: Jobs, run: Run, count: int) -> None:
     # Taken from the end: the largest first, so that no child is left with one while the others idle.
     waiting = sorted(jobs.items(), key=lambda job: sum(task.file.size for task in job[1]))
     news: queue.SimpleQueue[tuple[IO[bytes], Any]] = queue.SimpleQueue()
     children = []
     try:
         for _ in range(count):
-            children.append(_start_child(home, news))
+            children.append(_start_child(news))
         for child in children:
             _give(child.stdin, waiting.pop())
         while count:
@@ -72,8 +70,8 @@ def index_in_parallel(home: Path, jobs: Jobs, run: Run, count: int) -> None:
             child.wait()
 
 
-def _start_child(home: Path, news: "queue.SimpleQueue[tuple[IO[bytes], Any]]") -> Any:
-    command = [sys.executable, "-P", "-m", __name__, str(home)]
+def _start_child(news: "queue.SimpleQueue[tuple[IO[bytes], Any]]") -> Any:
+    command = [sys.executable, "-P", "-m", __name__]
     # The caller may have found Tellback or a reader on a path of its own.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     child: Any = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
@@ -98,24 +96,23 @@ def _send(pipe: IO[bytes], value: object) -> None:
     pipe.flush()
 
 
-def _serve(home: Path) -> None:
+def _serve() -> None:
     """The child: takes jobs until its input ends. Tells the bytes read, and then each job's report."""
     gc.set_threshold(100_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     pipe, sys.stdout = sys.stdout.buffer, sys.stderr
-    registry = Registry(home, list)
     with suppress(EOFError, BrokenPipeError):
         while True:
             agent, tasks = pickle.load(sys.stdin.buffer)
             run = _ToldRun(pipe)
             try:
-                index_agent(registry, agent, tasks, run)
+                index_agent(agent, tasks, run)
             except (TellbackError, OSError) as error:
                 _send(pipe, error if isinstance(error, OSError) else TellbackError(str(error)))
             else:
                 _send(pipe, (run.report, run.is_complete))
             finally:
-                registry.close()
+                agent.home.close()
 
 
 class _ToldRun(Run):
@@ -128,4 +125,4 @@ class _ToldRun(Run):
 
 
 if __name__ == "__main__":
-    _serve(Path(sys.argv[1]))
+    _serve()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.core.settings import Source
 from tellback.ingest.scan import Found
 from tellback.readers.base import Part, Reader
@@ -29,10 +29,10 @@ class Packed(NamedTuple):
 
 @dataclass
 class Plan:
-    jobs: dict[AgentFolder, list[Task]] = field(default_factory=dict)
+    jobs: dict[LocalAgent, list[Task]] = field(default_factory=dict)
     packed: list[Packed] = field(default_factory=list)
     size: int = 0
 
-    def add(self, agent: AgentFolder, task: Task, offset: int = 0) -> None:
+    def add(self, agent: LocalAgent, task: Task, offset: int = 0) -> None:
         self.jobs.setdefault(agent, []).append(task)
         self.size += max(task.file.size - offset, 0)

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
-from tellback.agents.folder import CONVERSATIONS, AgentFolder, clean_id
+from tellback.agents.agent import CONVERSATIONS, LocalAgent, ask_each, clean_id
 from tellback.agents.registry import Registry
 from tellback.core.run import Run, as_text
 from tellback.core.settings import Source
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class _Known(NamedTuple):
-    agent: AgentFolder
+    agent: LocalAgent
     log: logs.Followed
 
 
@@ -34,7 +34,7 @@ class Planner:
         self._agents = registry.agents()
         self._plan = Plan()
         self._known: dict[str, list[_Known]] = {}
-        self._agent_of_folder: dict[str, AgentFolder] = {}
+        self._agent_of_folder: dict[str, LocalAgent] = {}
         self._new: list[tuple[Found, Source]] = []
 
     @cached_property
@@ -62,7 +62,7 @@ class Planner:
         return self._plan
 
     def _look_at_agents(self) -> None:
-        answers = self._registry.ask_each(self._agents, lambda _, database: logs.followed(database))
+        answers = ask_each(self._agents, lambda _, database: logs.followed(database))
         for agent, followed in answers:
             for log in followed:
                 if log.is_current and not log.part:
@@ -70,7 +70,7 @@ class Planner:
             if os.access(agent.path, os.W_OK):
                 self._look_in_conversations(agent, followed)
 
-    def _look_in_conversations(self, agent: AgentFolder, followed: list[logs.Followed]) -> None:
+    def _look_in_conversations(self, agent: LocalAgent, followed: list[logs.Followed]) -> None:
         """Copies that are unfinished or unknown to the database, and logs that someone put beside them."""
         folder = agent.conversations
         if folder.is_symlink() or not folder.is_dir():
@@ -104,9 +104,9 @@ class Planner:
 
     def _is_excluded(self, file: Found, known: _Known) -> bool:
         """A project may be excluded after its sessions have begun."""
-        if not self._registry.settings().exclude:
+        if not self._registry.home.settings().exclude:
             return False
-        with self._registry.read(known.agent) as database:
+        with known.agent.read() as database:
             cwd = logs.first_cwd(database, known.log.copy)
         return self.router.is_excluded(Path(file.path), cwd)
 

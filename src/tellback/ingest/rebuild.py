@@ -9,8 +9,7 @@ from functools import cache
 
 from msgspec import structs
 
-from tellback.agents.folder import AgentFolder
-from tellback.agents.registry import Registry
+from tellback.agents.agent import LocalAgent
 from tellback.archive import copies
 from tellback.core.run import Run
 from tellback.ingest.batch import Batch, batch_for
@@ -28,13 +27,13 @@ LOST = ".lost"
 """Ends the `copy` of a row that stands for messages whose copy is gone."""
 
 
-def rebuild_agents(registry: Registry, agents: Sequence[AgentFolder], run: Run) -> None:
+def rebuild_agents(agents: Sequence[LocalAgent], run: Run) -> None:
     run.total_bytes += sum(sum(copies.list_copies(agent.conversations).values()) for agent in agents)
     for agent in agents:
         with passing_over_faults(agent, run):
-            with batch_for(registry, agent, run) as batch:
+            with batch_for(agent, run) as batch:
                 replay_unread_copies(batch)
-            with batch_for(registry, agent, run, atomic=True) as batch, registry.read(agent) as old:
+            with batch_for(agent, run, atomic=True) as batch, agent.read() as old:
                 rebuild(batch, old)
 
 

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 
 from msgspec import structs
 
-from tellback.agents.folder import AgentFolder
-from tellback.agents.registry import Registry
+from tellback.agents.agent import LocalAgent
 from tellback.core.records import RECORDED_TOOLS, Message, Session, Title, digest
 from tellback.core.times import now
 from tellback.privacy.masking import mask
@@ -40,12 +39,10 @@ class Recorder:
 
 
 @contextmanager
-def recording(
-    registry: Registry, agent: AgentFolder, patience: float = PATIENCE_SECONDS
-) -> Iterator[Recorder]:
+def recording(agent: LocalAgent, patience: float = PATIENCE_SECONDS) -> Iterator[Recorder]:
     """What was added is on disk when this ends."""
-    with registry.borrow(agent) as database, database.writing(patience):
-        recorder = Recorder(database, load_tombstones(agent.path, registry.home).messages)
+    with agent.write(patience) as database:
+        recorder = Recorder(database, load_tombstones(agent.path, agent.home.path).messages)
         yield recorder
         recorder.writer.flush()
 

@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from functools import cache, cached_property, partial
 from pathlib import Path
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.projects import project_of
 from tellback.agents.registry import Registry
 from tellback.core.records import UNIQUE_ID_LENGTH, Doubt, Message, Session, Unknown, Usage
@@ -53,14 +53,14 @@ def first_session(
 
 
 class Router:
-    def __init__(self, registry: Registry, agents: list[AgentFolder]) -> None:
+    def __init__(self, registry: Registry, agents: list[LocalAgent]) -> None:
         self._registry = registry
         self._agents = agents
-        self._by_project: dict[str, AgentFolder] = {}
-        self._by_name: dict[str, AgentFolder] = {}
+        self._by_project: dict[str, LocalAgent] = {}
+        self._by_name: dict[str, LocalAgent] = {}
         self._project_of = cache(lambda cwd: as_text(project_of(cwd)))
 
-    def route(self, source: Source, path: Path, session: Session) -> AgentFolder | None:
+    def route(self, source: Source, path: Path, session: Session) -> LocalAgent | None:
         """None for a session that was forgotten, or whose project is excluded."""
         if session.session_id in self.forgotten or self.is_excluded(path, session.cwd):
             return None
@@ -88,16 +88,18 @@ class Router:
 
     @cached_property
     def forgotten(self) -> set[str]:
-        return load_tombstones(self._registry.home).sessions
+        return load_tombstones(self._registry.home.path).sessions
 
     @cached_property
     def _excluded(self) -> list[str]:
-        return [pure_path(os.path.expanduser(each)).as_posix() for each in self._registry.settings().exclude]
+        return [
+            pure_path(os.path.expanduser(each)).as_posix() for each in self._registry.home.settings().exclude
+        ]
 
     @cached_property
-    def _by_session(self) -> dict[str, AgentFolder]:
+    def _by_session(self) -> dict[str, LocalAgent]:
         """A session stays with the agent that has it, wherever its log turns up."""
-        answers = self._registry.ask_each(self._agents, lambda _, database: session_ids(database))
+        answers = ask_each(self._agents, lambda _, database: session_ids(database))
         return {session_id: agent for agent, sessions in answers for session_id in sessions}
 
 

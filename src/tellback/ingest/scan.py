@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from tellback.agents.folder import DATABASE
+from tellback.agents.agent import DATABASE
 from tellback.core.run import Run, as_text
 from tellback.core.times import parse_timestamp
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from tellback.agents.folder import clean_id
+from tellback.agents.agent import clean_id
 from tellback.agents.registry import Registry
 from tellback.core.errors import InvalidInput, NotFound, TellbackError
 from tellback.core.run import Run
@@ -34,9 +34,9 @@ def remember_sources(
         raise TellbackError(f"{problem.file} is {problem.reason}; {advice}.")
     new = named or [os.path.realpath(folder) for folder in standard_folders() if _has_files(folder)]
     # The usual run adds nothing, and then takes no lock.
-    if not named and {source.path for source in registry.settings().sources}.issuperset(new):
-        return registry.settings().followed()
-    with registry.changing_settings() as settings:
+    if not named and {source.path for source in registry.home.settings().sources}.issuperset(new):
+        return registry.home.settings().followed()
+    with registry.home.changing_settings() as settings:
         by_path = {source.path: source for source in settings.sources}
         for path in new:
             before = by_path.get(path)

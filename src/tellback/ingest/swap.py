@@ -17,8 +17,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from tellback.agents.folder import AgentFolder
-from tellback.agents.registry import Registry
+from tellback.agents.agent import LocalAgent
 from tellback.archive import copies
 from tellback.core.errors import AgentUnavailable
 from tellback.core.files import write_atomically
@@ -72,15 +71,15 @@ class Swap:
 
 
 @contextmanager
-def swapping(registry: Registry, agent: AgentFolder) -> Iterator[Swap]:
+def swapping(agent: LocalAgent) -> Iterator[Swap]:
     """One transaction, after which the agent has either its new copies or its old ones."""
 
     def settle_now(patience: float) -> None:
-        with registry.borrow(agent) as database, database.writing(patience):
+        with agent.write(patience) as database:
             settle(agent.conversations, database)
 
     try:
-        with batch_for(registry, agent, Run(), atomic=True) as batch:
+        with batch_for(agent, Run(), atomic=True) as batch:
             yield Swap(batch)
     except BaseException:
         with suppress(AgentUnavailable, OSError):

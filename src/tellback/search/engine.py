@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent, ask_each, ask_together
 from tellback.agents.registry import Registry
 from tellback.core.errors import EmbeddingUnavailable
 from tellback.core.results import SearchResults, SearchType
@@ -36,7 +36,7 @@ class Outcome:
 class _Harvest:
     """What the agents that could be read have for a query."""
 
-    agents: list[AgentFolder]
+    agents: list[LocalAgent]
     parts: list[Gathered]
     corpus: Corpus
     dialogue: Field
@@ -48,11 +48,11 @@ class Engine:
         self._registry = registry
         self._loader = loader
         self._held = Held()
-        self._corpora: dict[tuple[AgentFolder, ...], tuple[list[str], Corpus]] = {}
+        self._corpora: dict[tuple[LocalAgent, ...], tuple[list[str], Corpus]] = {}
         self._corpus_lock = threading.Lock()
 
     def search(
-        self, text: str, type: SearchType, agents: Sequence[AgentFolder], filters: Filters, limit: int
+        self, text: str, type: SearchType, agents: Sequence[LocalAgent], filters: Filters, limit: int
     ) -> Outcome:
         notices: list[str] = []
         request = Request(
@@ -98,10 +98,8 @@ class Engine:
             return None
         return vector
 
-    def _harvest(self, agents: Sequence[AgentFolder], request: Request, notices: list[str]) -> _Harvest:
-        answers = self._registry.ask_together(
-            agents, lambda _, database: gather(database, self._held, request), notices
-        )
+    def _harvest(self, agents: Sequence[LocalAgent], request: Request, notices: list[str]) -> _Harvest:
+        answers = ask_together(agents, lambda _, database: gather(database, self._held, request), notices)
         parts = list(answers.values())
         corpus = self._corpus(tuple(answers), parts)
         fields = (
@@ -110,7 +108,7 @@ class Engine:
         )
         return _Harvest(list(answers), parts, corpus, *fields)
 
-    def _corpus(self, agents: tuple[AgentFolder, ...], parts: list[Gathered]) -> Corpus:
+    def _corpus(self, agents: tuple[LocalAgent, ...], parts: list[Gathered]) -> Corpus:
         revisions = [part.messages.revision for part in parts]
         with self._corpus_lock:
             kept = self._corpora.pop(agents, None)
@@ -146,11 +144,9 @@ class Engine:
         guesses = {term: stem for term in doubtful if (stem := self._guess(term, harvest.agents))}
         return spelling.corrected(query, guesses) if guesses else query
 
-    def _guess(self, term: Term, agents: Sequence[AgentFolder]) -> str | None:
+    def _guess(self, term: Term, agents: Sequence[LocalAgent]) -> str | None:
         near: Counter[str] = Counter()
-        for _, stems in self._registry.ask_each(
-            agents, lambda _, database: spelling.near_stems(database, term)
-        ):
+        for _, stems in ask_each(agents, lambda _, database: spelling.near_stems(database, term)):
             near += stems
         return max(sorted(near), key=near.__getitem__, default=None)
 

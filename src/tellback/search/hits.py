@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable
 from tellback.core.records import DIALOGUE_KINDS
@@ -23,7 +23,7 @@ from tellback.usage.prices import price_table
 
 
 class Winner(NamedTuple):
-    agent: AgentFolder
+    agent: LocalAgent
     row: int
     relevance: float
     passage: Span | None
@@ -52,15 +52,13 @@ def read_hits(
             message, session = stored.get(winner.agent, {}).get(winner.row, (None, None))
             if message and message.id not in found:
                 hit = make_hit(message, session, highlighter, winner.passage, winner.relevance)
-                found[message.id] = Found(
-                    hit, message.content, winner.passage, partial(_counterpart, registry, winner)
-                )
+                found[message.id] = Found(hit, message.content, winner.passage, partial(_counterpart, winner))
     return list(found.values())
 
 
-def _counterpart(registry: Registry, winner: Winner) -> Message | None:
+def _counterpart(winner: Winner) -> Message | None:
     """The hit can be quoted without it."""
-    with suppress(AgentUnavailable), registry.read(winner.agent) as database:
+    with suppress(AgentUnavailable), winner.agent.read() as database:
         row = counterpart(database, winner.row)
         return read_messages(database, winner.agent.id, [row]).get(row) if row else None
     return None
@@ -68,19 +66,19 @@ def _counterpart(registry: Registry, winner: Winner) -> Message | None:
 
 def _read(
     registry: Registry, winners: list[Winner], notices: list[str]
-) -> dict[AgentFolder, dict[int, tuple[Message, Session | None]]]:
-    prices = price_table(registry.settings())
-    rows: defaultdict[AgentFolder, list[int]] = defaultdict(list)
+) -> dict[LocalAgent, dict[int, tuple[Message, Session | None]]]:
+    prices = price_table(registry.home.settings())
+    rows: defaultdict[LocalAgent, list[int]] = defaultdict(list)
     for winner in winners:
         rows[winner.agent].append(winner.row)
 
-    def ask(agent: AgentFolder, database: Database) -> dict[int, tuple[Message, Session | None]]:
+    def ask(agent: LocalAgent, database: Database) -> dict[int, tuple[Message, Session | None]]:
         messages = messages_with_usage(database, agent.id, rows[agent], prices)
         ids = {message.session_id for message in messages.values()}
         sessions = {session_id: read_session(database, agent.id, session_id) for session_id in ids}
         return {row: (message, sessions[message.session_id]) for row, message in messages.items()}
 
-    return dict(registry.ask_each(list(rows), ask, notices))
+    return dict(ask_each(list(rows), ask, notices))
 
 
 def make_hit(

@@ -44,11 +44,6 @@ class Pool:
                 raise
             self._give_back(database, inode)
 
-    @contextmanager
-    def read(self, path: Path) -> Iterator[Database]:
-        with self.borrow(path) as database, database.reading():
-            yield database
-
     def close(self) -> None:
         with self._lock:
             idle, self._idle = self._idle, []

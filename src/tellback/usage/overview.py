@@ -1,6 +1,6 @@
 """What each agent holds."""
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable
 from tellback.core.results import Agent, Usage
@@ -9,14 +9,14 @@ from tellback.usage.prices import PriceTable
 from tellback.usage.stats import add_sum
 
 
-def describe_agent(registry: Registry, agent: AgentFolder, prices: PriceTable) -> Agent:
+def describe_agent(registry: Registry, agent: LocalAgent, prices: PriceTable) -> Agent:
     described = Agent(id=agent.id, path=str(agent.path), db_path=str(agent.database))
-    projects = registry.settings().projects
+    projects = registry.home.settings().projects
     described.project = next((project for project, uuid in projects.items() if uuid == agent.uuid), None)
     if repository := registry.repository_of(agent):
         described.repository = str(repository)
     try:
-        with registry.read(agent) as database:
+        with agent.read() as database:
             summary = reading.summarise(database)
             parts = responses.sums(database, "none", prices.thresholds_of)
     except AgentUnavailable as error:

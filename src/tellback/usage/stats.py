@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent, ask_each, ask_together
 from tellback.agents.registry import Registry
 from tellback.core.results import Stats, StatsBy, Usage, UsageRow
 from tellback.store import responses
@@ -27,17 +27,17 @@ class Counted(NamedTuple):
 
 def compute_stats(
     registry: Registry,
-    agents: Sequence[AgentFolder],
+    agents: Sequence[LocalAgent],
     by: StatsBy,
     start: str | None,
     stop: str | None,
     tool: str | None,
 ) -> Stats:
-    table = price_table(registry.settings())
-    repeats = _repeats(registry, agents) if len(agents) > 1 else {}
+    table = price_table(registry.home.settings())
+    repeats = _repeats(agents) if len(agents) > 1 else {}
     notices: list[str] = []
 
-    def count(agent: AgentFolder, database: Database) -> list[Counted]:
+    def count(agent: LocalAgent, database: Database) -> list[Counted]:
         grouping, without = _GROUPINGS.get(by, "none"), repeats.get(agent, ())
         parts = responses.sums(
             database, grouping, table.thresholds_of, start=start, stop=stop, tool=tool, without=without
@@ -50,7 +50,7 @@ def compute_stats(
             for each, part in zip(sessions, parts, strict=True)
         ]
 
-    stats = tally(by, table, chain.from_iterable(registry.ask_together(agents, count, notices).values()))
+    stats = tally(by, table, chain.from_iterable(ask_together(agents, count, notices).values()))
     stats.notices = notices
     return stats
 
@@ -106,20 +106,20 @@ def _local_day(moment: str) -> str:
         return "undated"
 
 
-def _repeats(registry: Registry, agents: Sequence[AgentFolder]) -> dict[AgentFolder, list[int]]:
+def _repeats(agents: Sequence[LocalAgent]) -> dict[LocalAgent, list[int]]:
     """For each agent, the responses that count in another: the one that saw most of their output."""
     seen: set[int] = set()
     shared: set[int] = set()
-    for _, keys in registry.ask_each(agents, lambda _, database: responses.keys(database)):
+    for _, keys in ask_each(agents, lambda _, database: responses.keys(database)):
         shared |= seen.intersection(keys)
         seen.update(keys)
     if not shared:
         return {}
-    holders: defaultdict[int, list[tuple[AgentFolder, int]]] = defaultdict(list)
-    for agent, outputs in registry.ask_each(agents, lambda _, database: responses.outputs(database, shared)):
+    holders: defaultdict[int, list[tuple[LocalAgent, int]]] = defaultdict(list)
+    for agent, outputs in ask_each(agents, lambda _, database: responses.outputs(database, shared)):
         for key, output in outputs:
             holders[key].append((agent, output))
-    repeats: defaultdict[AgentFolder, list[int]] = defaultdict(list)
+    repeats: defaultdict[LocalAgent, list[int]] = defaultdict(list)
     for key, held in holders.items():
         held.remove(max(held, key=lambda holder: holder[1]))
         for agent, _ in held:

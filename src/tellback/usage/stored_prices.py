@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable
 from tellback.store import responses
@@ -19,11 +19,11 @@ def store_prices(database: Database, table: PriceTable, new_models: Collection[t
     responses.add_prices(database, [row for model in new_models for row in table.rows(*model)])
 
 
-def update_stored_prices(registry: Registry, agents: Sequence[AgentFolder]) -> None:
+def update_stored_prices(registry: Registry, agents: Sequence[LocalAgent]) -> None:
     """An agent that is busy or read-only keeps its old prices for now."""
-    table = price_table(registry.settings())
+    table = price_table(registry.home.settings())
     for agent in agents:
-        with suppress(AgentUnavailable), registry.borrow(agent) as database:
+        with suppress(AgentUnavailable), agent.borrow() as database:
             if database.meta("prices") != table.fingerprint and not database.is_read_only:
                 with database.writing(patience=0):
                     store_prices(database, table)

@@ -5,10 +5,10 @@ import uuid
 from datetime import datetime
 from pathlib import Path
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable
-from tellback.core.files import locked, make_private_folder
+from tellback.core.files import make_private_folder
 from tellback.core.records import Kind, Message, Role
 from tellback.core.times import parse_timestamp, to_iso
 from tellback.ingest.recording import TOOL, Recorder
@@ -21,11 +21,11 @@ _ROLES: dict[str, Role] = {"user": "user", "human": "user", "assistant": "assist
 _SQLITE_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 
 
-def agent_at(registry: Registry, path: Path, hostname: str) -> tuple[AgentFolder, Path | None]:
+def agent_at(registry: Registry, path: Path, hostname: str) -> tuple[LocalAgent, Path | None]:
     """The agent, and the backup if this call adopted an older database."""
     path, backup = path.resolve(), None
-    make_private_folder(registry.home)
-    with locked(registry.home / "locks" / "adopt"):
+    make_private_folder(registry.home.path)
+    with registry.home.lock("adopt"):
         if not path.exists():
             make_private_folder(path.parent)
             create_database(path, str(uuid.uuid4()))

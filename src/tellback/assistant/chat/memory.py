@@ -76,7 +76,7 @@ class Memory:
         """The newest of the session's other messages, and whether they are all."""
         with self._warning("Answering without history"):
             if store := self.store:
-                with store._registry.read(store._agent) as database:
+                with store._agent.read() as database:
                     session_id = question.session_id if question else store._live_session(database)
                     budget = store.max_context_tokens + (question.tokens if question else 0)
                     newest, is_whole = chat.newest_within(database, session_id or "", budget)
@@ -86,7 +86,7 @@ class Memory:
     def bookmark(self, model: str) -> Bookmark:
         if store := self.store:
             try:
-                with store._registry.read(store._agent) as database:
+                with store._agent.read() as database:
                     found = msgspec.json.decode(database.meta(_name(store, model)) or "{}", type=Bookmark)
                 return Bookmark(found.first, min(max(found.scale, 1.0), 8.0))
             except (TellbackError, msgspec.MsgspecError):
@@ -96,7 +96,7 @@ class Memory:
     def save_bookmark(self, model: str, bookmark: Bookmark) -> None:
         if (store := self.store) and bookmark != self.bookmark(model):
             try:
-                with store._registry.borrow(store._agent) as database, database.writing(patience=1):
+                with store._agent.write(patience=1) as database:
                     database.set_meta(_name(store, model), msgspec.json.encode(bookmark).decode())
             except TellbackError:
                 pass  # it only saves time

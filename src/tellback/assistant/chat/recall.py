@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.registry import Registry
 from tellback.assistant.chat.store import LocalConversationStore
 from tellback.core.errors import TellbackError
@@ -78,7 +78,7 @@ class Recall:
             return
         run, steps = Run(self._tell), count()
         try:
-            with self._registry.read(self._own) as database:
+            with self._own.read() as database:
                 if backlog.model(database) not in (None, self._loader.model_id()):
                     return
             self._can_embed = embed_backlog(
@@ -117,7 +117,7 @@ class Recall:
         context = pack(replace(outcome, found=strong), budget)
         return Recalled(context.text, tuple(Source(hit.agent, hit.timestamp, hit.id) for hit in context))
 
-    def _agents(self) -> list[AgentFolder]:
+    def _agents(self) -> list[LocalAgent]:
         own = [self._own] if self._own else []
         if self._others is None:
             return own
@@ -127,15 +127,15 @@ class Recall:
     def _may_see(self, found: Found) -> bool:
         if self._host is None:
             return True
-        with self._registry.read(self._registry.select(found.hit.agent)[0]) as database:
+        with self._registry.select(found.hit.agent)[0].read() as database:
             return chat.host_of(database, found.hit.session_id) in (None, self._host)
 
     def _questions_of(
-        self, period: Period, agents: list[AgentFolder], known: set[str], budget: int
+        self, period: Period, agents: list[LocalAgent], known: set[str], budget: int
     ) -> Recalled:
         """A question about what was asked shares no words with its answer, so the prompts are listed."""
         start, stop = (to_iso(datetime.fromtimestamp(edge / 1000, UTC)) for edge in period)
-        answers = self._registry.ask_each(
+        answers = ask_each(
             agents, lambda _, database: chat.prompts_between(database, start, stop, self._host, _MOST_LISTED)
         )
         prompts = [(agent, each) for agent, found in answers for each in found if each.id not in known]

@@ -7,16 +7,15 @@ import warnings
 from pathlib import Path
 from typing import Self
 
+from tellback.agents.home import Home
 from tellback.agents.registry import Registry
 from tellback.assistant.chat.adoption import KIND_OF_ROLE, agent_at
 from tellback.assistant.chat.config import AssistantConfig, load_config
 from tellback.core.errors import InvalidInput, NotFound, TellbackError
 from tellback.core.records import Message, Role, Usage, digest
-from tellback.core.settings import default_home
 from tellback.core.text import estimate_tokens
 from tellback.core.times import now, parse_timestamp, to_seconds
 from tellback.ingest.recording import TOOL, clean, recording
-from tellback.readers.registry import agent_drop_folders
 from tellback.store import chat
 from tellback.store.chat import ChatMessage
 from tellback.store.database import Database
@@ -51,7 +50,7 @@ class LocalConversationStore:
         self.max_context_tokens = max_context_tokens
         self.backup: Path | None = None
         """The copy of an older database, if opening this store adopted one."""
-        self._registry = Registry(_home(home), agent_drop_folders)
+        self._registry = Registry(Home(home))
         try:
             if path is not None:
                 self._agent, self.backup = agent_at(self._registry, Path(path).expanduser(), self.hostname)
@@ -61,17 +60,17 @@ class LocalConversationStore:
                 self._agent = self._registry.agent_named(self.hostname)
         except OSError as error:
             raise TellbackError(
-                f"Could not use {error.filename or self._registry.home}: {error.strerror}."
+                f"Could not use {error.filename or self._registry.home.path}: {error.strerror}."
             ) from error
         self.agent = self._agent.id
         self.path = self._agent.database
-        with self._registry.read(self._agent):
+        with self._agent.read():
             pass  # a file that cannot be used is reported now
 
     @classmethod
     def from_config(cls, config: PathLike | None = None, *, home: PathLike | None = None) -> Self:
         """As `voice_assistant_config.json` says: this one, else the current folder's, else the home's."""
-        loaded = load_config(None if config is None else Path(config), _home(home))
+        loaded = load_config(None if config is None else Path(config), Home(home).path)
         for doubt in loaded.doubts:
             warnings.warn(doubt, stacklevel=2)
         return cls._configured(loaded)
@@ -83,15 +82,15 @@ class LocalConversationStore:
         self.close()
 
     def close(self) -> None:
-        self._registry.close()
+        self._registry.home.close()
 
     def active_session(self) -> str:
         """The id of this host's session. A new one starts if the last has been idle beyond the timeout."""
-        with self._registry.borrow(self._agent) as database, database.writing():
+        with self._agent.write() as database:
             return self._live_session(database) or self._start_session(database)
 
     def new_session(self) -> str:
-        with self._registry.borrow(self._agent) as database, database.writing():
+        with self._agent.write() as database:
             return self._start_session(database)
 
     def add_message(
@@ -114,7 +113,7 @@ class LocalConversationStore:
         if not isinstance(content, str) or not content.strip():
             raise InvalidInput("A message needs some text.")
         key, text = f"chat:{uuid.uuid4()}", clean(content)
-        with recording(self._registry, self._agent) as recorder:
+        with recording(self._agent) as recorder:
             database, at = recorder.database, now()
             if session_id is None:
                 session_id = self._live_session(database) or self._start_session(database)
@@ -135,7 +134,7 @@ class LocalConversationStore:
     def history(self, max_tokens: int | None = None, *, session_id: str | None = None) -> list[ChatMessage]:
         """The newest messages that fit the budget, oldest first. Empty once the session has timed out."""
         budget = self.max_context_tokens if max_tokens is None else max_tokens
-        with self._registry.read(self._agent) as database:
+        with self._agent.read() as database:
             session_id = session_id or self._live_session(database)
             return chat.newest_within(database, session_id, budget)[0] if session_id else []
 
@@ -168,7 +167,3 @@ class LocalConversationStore:
         session_id = str(uuid.uuid4())
         chat.start_session(database, self.hostname, session_id, TOOL, now())
         return session_id
-
-
-def _home(home: PathLike | None) -> Path:
-    return (default_home() if home is None else Path(home).expanduser()).absolute()

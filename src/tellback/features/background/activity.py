@@ -3,7 +3,7 @@
 import os
 import time
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.agents.registry import Registry
 
 # Listing the agents at every look would be most of an idle watcher's work.
@@ -15,14 +15,14 @@ _SETTLING_SECONDS = 3.0
 class Activity:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        self._stamps: dict[AgentFolder, object] = {}
-        self._agents: list[AgentFolder] = []
+        self._stamps: dict[LocalAgent, object] = {}
+        self._agents: list[LocalAgent] = []
         self._library_stamp: object = None
         self._listed_at = self._changed_at = 0.0
 
-    def changed_agents(self) -> list[AgentFolder]:
+    def changed_agents(self) -> list[LocalAgent]:
         """Since the last call. The first one gives them all."""
-        model = self._registry.settings().embedding
+        model = self._registry.home.settings().embedding
         before = self._stamps
         self._stamps = {
             agent: (model, stamp, _stamp(f"{agent.database}-wal"))
@@ -31,10 +31,10 @@ class Activity:
         }
         return [agent for agent, stamp in self._stamps.items() if before.get(agent) != stamp]
 
-    def _listed(self) -> list[AgentFolder]:
+    def _listed(self) -> list[LocalAgent]:
         """Tellback's own new agents show at once, and one unpacked among a tool's logs a little later."""
         now = time.monotonic()
-        stamp = self._registry.stamp(self._registry.settings())
+        stamp = self._registry.stamp(self._registry.home.settings())
         if stamp != self._library_stamp:
             self._library_stamp, self._changed_at = stamp, now
         if now - self._changed_at < _SETTLING_SECONDS or now - self._listed_at >= _RELIST_SECONDS:

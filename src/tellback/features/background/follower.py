@@ -10,7 +10,7 @@ from typing import Self
 
 import msgspec
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.registry import Registry
 from tellback.core.errors import TellbackError
 from tellback.core.files import locked
@@ -42,11 +42,11 @@ class Follower:
         self._stop = threading.Event()
         self._children: dict[str, subprocess.Popen[bytes]] = {}
         self._child_lock = threading.Lock()
-        self._last_rows: dict[AgentFolder, int] = {}
+        self._last_rows: dict[LocalAgent, int] = {}
         self._activity = Activity(registry)
         tasks = [self._supervise, self._supervise_pushing]
         if listener:
-            self._last_rows = dict(registry.ask_each(self._activity.changed_agents(), _last_row))
+            self._last_rows = dict(ask_each(self._activity.changed_agents(), _last_row))
             tasks.append(self._look_for_messages)
         self._threads = [threading.Thread(target=task, daemon=True) for task in tasks]
         for thread in self._threads:
@@ -70,13 +70,13 @@ class Follower:
         with suppress(TellbackError, OSError):
             agents = self._registry.agents()
             left = [each for each in agents if each.database.with_name(f"{each.database.name}-wal").exists()]
-            list(self._registry.ask_each(left, _last_row))
+            list(ask_each(left, _last_row))
 
     def _supervise(self) -> None:
         while not self._stop.is_set():
             with (
                 suppress(OSError),
-                locked(self._registry.home / "locks" / "background", wait=False) as is_ours,
+                self._registry.home.lock("background", wait=False) as is_ours,
             ):
                 if is_ours:
                     self._run_child("worker")
@@ -91,7 +91,7 @@ class Follower:
             text = f"Shared agents are not pushed from here, as {URL_VARIABLE} is not set."
             self._pass_on(Progress("notice", text=text))
             return
-        lock = self._registry.home / "locks" / "pushing"
+        lock = self._registry.home.path / "locks" / "pushing"
         while not self._stop.is_set():
             with suppress(OSError), locked(lock, wait=False) as is_ours:
                 if is_ours:
@@ -102,7 +102,7 @@ class Follower:
 
     def _shares_anything(self) -> bool:
         try:
-            team = self._registry.settings().team
+            team = self._registry.home.settings().team
         except (TellbackError, OSError):  # the worker tells of it
             return False
         return bool(team.shared or team.forgotten)
@@ -114,7 +114,7 @@ class Follower:
             "-P",
             "-m",
             f"tellback.features.background.{module}",
-            str(self._registry.home),
+            str(self._registry.home.path),
         ]
         with self._child_lock:
             if self._stop.is_set():
@@ -137,11 +137,11 @@ class Follower:
     def _look_for_messages(self) -> None:
         while not self._stop.wait(max(_LOOK_SECONDS, len(self._last_rows) * _LOOK_SECONDS_PER_AGENT)):
             with suppress(TellbackError, OSError):
-                for _, news in self._registry.ask_each(self._activity.changed_agents(), self._news):
+                for _, news in ask_each(self._activity.changed_agents(), self._news):
                     if news and self._listener:
                         self._listener(news)
 
-    def _news(self, agent: AgentFolder, database: Database) -> NewMessages | None:
+    def _news(self, agent: LocalAgent, database: Database) -> NewMessages | None:
         before, last = self._last_rows.get(agent, 0), reading.last_row(database)
         self._last_rows[agent] = last
         if last <= before:
@@ -155,5 +155,5 @@ class Follower:
         )
 
 
-def _last_row(_: AgentFolder, database: Database) -> int:
+def _last_row(_: LocalAgent, database: Database) -> int:
     return reading.last_row(database)

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import msgspec
 
+from tellback.agents.home import Home
 from tellback.agents.registry import Registry
 from tellback.core.errors import TellbackError
 from tellback.core.files import locked
 from tellback.core.results import Progress
 from tellback.features.background.activity import Activity
 from tellback.integrations.team.server import Server, require_extra
-from tellback.readers.registry import agent_drop_folders
 
 _TICK_SECONDS = 2.0
 _LONGEST_WAIT_SECONDS = 300.0
@@ -25,7 +25,7 @@ _REST_PER_SECOND_OF_WORK = 4
 
 class Pusher:
     def __init__(self, home: Path) -> None:
-        self._registry = Registry(home, agent_drop_folders)
+        self._registry = Registry(Home(home))
         self._server = Server()
         self._activity = Activity(self._registry)
         self._refused: list[str] = []
@@ -50,7 +50,7 @@ class Pusher:
             time.sleep(wait)
 
     def _has_news(self) -> bool:
-        team, changed = self._registry.settings().team, self._activity.changed_agents()
+        team, changed = self._registry.home.settings().team, self._activity.changed_agents()
         return bool(team.forgotten) or any(agent.id in team.shared for agent in changed)
 
     def _push(self) -> None:

@@ -47,7 +47,7 @@ class Repositories:
         router = Router(self._registry, [])
         self._watches = {
             project: self._watches.get(project) or RepositoryWatch(self._registry, project)
-            for project in self._registry.settings().watch.repositories
+            for project in self._registry.home.settings().watch.repositories
             if not router.is_excluded(Path(project), project)
         }
         for project, watch in self._watches.items():

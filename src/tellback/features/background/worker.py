@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 import watchfiles
 
+from tellback.agents.home import Home
 from tellback.agents.registry import Registry
 from tellback.core.errors import GraphUnavailable, TellbackError
 from tellback.core.results import Progress
@@ -23,7 +24,6 @@ from tellback.features.background.repositories import Repositories
 from tellback.ingest.indexer import index_sources
 from tellback.ingest.sources import HOW_TO_FOLLOW, unfollowed_logs
 from tellback.integrations.graphiti.sending import send_due
-from tellback.readers.registry import agent_drop_folders
 
 # How soon a change of the settings, and another process's new dialogue, are noticed.
 TICK_SECONDS = 2.0
@@ -36,7 +36,7 @@ _LONGEST_RUN_SECONDS = 3600.0
 
 class Worker:
     def __init__(self, home: Path) -> None:
-        self.registry = Registry(home, agent_drop_folders)
+        self.registry = Registry(Home(home))
         self.stop = threading.Event()
         self._output = threading.Lock()
         self._last_notice = ""
@@ -60,14 +60,14 @@ class Worker:
 
     def follow_sources(self) -> None:
         with self.surviving():
-            if problem := unfollowed_logs(self.registry.settings()):
+            if problem := unfollowed_logs(self.registry.home.settings()):
                 self.tell(Progress("notice", text=f"{problem} {HOW_TO_FOLLOW}"))
         while not self.stop.is_set():
             with self.surviving():
                 self._follow_until_sources_change()
 
     def work_off_backlog(self) -> None:
-        loader = EmbedderLoader(self.registry.home, lambda: self.registry.settings().embedding)
+        loader = EmbedderLoader(self.registry.home.path, lambda: self.registry.home.settings().embedding)
         activity = Activity(self.registry)
         while not self.stop.is_set():
             with self.surviving():
@@ -91,7 +91,7 @@ class Worker:
         activity, next_round = Activity(self.registry), 0.0
         while not self.stop.is_set():
             with self.surviving():
-                is_configured = self.registry.settings().graphiti is not None
+                is_configured = self.registry.home.settings().graphiti is not None
                 if is_configured and (activity.changed_agents() or time.monotonic() >= next_round):
                     next_round = time.monotonic() + _RETRY_GRAPH_SECONDS
                     try:
@@ -107,7 +107,7 @@ class Worker:
         for has_changed in self._changes(watched):
             if has_changed or not is_complete or time.monotonic() - scanned_at > _RESCAN_SECONDS:
                 run = Run(self.tell, _LONGEST_RUN_SECONDS)
-                index_sources(self.registry, self.registry.settings().followed(), run)
+                index_sources(self.registry, self.registry.home.settings().followed(), run)
                 is_complete, scanned_at = run.is_complete, time.monotonic()
                 if is_complete:
                     self.tell(Progress("keyword_ready"))
@@ -116,7 +116,7 @@ class Worker:
 
     def _watched_paths(self) -> list[str]:
         """A file is watched through its folder, as it may be replaced, or change in its journal."""
-        paths = (Path(source.path) for source in self.registry.settings().followed())
+        paths = (Path(source.path) for source in self.registry.home.settings().followed())
         return sorted({str(path if path.is_dir() else path.parent) for path in paths if path.exists()})
 
     def _changes(self, paths: list[str]) -> Iterator[bool]:

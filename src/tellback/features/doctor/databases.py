@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from tellback.agents.folder import CONVERSATIONS, DATABASE, AgentFolder, clean_id, read_config
+from tellback.agents.agent import CONVERSATIONS, DATABASE, LocalAgent, ask_each, clean_id, read_config
 from tellback.agents.registry import Registry
 from tellback.archive import copies
 from tellback.core.errors import AgentUnavailable
@@ -23,39 +23,43 @@ _LEFT_ALONE = "Tellback leaves this file as it is."
 
 
 def check_files(registry: Registry) -> Iterator[Issue]:
-    for name, path in registry.settings().databases.items():
-        if not (registry.home / path).exists():
+    for name, path in registry.home.settings().databases.items():
+        if not (registry.home.path / path).exists():
             advice = "Bring it back, or take it out of `databases` in config.json."
             yield Issue("warning", f"The database {path} is missing.", advice, agent=name)
     for agent in _without_database(registry):
         problem = f"{agent.database} is missing, but the kept copies are there."
-        yield Issue("fault", problem, RUN_FIX, partial(replace_database, registry, agent), agent.id)
-    registry.close()  # an open connection would answer from its cache
+        yield Issue("fault", problem, RUN_FIX, partial(replace_database, agent), agent.id)
+    registry.home.close()  # an open connection would answer from its cache
     for agent in registry.agents():
-        if error := _fault_of(registry, agent):
-            yield _explain(registry, agent, error)
+        if error := _fault_of(agent):
+            yield _explain(agent, error)
         elif set_aside := sorted(path for path in agent.backups() if ".damaged-" in path.name):
             problem = f"A damaged database was set aside as {set_aside[0]}."
             yield Issue("note", problem, "Delete it once you miss nothing.", agent=agent.id)
 
 
-def _without_database(registry: Registry) -> Iterator[AgentFolder]:
+def _without_database(registry: Registry) -> Iterator[LocalAgent]:
     for folder in (
-        *sorted(registry.home.glob("agents/[!.]*")),
-        *map(Path, registry.settings().agent_folders),
+        *sorted(registry.home.path.glob("agents/[!.]*")),
+        *map(Path, registry.home.settings().agent_folders),
     ):
-        if folder.name in registry.settings().databases:
+        if folder.name in registry.home.settings().databases:
             continue
         if not (folder / DATABASE).exists() and copies.list_copies(folder / CONVERSATIONS):
             uuid = read_config(folder).get("uuid")
-            yield AgentFolder(
-                clean_id(folder.name), folder, folder / DATABASE, uuid if isinstance(uuid, str) else None
+            yield LocalAgent(
+                registry.home,
+                clean_id(folder.name),
+                folder,
+                folder / DATABASE,
+                uuid if isinstance(uuid, str) else None,
             )
 
 
-def _fault_of(registry: Registry, agent: AgentFolder) -> AgentUnavailable | None:
+def _fault_of(agent: LocalAgent) -> AgentUnavailable | None:
     try:
-        with registry.read(agent) as database:
+        with agent.read() as database:
             health.check_integrity(database)
             # Reading these checks each value's type, which SQLite does not.
             logs.all_logs(database)
@@ -70,10 +74,10 @@ def _fault_of(registry: Registry, agent: AgentFolder) -> AgentUnavailable | None
     return None
 
 
-def _explain(registry: Registry, agent: AgentFolder, error: AgentUnavailable) -> Issue:
+def _explain(agent: LocalAgent, error: AgentUnavailable) -> Issue:
     if error.status == "busy":
         return Issue("warning", str(error), "It was not checked.", agent=agent.id)
-    registry.close()
+    agent.home.close()
     if error.status not in ("damaged", "foreign") or not salvage.may_be_replaced(agent.database):
         if error.status == "damaged":
             problem = f"{agent.database} is damaged, and belongs to a newer Tellback or another program."
@@ -82,12 +86,12 @@ def _explain(registry: Registry, agent: AgentFolder, error: AgentUnavailable) ->
     problem = str(error).partition("; run `")[0].removesuffix(".") + "."
     if error.status == "foreign":
         problem = f"{agent.database} is empty."
-    return Issue("fault", problem, RUN_FIX, partial(replace_database, registry, agent), agent.id)
+    return Issue("fault", problem, RUN_FIX, partial(replace_database, agent), agent.id)
 
 
 @of_each_agent
-def check_indexes(registry: Registry, agent: AgentFolder, database: Database) -> Iterator[Issue]:
-    repair = partial(rebuild_index, registry, agent)
+def check_indexes(registry: Registry, agent: LocalAgent, database: Database) -> Iterator[Issue]:
+    repair = partial(rebuild_index, agent)
     try:
         catalog = health.catalog_mismatches(database)
     except AgentUnavailable:
@@ -108,14 +112,14 @@ def _is_older(stored: str | None, version: int) -> bool:
 
 
 @of_each_agent
-def check_vectors(registry: Registry, agent: AgentFolder, database: Database) -> Iterator[Issue]:
+def check_vectors(registry: Registry, agent: LocalAgent, database: Database) -> Iterator[Issue]:
     if not _vectors_match(database):
         problem = "The vectors do not match the messages."
-        yield Issue("fault", problem, RUN_FIX, partial(drop_vectors, registry, agent))
+        yield Issue("fault", problem, RUN_FIX, partial(drop_vectors, agent))
 
 
 def check_backlog(registry: Registry) -> Iterator[Issue]:
-    answers = registry.ask_each(registry.agents(), lambda _, database: backlog.count(database))
+    answers = ask_each(registry.agents(), lambda _, database: backlog.count(database))
     if waiting := sum(count for _, count in answers):
         problem = f"Search by meaning lacks {counted(waiting, 'message')} so far."
         yield Issue("note", problem, "Run `tellback index`.")

@@ -11,13 +11,13 @@ from tellback.integrations.graphiti.status import graph_status
 
 
 def check_tracking(registry: Registry) -> Iterator[Issue]:
-    log = registry.settings().conversation_tracking.log_path()
+    log = registry.home.settings().conversation_tracking.log_path()
     if log and not os.path.exists(log):
         yield Issue("warning", f"The log {log} does not exist.", "Check conversation_tracking.jsonl_path.")
 
 
 def check_graphiti(registry: Registry) -> Iterator[Issue]:
-    settings = registry.settings().graphiti
+    settings = registry.home.settings().graphiti
     if settings is None:
         return
     try:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import wraps
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable
 from tellback.core.results import Severity
@@ -26,14 +26,14 @@ class Issue:
 Check = Callable[[Registry], Iterable[Issue]]
 
 
-def of_each_agent(check: Callable[[Registry, AgentFolder, Database], Iterable[Issue]]) -> Check:
+def of_each_agent(check: Callable[[Registry, LocalAgent, Database], Iterable[Issue]]) -> Check:
     """An agent that cannot be read is passed over, since the check of databases tells of it."""
 
     @wraps(check)
     def run(registry: Registry) -> Iterator[Issue]:
         for agent in registry.agents():
             try:
-                with registry.read(agent) as database:
+                with agent.read() as database:
                     issues = list(check(registry, agent, database))
             except (AgentUnavailable, UnicodeDecodeError):
                 continue

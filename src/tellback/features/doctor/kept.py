@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.agents.registry import Registry
 from tellback.archive import copies
 from tellback.core.run import Run
@@ -30,7 +30,7 @@ _FROM_BACKUP = "Put it back from a backup if you have one; its messages are stil
 
 
 @of_each_agent
-def check_copies(registry: Registry, agent: AgentFolder, database: Database) -> Iterator[Issue]:
+def check_copies(registry: Registry, agent: LocalAgent, database: Database) -> Iterator[Issue]:
     folder, rows = agent.conversations, logs.all_logs(database)
     if folder.is_symlink():
         yield Issue("fault", f"{folder} is a link, which hides the kept copies.", "Make it a folder.")
@@ -45,13 +45,13 @@ def check_copies(registry: Registry, agent: AgentFolder, database: Database) -> 
         if faults.get(log.copy) and not database.meta(_GIVEN_UP.format(log.copy)):
             advice = "Put it back from a backup, or run `tellback doctor --fix`."
             problem = f"The kept copy {folder / log.copy} {faults[log.copy]}."
-            yield Issue("fault", problem, advice, partial(_copy_again, registry, agent, log))
+            yield Issue("fault", problem, advice, partial(_copy_again, agent, log))
         elif (faults.get(log.copy) or log.copy not in faults) and not is_replaced:
             unkept += messages.get(log.id, 0) > 0
     if unkept:
         problem = f"There is no whole copy of {counted(unkept, 'log')}, so `restore` cannot give all back."
         yield Issue("warning", problem, _FROM_BACKUP)
-    yield from _other_files(registry, agent, rows)
+    yield from _other_files(agent, rows)
     if inexact := sum(not log.is_exact for log in whole):
         problem = f"An export or forgetting has changed the copy of {counted(inexact, 'log')}."
         yield Issue("note", problem, "Nothing to do: `restore` says so when it writes one.")
@@ -74,7 +74,7 @@ def _fault(folder: Path, log: LogRow) -> str | None:
     return None
 
 
-def _other_files(registry: Registry, agent: AgentFolder, rows: list[LogRow]) -> Iterator[Issue]:
+def _other_files(agent: LocalAgent, rows: list[LogRow]) -> Iterator[Issue]:
     folder, known = agent.conversations, {log.copy for log in rows}
     strangers = [name for name in copies.list_copies(folder) if name not in known]
     headers = [header for name in strangers if (header := copies.read_header(folder / name))]
@@ -83,7 +83,7 @@ def _other_files(registry: Registry, agent: AgentFolder, rows: list[LogRow]) -> 
         problem = (
             f"The database lacks some or all of the copy of {counted(unread, 'log')}, so search misses it."
         )
-        yield Issue("warning", problem, RUN_FIX, partial(_read_copies, registry, agent))
+        yield Issue("warning", problem, RUN_FIX, partial(_read_copies, agent))
     if hidden := sorted(folder.glob(f".[!_]*{copies.SUFFIX}*")):
         problem = f"{hidden[0]} is hidden, so it is not read; a killed run may have left it."
         yield Issue("note", problem, "Delete it, or rename it to have it indexed.")
@@ -97,15 +97,15 @@ def _has_unread_lines(folder: Path, log: LogRow) -> bool:
     return False
 
 
-def _read_copies(registry: Registry, agent: AgentFolder) -> str:
+def _read_copies(agent: LocalAgent) -> str:
     run = Run()
-    index_agent(registry, agent, [], run)
+    index_agent(agent, [], run)
     return f"Indexed {counted(run.report.messages, 'message')} from copies that it had not read."
 
 
-def _copy_again(registry: Registry, agent: AgentFolder, broken: LogRow) -> str:
+def _copy_again(agent: LocalAgent, broken: LogRow) -> str:
     """The broken copy stays, since its readable part may be all there is."""
-    with batch_for(registry, agent, Run()) as batch:
+    with batch_for(agent, Run()) as batch:
         log = logs.log_of_copy(batch.database, broken.copy) or broken
         is_ours = log.is_current and not log.part and os.path.isabs(log.path)
         # Neither its path nor its first line may lead indexing back to it.
@@ -114,17 +114,17 @@ def _copy_again(registry: Registry, agent: AgentFolder, broken: LogRow) -> str:
         batch.database.set_meta(_GIVEN_UP.format(log.copy), "1")
     # The path comes from the database, so it counts only inside a source of this library.
     path = Path(os.path.realpath(log.path)) if is_ours else None
-    sources = registry.settings().sources
+    sources = agent.home.settings().sources
     if path and path.is_file() and any(path.is_relative_to(source.path) for source in sources):
         run = Run()
-        index_agent(registry, agent, [Task(found_file(str(path), path.stat()), log.tool)], run)
+        index_agent(agent, [Task(found_file(str(path), path.stat()), log.tool)], run)
         if run.report.files:
             return f"Copied {path} again."
     return f"Nothing more is added to {log.copy}. Its messages stay in the database."
 
 
 @of_each_agent
-def check_formats(registry: Registry, agent: AgentFolder, database: Database) -> Iterator[Issue]:
+def check_formats(registry: Registry, agent: LocalAgent, database: Database) -> Iterator[Issue]:
     rows = [log for log in logs.all_logs(database) if not log.copy.endswith(LOST)]
     unknown: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for log in rows:

@@ -3,13 +3,11 @@
 import filecmp
 import os
 import uuid
-from contextlib import closing
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from tellback.agents.folder import DATABASE, AgentFolder
-from tellback.agents.registry import Registry
+from tellback.agents.agent import DATABASE, LocalAgent
 from tellback.agents.staging import copy_whole, staging
 from tellback.core.errors import TellbackError
 from tellback.core.run import Run
@@ -22,30 +20,30 @@ _PARTS = ("", "-wal")
 _EMBED_AGAIN = "`tellback index` makes its vectors again."
 
 
-def drop_vectors(registry: Registry, agent: AgentFolder) -> str:
-    with registry.borrow(agent) as database, database.writing():
+def drop_vectors(agent: LocalAgent) -> str:
+    with agent.write() as database:
         backlog.start_over(database)
     return f"Dropped the vectors. {_EMBED_AGAIN}"
 
 
-def rebuild_index(registry: Registry, agent: AgentFolder) -> str:
+def rebuild_index(agent: LocalAgent) -> str:
     run = Run()
-    rebuild_agents(registry, [agent], run)
+    rebuild_agents([agent], run)
     if not run.is_complete:
         raise TellbackError(run.report.problems[-1].reason)
     return "Rebuilt the index from the kept copies."
 
 
-def replace_database(registry: Registry, agent: AgentFolder) -> str:
+def replace_database(agent: LocalAgent) -> str:
     """Set the file aside, build a sound one from the kept copies and its remains, and copy that in."""
-    with staging(registry.home) as scratch:
-        registry.close()  # copying the file would drop this process's locks on it
+    with staging(agent.home.path) as scratch:
+        agent.home.close()  # copying the file would drop this process's locks on it
         before = _stamp(agent.database)
         aside = _set_aside(agent.database) if agent.database.exists() else None
         built = replace(agent, database=scratch / DATABASE)
         _salvage(aside, built, scratch)
-        with closing(Registry(registry.home, list)) as own:
-            rebuild_index(own, built)
+        rebuild_index(built)
+        agent.home.close()
         if _stamp(agent.database) != before:
             raise TellbackError(f"another process wrote to {agent.database} meanwhile; stop it.")
         with Database(built.database) as sound:
@@ -65,7 +63,7 @@ def replace_database(registry: Registry, agent: AgentFolder) -> str:
     return f"{done} Of chat and episodes, {saved} could be read from {aside.name}. {_EMBED_AGAIN}"
 
 
-def _salvage(aside: Path | None, built: AgentFolder, scratch: Path) -> None:
+def _salvage(aside: Path | None, built: LocalAgent, scratch: Path) -> None:
     create_database(built.database, built.uuid or str(uuid.uuid4()))
     if aside is None:
         return

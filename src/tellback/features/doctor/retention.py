@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from tellback.agents.agent import ask_each
 from tellback.agents.registry import Registry
 from tellback.core.errors import InvalidInput
 from tellback.core.files import read_json_object
@@ -14,7 +15,7 @@ _DEFAULT_DAYS = 30
 
 
 def check_retention(registry: Registry) -> Iterator[Issue]:
-    if not registry.settings().service and _uses_claude_code(registry):
+    if not registry.home.settings().service and _uses_claude_code(registry):
         days = _days_kept()
         yield Issue(
             "note",
@@ -26,8 +27,8 @@ def check_retention(registry: Registry) -> Iterator[Issue]:
 
 def first_reminder(registry: Registry) -> list[str]:
     """The same as a notice, once in a library's life."""
-    told = registry.home / "told-of-retention"
-    if not registry.home.is_dir() or told.exists():
+    told = registry.home.path / "told-of-retention"
+    if not registry.home.path.is_dir() or told.exists():
         return []
     notices = [f"{issue.problem} {issue.advice}" for issue in check_retention(registry)]
     if notices:
@@ -39,7 +40,7 @@ def first_reminder(registry: Registry) -> list[str]:
 def _uses_claude_code(registry: Registry) -> bool:
     if any((folder / "projects").is_dir() for folder in config_folders()):
         return True
-    answers = registry.ask_each(registry.agents(), lambda _, db: health.has_logs_of(db, "claude-code"))
+    answers = ask_each(registry.agents(), lambda _, db: health.has_logs_of(db, "claude-code"))
     return any(answer for _, answer in answers)
 
 

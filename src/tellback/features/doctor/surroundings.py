@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.registry import Registry
 from tellback.core.errors import EmbeddingUnavailable, InvalidInput, TellbackError
 from tellback.core.files import read_json_object
@@ -20,7 +20,7 @@ from tellback.store import backlog
 
 
 def check_settings(registry: Registry) -> Iterator[Issue]:
-    for folder in registry.settings().agent_folders:
+    for folder in registry.home.settings().agent_folders:
         if not os.path.isdir(folder):
             advice = "Bring it back, or take it out of `agent_folders` in config.json."
             yield Issue("warning", f"The agent folder {folder} is gone.", advice)
@@ -34,14 +34,14 @@ def check_settings(registry: Registry) -> Iterator[Issue]:
 
 
 def check_forgetting(registry: Registry) -> Iterator[Issue]:
-    load_tombstones(registry.home)  # raises if they are damaged
+    load_tombstones(registry.home.path)  # raises if they are damaged
     for agent in registry.agents():
         if load_tombstones(agent.path).pending:
             problem = "A `forget` was cut short, so its files may still hold the text."
             yield Issue("fault", problem, RUN_FIX, partial(_finish_forgetting, registry, agent), agent.id)
 
 
-def _finish_forgetting(registry: Registry, agent: AgentFolder) -> str:
+def _finish_forgetting(registry: Registry, agent: LocalAgent) -> str:
     if fault := finish_forgetting_if_begun(registry).get(agent):
         raise TellbackError(fault)
     return "Finished forgetting."
@@ -49,7 +49,7 @@ def _finish_forgetting(registry: Registry, agent: AgentFolder) -> str:
 
 def check_model(registry: Registry) -> Iterator[Issue]:
     """It never downloads."""
-    settings, models = registry.settings().embedding, registry.home / "models"
+    settings, models = registry.home.settings().embedding, registry.home.path / "models"
     if not settings.url and is_repository(settings.model) and not model_files(settings, models):
         problem = f"The embedding model {settings.model} is not on this machine, so search goes by keyword."
         yield Issue("warning", problem, "Run `tellback index` to download it.")
@@ -63,17 +63,17 @@ def check_model(registry: Registry) -> Iterator[Issue]:
     except EmbeddingUnavailable as error:
         yield Issue("fault", str(error), "Until then, search goes by keyword.")
         return
-    for agent, model in registry.ask_each(registry.agents(), lambda _, database: backlog.model(database)):
+    for agent, model in ask_each(registry.agents(), lambda _, database: backlog.model(database)):
         if model not in (None, embedder_id(settings)):
             problem = f"Its vectors are of another model ({model}), so it is searched by keyword."
             yield Issue("warning", problem, "Run `tellback index`.", agent=agent.id)
 
 
 def check_sources(registry: Registry) -> Iterator[Issue]:
-    sources = registry.settings().sources
+    sources = registry.home.settings().sources
     if not sources and not registry.agents():
         yield Issue("note", "The library is empty.", "Run `tellback index`.")
-    elif problem := unfollowed_logs(registry.settings()):
+    elif problem := unfollowed_logs(registry.home.settings()):
         yield Issue("warning", problem, HOW_TO_FOLLOW)
     for source in sources:
         if not os.path.lexists(source.path):

@@ -2,32 +2,32 @@
 
 from msgspec import structs
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.agents.registry import Registry
 from tellback.agents.staging import sweep
 from tellback.core.errors import TellbackError
-from tellback.core.files import locked, remove_abandoned_writes
+from tellback.core.files import remove_abandoned_writes
 from tellback.privacy.tombstones import load_tombstones, save_tombstones
 
 
-def finish_forgetting_if_begun(registry: Registry) -> dict[AgentFolder, str]:
+def finish_forgetting_if_begun(registry: Registry) -> dict[LocalAgent, str]:
     """Returns why an agent could not be finished. It stays pending, and never stops the others."""
-    sweep(registry.home)  # what a killed export or import left may hold forgotten text
-    remove_abandoned_writes(registry.home)
+    sweep(registry.home.path)  # what a killed export or import left may hold forgotten text
+    remove_abandoned_writes(registry.home.path)
     faults = {}
     for agent in registry.agents():
         remove_abandoned_writes(agent.path)
         try:
             if load_tombstones(agent.path).pending:
-                _finish(registry, agent)
+                _finish(agent)
         except (TellbackError, OSError) as error:
             faults[agent] = str(error)
     return faults
 
 
-def _finish(registry: Registry, agent: AgentFolder) -> None:
+def _finish(agent: LocalAgent) -> None:
     from tellback.features.forget.purge import purge
 
-    with locked(registry.home / "locks" / "forget"):
-        purge(registry, agent)
+    with agent.home.lock("forget"):
+        purge(agent)
         save_tombstones(agent.path, structs.replace(load_tombstones(agent.path), pending=False))

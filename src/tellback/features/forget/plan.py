@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.registry import Registry
 from tellback.archive import copies
 from tellback.archive.duplicate_lines import cut_echoes
 from tellback.archive.lines import Line
 from tellback.archive.rewrite import open_copy
 from tellback.core.errors import AgentUnavailable, TellbackError
-from tellback.core.files import locked
 from tellback.core.records import UNIQUE_ID_LENGTH, Message
 from tellback.core.results import ForgetReport
 from tellback.features.forget.pending import finish_forgetting_if_begun
@@ -32,14 +31,14 @@ class Verdict:
     """What to forget, found without changing anything."""
 
     report: ForgetReport = field(default_factory=ForgetReport)
-    tombstones: dict[AgentFolder, Tombstones] = field(default_factory=dict)
+    tombstones: dict[LocalAgent, Tombstones] = field(default_factory=dict)
     whole_agents: bool = False
     unread: list[str] = field(default_factory=list)
     """Agents that could not be searched, and why."""
     in_names: list[str] = field(default_factory=list)
     """Where the text is part of a name, which cannot change: logs and sessions are known by theirs."""
 
-    def add(self, agent: AgentFolder, tombstones: Tombstones, sources: list[LogRow]) -> None:
+    def add(self, agent: LocalAgent, tombstones: Tombstones, sources: list[LogRow]) -> None:
         self.tombstones[agent] = tombstones
         self.report.agents.append(agent.id)
         paths = dict.fromkeys(log.path for log in sources if os.path.isabs(log.path))
@@ -49,11 +48,11 @@ class Verdict:
 def find_session(registry: Registry, session_id: str) -> Verdict:
     verdict = Verdict()
 
-    def ask(agent: AgentFolder, database: Database) -> None:
+    def ask(agent: LocalAgent, database: Database) -> None:
         if session := reading.read_session(database, agent.id, session_id):
             numbers = history.logs_of_session(database, session_id)
             tombstones = Tombstones({session_id}, history.uids_of_session(database, session_id))
-            sieve = Sieve(load_tombstones(agent.path, registry.home) | tombstones)
+            sieve = Sieve(load_tombstones(agent.path, registry.home.path) | tombstones)
             messages = (held.message for held in history.messages(database))
             texts = (message.text for message in messages if message.session_id == session_id)
             tombstones.cuts = cut_echoes(agent.conversations, sieve, texts)
@@ -67,16 +66,16 @@ def find_session(registry: Registry, session_id: str) -> Verdict:
             verdict.report.messages += len(quotes)
 
     faults: list[str] = []
-    list(registry.ask_each(registry.agents(), ask, faults))
+    list(ask_each(registry.agents(), ask, faults))
     if not verdict.tombstones:
         verdict.unread = faults
     return verdict
 
 
-def find_agent(registry: Registry, agent: AgentFolder) -> Verdict:
+def find_agent(registry: Registry, agent: LocalAgent) -> Verdict:
     verdict = Verdict(whole_agents=True)
     try:
-        with registry.read(agent) as database:
+        with agent.read() as database:
             summary = reading.summarise(database)
             verdict.add(agent, Tombstones(set(reading.session_ids(database))), logs.all_logs(database))
             verdict.report.sessions, verdict.report.messages = summary.sessions, summary.messages
@@ -84,12 +83,12 @@ def find_agent(registry: Registry, agent: AgentFolder) -> Verdict:
         verdict.add(agent, Tombstones(_sessions_in_copies(agent)), [])
     # A tombstone would take a shared session out of the other agent too, at its next rebuild.
     others = [other for other in registry.agents() if other != agent]
-    for _, sessions in registry.ask_each(others, lambda _, database: reading.session_ids(database)):
+    for _, sessions in ask_each(others, lambda _, database: reading.session_ids(database)):
         verdict.tombstones[agent].sessions.difference_update(sessions)
     return verdict
 
 
-def _sessions_in_copies(agent: AgentFolder) -> set[str]:
+def _sessions_in_copies(agent: LocalAgent) -> set[str]:
     sessions: set[str] = set()
     for name in copies.list_copies(agent.conversations):
         copy = open_copy(agent.conversations, name, Sieve(Tombstones()))
@@ -101,8 +100,8 @@ def _sessions_in_copies(agent: AgentFolder) -> set[str]:
 def find_text(registry: Registry, text: str) -> Verdict:
     verdict, pattern = Verdict(), literal_pattern([text])
 
-    def ask(agent: AgentFolder, database: Database) -> None:
-        finder = _TextFinder(agent, pattern, Sieve(load_tombstones(agent.path, registry.home)))
+    def ask(agent: LocalAgent, database: Database) -> None:
+        finder = _TextFinder(agent, pattern, Sieve(load_tombstones(agent.path, registry.home.path)))
         sources = finder.search(database)
         if name := finder.name_with_it():
             verdict.in_names.append(
@@ -114,7 +113,7 @@ def find_text(registry: Registry, text: str) -> Verdict:
             verdict.report.messages += finder.messages
             verdict.report.sessions += len(finder.sessions)
 
-    list(registry.ask_each(registry.agents(), ask, verdict.unread))
+    list(ask_each(registry.agents(), ask, verdict.unread))
     # With nothing to remove, no later step would say that "nowhere" is not the whole truth.
     if not verdict.tombstones and (places := verdict.unread + verdict.in_names):
         raise TellbackError(f"No message that could be read has it, but it may remain here: {places[0]}")
@@ -122,7 +121,7 @@ def find_text(registry: Registry, text: str) -> Verdict:
 
 
 class _TextFinder:
-    def __init__(self, agent: AgentFolder, pattern: re.Pattern[str], sieve: Sieve) -> None:
+    def __init__(self, agent: LocalAgent, pattern: re.Pattern[str], sieve: Sieve) -> None:
         self.found = Tombstones()
         self.occurrences = self.messages = 0
         self.sessions: set[str] = set()
@@ -205,13 +204,13 @@ def _is_anonymous(line: Line) -> bool:
 
 def carry_out(registry: Registry, verdict: Verdict) -> None:
     """Does all that it can, and only then raises for the agents that may still hold the text."""
-    with locked(registry.home / "locks" / "forget"):
-        remembered = load_tombstones(registry.home)
+    with registry.home.lock("forget"):
+        remembered = load_tombstones(registry.home.path)
         for tombstones in verdict.tombstones.values():
             # Another program may yet call a session "1". The tombstones of its messages hold everywhere.
             unique = {id for id in tombstones.sessions if verdict.whole_agents or len(id) >= UNIQUE_ID_LENGTH}
             remembered |= structs.replace(tombstones, sessions=unique)
-        save_tombstones(registry.home, structs.replace(remembered, pending=False))
+        save_tombstones(registry.home.path, structs.replace(remembered, pending=False))
         for agent, tombstones in verdict.tombstones.items():
             if verdict.whole_agents:
                 remove_agent(registry, agent)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from msgspec import structs
 
+from tellback.agents.agent import CONVERSATIONS, LocalAgent
 from tellback.agents.discovery import find_agent
-from tellback.agents.folder import CONVERSATIONS, AgentFolder
 from tellback.agents.registry import Registry
 from tellback.agents.staging import staging
 from tellback.archive import copies
@@ -25,10 +25,10 @@ from tellback.store import logs
 from tellback.store.logs import LogRow
 
 
-def purge(registry: Registry, agent: AgentFolder) -> None:
-    with batch_for(registry, agent, Run()) as batch:
+def purge(agent: LocalAgent) -> None:
+    with batch_for(agent, Run()) as batch:
         replay_unread_copies(batch)
-    with swapping(registry, agent) as swap, registry.read(agent) as old:
+    with swapping(agent) as swap, agent.read() as old:
         batch = swap.batch
         replay_unread_copies(batch)
         batch.flush()
@@ -39,7 +39,7 @@ def purge(registry: Registry, agent: AgentFolder) -> None:
         _remove_strays(agent)
     for path in agent.backups():
         path.unlink()  # backups, and damaged databases that were set aside
-    with registry.borrow(agent) as database:
+    with agent.borrow() as database:
         database.erase_deleted()
 
 
@@ -84,7 +84,7 @@ def _dropped_log(folder: Path, log: LogRow) -> str | None:
     return name if is_here and was_read_here and not copies.read_header(folder / name) else None
 
 
-def _remove_strays(agent: AgentFolder) -> None:
+def _remove_strays(agent: LocalAgent) -> None:
     """Side files whose copy is gone, and files that a killed run left half written."""
     folder = agent.conversations
     if folder.is_symlink():
@@ -96,11 +96,11 @@ def _remove_strays(agent: AgentFolder) -> None:
             shutil.rmtree(path, ignore_errors=True)
 
 
-def remove_agent(registry: Registry, agent: AgentFolder) -> None:
+def remove_agent(registry: Registry, agent: LocalAgent) -> None:
     if not agent.database.exists():
         raise NotFound(f"The agent {agent.id} is gone already.")
-    registry.close()
-    with registry.changing_settings() as settings:
+    registry.home.close()
+    with registry.home.changing_settings() as settings:
         own = {path for path, uuid in settings.projects.items() if uuid == agent.uuid}
         settings.watch.repositories = [path for path in settings.watch.repositories if path not in own]
         if uuid := settings.team.shared.pop(agent.id, None):
@@ -108,12 +108,12 @@ def remove_agent(registry: Registry, agent: AgentFolder) -> None:
         settings.projects = {path: uuid for path, uuid in settings.projects.items() if uuid != agent.uuid}
         settings.sources = [each for each in settings.sources if not find_agent([agent], each.agent or "")]
         settings.agent_folders = [path for path in settings.agent_folders if path != str(agent.path)]
-    with staging(registry.home) as scratch:
+    with staging(registry.home.path) as scratch:
         if agent.owns_folder and _move_away(registry, agent.path, scratch / "agent"):
             shutil.rmtree(scratch / "agent")
             return
         if not agent.owns_folder:
-            _remove_lone_database(registry, agent)
+            _remove_lone_database(agent)
         # The database goes last: while it is there, forgetting the agent again finds what is left.
         if not agent.conversations.is_symlink():
             shutil.rmtree(agent.conversations, ignore_errors=True)
@@ -121,7 +121,7 @@ def remove_agent(registry: Registry, agent: AgentFolder) -> None:
             path.unlink()
         if agent.path.is_symlink():
             agent.path.unlink()
-        elif agent.path.parent == registry.home / "agents":
+        elif agent.path.parent == registry.home.agents_folder:
             shutil.rmtree(agent.path)
         elif agent.owns_folder:
             _remove_own_files(agent)
@@ -129,7 +129,7 @@ def remove_agent(registry: Registry, agent: AgentFolder) -> None:
 
 def _move_away(registry: Registry, folder: Path, target: Path) -> bool:
     """In one step, so that a kill leaves either the whole agent or only scratch, which is swept."""
-    if folder.parent != registry.home / "agents" or folder.is_symlink():
+    if folder.parent != registry.home.agents_folder or folder.is_symlink():
         return False
     try:
         folder.rename(target)
@@ -138,16 +138,16 @@ def _move_away(registry: Registry, folder: Path, target: Path) -> bool:
     return True
 
 
-def _remove_lone_database(registry: Registry, agent: AgentFolder) -> None:
+def _remove_lone_database(agent: LocalAgent) -> None:
     """It lies among the user's files, so nothing is matched loosely."""
     parts = [Path(f"{agent.database}{part}") for part in ("-wal", "-shm", "-journal", "")]
     for path in (*agent.backups(), *parts):
         path.unlink(missing_ok=True)
-    with registry.changing_settings() as settings:
+    with agent.home.changing_settings() as settings:
         settings.databases.pop(agent.path.name, None)
 
 
-def _remove_own_files(agent: AgentFolder) -> None:
+def _remove_own_files(agent: LocalAgent) -> None:
     """Outside the library, the folder may hold things that are none of Tellback's business."""
     for name in ("config.json", "README.txt", "manifest.json", "forgotten.json"):
         (agent.path / name).unlink(missing_ok=True)

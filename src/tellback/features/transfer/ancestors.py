@@ -14,6 +14,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from tellback.agents.agent import ask_each
 from tellback.agents.registry import Registry
 from tellback.core.results import RestoreReport
 from tellback.features.transfer.resuming import Codex, is_plain
@@ -103,10 +104,10 @@ class Ancestors:
         """A fork may have been made in another project."""
         registry = self._registry
         versions: list[Version] = []
-        for agent, rows in list(registry.ask_each(registry.agents(), lambda _, db: logs.all_logs(db))):
+        for agent, rows in list(ask_each(registry.agents(), lambda _, db: logs.all_logs(db))):
             for log in rows:
                 if log.tool == "codex" and pure_path(log.path).name.partition(".")[0].endswith(thread):
-                    sieve = Sieve(load_tombstones(agent.path, registry.home))
+                    sieve = Sieve(load_tombstones(agent.path, registry.home.path))
                     versions += filter(None, [read_version(agent, log, sieve, thread)])
         fullest = max(versions, key=lambda version: version.fullness, default=None)
         path = fullest and self._tool.path(pure_path(fullest.log.path), thread)

@@ -11,7 +11,8 @@ from typing import Any
 
 from msgspec import structs
 
-from tellback.agents.folder import DATABASE, AgentFolder, clean_id, create_agent
+from tellback.agents.agent import DATABASE, LocalAgent, clean_id, create_agent
+from tellback.agents.home import Home
 from tellback.agents.registry import Registry
 from tellback.agents.staging import deliver, staging
 from tellback.archive import copies
@@ -44,7 +45,7 @@ _KEYBOARD = re.compile(r"hot_?key|shortcut|binding|leader|prefix", re.IGNORECASE
 _OWN_FILES = ("config.json", "README.txt", "manifest.json", "conversations", tombstones.FILE)
 _MOST_HOMES_NAMED = 5
 
-Embed = Callable[[Registry, list[AgentFolder]], None]
+Embed = Callable[[Registry, list[LocalAgent]], None]
 """Works off the backlog of these agents."""
 
 
@@ -58,7 +59,7 @@ class Choices:
 
 def export_agent(
     registry: Registry,
-    agent: AgentFolder,
+    agent: LocalAgent,
     target: Path | None,
     choices: Choices,
     embed: Embed,
@@ -70,8 +71,8 @@ def export_agent(
         _check_target(target)
         embed(registry, [agent])
     report = ExportReport(agent=agent.id, raw=choices.raw)
-    with staging(registry.home) as scratch:
-        with registry.read(agent) as source:
+    with staging(registry.home.path) as scratch:
+        with agent.read() as source:
             exporter = _Exporter(registry, agent, source, choices, report)
             built = exporter.build(scratch / "agents")
         if target is not None:
@@ -86,7 +87,7 @@ def export_agent(
     return report
 
 
-def export_file(agent: AgentFolder, output: Path) -> Path:
+def export_file(agent: LocalAgent, output: Path) -> Path:
     if str(output) == "-":
         raise InvalidInput("An export cannot go to standard output; name a file or a folder.")
     return output / f"{agent.id}.tar.gz" if output.is_dir() else output
@@ -103,16 +104,16 @@ def _check_target(target: Path) -> None:
 
 def _embed_what_changed(scratch: Path, embed: Embed) -> None:
     """A redacted passage cannot keep its vector, which would tell something of the words."""
-    registry = Registry(scratch, list)
+    registry = Registry(Home(scratch), list)
     try:
         embed(registry, registry.agents())
     finally:
-        registry.close()
+        registry.home.close()
 
 
 def _bundle_model(registry: Registry, folder: Path) -> str:
-    settings = registry.settings().embedding
-    files = model_files(settings, registry.home / "models")
+    settings = registry.home.settings().embedding
+    files = model_files(settings, registry.home.path / "models")
     if files is None:
         raise TellbackError(
             "There is no local embedding model to bundle; run `tellback index`, or export without it."
@@ -125,7 +126,7 @@ def _bundle_model(registry: Registry, folder: Path) -> str:
 
 class _Exporter:
     def __init__(
-        self, registry: Registry, agent: AgentFolder, source: Database, choices: Choices, report: ExportReport
+        self, registry: Registry, agent: LocalAgent, source: Database, choices: Choices, report: ExportReport
     ) -> None:
         self._registry, self._agent, self._source = registry, agent, source
         self._choices, self._report = choices, report
@@ -136,13 +137,13 @@ class _Exporter:
         self._scrubber = None if choices.raw else Scrubber(folders, choices.redact, paths)
         self._left_out: dict[str, str] = {}
         """The text of each message that stays behind, by its id."""
-        self._forgotten = load_tombstones(agent.path, registry.home)
+        self._forgotten = load_tombstones(agent.path, registry.home.path)
 
-    def build(self, parent: Path) -> AgentFolder:
+    def build(self, parent: Path) -> LocalAgent:
         name = clean_id(self._scrub(self._agent.id))
-        built = create_agent(parent / name, name, self._source.meta("uuid"))
+        built = create_agent(self._agent.home, parent / name, name, self._source.meta("uuid"))
         with Database(built.database) as database:
-            batch = Batch(built, database, Run(), self._registry, atomic=True)
+            batch = Batch(built, database, Run(), atomic=True)
             batch.sieve = Sieve(self._forgotten)
             self._fill(batch)
             batch.commit()
@@ -246,7 +247,7 @@ class _Exporter:
         else:
             logs.delete_log(batch.database, row)
 
-    def _write_other_files(self, built: AgentFolder) -> None:
+    def _write_other_files(self, built: LocalAgent) -> None:
         config = self._config
         if self._scrubber:
             harmless = json.dumps(self._without_credentials(config, ""))

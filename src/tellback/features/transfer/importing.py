@@ -6,8 +6,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from tellback.agents.agent import (
+    DATABASE,
+    LocalAgent,
+    ask_each,
+    clean_id,
+    create_agent,
+    read_config,
+    unique_id,
+)
 from tellback.agents.discovery import find_agent
-from tellback.agents.folder import DATABASE, AgentFolder, clean_id, create_agent, read_config, unique_id
 from tellback.agents.projects import project_of
 from tellback.agents.registry import Registry, bound_agent
 from tellback.agents.staging import deliver, staging
@@ -34,7 +42,7 @@ def import_archive(registry: Registry, file: Path, name: str | None, workdir: Pa
         raise NotFound(f"There is no folder {str(workdir)!r} to tie the agent to; check the path.")
     if name is not None and not name.strip():
         raise InvalidInput("The agent's new name is empty; give one.")
-    with staging(registry.home) as scratch:
+    with staging(registry.home.path) as scratch:
         unpacked = scratch / "archive"
         make_private_folder(unpacked)
         manifest = unpack_archive(file, unpacked)
@@ -51,15 +59,15 @@ def import_archive(registry: Registry, file: Path, name: str | None, workdir: Pa
         _offer_model(registry, manifest, unpacked / "model", report)
     if workdir is not None:
         report.notices.append(_bind(registry, agent, workdir))
-    _describe(registry, agent, report)
+    _describe(agent, report)
     return report
 
 
 def _import(
     registry: Registry, manifest: Manifest, source: Database, name: str | None, scratch: Path
-) -> tuple[AgentFolder, ImportReport]:
+) -> tuple[LocalAgent, ImportReport]:
     unpacked, agents = source.path.parent, registry.agents()
-    identities = dict(registry.ask_each(agents, lambda _, db: (db.meta("uuid"), db.meta("imported_uuid"))))
+    identities = dict(ask_each(agents, lambda _, db: (db.meta("uuid"), db.meta("imported_uuid"))))
     same = [agent for agent, known in identities.items() if manifest.uuid in known]
     existing = find_agent(agents, clean_id(name)) if name else next(iter(same), None)
     if existing and existing not in same:
@@ -67,41 +75,43 @@ def _import(
 
     def fill(swap: Swap) -> ImportReport:
         report = ImportReport(agent=swap.batch.agent.id, merged=existing is not None)
-        merge(source, unpacked, swap, report, registry.home)
+        merge(source, unpacked, swap, report, registry.home.path)
         return report
 
     if existing:
-        with swapping(registry, existing) as swap:
+        with swapping(existing) as swap:
             report = fill(swap)
         _add_own_files(unpacked, existing)
         return existing, report
     # A second name for an agent that is here already makes a copy, which needs an identity of its own.
     identity = str(uuid.uuid4()) if same or any(a.uuid == manifest.uuid for a in agents) else manifest.uuid
-    taken = [agent.id for agent in agents] + [path.name for path in (registry.home / "agents").glob("*")]
+    taken = [agent.id for agent in agents] + [path.name for path in (registry.home.agents_folder).glob("*")]
     agent_id = unique_id(name or manifest.agent, taken)
-    return _add_agent(registry, create_agent(scratch / "agent", agent_id, identity), manifest, unpacked, fill)
+    return _add_agent(
+        registry, create_agent(registry.home, scratch / "agent", agent_id, identity), manifest, unpacked, fill
+    )
 
 
 def _add_agent(
     registry: Registry,
-    staged: AgentFolder,
+    staged: LocalAgent,
     manifest: Manifest,
     unpacked: Path,
     fill: Callable[[Swap], ImportReport],
-) -> tuple[AgentFolder, ImportReport]:
+) -> tuple[LocalAgent, ImportReport]:
     _add_own_files(unpacked, staged)
     with Database(staged.database) as database, explained(staged.database):
-        batch = Batch(staged, database, Run(), registry, atomic=True)
+        batch = Batch(staged, database, Run(), atomic=True)
         database.set_meta("imported_uuid", manifest.uuid)
         report = fill(Swap(batch))
         batch.commit()
         settle(staged.conversations, database)
-    make_private_folder(registry.home / "agents")
-    staged.path.rename(registry.home / "agents" / staged.id)
+    make_private_folder(registry.home.agents_folder)
+    staged.path.rename(registry.home.agents_folder / staged.id)
     return registry.agent(staged.id), report
 
 
-def _add_own_files(unpacked: Path, agent: AgentFolder) -> None:
+def _add_own_files(unpacked: Path, agent: LocalAgent) -> None:
     """The sender's settings and, from a raw export, their other files. Nothing here is overwritten."""
     agent.update_config(**(read_config(unpacked) | agent.read_config()))
     for path in unpacked.iterdir() if agent.owns_folder else ():
@@ -113,7 +123,7 @@ def _add_own_files(unpacked: Path, agent: AgentFolder) -> None:
 
 def _offer_model(registry: Registry, manifest: Manifest, folder: Path, report: ImportReport) -> None:
     """A bundled model is taken only if it is the one that this library is set to use, and lacks."""
-    settings, models = registry.settings().embedding, registry.home / "models"
+    settings, models = registry.home.settings().embedding, registry.home.path / "models"
     if manifest.model is None or settings.url or model_files(settings, models):
         return
     files = files_in(folder)
@@ -130,27 +140,27 @@ def _offer_model(registry: Registry, manifest: Manifest, folder: Path, report: I
         )
 
 
-def _bind(registry: Registry, agent: AgentFolder, workdir: Path) -> str:
+def _bind(registry: Registry, agent: LocalAgent, workdir: Path) -> str:
     """Returns what to tell the user."""
     project = project_of(str(workdir.resolve()))
-    before = bound_agent(registry.agents(), registry.settings(), project)
-    with registry.changing_settings() as settings:
+    before = bound_agent(registry.agents(), registry.home.settings(), project)
+    with registry.home.changing_settings() as settings:
         settings.projects[project] = str(agent.uuid)
     agent.update_config(working_directories=[project])
     earlier = f" Those so far stay in {before.id}." if before and before.uuid != agent.uuid else ""
     return f"New sessions in {as_text(project)} join {agent.id}.{earlier}"
 
 
-def _describe(registry: Registry, agent: AgentFolder, report: ImportReport) -> None:
-    with registry.read(agent) as database:
+def _describe(agent: LocalAgent, report: ImportReport) -> None:
+    with agent.read() as database:
         sessions = reading.recent_sessions(database, agent.id, 100)
         model, waiting = backlog.model(database), backlog.count(database)
     report.latest_session = next((each.session_id for each in sessions if each.tool in RESUMABLE_TOOLS), None)
-    settings = registry.settings().embedding
+    settings = agent.home.settings().embedding
     with suppress(EmbeddingUnavailable):
         if waiting or model not in (None, embedder_id(settings)):
             report.notices.append(
                 "Some of it has no vectors of this library's model; `tellback index` adds them."
             )
-        elif not settings.url and not model_files(settings, registry.home / "models"):
+        elif not settings.url and not model_files(settings, agent.home.path / "models"):
             report.notices.append("Search goes by keyword until `tellback index` has downloaded the model.")

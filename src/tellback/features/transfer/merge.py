@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from tellback.agents.folder import CONVERSATIONS
+from tellback.agents.agent import CONVERSATIONS
 from tellback.archive import copies
 from tellback.archive.lines import Line
 from tellback.archive.rewrite import Rules, open_copy, rewrite_copy

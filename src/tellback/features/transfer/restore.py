@@ -8,7 +8,7 @@ from contextlib import suppress
 from io import BytesIO
 from pathlib import Path, PurePath
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.agents.registry import Registry
 from tellback.archive import copies
 from tellback.core import times
@@ -30,16 +30,16 @@ from tellback.store import history, logs, reading
 from tellback.store.logs import LogRow
 
 
-def restore_session(registry: Registry, agent: AgentFolder, session_id: str, cwd: Path) -> RestoreReport:
+def restore_session(registry: Registry, agent: LocalAgent, session_id: str, cwd: Path) -> RestoreReport:
     if not cwd.is_dir():
         raise NotFound(f"There is no folder {str(cwd)!r} to restore the session for; check the path.")
     cwd = cwd.resolve()
-    session, candidates = _look_up(registry, agent, session_id)
+    session, candidates = _look_up(agent, session_id)
     tool = TOOLS[session.tool](session_id, cwd, times.parse_timestamp(session.created_at) or times.now())
     report = RestoreReport(
         session_id=session_id, agent=agent.id, tool=session.tool, cwd=as_text(str(cwd)), command=tool.command
     )
-    restored = _prepare(tool, _fullest_versions(registry, agent, tool, candidates, report), cwd, report)
+    restored = _prepare(tool, _fullest_versions(agent, tool, candidates, report), cwd, report)
     ancestors = Ancestors(registry, tool, cwd, report).of(restored) if isinstance(tool, Codex) else []
     files = {
         path: data
@@ -70,8 +70,8 @@ def _lies_elsewhere(log: str, written: Iterable[Path]) -> bool:
     return os.path.isfile(log) and not any(os.path.samefile(log, path) for path in written)
 
 
-def _look_up(registry: Registry, agent: AgentFolder, session_id: str) -> tuple[Session, list[LogRow]]:
-    with registry.read(agent) as database:
+def _look_up(agent: LocalAgent, session_id: str) -> tuple[Session, list[LogRow]]:
+    with agent.read() as database:
         session = reading.read_session(database, agent.id, session_id)
         numbers, rows = history.logs_of_session(database, session_id), logs.all_logs(database)
     if session is None:
@@ -93,10 +93,10 @@ def _look_up(registry: Registry, agent: AgentFolder, session_id: str) -> tuple[S
 
 
 def _fullest_versions(
-    registry: Registry, agent: AgentFolder, tool: Tool, candidates: list[LogRow], report: RestoreReport
+    agent: LocalAgent, tool: Tool, candidates: list[LogRow], report: RestoreReport
 ) -> dict[str | None, Version]:
     """By subagent; the main log is under None."""
-    sieve = Sieve(load_tombstones(agent.path, registry.home))
+    sieve = Sieve(load_tombstones(agent.path, agent.home.path))
     fullest: dict[str | None, Version] = {}
     messages: set[str] = set()
     for log in candidates:
@@ -171,7 +171,7 @@ def _write_new(path: Path, data: bytes) -> None:
 
 def _follow(registry: Registry, restored: list[Restored], cwd: Path, report: RestoreReport) -> None:
     agent, main = restored[-1].agent, os.path.realpath(restored[-1].path)
-    with registry.changing_settings() as settings:
+    with registry.home.changing_settings() as settings:
         covering = [source for source in settings.sources if PurePath(main).is_relative_to(source.path)]
         is_claimed = any(source.agent not in (None, agent.id) for source in covering)
         if is_claimed or not covering:
@@ -180,7 +180,7 @@ def _follow(registry: Registry, restored: list[Restored], cwd: Path, report: Res
     if all(log.is_exact for log in restored):
         return
     try:
-        _keep(registry, agent, [log for log in restored if not log.is_exact], report.tool)
+        _keep(agent, [log for log in restored if not log.is_exact], report.tool)
         # So that a later export knows to replace this path too.
         listed = agent.read_config().get("working_directories")
         folders = listed if isinstance(listed, list) else []
@@ -189,9 +189,9 @@ def _follow(registry: Registry, restored: list[Restored], cwd: Path, report: Res
         report.notices.append(f"The agent could not take note of the restored log: {error}")
 
 
-def _keep(registry: Registry, agent: AgentFolder, restored: list[Restored], tool: str) -> None:
+def _keep(agent: LocalAgent, restored: list[Restored], tool: str) -> None:
     """Begin each log's next copy, whose header tells indexing and rebuilds which messages it repeats."""
-    with batch_for(registry, agent, Run()) as batch:
+    with batch_for(agent, Run()) as batch:
         for log in restored:
             path = as_text(os.path.realpath(log.path))
             name, size = copies.new_name(agent.conversations, path, ""), 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.archive import copies
 from tellback.archive.lines import Line, LineReader
 from tellback.archive.rewrite import KeptCopy
@@ -22,7 +22,7 @@ from tellback.store.logs import LogRow
 class Version:
     """One kept copy of one of the session's logs."""
 
-    agent: AgentFolder
+    agent: LocalAgent
     log: LogRow
     copy: KeptCopy
     is_exact: bool
@@ -39,7 +39,7 @@ class Version:
 
 @dataclass
 class Restored:
-    agent: AgentFolder
+    agent: LocalAgent
     path: Path
     data: bytes
     side_files: dict[str, bytes]
@@ -48,7 +48,7 @@ class Restored:
     """Ids that follow from text which has changed, and what they were."""
 
 
-def read_version(agent: AgentFolder, log: LogRow, sieve: Sieve, session_id: str) -> Version | None:
+def read_version(agent: LocalAgent, log: LogRow, sieve: Sieve, session_id: str) -> Version | None:
     folder = agent.conversations
     if copies.size_of(folder, log.copy) <= 0 or not copies.read_header(folder / log.copy):
         return None

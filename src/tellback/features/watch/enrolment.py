@@ -29,12 +29,12 @@ def enrol(registry: Registry, folders: Sequence[Path] | None, files: bool | None
             )
         elif repository.attempt("rev-parse", "--verify", "-q", "HEAD") is None:
             notices.append(f"{project} has no commits yet; its first one will be recorded.")
-    with registry.changing_settings() as settings:
+    with registry.home.changing_settings() as settings:
         watch = settings.watch
         for project, checkouts in projects.items():
             if project not in watch.repositories:
                 now = read_news(checkouts, Position()).position
-                save_position(position_file(registry.home, project), now)
+                save_position(position_file(registry.home.path, project), now)
                 watch.repositories.append(project)
         if files is not None:
             watch.files = files
@@ -43,7 +43,7 @@ def enrol(registry: Registry, folders: Sequence[Path] | None, files: bool | None
 
 def withdraw(registry: Registry, folders: Sequence[Path] | None) -> Watched:
     """The episodes stay."""
-    with registry.changing_settings() as settings:
+    with registry.home.changing_settings() as settings:
         watch = settings.watch
         for folder in [Path.cwd()] if folders is None else folders:
             names = (str(folder.resolve()), project_of(str(folder)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.agents.projects import project_name
 from tellback.agents.registry import Registry
 from tellback.core.errors import TellbackError
@@ -61,7 +61,7 @@ class Journal:
             self._add_tier(recorder, session_id, "context", digest(str(root), at, *paths), text, at)
 
     def add_saves(self, root: Path, saves: Sequence[Save]) -> None:
-        characters = self._registry.settings().watch.file_characters
+        characters = self._registry.home.settings().watch.file_characters
         if len(saves) > MOST_SAVES_AT_ONCE:  # a formatter or a generator
             summary = wording.files_text("Saved", [save.path for save in saves])
             saves = [Save(f"{len(saves):,} files", summary, saves[0].status, is_surely_new=True)]
@@ -104,7 +104,7 @@ class Journal:
     def _context(
         self, summary: str, root: Path, targets: list[str], at: str, *, uncommitted: bool = False
     ) -> str:
-        settings = self._registry.settings().watch
+        settings = self._registry.home.settings().watch
         linked: dict[str, Explained] = {}
         for target in targets:
             with suppress(TellbackError):  # git knows nothing of it, or no longer does
@@ -120,19 +120,19 @@ class Journal:
         deadline = time.monotonic() + _CATCH_UP_SECONDS
         while (left := deadline - time.monotonic()) > 0:
             run = Run(seconds=left)
-            index_sources(self._registry, self._registry.settings().followed(), run)
+            index_sources(self._registry, self._registry.home.settings().followed(), run)
             if run.is_complete:
                 return
             time.sleep(0.2)
 
-    def _agent(self) -> AgentFolder:
+    def _agent(self) -> LocalAgent:
         return self._registry.agent_for_project(self._project)
 
     @contextmanager
     def _session(self, title: str) -> Iterator[tuple[Recorder, str]]:
         agent, prefix = self._agent(), f"{title.lower().replace(' ', '-')}-"
-        session_id = lasting_session_id(self._registry, agent, prefix, self._project)
-        with recording(self._registry, agent) as recorder:
+        session_id = lasting_session_id(agent, prefix, self._project)
+        with recording(agent) as recorder:
             recorder.describe(
                 session_id, title=f"{title} of {project_name(self._project)}", cwd=self._project
             )

@@ -38,7 +38,7 @@ class RepositoryWatch:
         """`touched` are the paths that the system has reported, or None if any may have changed."""
         checkouts = checkouts_of(Path(self._project))
         self._worktrees = {
-            each: self._worktrees.get(each) or Worktree(each, self._registry.home.resolve())
+            each: self._worktrees.get(each) or Worktree(each, self._registry.home.path.resolve())
             for each in checkouts
             if each.has_files
         }
@@ -49,7 +49,7 @@ class RepositoryWatch:
             self._reflog_stamps = stamps
 
     def _look_at_reflogs(self, checkouts: list[Checkout]) -> None:
-        file = operations.position_file(self._registry.home, self._project)
+        file = operations.position_file(self._registry.home.path, self._project)
         before = operations.load_position(file)
         news = operations.read_news(checkouts, before or operations.Position())
         if before is not None and news.operations:
@@ -73,7 +73,7 @@ class RepositoryWatch:
             self._scan_at[checkout] = started + max(_RESCAN_SECONDS, taken / _RESCAN_SHARE)
         if not worktree.due(0):
             return
-        settings = self._registry.settings().watch
+        settings = self._registry.home.settings().watch
         saves, deletions = worktree.take(worktree.due(settings.debounce_seconds))
         if saves and settings.files:
             self._journal.add_saves(worktree.repository.root, saves)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.projects import project_name, project_of
 from tellback.agents.registry import Registry
 from tellback.core.changes import line_checksum
@@ -91,7 +91,7 @@ class _Explainer:
         line = line_checksum(mask(subject.line or "")[0])
         is_telling = any(file.added.get(line or 0, 0) >= _TELLING_LINE for file in files)
 
-        def ask(agent: AgentFolder, database: Database) -> list[Tie]:
+        def ask(agent: LocalAgent, database: Database) -> list[Tie]:
             found: defaultdict[str, Evidence] = defaultdict(Evidence)
             add_edits(database, commit, files, self._is_home, found)
             for evidence in found.values():
@@ -101,10 +101,10 @@ class _Explainer:
                 add_commit_calls(database, commit, self._is_home, found)
             return [tie for item in found.items() if (tie := judge(agent, *item))]
 
-        answers = self._registry.ask_each(self._agents, ask, self.answer.notices)
+        answers = ask_each(self._agents, ask, self.answer.notices)
         ties = best_first([tie for _, found in answers for tie in found])
         for tie in ties:
-            with self._registry.read(tie.agent) as database:
+            with tie.agent.read() as database:
                 session = read_session(database, tie.agent.id, tie.link.session_id)
             tie.link.title = session.title if session else None
         return Explained(
@@ -142,8 +142,8 @@ class _Explainer:
         tie, evidence = _author(subject, ties)
         query, topic = _topic(subject)
         agent, session_id = tie.agent.id, tie.link.session_id
-        prices = price_table(self._registry.settings())
-        with self._registry.read(tie.agent) as database:
+        prices = price_table(self._registry.home.settings())
+        with tie.agent.read() as database:
             quotes = pick_reason(changes.dialogue(database, session_id), evidence, topic)
             session = read_session(database, agent, session_id)
             messages = messages_with_usage(database, agent, [quote.row for quote in quotes], prices)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.core.results import Confidence, Link
 from tellback.features.why.evidence import FACTS, Evidence
 
@@ -21,12 +21,12 @@ _ORDER: tuple[Confidence, ...] = ("certain", "likely", "possible")
 
 
 class Tie(NamedTuple):
-    agent: AgentFolder
+    agent: LocalAgent
     link: Link
     evidence: Evidence
 
 
-def judge(agent: AgentFolder, session_id: str, evidence: Evidence) -> Tie | None:
+def judge(agent: LocalAgent, session_id: str, evidence: Evidence) -> Tie | None:
     confidence = _confidence(evidence)
     if confidence is None:
         return None

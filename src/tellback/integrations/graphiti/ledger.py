@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.core.errors import InvalidInput
 from tellback.core.files import read_json_object, write_atomically
 from tellback.core.records import digest
@@ -22,7 +22,7 @@ class Ledger(Struct):
     """The sessions sent to each group. Their tombstones tell a forgotten agent from one that was moved."""
 
 
-def group_of(agent: AgentFolder) -> str:
+def group_of(agent: LocalAgent) -> str:
     """Graphiti takes only letters, digits, `_` and `-`, and an agent's name can change."""
     return f"tellback_{digest(agent.uuid or agent.id)}"
 

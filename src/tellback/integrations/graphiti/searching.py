@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain, zip_longest
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.agents.registry import Registry
 from tellback.core.errors import GraphUnavailable, InvalidInput
 from tellback.core.results import GraphNode
@@ -15,15 +15,13 @@ from tellback.integrations.graphiti.status import outboxes
 _MOST_NODES = 100
 
 
-def search_graph(
-    registry: Registry, agents: Sequence[AgentFolder], query: str, limit: int
-) -> list[GraphNode]:
+def search_graph(registry: Registry, agents: Sequence[LocalAgent], query: str, limit: int) -> list[GraphNode]:
     if not 1 <= limit <= _MOST_NODES:
         raise InvalidInput(f"Ask for 1 to {_MOST_NODES} nodes, not {limit}.")
-    settings = registry.settings().graphiti
+    settings = registry.home.settings().graphiti
     if settings is None:
         return []
-    groups, entries = load_ledger(registry.home).groups, outboxes(registry)
+    groups, entries = load_ledger(registry.home.path).groups, outboxes(registry)
     rankings = []
     for agent in (agent for agent in agents if group_of(agent) in groups):
         if any(entry.must_be_removed for entry in entries.get(agent, ())):

@@ -3,10 +3,9 @@
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.agents.registry import Registry
 from tellback.core.errors import GraphUnavailable
-from tellback.core.files import locked
 from tellback.core.results import GraphStatus
 from tellback.core.settings import GraphitiSettings
 from tellback.core.times import now, to_iso
@@ -29,15 +28,15 @@ _MOST_FAILURES = 3
 def send_now(registry: Registry, *, file_saves: bool) -> GraphStatus:
     """Also what is waiting for its next try."""
     check_installed()
-    settings = registry.settings().graphiti
+    settings = registry.home.settings().graphiti
     if settings is None:
-        config = registry.home / "config.json"
+        config = registry.home.path / "config.json"
         raise GraphUnavailable(
             f"Graphiti is not configured; add `graphiti` to {config}, as in docs/graphiti.md."
         )
     check_ready(settings)
     sending = _Round(registry, settings, file_saves=file_saves, due=None)
-    with locked(registry.home / "locks" / "graphiti"):
+    with registry.home.lock("graphiti"):
         sending.run()
     status = graph_status(registry)
     if sending.is_capped:
@@ -49,9 +48,9 @@ def send_now(registry: Registry, *, file_saves: bool) -> GraphStatus:
 
 def send_due(registry: Registry) -> None:
     """For the background. Raises `GraphUnavailable` if anything failed."""
-    if settings := registry.settings().graphiti:
+    if settings := registry.home.settings().graphiti:
         sending = _Round(registry, settings, file_saves=False, due=now())
-        with locked(registry.home / "locks" / "graphiti", wait=False) as is_ours:
+        with registry.home.lock("graphiti", wait=False) as is_ours:
             if is_ours:
                 sending.run()
         if sending.failures:
@@ -75,11 +74,11 @@ class _Round:
                 self._send_all(agent, [entry for entry in entries if self._is_wanted(entry)])
         except GraphUnavailable as error:
             self.failures.append(error)
-        ledger = load_ledger(self._registry.home)
+        ledger = load_ledger(self._registry.home.path)
         last_error = str(self.failures[-1]) if self.failures else None
         if last_error != ledger.last_error and (last_error or self._has_worked or self._due is None):
             ledger.last_error = last_error
-            save_ledger(self._registry.home, ledger)
+            save_ledger(self._registry.home.path, ledger)
 
     def _is_wanted(self, entry: Entry) -> bool:
         if entry.retry_at is None or entry.length is None or (entry.is_file_save and not self._file_saves):
@@ -88,7 +87,7 @@ class _Round:
 
     def _remove_forgotten(self) -> None:
         """It comes first, and no cap holds it up."""
-        home = self._registry.home
+        home = self._registry.home.path
         ledger = load_ledger(home)
         for group in forgotten_groups(self._registry, ledger):
             with open_graph(self._settings, group) as graph:
@@ -101,7 +100,7 @@ class _Round:
                     with open_graph(self._settings, group_of(agent)) as graph:
                         graph.remove(entry.uid)
                 if entry.must_be_removed or entry.length is None:
-                    with self._registry.borrow(agent) as database, database.writing():
+                    with agent.write() as database:
                         outbox.mark_removed(database, entry.uid)
             # Or else a session forgotten long ago would make a moved agent look forgotten.
             sessions = ledger.groups.get(group_of(agent), set())
@@ -109,7 +108,7 @@ class _Round:
                 sessions -= gone
                 save_ledger(home, ledger)
 
-    def _send_all(self, agent: AgentFolder, entries: list[Entry]) -> None:
+    def _send_all(self, agent: LocalAgent, entries: list[Entry]) -> None:
         # Those that failed before come last, so that they cannot hold up the rest.
         entries.sort(key=lambda entry: entry.attempts)
         if not entries or not self._may_go_on(entries[0]):
@@ -124,14 +123,14 @@ class _Round:
                     self.failures.append(error)
 
     def _may_go_on(self, entry: Entry) -> bool:
-        spent = load_ledger(self._registry.home).tokens
+        spent = load_ledger(self._registry.home.path).tokens
         self.is_capped |= spent + estimated_tokens(entry) > self._settings.daily_tokens
-        is_unchanged = self._registry.settings().graphiti == self._settings
+        is_unchanged = self._registry.home.settings().graphiti == self._settings
         return is_unchanged and not self.is_capped and len(self.failures) < _MOST_FAILURES
 
-    def _send(self, graph: "Graph", agent: AgentFolder, entry: Entry) -> None:
-        home = self._registry.home
-        with self._registry.borrow(agent) as database, database.writing():
+    def _send(self, graph: "Graph", agent: LocalAgent, entry: Entry) -> None:
+        home = self._registry.home.path
+        with agent.write() as database:
             parcel = outbox.parcel(database, entry.uid)
             forgotten = load_tombstones(agent.path, home)
             # While forgetting is under way, the database still has the text.
@@ -150,7 +149,7 @@ class _Round:
                 ledger.tokens -= estimated_tokens(entry)
                 save_ledger(home, ledger)
             raise
-        with self._registry.borrow(agent) as database, database.writing():
+        with agent.write() as database:
             outbox.mark_sent(database, entry.uid)
         self._has_worked = True
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.registry import Registry
 from tellback.core.results import GraphStatus
 from tellback.integrations.graphiti.ledger import Ledger, group_of, load_ledger
@@ -20,25 +20,25 @@ def estimated_tokens(entry: Entry) -> int:
     return _TOKENS_OF_PROMPTS + min(entry.length or 0, MOST_CHARACTERS_SENT)
 
 
-def outboxes(registry: Registry, notices: list[str] | None = None) -> dict[AgentFolder, list[Entry]]:
+def outboxes(registry: Registry, notices: list[str] | None = None) -> dict[LocalAgent, list[Entry]]:
     """A folder that someone merely dropped among the logs cannot spend the user's tokens."""
-    settings = registry.settings()
+    settings = registry.home.settings()
     own = [
         agent
         for agent in registry.agents()
-        if agent.path.parent == registry.home / "agents" or agent.path in map(Path, settings.agent_folders)
+        if agent.path.parent == registry.home.agents_folder or agent.path in map(Path, settings.agent_folders)
     ]
-    return dict(registry.ask_each(own, lambda _, database: outbox.entries(database, FORGOTTEN), notices))
+    return dict(ask_each(own, lambda _, database: outbox.entries(database, FORGOTTEN), notices))
 
 
 def forgotten_groups(registry: Registry, ledger: Ledger) -> list[str]:
     absent = ledger.groups.keys() - map(group_of, registry.agents())
-    forgotten = load_tombstones(registry.home).sessions if absent else set()
+    forgotten = load_tombstones(registry.home.path).sessions if absent else set()
     return [group for group in absent if ledger.groups[group] & forgotten]
 
 
 def graph_status(registry: Registry) -> GraphStatus:
-    settings, ledger = registry.settings().graphiti, load_ledger(registry.home)
+    settings, ledger = registry.home.settings().graphiti, load_ledger(registry.home.path)
     status = GraphStatus(
         configured=settings is not None,
         to_remove=len(forgotten_groups(registry, ledger)),

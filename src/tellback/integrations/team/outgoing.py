@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.core.records import DIALOGUE_KINDS, KINDS, digest
 from tellback.core.results import Message
 from tellback.integrations.team.lexemes import tsvector
@@ -81,7 +81,7 @@ class _Slot(NamedTuple):
 class Outgoing:
     """Use it within one read of the database."""
 
-    def __init__(self, agent: AgentFolder, database: Database, forgotten: Tombstones) -> None:
+    def __init__(self, agent: LocalAgent, database: Database, forgotten: Tombstones) -> None:
         self._agent, self._database = agent, database
         self._entries = np.frombuffer(catalog.read_entries(database), catalog.FIELDS)
         self._vectors = vectors.read_vectors(database)

@@ -13,7 +13,7 @@ from psycopg import Connection
 from psycopg.abc import Buffer
 from psycopg.types.string import StrDumperUnknown
 
-from tellback.agents.folder import AgentFolder, unique_id
+from tellback.agents.agent import LocalAgent, unique_id
 from tellback.agents.registry import Registry
 from tellback.core.errors import TellbackError
 from tellback.core.records import digest
@@ -69,18 +69,18 @@ class _TextWithoutNul(StrDumperUnknown):
 
 def origin_of(registry: Registry, agent_uuid: str) -> str:
     """Two machines may hold the same agent, each with news of its own, so each has its own copy."""
-    return digest(registry.library_id(), agent_uuid)
+    return digest(registry.home.library_id(), agent_uuid)
 
 
-def revision_of(registry: Registry, agent: AgentFolder) -> str:
-    with registry.read(agent) as database:
+def revision_of(agent: LocalAgent) -> str:
+    with agent.read() as database:
         return _revision(database)
 
 
-def model_mismatch(connection: Connection[Any], registry: Registry, agent: AgentFolder) -> str | None:
+def model_mismatch(connection: Connection[Any], registry: Registry, agent: LocalAgent) -> str | None:
     """What to tell the user, if the agent's vectors are of no use to the team."""
     model = schema.read_settings(connection).model
-    with registry.read(agent) as database:
+    with agent.read() as database:
         state = reading.search_state(database)
     if state.model in (None, model):
         return None
@@ -91,11 +91,11 @@ def model_mismatch(connection: Connection[Any], registry: Registry, agent: Agent
 
 
 def push_agent(
-    connection: Connection[Any], registry: Registry, agent: AgentFolder, progress: Callable[[Progress], None]
+    connection: Connection[Any], registry: Registry, agent: LocalAgent, progress: Callable[[Progress], None]
 ) -> Pushed:
     connection.adapters.register_dumper(str, _TextWithoutNul)
-    forgotten = load_tombstones(agent.path, registry.home)
-    with registry.read(agent) as database:
+    forgotten = load_tombstones(agent.path, registry.home.path)
+    with agent.read() as database:
         state = reading.search_state(database)
         outgoing = Outgoing(agent, database, forgotten)
         key, name, pushed_revision = _enrol(connection, origin_of(registry, str(agent.uuid)), agent, outgoing)
@@ -105,13 +105,13 @@ def push_agent(
     return report
 
 
-def withdraw_forgotten(connection: Connection[Any], registry: Registry, agent: AgentFolder) -> None:
+def withdraw_forgotten(connection: Connection[Any], registry: Registry, agent: LocalAgent) -> None:
     """For an agent that cannot be pushed: takes out of its copy what it no longer has, and adds nothing."""
     connection.adapters.register_dumper(str, _TextWithoutNul)
     if found := connection.execute(_FIND_AGENT, (origin_of(registry, str(agent.uuid)),)).fetchone():
         key, name, _ = found
-        forgotten = load_tombstones(agent.path, registry.home)
-        with registry.read(agent) as database:
+        forgotten = load_tombstones(agent.path, registry.home.path)
+        with agent.read() as database:
             outgoing, report = Outgoing(agent, database, forgotten), Pushed(agent=agent.id, team_id=name)
             _Pusher(connection, key, outgoing, report).withdraw()
 
@@ -142,7 +142,7 @@ def _revision(database: Database) -> str:
 
 
 def _enrol(
-    connection: Connection[Any], origin: str, agent: AgentFolder, outgoing: Outgoing
+    connection: Connection[Any], origin: str, agent: LocalAgent, outgoing: Outgoing
 ) -> tuple[str, str, str | None]:
     """The agent's key and id in the team index, and the revision of its last whole push."""
     # Another machine of this member may take the name at the same moment.

@@ -7,10 +7,9 @@ from typing import Any
 
 from psycopg import Connection
 
-from tellback.agents.folder import AgentFolder
+from tellback.agents.agent import LocalAgent
 from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable, InvalidInput, NotFound, TeamUnavailable, TellbackError
-from tellback.core.files import locked
 from tellback.core.results import Progress, PushReport, Shared, TeamStatus
 from tellback.core.times import parse_timestamp
 from tellback.embedding.loader import EmbedderLoader
@@ -33,18 +32,18 @@ def initialise(
     return is_new
 
 
-def shared_agents(registry: Registry) -> list[AgentFolder]:
+def shared_agents(registry: Registry) -> list[LocalAgent]:
     """A copied folder has its original's UUID, and is not shared for that."""
-    shared = registry.settings().team.shared
+    shared = registry.home.settings().team.shared
     return [agent for agent in registry.agents() if shared.get(agent.id) == agent.uuid and agent.uuid]
 
 
 def push_agents(
-    server: Server, registry: Registry, named: Sequence[AgentFolder], progress: Callable[[Progress], None]
+    server: Server, registry: Registry, named: Sequence[LocalAgent], progress: Callable[[Progress], None]
 ) -> PushReport:
     """Those named become shared. With none, all shared agents are pushed. A refused one stops no other."""
     report = PushReport()
-    if named and registry.settings().service and not registry.settings().team.shared:
+    if named and registry.home.settings().service and not registry.home.settings().team.shared:
         text = f"The background service keeps shared agents pushed only if you give it {URL_VARIABLE} too."
         progress(Progress("notice", text=text))
     with _turn(registry, progress), server.connection() as connection:
@@ -72,7 +71,7 @@ def push_agents(
 def _turn(registry: Registry, progress: Callable[[Progress], None] = lambda _: None) -> Iterator[None]:
     """One push or removal of a library at a time."""
     for waited in range(_PATIENCE_SECONDS + 1):
-        with locked(registry.home / "locks" / "team", wait=False) as is_ours:
+        with registry.home.lock("team", wait=False) as is_ours:
             if is_ours:
                 yield
                 return
@@ -85,10 +84,10 @@ def _turn(registry: Registry, progress: Callable[[Progress], None] = lambda _: N
     )
 
 
-def _mark_shared(registry: Registry, agent: AgentFolder) -> None:
+def _mark_shared(registry: Registry, agent: LocalAgent) -> None:
     if agent.uuid is None:
         raise InvalidInput(f"{agent.id} has no UUID in its config.json; run `tellback doctor`.")
-    shared = registry.settings().team.shared
+    shared = registry.home.settings().team.shared
     if shared.get(agent.id) == agent.uuid:
         return
     # The team knows an agent by its UUID, so two folders with the same one would overwrite each other.
@@ -97,7 +96,7 @@ def _mark_shared(registry: Registry, agent: AgentFolder) -> None:
             f"{agent.id} is a copy of {twins[0]}, which is shared already; "
             f"to share it instead, first run `tellback team remove {twins[0]}`."
         )
-    with registry.changing_settings() as settings:
+    with registry.home.changing_settings() as settings:
         # The entry of a renamed folder gives way.
         others = {name: uuid for name, uuid in settings.team.shared.items() if uuid != agent.uuid}
         settings.team.shared = others | {agent.id: agent.uuid}
@@ -109,13 +108,13 @@ def _vanished(registry: Registry) -> list[str]:
     return [
         f"{name} is shared, but its folder is gone or renamed, so the team's copy stays as it is; "
         f"push it by its new name, or run `tellback team remove {name}`."
-        for name in registry.settings().team.shared
+        for name in registry.home.settings().team.shared
         if name not in present
     ]
 
 
 def _remove_forgotten(connection: Connection[Any], registry: Registry, report: PushReport) -> None:
-    if not (uuids := set(registry.settings().team.forgotten)):
+    if not (uuids := set(registry.home.settings().team.forgotten)):
         return
     origins = [push.origin_of(registry, uuid) for uuid in uuids]
     for copy in push.own_agents(connection):
@@ -127,7 +126,7 @@ def _remove_forgotten(connection: Connection[Any], registry: Registry, report: P
             f"{id} was forgotten here, but another role pushed it; "
             f"connect as {owner} and run `tellback team remove {id}`."
         )
-    with registry.changing_settings() as settings:
+    with registry.home.changing_settings() as settings:
         settings.team.forgotten = [uuid for uuid in settings.team.forgotten if uuid not in uuids]
 
 
@@ -139,7 +138,8 @@ def remove_agents(server: Server, registry: Registry, names: Sequence[str]) -> l
     with _turn(registry), server.connection() as connection:
         schema.check_writable(connection)
         shared = {
-            name: push.origin_of(registry, uuid) for name, uuid in registry.settings().team.shared.items()
+            name: push.origin_of(registry, uuid)
+            for name, uuid in registry.home.settings().team.shared.items()
         }
         own = push.own_agents(connection)
         foreign = [copy for copy in push.administered_agents(connection) if copy.id in names]
@@ -147,7 +147,7 @@ def remove_agents(server: Server, registry: Registry, names: Sequence[str]) -> l
         # All names first, so that a mistyped one removes nothing.
         origins = {_origin_named(name, shared, own) for name in own_names}
         copies = [copy for copy in own if copy.origin in origins] + foreign
-        with registry.changing_settings() as settings:
+        with registry.home.changing_settings() as settings:
             for name, origin in shared.items():
                 if origin in origins:
                     settings.team.shared.pop(name, None)
@@ -184,7 +184,7 @@ def status(server: Server, registry: Registry) -> TeamStatus:
         if owner == role and (agent := here.pop(origin, None)):
             shared.local = agent.id
             with suppress(AgentUnavailable):
-                shared.is_current = revision == push.revision_of(registry, agent)
+                shared.is_current = revision == push.revision_of(agent)
         answer.agents.append(shared)
     answer.not_pushed = [agent.id for agent in here.values()]
     return answer

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from tellback.core.results import Link, Message, Session
+from tellback.core.text import counted
 from tellback.ui import display
 from tellback.ui.web.dashboard import charts, conversation, markup, steps
 
@@ -43,7 +44,7 @@ def ago(timestamp: str | None) -> str:
         return day
     if minutes < 60:
         return f"{minutes} min ago" if minutes else "just now"
-    return f"{minutes // 60} h ago" if minutes < 24 * 60 else f"{display.counted(minutes // 1440, 'day')} ago"
+    return f"{minutes // 60} h ago" if minutes < 24 * 60 else f"{counted(minutes // 1440, 'day')} ago"
 
 
 def _printable(value: object) -> object:
@@ -67,7 +68,7 @@ def _environment(team: bool) -> Environment:
         ago=ago,
         code=markup.code,
         cost=display.usage_cost,
-        counted=display.counted,
+        counted=counted,
         diff_lines=steps.diff_lines,
         dollars=display.dollars,
         inline=markup.inline,

@@ -1,15 +1,19 @@
-"""One agent's folder."""
+"""One agent on this machine: its folder, and the way into its database."""
 
 import glob
 import os
 import re
+import threading
 import unicodedata
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from tellback.core.errors import InvalidInput
+from tellback.agents.home import Home
+from tellback.core.errors import AgentUnavailable, InvalidInput
 from tellback.core.files import (
     make_private_folder,
     read_json_object,
@@ -17,7 +21,10 @@ from tellback.core.files import (
     write_atomically,
     write_json,
 )
-from tellback.store.database import create_database
+from tellback.core.threads import side_by_side
+from tellback.store.database import PATIENCE_SECONDS, Database, create_database
+
+T = TypeVar("T")
 
 DATABASE = "agent.db"
 CONVERSATIONS = "conversations"
@@ -35,12 +42,15 @@ Keep this folder private. To hand the history to someone, run `tellback export`,
 secrets and your paths.
 """
 _BACKUP = re.compile(r"\.((before-tellback|format-\d+)\.backup(\.tmp)?|damaged-\d+(-wal)?)")
+# More only fight over Python's lock and over the open databases, and all of them finish later.
+_rounds_at_once = threading.Semaphore(2)
 _LONGEST_ID = 64
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class AgentFolder:
+class LocalAgent:
+    home: Home = field(compare=False, repr=False)
     id: str
     path: Path
     database: Path
@@ -54,6 +64,22 @@ class AgentFolder:
     def owns_folder(self) -> bool:
         """False for a lone database that a configuration names, which lies among other files."""
         return self.database.parent == self.path
+
+    def borrow(self) -> AbstractContextManager[Database]:
+        """Lend a connection to the database, outside any transaction."""
+        return self.home.pool.borrow(self.database)
+
+    @contextmanager
+    def read(self) -> Iterator[Database]:
+        """Lend one consistent view of the database."""
+        with self.borrow() as database, database.reading():
+            yield database
+
+    @contextmanager
+    def write(self, patience: float = PATIENCE_SECONDS) -> Iterator[Database]:
+        """Lend the database inside a transaction, which is committed unless the block raises."""
+        with self.borrow() as database, database.writing(patience):
+            yield database
 
     def backups(self) -> list[Path]:
         """Older copies of the database. Among the user's files, only names that Tellback gives count."""
@@ -74,6 +100,39 @@ class AgentFolder:
             write_json(self.path / "config.json", config | values)
 
 
+def ask_each(
+    agents: Sequence[LocalAgent],
+    question: Callable[[LocalAgent, Database], T],
+    notices: list[str] | None = None,
+) -> Iterator[tuple[LocalAgent, T]]:
+    """Put a question to each agent's database. One that cannot be read is left out, and `notices` says so."""
+    for agent in agents:
+        try:
+            with agent.read() as database:
+                answer = question(agent, database)
+        except AgentUnavailable as error:
+            if notices is not None:
+                notices.append(f"Left out the agent {agent.id}: {error}")
+        else:
+            yield agent, answer
+
+
+def ask_together(
+    agents: Sequence[LocalAgent],
+    question: Callable[[LocalAgent, Database], T],
+    notices: list[str] | None = None,
+) -> dict[LocalAgent, T]:
+    """Do as `ask_each` does, on several cores. For questions that spend their time inside SQLite."""
+    # Kept apart, so that they come in the order of the agents, whichever thread is first.
+    own_notices: dict[LocalAgent, list[str]] = {agent: [] for agent in agents}
+    # A question to one agent need not queue behind those to a thousand.
+    with _rounds_at_once if len(agents) > 1 else nullcontext():
+        answers = side_by_side(lambda agent: list(ask_each([agent], question, own_notices[agent])), agents)
+    if notices is not None:
+        notices += chain.from_iterable(own_notices.values())
+    return dict(chain.from_iterable(answers))
+
+
 def read_config(folder: Path) -> dict[str, Any]:
     """Only ever descriptive, so an agent works without it."""
     path = folder / "config.json"
@@ -83,11 +142,11 @@ def read_config(folder: Path) -> dict[str, Any]:
         return {}
 
 
-def create_agent(path: Path, agent_id: str, agent_uuid: str | None = None) -> AgentFolder:
+def create_agent(home: Home, path: Path, agent_id: str, agent_uuid: str | None = None) -> LocalAgent:
     """The database comes last, since it is what makes the folder an agent."""
     import uuid
 
-    agent = AgentFolder(agent_id, path, path / DATABASE, agent_uuid or str(uuid.uuid4()))
+    agent = LocalAgent(home, agent_id, path, path / DATABASE, agent_uuid or str(uuid.uuid4()))
     make_private_folder(path.parent)
     make_private_folder(path)
     make_private_folder(agent.conversations)
