@@ -54,7 +54,7 @@ def test_a_member_cannot_alter_the_rows_of_another(team, pushed):
             with pytest.raises(InsufficientPrivilege):
                 team.sql(statement, role="bob")
     with pytest.raises(InsufficientPrivilege):
-        team.sql("UPDATE tellback.core.settings SET model = 'other'", role="bob")
+        team.sql("UPDATE tellback.settings SET model = 'other'", role="bob")
     for column, value in (("agent", ann), ("id", "notes@ann")):
         with pytest.raises(CheckViolation):
             team.sql(f"UPDATE tellback.agents SET {column} = %s", (value,), role="bob")

@@ -94,7 +94,7 @@ def test_push_status_and_remove(shop, team):
 
 def test_a_refused_push_exits_with_1(shop, library, team):
     library.index()
-    team.sql("UPDATE tellback.core.settings SET model = 'another/model'")
+    team.sql("UPDATE tellback.settings SET model = 'another/model'")
     assert "embedding.model" in run("team", "push", "shop", code=1).stderr
     assert pushed_texts(team) == []
 

@@ -33,8 +33,8 @@ def ids(team):
 
 
 def test_what_is_forgotten_leaves_though_the_model_is_refused(team, new_team, shop, library):
-    [(model,)] = team.sql("SELECT model FROM tellback.core.settings")
-    team.sql("UPDATE tellback.core.settings SET model = 'acme/other-model'")
+    [(model,)] = team.sql("SELECT model FROM tellback.settings")
+    team.sql("UPDATE tellback.settings SET model = 'acme/other-model'")
     shop[0].prompt("News of walruses.")
     library.index()
     library.forget(session=shop[1].session_id)
@@ -45,7 +45,7 @@ def test_what_is_forgotten_leaves_though_the_model_is_refused(team, new_team, sh
     assert not any(word in team.text() for word in ("parcels", "zanzibar", "walrus"))
     assert team.sql("SELECT sessions, messages, passages FROM tellback.agents") == [(2, 3, 3)]
 
-    team.sql("UPDATE tellback.core.settings SET model = %s", (model,))
+    team.sql("UPDATE tellback.settings SET model = %s", (model,))
     push(team)
     other = new_team()
     push(other, "shop")

@@ -217,7 +217,7 @@ def test_a_forgotten_text_leaves_with_its_titles_and_vectors(team, new_team, lib
     log.record({"type": "custom-title", "customTitle": "All about zanzibar"}, uuid=None, gitBranch="zanzibar")
     library.index(logs)
     push(team, "shop")
-    vector = "SELECT embedding::text FROM tellback.embedding.passages WHERE kind = 'reply'"
+    vector = "SELECT embedding::text FROM tellback.passages WHERE kind = 'reply'"
     [(old_vector,)] = team.sql(vector)
     assert "All about zanzibar" in team.text()
 
@@ -286,7 +286,7 @@ def test_a_message_of_very_many_words_fits(team, library, logs, log):
 
 
 def test_another_model_is_refused_with_the_remedy(team, sessions):
-    team.sql("UPDATE tellback.core.settings SET model = 'acme/other-model'")
+    team.sql("UPDATE tellback.settings SET model = 'acme/other-model'")
     report = push(team, "shop")
     [reason] = report.refused
     assert all(part in reason for part in (EmbeddingSettings().model, "acme/other-model", "embedding.model"))

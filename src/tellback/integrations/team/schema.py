@@ -19,7 +19,7 @@ _PARTITIONED = ("sessions", "messages", "passages", "responses")
 
 _TABLES = """
 CREATE SCHEMA tellback;
-CREATE TABLE tellback.core.settings (format int NOT NULL, model text NOT NULL, dimensions int NOT NULL);
+CREATE TABLE tellback.settings (format int NOT NULL, model text NOT NULL, dimensions int NOT NULL);
 
 -- Both names follow from the owner's, so that nobody can take another member's.
 CREATE TABLE tellback.agents (
@@ -72,15 +72,15 @@ CREATE INDEX ON tellback.messages USING gin (words) WITH (gin_pending_list_limit
     WHERE position IS NULL;
 
 -- The filters' columns are repeated here, so that the index scan itself can apply them.
-CREATE TABLE tellback.embedding.passages (
+CREATE TABLE tellback.passages (
     agent uuid, uid text COLLATE "C", start int, stop int NOT NULL,
     session_id text COLLATE "C" NOT NULL, tool text NOT NULL, role text NOT NULL, kind text NOT NULL,
     created_at text COLLATE "C", embedding halfvec({dimensions}) NOT NULL,
     PRIMARY KEY (agent, uid, start)
 ) PARTITION BY HASH (agent);
-CREATE INDEX ON tellback.embedding.passages (agent, session_id);
-CREATE INDEX ON tellback.embedding.passages (created_at);
-CREATE INDEX ON tellback.embedding.passages USING hnsw (embedding halfvec_cosine_ops);
+CREATE INDEX ON tellback.passages (agent, session_id);
+CREATE INDEX ON tellback.passages (created_at);
+CREATE INDEX ON tellback.passages USING hnsw (embedding halfvec_cosine_ops);
 
 CREATE TABLE tellback.responses (
     agent uuid, key bigint, session_id text COLLATE "C" NOT NULL, uid text COLLATE "C",
