@@ -20,11 +20,11 @@ from tellback import Library
 from tellback.agents.agent import ask_each
 from tellback.agents.home import Home
 from tellback.agents.registry import Registry
+from tellback.core.machine import usable_cores
 from tellback.core.patches import parse_patch
 from tellback.core.run import Run
 from tellback.core.settings import DEFAULT_MODEL, EmbeddingSettings
 from tellback.core.text import estimate_tokens
-from tellback.core.threads import usable_cores
 from tellback.embedding import load_embedder, model_files
 from tellback.embedding.backlog import BacklogWorker, passage_texts
 from tellback.embedding.local import MAX_TOKENS

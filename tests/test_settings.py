@@ -87,7 +87,7 @@ def test_the_assistants_file_may_hold_other_programs_keys(home):
     document = {"jack": {}, "llm": {"models": [], "model": None, "api": None, "temperature": 0}}
     (home / FILE).write_text(json.dumps(document | {"voice": {"whisper": {"language": None}}}))
     config = load_config(home / FILE, home)
-    assert not config.doubts
+    assert not config.warnings
     assert (config.llm.api, load_voice(config).settings.whisper.language) == ("auto", None)
 
 

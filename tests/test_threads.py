@@ -3,13 +3,13 @@ import time
 
 import pytest
 
-from tellback.core import threads
-from tellback.core.threads import side_by_side
+from tellback.core import machine
+from tellback.core.machine import side_by_side
 
 
 @pytest.fixture(autouse=True)
 def _one_spare_core(monkeypatch):
-    monkeypatch.setattr(threads, "_spare_cores", threading.Semaphore(1))
+    monkeypatch.setattr(machine, "_spare_cores", threading.Semaphore(1))
 
 
 def slowly(number):
@@ -39,4 +39,4 @@ def test_the_caller_works_alone_where_no_thread_can_start(monkeypatch):
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
     assert side_by_side(slowly, range(6)) == [(number, threading.get_ident()) for number in range(6)]
-    assert threads._spare_cores.acquire(blocking=False)
+    assert machine._spare_cores.acquire(blocking=False)

@@ -6,8 +6,8 @@ The names here and in `tellback.readers` are the public API. Every other module 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from tellback.core import __version__
 from tellback.core.errors import InvalidInput, NotFound, TellbackError
-from tellback.core.version import __version__
 
 if TYPE_CHECKING:
     from tellback.assistant.chat.store import LocalConversationStore

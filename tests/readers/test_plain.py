@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tellback.core.records import Doubt, Unknown, Usage
+from tellback.core.records import ParseWarning, Unknown, Usage
 from tellback.readers.plain import PlainReader
 
 TIMES = [{}, {"timestamp": "2026-01-02"}]
@@ -113,6 +113,6 @@ def test_a_doubtful_time_is_reported_and_its_message_kept(tmp_path, library, tim
 
 def test_a_count_that_is_no_number_is_reported(tmp_path, read_log):
     path = write(tmp_path / "log.jsonl", "x", usage={"prompt_tokens": "many", "completion_tokens": 2})
-    _, _, usage, doubt = read_log(PlainReader, path)
+    _, _, usage, warning = read_log(PlainReader, path)
     assert usage.output == 2
-    assert isinstance(doubt, Doubt)
+    assert isinstance(warning, ParseWarning)

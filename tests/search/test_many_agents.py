@@ -9,7 +9,7 @@ from support.claude_logs import ClaudeLog
 
 from tellback import LocalConversationStore
 from tellback.agents.agent import ask_together
-from tellback.core import threads
+from tellback.core import machine
 from tellback.core.errors import AgentUnavailable
 from tellback.store.database import Database
 
@@ -53,7 +53,7 @@ def test_a_hit_is_quoted_though_its_answer_cannot_be_read(library, agents):
 
 
 def test_notices_keep_the_order_of_the_agents(library, agents, monkeypatch):
-    monkeypatch.setattr(threads, "_spare_cores", threading.Semaphore(1))
+    monkeypatch.setattr(machine, "_spare_cores", threading.Semaphore(1))
 
     def fail(agent, database):
         time.sleep(0.1 if agent.id == "d" else 0.005)

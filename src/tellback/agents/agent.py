@@ -21,7 +21,7 @@ from tellback.core.files import (
     write_atomically,
     write_json,
 )
-from tellback.core.threads import side_by_side
+from tellback.core.machine import side_by_side
 from tellback.store.database import PATIENCE_SECONDS, Database, create_database
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tellback.core.records import Doubt, Message, Record, Title, Unknown, digest
+from tellback.core.records import Message, ParseWarning, Record, Title, Unknown, digest
 from tellback.privacy.tombstone_filter import FORGOTTEN, Sieve
 from tellback.readers.base import BadRecord, Log, Reader
 from tellback.readers.streams import LONGEST_LINE
@@ -88,7 +88,7 @@ class LineReader:
             return Line(data, error=f"unexpected record ({type(error).__name__}: {error})")
         if self.ids:
             for record in records:
-                if not isinstance(record, Unknown | Doubt) and record.session_id in self.ids:
+                if not isinstance(record, Unknown | ParseWarning) and record.session_id in self.ids:
                     record.session_id = self.ids[record.session_id]
         return Line(data, records, self._side_files)
 
@@ -101,7 +101,7 @@ class LineReader:
         line.is_changed = edited != data or self._side_file_was_cut
 
         sessions = {
-            record.session_id for record in line.records if not isinstance(record, Unknown | Doubt)
+            record.session_id for record in line.records if not isinstance(record, Unknown | ParseWarning)
         } - {None}
         if sessions:
             state.in_forgotten_session = is_forgotten = not sessions.isdisjoint(tombstones.sessions)

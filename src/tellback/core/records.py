@@ -121,10 +121,10 @@ class Unknown(Struct, gc=False):
     type: str
 
 
-class Doubt(Struct, gc=False):
+class ParseWarning(Struct, gc=False):
     """Something in a line could not be read, though the rest of it could. It is reported like a bad line."""
 
     reason: str
 
 
-Record = Message | Usage | Session | Title | Unknown | Doubt
+Record = Message | Usage | Session | Title | Unknown | ParseWarning

@@ -188,14 +188,14 @@ def changing_settings(home: Path) -> Iterator[Settings]:
             write_json(home / "config.json", after)
 
 
-def parse_settings(document: object, shape: type[T], path: Path, doubts: list[str] | None = None) -> T:
+def parse_settings(document: object, shape: type[T], path: Path, warnings: list[str] | None = None) -> T:
     """Name what is mistyped, at any depth.
 
-    Give `doubts` for a file that other programs share: unknown keys pass, and likely typos are added there.
+    Give `warnings` for a file that other programs share: unknown keys pass, and likely typos are added there.
     """
     try:
-        _check(document, shape, doubts)
-        values = document if doubts is None else _without_nulls(document, shape)
+        _check(document, shape, warnings)
+        values = document if warnings is None else _without_nulls(document, shape)
         return msgspec.convert(values, shape, strict=False)
     except InvalidInput as error:
         raise InvalidInput(f"{path} has {error}") from None
@@ -203,23 +203,23 @@ def parse_settings(document: object, shape: type[T], path: Path, doubts: list[st
         raise InvalidInput(f"{path} has a wrong value: {error}.") from None
 
 
-def _check(value: object, shape: Any, doubts: list[str] | None, key: str = "") -> None:
+def _check(value: object, shape: Any, warnings: list[str] | None, key: str = "") -> None:
     if isinstance(value, str):
         _check_text(value, shape, key)
     elif get_origin(shape) is UnionType:
-        _check(value, get_args(shape)[0], doubts, key)
+        _check(value, get_args(shape)[0], warnings, key)
     elif get_origin(shape) in (list, dict):
         for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-            _check(item, get_args(shape)[-1], doubts, key)
+            _check(item, get_args(shape)[-1], warnings, key)
     elif isinstance(value, dict) and isinstance(shape, type) and issubclass(shape, Struct):
         known = _field_types(shape)
         for name, item in value.items():
             if name in known:
-                _check(item, known[name], doubts, name)
-            elif doubts is None:
+                _check(item, known[name], warnings, name)
+            elif warnings is None:
                 raise InvalidInput(f"an unknown setting {name!r}; {_advice(name, known)}")
             elif meant := _nearest(name, known.keys() - value.keys(), _SURELY_A_TYPO):
-                doubts.append(f"the setting {name!r} is passed over; did you mean {meant!r}?")
+                warnings.append(f"the setting {name!r} is passed over; did you mean {meant!r}?")
 
 
 def _check_text(text: str, shape: Any, key: str) -> None:

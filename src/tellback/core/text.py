@@ -2,6 +2,8 @@
 
 import math
 import re
+import string
+from functools import cache, lru_cache
 
 # The colour codes in what a command printed.
 AFTER_ESCAPE = r"\[[0-9;]{0,40}[mK]"
@@ -29,3 +31,57 @@ def estimate_tokens(text: str) -> int:
 def counted(number: int, noun: str) -> str:
     """Return a number with its noun, as in "2 messages"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+TOKENIZER_VERSION = 1
+
+# Scripts written without spaces. Each character becomes a token, and a word is found as a phrase.
+UNSPACED = (
+    "\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
+    "\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0002fa1f"
+)
+_IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_CASE_CHANGE = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
+_NOT_UNSPACED_LEADS = bytes(byte for byte in range(256) if not 0xE0 <= byte <= 0xF0 or byte == 0xE2)
+_SHAPES = {
+    **dict.fromkeys(string.ascii_lowercase + string.digits, "a"),
+    **dict.fromkeys(string.ascii_uppercase, "A"),
+}
+_TO_SHAPE = "".join(_SHAPES.get(chr(byte), " ") for byte in range(256)).encode()
+# Starting with one literal lets the search skip ahead, which a character class does not.
+_MIXED_SHAPE = re.compile(rb"A(?:(?<=aA)|(?=Aaa))[aA]*")
+_LONGEST_IDENTIFIER = 60
+
+
+@cache
+def unspaced_run() -> re.Pattern[str]:
+    return re.compile(f"[{UNSPACED}]+")
+
+
+def space_out(text: str) -> str:
+    # Arrows, dashes and box lines are everywhere in logs, and this rules them out faster than the pattern.
+    if text.isascii() or not text.encode(errors="replace").translate(None, _NOT_UNSPACED_LEADS):
+        return text
+    return unspaced_run().sub(lambda run: f" {' '.join(run[0])} ", text)
+
+
+def identifier_parts(word: str) -> list[str]:
+    """`getUserById` gives get, User, By, Id. An ordinary word gives nothing."""
+    if len(word) > _LONGEST_IDENTIFIER or not word.isascii() or not _CASE_CHANGE.search(word):
+        return []
+    return _IDENTIFIER_PART.findall(word)
+
+
+def indexed_text(text: str) -> str:
+    """The text, then the parts of its identifiers, so that both `github` and `user by id` are found."""
+    data = text.encode(errors="replace")
+    shape = data.translate(_TO_SHAPE)
+    spans = map(re.Match.span, _MIXED_SHAPE.finditer(shape))
+    words = dict.fromkeys([data[shape.rfind(b" ", 0, start) + 1 : stop] for start, stop in spans])
+    return space_out(text) + "".join(map(_spaced_parts, words))
+
+
+@lru_cache(maxsize=1 << 15)
+def _spaced_parts(word: bytes) -> str:
+    parts = identifier_parts(word.decode())
+    return "\n" + " ".join(parts) if parts else ""

@@ -11,8 +11,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from tellback.core.addresses import is_loopback
 from tellback.core.errors import EmbeddingUnavailable
+from tellback.core.machine import is_loopback
 from tellback.core.settings import EmbeddingSettings
 from tellback.embedding.identity import public_address
 from tellback.privacy.masking import mask

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tellback.core.errors import EmbeddingUnavailable
 from tellback.core.files import read_json_object
-from tellback.core.threads import usable_cores
+from tellback.core.machine import usable_cores
 from tellback.embedding.model_folders import POOLING, TOKENIZER, weights_of
 
 MAX_TOKENS = 256

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from tellback.agents.agent import LocalAgent
 from tellback.archive.copies import CopyWriter
 from tellback.core.run import OutOfTime, Run
-from tellback.core.words import TOKENIZER_VERSION
+from tellback.core.text import TOKENIZER_VERSION
 from tellback.privacy.masking import MASKER_VERSION
 from tellback.privacy.tombstone_filter import Sieve
 from tellback.privacy.tombstones import load_tombstones

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from tellback.archive.lines import LineReader, State
-from tellback.core.records import Doubt, Message, Record, Session, Title, Usage
+from tellback.core.records import Message, ParseWarning, Record, Session, Title, Usage
 from tellback.core.text import COLOUR
 from tellback.ingest.batch import Batch
 from tellback.ingest.position import advance
@@ -94,7 +94,7 @@ class Ingest:
             writer.add_session(structs.replace(record, branch=branch), origin.tool)
         elif isinstance(record, Title):
             writer.add_title(structs.replace(record, text=mask(_clean(record.text))[0]), origin.tool)
-        elif isinstance(record, Doubt):
+        elif isinstance(record, ParseWarning):
             self._skip(origin.line, record.reason)
         elif record.type in self._state.unknown or len(self._state.unknown) < _MOST_REMEMBERED:
             self._state.unknown[record.type] = self._state.unknown.get(record.type, 0) + 1

@@ -17,8 +17,8 @@ from typing import IO, Any
 
 from tellback.agents.agent import LocalAgent
 from tellback.core.errors import TellbackError
+from tellback.core.machine import usable_cores
 from tellback.core.run import Run
-from tellback.core.threads import usable_cores
 from tellback.ingest.jobs import index_agent
 from tellback.ingest.plan import Task
 

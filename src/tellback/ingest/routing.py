@@ -10,7 +10,7 @@ from pathlib import Path
 from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.projects import project_of
 from tellback.agents.registry import Registry
-from tellback.core.records import UNIQUE_ID_LENGTH, Doubt, Message, Session, Unknown, Usage
+from tellback.core.records import UNIQUE_ID_LENGTH, Message, ParseWarning, Session, Unknown, Usage
 from tellback.core.run import as_text
 from tellback.core.settings import Source
 from tellback.ingest.side_files import read_beside
@@ -37,7 +37,7 @@ def first_session(
             except Exception:  # reported when the log is read
                 continue
             for record in records:
-                if not isinstance(record, Unknown | Doubt) and record.session_id in forgotten:
+                if not isinstance(record, Unknown | ParseWarning) and record.session_id in forgotten:
                     last_forgotten = Session(session_id=str(record.session_id))
                     continue
                 if isinstance(record, Session) and record.cwd:

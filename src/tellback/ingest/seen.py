@@ -12,8 +12,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from tellback.core import __version__
 from tellback.core.files import write_atomically
-from tellback.core.version import __version__
 from tellback.ingest.scan import Found
 
 

@@ -11,7 +11,7 @@ from tellback.readers.base import Sample
 from tellback.readers.exports import ExportReader, branches, conversation_keys, is_zip
 from tellback.readers.loose_json import Object, as_id, as_object, as_objects, as_text, joined_text
 from tellback.readers.tool_calls import describe_call
-from tellback.readers.written_times import doubt_time, read_time
+from tellback.readers.written_times import check_time, read_time
 
 # The fields that hold the text of each `content_type`.
 _TEXT_FIELDS = {
@@ -70,7 +70,7 @@ class ChatGptReader(ExportReader):
         text = _text(content, content_type)
         if kind != "tool_call" and role != "user":
             text = _CITATION.sub("", _ENTITY.sub(r"\1", text))
-        yield from doubt_time("create_time", message.get("create_time"))
+        yield from check_time("create_time", message.get("create_time"))
         # An undated message follows the one before it, and the first follows the conversation's start.
         timestamp = read_time(message.get("create_time") or None) or self.log.state.get("time")
         self.log.state["time"] = timestamp

@@ -10,7 +10,7 @@ from tellback.readers.base import Sample
 from tellback.readers.exports import ExportReader, branches, conversation_keys
 from tellback.readers.loose_json import Object, as_id, as_object, as_objects, as_text, joined_text
 from tellback.readers.tool_calls import describe_call
-from tellback.readers.written_times import doubt_time, read_time
+from tellback.readers.written_times import check_time, read_time
 
 _WITHOUT_TEXT = frozenset({"token_budget", "image", "flag"})
 
@@ -43,7 +43,7 @@ class ClaudeAiReader(ExportReader):
 
     def read_entry(self, entry: Object, blank: Message) -> Iterator[Record]:
         blank = replace(blank, timestamp=read_time(entry.get("created_at")))
-        yield from doubt_time("created_at", entry.get("created_at"))
+        yield from check_time("created_at", entry.get("created_at"))
         sender = as_text(entry.get("sender"))
         if sender == "assistant":
             blank.role, blank.kind = "assistant", "reply"

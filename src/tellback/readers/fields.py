@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tellback.core.records import Doubt
+from tellback.core.records import ParseWarning
 
 _COUNT_NAMES = frozenset({"input", "output", "cached", "thoughts", "tool", "reasoning", "read", "write"})
 
@@ -35,10 +35,10 @@ def _is_digits(value: object) -> bool:
     return isinstance(value, str) and value.isdecimal() and len(value) <= 12
 
 
-def doubt_counts(usage: object) -> Iterator[Doubt]:
+def check_counts(usage: object) -> Iterator[ParseWarning]:
     """Reports a usage object with a token count that is not a number."""
     if usage and (not isinstance(usage, dict) or _has_bad_count(usage)):
-        yield Doubt("a token count is not a number, so it is left out of the totals")
+        yield ParseWarning("a token count is not a number, so it is left out of the totals")
 
 
 def _has_bad_count(usage: dict[str, Any]) -> bool:

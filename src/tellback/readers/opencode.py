@@ -12,7 +12,7 @@ from tellback.core.times import parse_timestamp
 from tellback.readers import opencode_entries as entries
 from tellback.readers import opencode_storage as storage
 from tellback.readers.base import BadRecord, Part, Reader, Sample
-from tellback.readers.fields import as_count, doubt_counts
+from tellback.readers.fields import as_count, check_counts
 from tellback.readers.loose_json import Object, as_id, as_object, as_text, first_keys, read_object
 from tellback.readers.tool_calls import fill_call
 from tellback.readers.written_paths import as_folder
@@ -167,7 +167,7 @@ def _tool(part: Object, blank: Message, cwd: str | None) -> Iterator[Message]:
 
 def _usage(holder: Object, context: Object) -> Iterator[Record]:
     """Each step is one response. A message repeats the tokens of its last step only."""
-    yield from doubt_counts(holder.get("tokens"))
+    yield from check_counts(holder.get("tokens"))
     tokens = as_object(holder.get("tokens"))
     cache = as_object(tokens.get("cache"))
     fresh, output = as_count(tokens.get("input")), as_count(tokens.get("output"))

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tellback.core.records import Kind, Message, Record, Role, Session, Unknown, Usage, digest
 from tellback.readers.base import BadRecord, Reader, Sample
-from tellback.readers.fields import as_count, doubt_counts
+from tellback.readers.fields import as_count, check_counts
 from tellback.readers.loose_json import (
     Object,
     as_id,
@@ -20,7 +20,7 @@ from tellback.readers.loose_json import (
 )
 from tellback.readers.tool_calls import describe_call
 from tellback.readers.written_paths import as_folder
-from tellback.readers.written_times import doubt_time, read_time
+from tellback.readers.written_times import check_time, read_time
 
 _SPELLINGS: dict[tuple[Role, Kind], tuple[str, ...]] = {
     ("user", "prompt"): ("user", "human", "customer"),
@@ -101,8 +101,8 @@ class PlainReader(Reader):
         if usage := _usage(record, message):
             yield replace(usage, message_key=messages[0].key if messages else None)
         if not timestamp and (field := next(filter(record.get, _TIME_FIELDS), None)):
-            yield from doubt_time(field, record[field])
-        yield from doubt_counts(record.get("usage"))
+            yield from check_time(field, record[field])
+        yield from check_counts(record.get("usage"))
 
     def _key(self, record: Object, timestamp: str | None) -> str:
         """The file is part of it only where nothing else tells logs apart, since they get rotated."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 
-from tellback.core.records import Doubt
+from tellback.core.records import ParseWarning
 from tellback.core.times import parse_timestamp
 from tellback.readers.loose_json import as_id
 
@@ -29,9 +29,9 @@ def read_time(value: object) -> str | None:
     return _read(text) if 0 < len(text) <= _LONGEST else None
 
 
-def doubt_time(field: str, value: object) -> Iterator[Doubt]:
+def check_time(field: str, value: object) -> Iterator[ParseWarning]:
     if value and not read_time(value):
-        yield Doubt(
+        yield ParseWarning(
             f'"{field}" is ambiguous or not a time, so the message is dated by the one before it '
             "or by the file; write it like 2026-01-31T09:00:00Z"
         )

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from itertools import pairwise
 
 from tellback.core.errors import InvalidInput
-from tellback.core.words import identifier_parts, space_out, unspaced_run
+from tellback.core.text import identifier_parts, space_out, unspaced_run
 from tellback.search.dates import Period, named_period
 from tellback.store.keywords import phrase, tokenize
 

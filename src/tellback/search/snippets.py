@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from tellback.core.words import identifier_parts, space_out
+from tellback.core.text import identifier_parts, space_out
 from tellback.search.query import Query
 from tellback.store.keywords import tokenize
 

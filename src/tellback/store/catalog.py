@@ -9,8 +9,8 @@ import zlib
 from collections import defaultdict
 
 from tellback.core.records import DIALOGUE_KINDS, KINDS, ROLES, Kind, Role
+from tellback.core.text import space_out
 from tellback.core.times import to_seconds
-from tellback.core.words import space_out
 from tellback.store.database import Database, damaged
 
 ENTRIES_PER_BLOCK = 256

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Collection
 from typing import NamedTuple
 
-from tellback.core.changes import Change
+from tellback.core.patches import Change
 from tellback.store.database import Database
 from tellback.store.text import join_text
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import apsw
 
+from tellback.core import __version__
 from tellback.core.errors import AgentUnavailable, TellbackError
-from tellback.core.version import __version__
 from tellback.store import schema
 
 # Each step takes a database from the format of its key to the next one.

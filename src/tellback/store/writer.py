@@ -5,10 +5,9 @@ All text must be masked already. Use a writer inside one transaction, and `flush
 
 from msgspec import Struct, structs
 
-from tellback.core.changes import changes_of
+from tellback.core.patches import changes_of
 from tellback.core.records import DIALOGUE_KINDS, Message, Session, Title, Usage, digest
-from tellback.core.text import estimate_tokens
-from tellback.core.words import indexed_text
+from tellback.core.text import estimate_tokens, indexed_text
 from tellback.store import catalog
 from tellback.store.changes import add_changes, change_row
 from tellback.store.database import Database

@@ -57,8 +57,8 @@ class Assistant:
         self._instructions = (config.llm.system_prompt or _INSTRUCTIONS) + (f" {_SPOKEN}" if spoken else "")
         self._has_answered = False
         self._told_start: str | None = None
-        for doubt in config.doubts:
-            notify(doubt)
+        for warning in config.warnings:
+            notify(warning)
         with ExitStack() as stack:
             self._endpoint = Endpoint(config)
             stack.callback(self._endpoint.close)

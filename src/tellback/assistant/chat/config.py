@@ -50,7 +50,7 @@ class _Sections(Struct):
 class AssistantConfig(_Sections, kw_only=True):
     home: Path
     path: Path | None
-    doubts: list[str]
+    warnings: list[str]
     """Sentences that name likely typos."""
     is_trusted: bool
     """False for a file that merely lay in the current folder: anyone may have put it there."""
@@ -69,12 +69,12 @@ def load_config(path: Path | None, home: Path) -> AssistantConfig:
             raise NotFound(f"There is no configuration file {path}.")
     found = path or next((folder / FILE for folder in (Path.cwd(), home) if (folder / FILE).is_file()), None)
     document = read_json_object(found) if found else {}
-    doubts: list[str] = []
-    sections = parse_settings(document, _Sections, found or home, doubts)
+    warnings: list[str] = []
+    sections = parse_settings(document, _Sections, found or home, warnings)
     return AssistantConfig(
         **msgspec.structs.asdict(sections),
         home=home,
         path=found,
-        doubts=[f"In {found}, {doubt}" for doubt in doubts],
+        warnings=[f"In {found}, {warning}" for warning in warnings],
         is_trusted=path is not None or found is None or found.parent.resolve() == home.resolve(),
     )

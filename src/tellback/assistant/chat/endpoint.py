@@ -10,8 +10,8 @@ from typing import Any
 import httpx
 
 from tellback.assistant.chat.config import AssistantConfig
-from tellback.core.addresses import is_loopback
 from tellback.core.errors import InvalidInput, TellbackError
+from tellback.core.machine import is_loopback
 from tellback.privacy.masking import mask
 
 _OLLAMA_PORT = 11434

@@ -71,8 +71,8 @@ class LocalConversationStore:
     def from_config(cls, config: PathLike | None = None, *, home: PathLike | None = None) -> Self:
         """As `voice_assistant_config.json` says: this one, else the current folder's, else the home's."""
         loaded = load_config(None if config is None else Path(config), Home(home).path)
-        for doubt in loaded.doubts:
-            warnings.warn(doubt, stacklevel=2)
+        for warning in loaded.warnings:
+            warnings.warn(warning, stacklevel=2)
         return cls._configured(loaded)
 
     def __enter__(self) -> Self:

@@ -8,8 +8,7 @@ from tellback.agents.agent import CONVERSATIONS, DATABASE, LocalAgent, ask_each,
 from tellback.agents.registry import Registry
 from tellback.archive import copies
 from tellback.core.errors import AgentUnavailable
-from tellback.core.text import counted
-from tellback.core.words import TOKENIZER_VERSION
+from tellback.core.text import TOKENIZER_VERSION, counted
 from tellback.embedding.backlog import text_digest
 from tellback.embedding.passages import cut_passages
 from tellback.features.doctor.issues import RUN_FIX, Issue, of_each_agent

@@ -18,10 +18,10 @@ from typing import IO, Annotated, Any
 import msgspec
 from msgspec import Struct
 
+from tellback.core import __version__
 from tellback.core.errors import NotFound, TellbackError
 from tellback.core.files import make_private_folder
 from tellback.core.times import to_seconds
-from tellback.core.version import __version__
 from tellback.readers.streams import LARGEST_RATIO, is_zstd_bomb
 
 FORMAT = 1

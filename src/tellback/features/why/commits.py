@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tellback.core.changes import line_checksum
 from tellback.core.git import Repository
+from tellback.core.patches import line_checksum
 from tellback.privacy.masking import mask
 
 _FORMAT = "--format=%H%x00%P%x00%at%x00%ct%x00%an%x00%B"

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from tellback.core.changes import Change
+from tellback.core.patches import Change
 from tellback.core.times import to_seconds
 from tellback.features.why.commits import Commit, FileDiff
 from tellback.features.why.evidence import DAY, LONGEST_BRANCH, LONGEST_WAIT, Evidence, IsHome, window

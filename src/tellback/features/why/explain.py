@@ -12,9 +12,9 @@ from msgspec import structs
 from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.projects import project_name, project_of
 from tellback.agents.registry import Registry
-from tellback.core.changes import line_checksum
 from tellback.core.errors import InvalidInput, NotFound
 from tellback.core.git import Repository
+from tellback.core.patches import line_checksum
 from tellback.core.results import Explained, Reason, Why
 from tellback.core.times import parse_timestamp
 from tellback.features.why.calls import add_commit_calls

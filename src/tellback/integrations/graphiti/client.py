@@ -24,8 +24,8 @@ from graphiti_core.llm_client.openai_generic_client import OpenAIGenericClient
 from graphiti_core.nodes import EpisodeType, EpisodicNode
 from graphiti_core.search.search_config_recipes import NODE_HYBRID_SEARCH_RRF
 
-from tellback.core.addresses import is_loopback
 from tellback.core.errors import GraphUnavailable
+from tellback.core.machine import is_loopback
 from tellback.core.settings import GraphitiSettings, GraphModel
 from tellback.core.times import now, parse_timestamp
 from tellback.integrations.graphiti.status import MOST_CHARACTERS_SENT

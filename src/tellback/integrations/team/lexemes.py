@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from tellback.core.words import indexed_text
+from tellback.core.text import indexed_text
 from tellback.search.query import Term
 from tellback.store.keywords import tokenize
 

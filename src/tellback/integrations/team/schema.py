@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from psycopg import Connection, errors, sql
 
+from tellback.core import __version__
 from tellback.core.errors import TeamUnavailable
-from tellback.core.version import __version__
 from tellback.integrations.team.server import READ_ONLY
 
 FORMAT = 1

@@ -22,10 +22,10 @@ from tellback.readers.claude_code.schema import (
     string,
     texts_of,
 )
-from tellback.readers.claude_code.usage import doubt_tokens, read_usage
+from tellback.readers.claude_code.usage import check_tokens, read_usage
 from tellback.readers.decoding import decode
 from tellback.readers.written_paths import as_folder
-from tellback.readers.written_times import doubt_time, read_time
+from tellback.readers.written_times import check_time, read_time
 
 _TITLES = frozenset({"summary", "ai-title", "custom-title", "agent-name"})
 _BOOKKEEPING = frozenset(
@@ -62,7 +62,7 @@ class ClaudeCodeReader(Reader):
     def read(self, line: bytes) -> Iterator[Record]:
         entry = decode(LINE, line)
         kind = string(entry.type)
-        yield from doubt_time("timestamp", entry.timestamp)
+        yield from check_time("timestamp", entry.timestamp)
         if kind in ("user", "assistant"):
             yield from self._dialogue(entry)
         elif kind == "attachment":
@@ -101,7 +101,7 @@ class ClaudeCodeReader(Reader):
                 yield record
         if turn.role == "assistant" and isinstance(body.usage, Tokens) and body.model != _SYNTHETIC:
             yield read_usage(turn, body, body.usage, first_key)
-            yield from doubt_tokens(body.usage)
+            yield from check_tokens(body.usage)
 
     def _is_warmup(self, body: Body, turn: Turn) -> bool:
         """Version 2.0 starts subagents that nobody asked for, to fill the prompt cache."""

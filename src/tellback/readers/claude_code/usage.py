@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
-from tellback.core.records import Doubt, Usage
+from tellback.core.records import ParseWarning, Usage
 from tellback.readers.claude_code.blocks import Turn
 from tellback.readers.claude_code.schema import Body, CacheWrites, Tokens, string
-from tellback.readers.fields import as_count, doubt_counts
+from tellback.readers.fields import as_count, check_counts
 
 
 def read_usage(turn: Turn, body: Body, tokens: Tokens, message_key: str | None) -> Usage:
@@ -29,5 +29,5 @@ def read_usage(turn: Turn, body: Body, tokens: Tokens, message_key: str | None) 
     )
 
 
-def doubt_tokens(tokens: Tokens) -> Iterator[Doubt]:
-    return doubt_counts(asdict(tokens))
+def check_tokens(tokens: Tokens) -> Iterator[ParseWarning]:
+    return check_counts(asdict(tokens))

@@ -14,11 +14,11 @@ from tellback.readers.codex.lineage import Lineage
 from tellback.readers.codex.schema import Event, Item, Meta, Speech
 from tellback.readers.codex.scripts import calls_in
 from tellback.readers.decoding import decode
-from tellback.readers.fields import at, count_at, doubt_counts, text_at
+from tellback.readers.fields import at, check_counts, count_at, text_at
 from tellback.readers.fields import texts as texts_of
 from tellback.readers.tool_calls import OpenCalls, fill_call
 from tellback.readers.written_paths import as_folder
-from tellback.readers.written_times import doubt_time
+from tellback.readers.written_times import check_time
 
 _QUIET_LINES = (
     "world_state",
@@ -73,7 +73,7 @@ class CodexReader(Reader):
     def read(self, line: bytes) -> Iterator[Record]:
         record = decode(schema.LINE, line)
         self._written = record.timestamp
-        yield from doubt_time("timestamp", record.timestamp)
+        yield from check_time("timestamp", record.timestamp)
         if record.type == "response_item":
             yield from self._item(decode(schema.ITEM, record.payload))
         elif record.type == "event_msg":
@@ -123,7 +123,7 @@ class CodexReader(Reader):
 
     def _usage(self, info: object) -> Iterator[Record]:
         total, last = at(info, "total_token_usage"), at(info, "last_token_usage")
-        yield from doubt_counts(last)
+        yield from check_counts(last)
         sent, output = count_at(last, "input_tokens"), count_at(last, "output_tokens")
         model = self.log.state.get("model")
         # A replay may leave the model out. Only the original can say what it was.

@@ -16,7 +16,7 @@ from tellback.readers.decoding import decode
 from tellback.readers.fields import at, count_at, items, text_at
 from tellback.readers.tool_calls import OpenCalls, fill_call
 from tellback.readers.written_paths import as_folder
-from tellback.readers.written_times import doubt_time, read_time
+from tellback.readers.written_times import check_time, read_time
 
 _QUIET = re.compile(
     r"(?:hook|subagent|permission|external_tool)\.\w+|abort"
@@ -99,7 +99,7 @@ class CopilotReader(Reader):
         data = event.data
         if not text_at(event.type):
             raise BadRecord("a record without a type")
-        yield from doubt_time("timestamp", event.timestamp)
+        yield from check_time("timestamp", event.timestamp)
         if model := text_at(data.new_model or data.selected_model):
             self.log.state["model"] = model
         match event.type:

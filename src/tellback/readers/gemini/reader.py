@@ -6,14 +6,14 @@ from pathlib import Path, PurePath
 from tellback.core.records import Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
 from tellback.readers.base import BadRecord, Part, Reader, Sample
 from tellback.readers.decoding import decode
-from tellback.readers.fields import at, count_at, doubt_counts, items, text_at, texts
+from tellback.readers.fields import at, check_counts, count_at, items, text_at, texts
 from tellback.readers.gemini import entries, layout
 from tellback.readers.gemini.entries import ENTRY, Call, Entry
 from tellback.readers.loose_json import first_keys, is_array_or_indented, read_object, write_line
 from tellback.readers.streams import read_document
 from tellback.readers.tool_calls import fill_call
 from tellback.readers.written_paths import as_folder
-from tellback.readers.written_times import doubt_time, read_time
+from tellback.readers.written_times import check_time, read_time
 
 
 class GeminiReader(Reader):
@@ -107,7 +107,7 @@ class GeminiReader(Reader):
     def _entry(self, entry: Entry) -> Iterator[Record]:
         if "cwd" not in self.log.state:
             yield from self._find_place(entry)
-        yield from doubt_time("timestamp", entry.timestamp)
+        yield from check_time("timestamp", entry.timestamp)
         name = text_at(entry.id) or digest(text_at(entry.timestamp), text_at(entry.type))
         if entry.type == "user":
             yield from self._said(entry, name, "user", entries.user_texts(entry))
@@ -155,7 +155,7 @@ class GeminiReader(Reader):
                     yield message
 
     def _usage(self, entry: Entry, name: str, messages: list[Message]) -> Iterator[Record]:
-        yield from doubt_counts(entry.tokens)
+        yield from check_counts(entry.tokens)
         sent = count_at(entry.tokens, "input") + count_at(entry.tokens, "tool")
         output = count_at(entry.tokens, "output") + count_at(entry.tokens, "thoughts")
         cached = count_at(entry.tokens, "cached")

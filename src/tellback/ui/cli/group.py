@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tellback.core.version import __version__
+from tellback.core import __version__
 from tellback.ui.cli.failures import WRONG_USAGE, Failure, explained
 from tellback.ui.cli.options import examples
 

@@ -56,7 +56,7 @@ def command(
 
     With --team it only reads the team index, so several can run at once; give them one TELLBACK_TOKEN.
     """
-    from tellback.core.addresses import is_loopback
+    from tellback.core.machine import is_loopback
     from tellback.integrations.team.server import URL_VARIABLE, require_extra
     from tellback.ui.web import server
     from tellback.ui.web.access import TOKEN_FILE, TOKEN_VARIABLE, host_name

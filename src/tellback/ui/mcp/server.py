@@ -9,8 +9,8 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
+from tellback.core import __version__
 from tellback.core.errors import NotFound, TellbackError
-from tellback.core.version import __version__
 from tellback.ui.display import one_line
 from tellback.ui.mcp.history import HistoryTools
 from tellback.ui.mcp.memory import MemoryTools

@@ -19,9 +19,9 @@ from fastapi.responses import RedirectResponse
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tellback.core.addresses import is_loopback
 from tellback.core.errors import InvalidInput
 from tellback.core.files import locked, write_atomically
+from tellback.core.machine import is_loopback
 from tellback.ui.web import dashboard
 from tellback.ui.web.errors import SECURITY_HEADERS, is_for_programs, json_error
 

@@ -15,8 +15,8 @@ from pathlib import Path
 import uvicorn
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tellback.core.addresses import is_loopback
 from tellback.core.errors import InvalidInput, TellbackError
+from tellback.core.machine import is_loopback
 from tellback.library import Library
 from tellback.ui.web.access import Access, host_name, library_token
 from tellback.ui.web.api.limits import LARGEST_BODY

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from tellback.core.version import __version__
+from tellback.core import __version__
 from tellback.ui.web.api.answers import SCHEMAS
 
 _DESCRIPTION = """Search and read what you and your AI agents said.

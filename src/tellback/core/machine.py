@@ -1,5 +1,6 @@
 """Spreads work that lets go of Python's lock, such as SQLite's, over the cores."""
 
+import ipaddress
 import os
 import threading
 import time
@@ -73,3 +74,10 @@ def _take(waiting: list[Item]) -> Item | None:
         return waiting.pop()
     except IndexError:
         return None
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
