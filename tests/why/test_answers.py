@@ -73,6 +73,10 @@ def test_the_changes_of_several_lines_come_newest_first(project, why):
     cut = run("why", "steps.txt:1-3", "--limit", "1", cwd=project.folder)
     assert "Third" in cut.stdout
     assert "--limit" in cut.stderr
+    answer = json.loads(
+        run("why", "steps.txt:1-3", "HEAD", "--limit", "1", "--json", cwd=project.folder).stdout
+    )
+    assert answer["cut_short"] == {"steps.txt:1-3": answer["notices"][0]}
 
 
 def test_an_uncommitted_change_comes_before_the_commits(project, why):

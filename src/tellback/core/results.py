@@ -243,6 +243,8 @@ class Why(Struct, kw_only=True):
     commits: list[Explained]
     stale: bool = False
     notices: list[str] = []
+    cut_short: dict[str, str] = {}
+    """The targets that have older changes beyond the limit, each with the notice that says so."""
 
 
 class Problem(Struct, frozen=True):

@@ -23,7 +23,7 @@ from tellback.features.why.edits import add_edits
 from tellback.features.why.evidence import Evidence
 from tellback.features.why.links import Tie, best_first, judge
 from tellback.features.why.reason import Topic, pick_reason
-from tellback.features.why.targets import Subject, over_limit, subjects_of
+from tellback.features.why.targets import Subject, subjects_of
 from tellback.privacy.masking import mask
 from tellback.search.hits import make_hit
 from tellback.search.query import Query, parse_query
@@ -50,7 +50,8 @@ def explain(registry: Registry, folder: Path, targets: Sequence[str], limit: int
     for target in targets:
         subjects = list(subjects_of(repository, folder, target, limit))
         if len(subjects) > limit:
-            answer.notices.append(over_limit(target, limit))
+            answer.cut_short[target] = f"{target} has older changes, beyond the limit of {limit}."
+            answer.notices.append(answer.cut_short[target])
         for subject in subjects[:limit]:
             explained = explainer.explain(subject)
             if subject.is_guess and not explained.links:

@@ -62,11 +62,6 @@ def subjects_of(repository: Repository, folder: Path, target: str, limit: int) -
     return islice(_of_lines(repository, path, first, last), limit + 1)
 
 
-def over_limit(target: str, limit: int) -> str:
-    """The notice by which a front end knows that there is more."""
-    return f"{target} has older changes, beyond the limit of {limit}."
-
-
 def _revisions(repository: Repository, target: str, limit: int) -> list[Commit] | None:
     if ".." in target:
         if repository.attempt("rev-list", "-n", "1", "--end-of-options", target, "--") is None:

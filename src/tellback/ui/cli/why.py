@@ -29,8 +29,6 @@ def command(targets: tuple[str, ...], limit: int, no_refresh: bool, as_json: boo
 
     TARGET is a revision, a range, a path (a deleted one too) or PATH:LINE. Run it inside the repository.
     """
-    from tellback.features.why.targets import over_limit
-
     with reading_library(no_refresh=no_refresh) as library:
         try:
             answer = library.why(targets, limit=limit)
@@ -45,6 +43,6 @@ def command(targets: tuple[str, ...], limit: int, no_refresh: bool, as_json: boo
         output.print_lines(why_lines(answer))
     else:
         output.notice("That holds no commits and no changes.", style="")
-    cut_short = {over_limit(target, limit) for target in targets}
+    cut_short = answer.cut_short.values()
     for notice in answer.notices:
         output.notice(f"{notice} A higher --limit shows them." if notice in cut_short else notice)

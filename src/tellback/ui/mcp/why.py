@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from tellback.core.errors import InvalidInput
 from tellback.core.results import Explained
 from tellback.core.text import counted
-from tellback.features.why.targets import over_limit
 from tellback.ui.display import NO_EVIDENCE, REASON_LABELS, one_line
 from tellback.ui.mcp.answers import FRAME_TOKENS, STALE, answer, cost
 from tellback.ui.mcp.scope import EVERY_AGENT, Scope
@@ -37,11 +36,10 @@ class WhyTool:
             if blocks and cost("".join(blocks) + block) > _BUDGET - FRAME_TOKENS:
                 break
             blocks.append(block)
-        cut_short = over_limit(target, _MOST_COMMITS)
-        notes = [notice for notice in found.notices if notice != cut_short]
+        notes = [notice for notice in found.notices if notice not in found.cut_short.values()]
         if not is_current:
             notes.append(STALE)
-        if len(blocks) < len(found.commits) or cut_short in found.notices:
+        if len(blocks) < len(found.commits) or found.cut_short:
             notes.append("Older changes did not fit; ask about one commit, or path:line.")
         if any(commit.reason for commit in found.commits):
             notes.append("read_conversation(id) opens a quote with the conversation around it.")

@@ -8,7 +8,6 @@ from fastapi.responses import HTMLResponse
 
 from tellback.core.errors import NotFound, TellbackError
 from tellback.core.results import Stats, Why
-from tellback.features.why.targets import over_limit
 from tellback.library import Library
 from tellback.readers.registry import all_readers
 from tellback.team_library import TeamLibrary
@@ -145,8 +144,8 @@ def why(
             answer = library.why(asked, agent=agent, limit=limit)
     except TellbackError as error:
         problem = str(error)
-    cut_short = over_limit(asked, limit)
-    has_more = cut_short in answer.notices and limit < _MOST_COMMITS
+    has_more = bool(answer.cut_short) and limit < _MOST_COMMITS
+    replaced_by_link = answer.cut_short.values() if has_more else ()
     return page(
         library,
         "why.html",
@@ -154,7 +153,7 @@ def why(
         agent=agent,
         target=target,
         commits=answer.commits,
-        notices=[notice for notice in answer.notices if not (has_more and notice == cut_short)],
+        notices=[notice for notice in answer.notices if notice not in replaced_by_link],
         problem=problem,
         more=min(2 * limit, _MOST_COMMITS) if has_more else None,
         labels=REASON_LABELS,
