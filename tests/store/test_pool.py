@@ -27,7 +27,7 @@ def paths(tmp_path):
 def go_round(pool, paths):
     used = []
     for path in paths:
-        with pool.read(path) as database:
+        with pool.borrow(path) as database:
             assert database.meta("uuid") == path.stem
             used.append(database)
     return set(used)
@@ -38,7 +38,7 @@ def test_lent_connections_count_against_the_budget(pool, paths):
     full = len(os.listdir("/dev/fd"))
     with ExitStack() as stack:
         for path in paths[4:]:
-            stack.enter_context(pool.read(path))
+            stack.enter_context(pool.borrow(path))
         assert len(os.listdir("/dev/fd")) <= full
 
 

@@ -11,7 +11,6 @@ from tellback.store.text import join_text
 
 # Rows of other sessions can come between a call and its result.
 _FARTHEST_RESULT = 2000
-ANY_NAME = "*"
 
 
 class Made(NamedTuple):
@@ -36,17 +35,6 @@ class Said(NamedTuple):
     kind: str
     time: str
     text: str
-
-
-def change_row(row: int, time: str | None, change: Change) -> tuple[object, ...]:
-    """Changes are looked up by the last part of their path, which is the same in every clone."""
-    name = change.path.rpartition("/")[2]
-    name = ANY_NAME if "*" in name else name
-    return row, name, time or "", change.operation, change.path, _pack(change.added), _pack(change.removed)
-
-
-def add_changes(database: Database, rows: list[tuple[object, ...]]) -> None:
-    database.run_many("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
 
 def changes_named(database: Database, names: Collection[str], start: str, stop: str) -> list[Made]:
@@ -95,10 +83,6 @@ def dialogue(database: Database, session_id: str) -> list[Said]:
         (session_id,),
     )
     return list(map(Said._make, rows))
-
-
-def _pack(checksums: frozenset[int]) -> bytes:
-    return struct.pack(f"<{len(checksums)}I", *sorted(checksums))
 
 
 def _unpack(data: bytes) -> frozenset[int]:

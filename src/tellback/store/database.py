@@ -12,6 +12,7 @@ import apsw
 from tellback.core import __version__
 from tellback.core.errors import AgentUnavailable, TellbackError
 from tellback.store import schema
+from tellback.store.derived import DERIVED
 
 # Each step takes a database from the format of its key to the next one.
 MIGRATIONS: dict[int, str] = {}
@@ -170,8 +171,8 @@ class Database:
             self._migrate(found)
             found = self.value("PRAGMA user_version")
         stored = dict(self.rows("SELECT name, sql FROM sqlite_schema WHERE type = 'table'"))
-        for name, sql in schema.TABLES.items():
-            if stored.get(name) != sql:
+        for name, sql in (*schema.TABLES.items(), *((table.name, table.sql) for table in DERIVED)):
+            if "".join(stored.get(name, "").split()) != "".join(sql.split()):
                 raise damaged(self.path, f"its table {name} is missing or altered")
 
     def _migrate(self, start: int) -> None:
@@ -225,7 +226,8 @@ def _create_tables(connection: apsw.Connection, agent_uuid: str) -> None:
 
 def add_schema(connection: apsw.Connection, agent_uuid: str) -> None:
     """Make it an empty agent's database, inside the caller's transaction."""
-    for sql in (*schema.TABLES.values(), *schema.INDEXES, *schema.VIEWS):
+    derived = (sql for table in DERIVED for sql in (table.sql, *table.indexes))
+    for sql in (*schema.TABLES.values(), *derived, *schema.INDEXES, *schema.VIEWS):
         connection.execute(sql)
     for index in ("dialogue_words", "tool_words"):
         # One segment a batch rather than dozens: less merging, and fewer places to look for a word.

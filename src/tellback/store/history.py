@@ -13,6 +13,7 @@ from msgspec import Struct
 from tellback.core.records import Message, Usage, digest
 from tellback.core.times import parse_timestamp
 from tellback.store.database import Database, damaged
+from tellback.store.derived import DERIVED
 from tellback.store.text import join_text
 
 T = TypeVar("T")
@@ -167,7 +168,7 @@ def restore_host(database: Database, session: HeldSession, *, is_active: bool) -
 def clear(database: Database) -> None:
     """Empty everything that is built from logs and recorded messages."""
     recorded = ("messages", "conversation_sessions", "responses", "aliases", "waiting_titles")
-    for table in (*recorded, "changes", "catalog", "backlog", "vectors"):
+    for table in (*recorded, *(table.name for table in DERIVED), "catalog", "backlog", "vectors"):
         database.run(f"DELETE FROM {table}")
     for index in ("dialogue_words", "tool_words"):
         database.run(f"INSERT INTO {index} ({index}) VALUES ('delete-all')")

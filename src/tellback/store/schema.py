@@ -97,15 +97,6 @@ TABLES = {
     bad_lines INTEGER NOT NULL,
     state BLOB NOT NULL
 )""",
-    "changes": """CREATE TABLE changes (
-    message INTEGER NOT NULL,
-    name TEXT NOT NULL,
-    created_at TEXT NOT NULL,
-    operation TEXT NOT NULL,
-    path TEXT NOT NULL,
-    added BLOB NOT NULL,
-    removed BLOB NOT NULL
-)""",
     "catalog": "CREATE TABLE catalog (block INTEGER PRIMARY KEY, entries BLOB NOT NULL)",
     "backlog": "CREATE TABLE backlog (message INTEGER PRIMARY KEY, created_at TEXT, length INTEGER NOT NULL)",
     "vectors": "CREATE TABLE vectors (block INTEGER PRIMARY KEY, passages BLOB NOT NULL, data BLOB NOT NULL)",
@@ -135,7 +126,6 @@ INDEXES = (
     model, variant, {QUARTER},
     input, output, cache_read, cache_write_5m, cache_write_1h, created_at, session_id
 )""",
-    "CREATE INDEX changes_by_name ON changes (name, created_at)",
     "CREATE INDEX logs_by_path ON logs (path, part)",
     "CREATE INDEX logs_by_first_line ON logs (first_line)",
     "CREATE INDEX backlog_by_time ON backlog (created_at)",

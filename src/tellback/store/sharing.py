@@ -1,8 +1,11 @@
 """Reads an agent session by session, for the team index. Episodes stay at home, so they are left out."""
 
+import json
+from collections.abc import Sequence
 from typing import Any
 
 from tellback.store.database import Database
+from tellback.store.derived import DERIVED
 
 
 def session_rows(database: Database, session_id: str) -> list[tuple[int, str, str]]:
@@ -10,6 +13,17 @@ def session_rows(database: Database, session_id: str) -> list[tuple[int, str, st
     sql = """SELECT id, uid, coalesce(thread, '') FROM messages
     WHERE session_id = ? AND kind != 'episode' ORDER BY id"""
     return database.rows(sql, (session_id,))
+
+
+def shared_rows(database: Database, rows: Sequence[int]) -> list[tuple[int, str, dict[str, object]]]:
+    """Return the derived rows of these messages that a push sends: message, table, and the other columns."""
+    found = []
+    for table in (table for table in DERIVED if table.shared):
+        names = [column.split()[0] for column in table.columns]
+        sql = f"SELECT * FROM {table.name} WHERE message IN (SELECT value FROM json_each(?)) ORDER BY rowid"
+        for message, *values in database.rows(sql, (json.dumps(rows),)):
+            found.append((message, table.name, dict(zip(names, values, strict=True))))
+    return found
 
 
 def session_facts(database: Database) -> list[Any]:

@@ -3,14 +3,15 @@
 All text must be masked already. Use a writer inside one transaction, and `flush` it before the commit.
 """
 
+from itertools import chain
+
 from msgspec import Struct, structs
 
-from tellback.core.patches import changes_of
 from tellback.core.records import DIALOGUE_KINDS, Message, Session, Title, Usage, digest
 from tellback.core.text import estimate_tokens, indexed_text
 from tellback.store import catalog
-from tellback.store.changes import add_changes, change_row
 from tellback.store.database import Database
+from tellback.store.derived import DERIVED, Row
 from tellback.store.text import split_text
 
 _FIND = """
@@ -72,13 +73,14 @@ class Writer:
         self.new_sessions = 0
         self.models: set[tuple[str, str]] = set()
         self._last_row: int = database.value("SELECT max(id) FROM messages") or 0
+        self._last_flushed = self._last_row
         self._sessions: dict[str, _SessionRow] = {}
         self._latest: dict[str, int | None] = {}
         self._retitled: set[str] = set()
         self._entries: dict[int, bytes] = {}
         self._words: dict[str, dict[int, str]] = {"dialogue_words": {}, "tool_words": {}}
         self._backlog: list[tuple[int, str | None, int]] = []
-        self._changes: dict[int, list[tuple[object, ...]]] = {}
+        self._derived: dict[str, dict[int, list[Row]]] = {table.name: {} for table in DERIVED}
         self._responses: list[tuple[object, ...]] = []
 
     def find(self, *uids: str) -> Stored | None:
@@ -116,8 +118,9 @@ class Writer:
         for table, waiting in self._words.items():
             waiting.pop(stored.row, None)
             self.database.run(f"DELETE FROM {table} WHERE rowid = ?", (stored.row,))
-        if message.kind == "tool_call":
-            self.database.run("DELETE FROM changes WHERE message = ?", (stored.row,))
+        for name, rows in self._derived.items():
+            if rows.pop(stored.row, None) is None and stored.row <= self._last_flushed:
+                self.database.run(f"DELETE FROM {name} WHERE message = ?", (stored.row,))
         if message.kind in DIALOGUE_KINDS:
             vectors.remove_messages(self.database, [stored.row])
         self.database.run("DELETE FROM messages WHERE id = ?", (stored.row,))
@@ -177,8 +180,10 @@ class Writer:
             database.run_many(sql, ((row, indexed_text(waiting[row])) for row in sorted(waiting)))
             waiting.clear()
         database.run_many("INSERT OR REPLACE INTO backlog VALUES (?, ?, ?)", self._backlog)
-        add_changes(database, [row for rows in self._changes.values() for row in rows])
-        self._changes.clear()
+        for derived in DERIVED:
+            database.run_many(derived.insert, chain.from_iterable(self._derived[derived.name].values()))
+            self._derived[derived.name].clear()
+        self._last_flushed = self._last_row
         database.run_many(_ADD_RESPONSE, self._responses)
         assignments = ", ".join(f"{name} = ?{n}" for n, name in enumerate(_SESSION_COLUMNS, 1) if n > 1)
         sessions = map(structs.astuple, self._sessions.values())
@@ -220,8 +225,9 @@ class Writer:
                 *split_text(text, message.kind),
             ),
         )
-        if message.kind == "tool_call" and (made := changes_of(message, session.cwd)):
-            self._changes[row] = [change_row(row, timestamp, change) for change in made]
+        for table in DERIVED:
+            if rows := [(row, *values) for values in table.derive(message, session.cwd)]:
+                self._derived[table.name][row] = rows
         if not searchable or not text:
             self._entries[row] = catalog.NO_ENTRY
             return

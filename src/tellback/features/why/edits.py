@@ -11,6 +11,7 @@ from tellback.features.why.evidence import DAY, LONGEST_BRANCH, LONGEST_WAIT, Ev
 from tellback.store import changes
 from tellback.store.changes import Made
 from tellback.store.database import Database
+from tellback.store.derived import ANY_NAME
 
 # A generated file of thousands of lines must not outweigh the change that caused it.
 _HEAVIEST_FILE = 60.0
@@ -63,7 +64,7 @@ class _Tally:
         self._touched: set[tuple[str, str]] = set()
 
     def names(self) -> list[str]:
-        return [*self._by_name, changes.ANY_NAME] if self._files else []
+        return [*self._by_name, ANY_NAME] if self._files else []
 
     def files_of(self, change: Change) -> Iterator[FileDiff]:
         name = change.path.rpartition("/")[2]

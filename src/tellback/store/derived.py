@@ -1,0 +1,71 @@
+"""The one list of tables that are derived from messages.
+
+Each row names the message that it came from, in the column `message`. A table declared here needs nothing
+else: it is made and filled in agents that lack it, written with each new message, and built again whenever
+the messages are, so `forget`, `export` and `import` cover it. A team push sends its rows with their messages
+(`store.sharing.shared_rows`).
+"""
+
+import struct
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from tellback.core.records import Message
+
+Row = tuple[object, ...]
+
+
+class DerivedTable(NamedTuple):
+    name: str
+    columns: tuple[str, ...]
+    """In SQL, such as `"path TEXT NOT NULL"`. The column `message` is put before them."""
+    derive: Callable[[Message, str | None], Iterable[Row]]
+    """Takes a masked message and its session's folder, and gives its rows, without `message`."""
+    indexes: tuple[str, ...] = ()
+    """Whole `CREATE INDEX` statements."""
+    shared: bool = True
+    """Whether a team push sends its rows."""
+
+    @property
+    def sql(self) -> str:
+        return f"CREATE TABLE {self.name} (message INTEGER NOT NULL, {', '.join(self.columns)})"
+
+    @property
+    def insert(self) -> str:
+        return f"INSERT INTO {self.name} VALUES (?{', ?' * len(self.columns)})"
+
+
+ANY_NAME = "*"
+"""The `name` of a change whose path has a wildcard."""
+
+
+def _changes(message: Message, session_cwd: str | None) -> Iterator[Row]:
+    """Yield what a tool call did to files, under the last part of each path, which every clone shares."""
+    if message.kind != "tool_call":
+        return
+    from tellback.core.patches import changes_of  # every command loads this module, and few write
+
+    for change in changes_of(message, session_cwd):
+        name = change.path.rpartition("/")[2]
+        lines = (struct.pack(f"<{len(each)}I", *sorted(each)) for each in (change.added, change.removed))
+        yield (
+            ANY_NAME if "*" in name else name,
+            message.timestamp or "",
+            change.operation,
+            change.path,
+            *lines,
+        )
+
+
+DERIVED = [
+    DerivedTable(
+        "changes",
+        (
+            *("name TEXT NOT NULL", "created_at TEXT NOT NULL", "operation TEXT NOT NULL"),
+            *("path TEXT NOT NULL", "added BLOB NOT NULL", "removed BLOB NOT NULL"),
+        ),
+        _changes,
+        indexes=("CREATE INDEX changes_by_name ON changes (name, created_at)",),
+        shared=False,  # only `why` reads it, and that needs the repository at hand
+    ),
+]
