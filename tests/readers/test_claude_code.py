@@ -9,7 +9,7 @@ from support.claude_logs import ClaudeLog
 
 from tellback.core.records import Message, Session, Title, TitleRank, Unknown, Usage
 from tellback.readers.base import BadRecord, Log
-from tellback.readers.claude_code.reader import ClaudeCodeReader
+from tellback.readers.claude_code import ClaudeCodeReader
 
 REMINDER = "<system-reminder>Keep the todo list current.</system-reminder>"
 REJECTED = "The user doesn't want to proceed with this tool use. The tool use was rejected."

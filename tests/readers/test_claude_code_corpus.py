@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from support.needs import REPOSITORY, real_logs
 
 from tellback.core.records import Message, Unknown, Usage
-from tellback.readers.claude_code.reader import ClaudeCodeReader
+from tellback.readers.claude_code import ClaudeCodeReader
 
 
 def figures(usage):

@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 import pytest
 from support.claude_logs import ClaudeLog
 
-from tellback.readers.claude_code.reader import ClaudeCodeReader
+from tellback.readers.claude_code import ClaudeCodeReader
 
 SESSION = "0b9c6a52-7d1e-4f3a-9c55-2f6f0e1d8a41"
 

@@ -2,7 +2,7 @@ import pytest
 from support.claude_logs import ClaudeLog
 
 from tellback.core.records import Message
-from tellback.readers.claude_code.reader import ClaudeCodeReader
+from tellback.readers.claude_code import ClaudeCodeReader
 
 TEXT = "Keep the old endpoint too"
 ENQUEUED = "2026-01-15T09:59:00.000Z"

@@ -8,7 +8,7 @@ from support.stored import contents, query
 
 from tellback.core.records import Message, Unknown
 from tellback.readers.codex import CodexReader
-from tellback.readers.codex.scripts import calls_in
+from tellback.readers.codex_scripts import calls_in
 
 LATER = "2026-01-16T10:00:00Z"
 REPLY = "send_user_message_question_reply"

@@ -6,7 +6,7 @@ import pytest
 from support.needs import real_logs
 
 from tellback.core.records import Message, Unknown
-from tellback.readers import json_items
+from tellback.readers import exports
 from tellback.readers.base import BadRecord
 from tellback.readers.chatgpt import ChatGptReader
 from tellback.readers.claude_ai import ClaudeAiReader
@@ -104,10 +104,10 @@ def test_a_cut_file_gives_what_is_whole(library, tmp_path):
 
 @pytest.mark.parametrize("piece", [1, 2, 7, 1000])
 def test_an_oversized_conversation_costs_only_itself(monkeypatch, piece):
-    monkeypatch.setattr(json_items, "LARGEST_ITEM", 40)
-    monkeypatch.setattr(json_items, "_PIECE", piece)
+    monkeypatch.setattr(exports, "LARGEST_ITEM", 40)
+    monkeypatch.setattr(exports, "_PIECE", piece)
     data = json.dumps([{"n": 1}, {"text": '}"\\{' * 500}, {"n": 2}]).encode()
-    items = json_items.conversations_in(io.BytesIO(data))
+    items = exports.conversations_in(io.BytesIO(data))
     assert [next(items), next(items)] == [{"n": 1}, {"n": 2}]
     with pytest.raises(BadRecord, match="larger than"):
         next(items)

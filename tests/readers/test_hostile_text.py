@@ -8,7 +8,7 @@ from support.claude_logs import ClaudeLog
 from support.codex_logs import CodexLog
 from support.stored import found
 
-from tellback.readers.codex.scripts import calls_in
+from tellback.readers.codex_scripts import calls_in
 
 
 def test_indexing_gets_through(library, logs, log):

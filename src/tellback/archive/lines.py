@@ -11,8 +11,8 @@ from msgspec import Struct
 from tellback.core.records import Message, ParseWarning, Record, Title, Unknown, digest
 from tellback.privacy.tombstone_filter import FORGOTTEN, Sieve
 from tellback.readers.base import BadRecord, Log, Reader
+from tellback.readers.paths import pure_path
 from tellback.readers.streams import LONGEST_LINE
-from tellback.readers.written_paths import pure_path
 
 _DIGEST = re.compile(r"[0-9a-f]{16}")
 

@@ -16,7 +16,7 @@ from tellback.core.settings import Source
 from tellback.ingest.side_files import read_beside
 from tellback.privacy.tombstones import load_tombstones
 from tellback.readers.base import Log, Reader
-from tellback.readers.written_paths import pure_path
+from tellback.readers.paths import pure_path
 from tellback.store.reading import session_ids
 
 _PROBED_RECORDS = 50

@@ -1,16 +1,19 @@
-"""What a reader is.
+"""The interface that every log reader implements.
 
 To the indexer every log is JSON Lines that grow at the end. It hands a reader one line at a time,
 remembers where it stopped, and keeps a copy. A format of another shape (a database, a zip, one big
 document) is first unpacked by its reader into such logs, one a session.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any, ClassVar
 
 from tellback.core.records import Record
+
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class BadRecord(ValueError):
@@ -37,7 +40,7 @@ class Part:
     name: str
     """The same in every later version of the file, such as the session's id."""
     lines: bytes
-    """All that the file holds about it, as JSON Lines, ordered so that news come last."""
+    """All that the file holds about it, as JSON Lines, ordered so that what is new comes last."""
 
 
 @dataclass
@@ -62,28 +65,29 @@ class Reader:
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
+        """Return whether the file that starts like this is in the reader's format."""
         raise NotImplementedError
 
     def read(self, line: bytes) -> Iterator[Record]:
-        """The records of one line. Raises `BadRecord` for a line that makes no sense."""
+        """Yield the records of one line. Raises `BadRecord` for a line that makes no sense."""
         raise NotImplementedError
 
     @classmethod
     def standard_folders(cls) -> list[Path]:
-        """Where the tool keeps its logs on this machine. They need not exist."""
+        """Return the folders where the tool keeps its logs on this machine. They need not exist."""
         return []
 
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:
-        """Whether this is one of the tool's other files, to pass over unopened and without a word."""
+        """Return whether this is one of the tool's other files, to skip unopened and unreported."""
         return False
 
     @classmethod
     def side_folder(cls, path: Path) -> Path | None:
-        """The one folder from which the log at `path` may read side files."""
+        """Return the one folder from which the log at `path` may read side files."""
         return None
 
     @classmethod
     def unpack(cls, sample: Sample) -> Iterator[Part] | None:
-        """The sessions of a file that is not JSON Lines, or None for one that is."""
+        """Return the sessions of a file that is not JSON Lines, or None for one that is."""
         return None

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from tellback.core.records import Kind, Message, Record, Role, Unknown
 from tellback.readers.base import Sample
+from tellback.readers.decoding import Object, as_id, as_object, as_objects, at, joined_text, text_at
 from tellback.readers.exports import ExportReader, branches, conversation_keys, is_zip
-from tellback.readers.loose_json import Object, as_id, as_object, as_objects, as_text, joined_text
+from tellback.readers.timestamps import check_time, read_time
 from tellback.readers.tool_calls import describe_call
-from tellback.readers.written_times import check_time, read_time
 
 # The fields that hold the text of each `content_type`.
 _TEXT_FIELDS = {
@@ -63,7 +63,7 @@ class ChatGptReader(ExportReader):
         message = as_object(entry.get("message"))
         if not (content := as_object(message.get("content"))):
             return
-        content_type = as_text(content.get("content_type")) or "text"
+        content_type = text_at(content, "content_type") or "text"
         if content_type not in _TEXT_FIELDS:
             yield Unknown(f"content:{content_type}")
         role, kind = _role_and_kind(message, content_type)
@@ -76,33 +76,33 @@ class ChatGptReader(ExportReader):
         self.log.state["time"] = timestamp
         found = replace(blank, role=role, kind=kind, text=text.strip(), timestamp=timestamp)
         if kind == "tool_call":
-            found.tool_name, found.call_id = as_text(message.get("recipient")), blank.uuid
+            found.tool_name, found.call_id = text_at(message, "recipient"), blank.uuid
             found.text = describe_call("", found.text)[0]
         elif kind == "tool_result":
-            found.tool_name = as_text(as_object(message.get("author")).get("name")) or None
+            found.tool_name = text_at(message, "author", "name") or None
             found.call_id = as_id(entry.get("parent")) or None
             found.is_error = content_type == "system_error"
         if found.text:
             yield found
-        attachments = as_objects(as_object(message.get("metadata")).get("attachments"))
-        if names := "\n".join(filter(None, (as_text(file.get("name")) for file in attachments))):
+        attachments = as_objects(at(message, "metadata", "attachments"))
+        if names := "\n".join(filter(None, (text_at(file, "name") for file in attachments))):
             yield replace(found, key=f"{blank.key}:files", kind="injected", text=names)
 
 
 def _role_and_kind(message: Object, content_type: str) -> tuple[Role, Kind]:
-    role, metadata = as_object(message.get("author")).get("role"), as_object(message.get("metadata"))
+    role, metadata = at(message, "author", "role"), as_object(message.get("metadata"))
     is_context = content_type.endswith("_context") or metadata.get("is_visually_hidden_from_conversation")
     if role == "user":
         return "user", "injected" if is_context or metadata.get("is_user_system_message") else "prompt"
     if role == "tool":
         # The first reasoning models thought aloud as a tool with this name.
-        is_thought = as_object(message.get("author")).get("name") == "a8km123"
+        is_thought = at(message, "author", "name") == "a8km123"
         return ("assistant", "thinking") if is_thought else ("tool", "tool_result")
     if role != "assistant":
         return "system", "injected"
     if content_type == "thoughts":
         return "assistant", "thinking"
-    if as_text(message.get("recipient")) not in ("", "all"):
+    if text_at(message, "recipient") not in ("", "all"):
         return "assistant", "tool_call"
     return "assistant", "injected" if is_context else "reply"
 

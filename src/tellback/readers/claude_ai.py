@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from tellback.core.records import Message, Record, Unknown
 from tellback.readers.base import Sample
+from tellback.readers.decoding import Object, as_id, as_object, as_objects, joined_text, text_at
 from tellback.readers.exports import ExportReader, branches, conversation_keys
-from tellback.readers.loose_json import Object, as_id, as_object, as_objects, as_text, joined_text
+from tellback.readers.timestamps import check_time, read_time
 from tellback.readers.tool_calls import describe_call
-from tellback.readers.written_times import check_time, read_time
 
 _WITHOUT_TEXT = frozenset({"token_budget", "image", "flag"})
 
@@ -44,7 +44,7 @@ class ClaudeAiReader(ExportReader):
     def read_entry(self, entry: Object, blank: Message) -> Iterator[Record]:
         blank = replace(blank, timestamp=read_time(entry.get("created_at")))
         yield from check_time("created_at", entry.get("created_at"))
-        sender = as_text(entry.get("sender"))
+        sender = text_at(entry, "sender")
         if sender == "assistant":
             blank.role, blank.kind = "assistant", "reply"
         elif sender not in ("human", "user"):
@@ -64,11 +64,11 @@ class ClaudeAiReader(ExportReader):
 
 
 def _block(block: Object, blank: Message) -> Message | Unknown:
-    kind, tool = as_text(block.get("type")), as_text(block.get("name")) or None
+    kind, tool = text_at(block, "type"), text_at(block, "name") or None
     if kind in ("text", "voice_note"):
-        return replace(blank, text=as_text(block.get("text")).strip())
+        return replace(blank, text=text_at(block, "text").strip())
     if kind == "thinking":
-        return replace(blank, kind="thinking", text=as_text(block.get("thinking")))
+        return replace(blank, kind="thinking", text=text_at(block, "thinking"))
     if kind == "tool_use":
         # Its commands and edits ran on the vendor's machines, so they explain nothing in a repository.
         text = describe_call("", as_object(block.get("input")))[0]

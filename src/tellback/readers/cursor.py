@@ -9,10 +9,18 @@ from msgspec.structs import replace
 
 from tellback.core.records import Message, Record, Session, Unknown, digest
 from tellback.readers.base import BadRecord, Reader, Sample
-from tellback.readers.fields import text_at
-from tellback.readers.loose_json import Object, as_object, as_objects, as_text, joined_text, read_object
+from tellback.readers.claude_code_layout import stem
+from tellback.readers.decoding import (
+    Object,
+    as_object,
+    as_objects,
+    at,
+    joined_text,
+    read_object,
+    text_at,
+)
+from tellback.readers.paths import possible_projects
 from tellback.readers.tool_calls import describe_call
-from tellback.readers.written_paths import possible_projects
 
 _TRANSCRIPTS = "agent-transcripts"
 _PATH_FIELDS = ("path", "file_path", "target_file", "target_directory", "working_directory", "cwd")
@@ -33,7 +41,7 @@ class CursorReader(Reader):
             return re.match(rb'\{"role":\s*"user",\s*"message":\s*\{"content":\s*\[', sample.head) is not None
         return any(
             record.get("role") in ("user", "assistant")
-            and isinstance(as_object(record.get("message")).get("content"), list)
+            and isinstance(at(record, "message", "content"), list)
             and not record.keys() & {"type", "uuid", "session_id"}
             for record in sample.records
         )
@@ -50,9 +58,9 @@ class CursorReader(Reader):
 
     def read(self, line: bytes) -> Iterator[Record]:
         record = read_object(line)
-        role, content = record.get("role"), as_object(record.get("message")).get("content")
+        role, content = record.get("role"), at(record, "message", "content")
         if role not in ("user", "assistant"):
-            if not (kind := as_text(role or record.get("type"))):
+            if not (kind := text_at(role or record.get("type"))):
                 raise BadRecord("the record has no role")
             if kind != "turn_ended":
                 yield Unknown(kind)
@@ -82,7 +90,7 @@ class CursorReader(Reader):
         state, path = self.log.state, self.log.path
         folder = next((parent.parent.name for parent in path.parents if parent.name == _TRANSCRIPTS), "")
         if "session" not in state:
-            name = path.name.removesuffix(".zst").removesuffix(".jsonl")
+            name = stem(path)
             is_subagent = path.parent.name == "subagents"
             state["session"] = path.parent.parent.name if is_subagent else name
             state["thread"] = name if is_subagent else None
@@ -93,7 +101,7 @@ class CursorReader(Reader):
             yield Session(session_id=state["session"], cwd=cwd)
 
     def _block(self, block: Object, blank: Message) -> Iterator[Message | Unknown]:
-        kind, text = as_text(block.get("type")), as_text(block.get("text"))
+        kind, text = text_at(block, "type"), text_at(block, "text")
         if kind == "text" and blank.role == "user":
             typed, added = _split_prompt(text)
             yield replace(blank, key=f"{blank.key}:added", kind="injected", text=added)
@@ -102,11 +110,11 @@ class CursorReader(Reader):
             # Cursor writes this word in place of the model's reasoning.
             yield replace(blank, text=text.strip().removesuffix("[REDACTED]").strip())
         elif kind == "thinking":
-            yield replace(blank, kind="thinking", text=text or as_text(block.get("thinking")))
+            yield replace(blank, kind="thinking", text=text or text_at(block, "thinking"))
         elif kind == "tool_use":
-            name, arguments = as_text(block.get("name")), block.get("input")
+            name, arguments = text_at(block, "name"), block.get("input")
             text, action = describe_call(name, arguments)
-            cwd = as_text(as_object(arguments).get("working_directory")) or self.log.state.get("cwd")
+            cwd = text_at(as_object(arguments).get("working_directory")) or self.log.state.get("cwd")
             call = replace(
                 blank, kind="tool_call", text=text or name, tool_name=name, call_id=digest(blank.key)
             )
@@ -118,7 +126,7 @@ class CursorReader(Reader):
 
 
 def _split_prompt(text: str) -> tuple[str, str]:
-    """What the person typed, and what Cursor put around it."""
+    """Return what the person typed, and what Cursor put around it."""
     before, opened, rest = text.partition("<user_query>")
     if not opened:
         text = text.strip()
@@ -128,7 +136,10 @@ def _split_prompt(text: str) -> tuple[str, str]:
 
 
 def _revealed_cwd(blocks: list[Object], folder: str) -> str | None:
-    """The folder's name is lossy, so real paths are encoded and compared with it."""
+    """Return the working directory, if a path in a tool call matches the project folder's name.
+
+    That name is lossy, so real paths are encoded and compared with it.
+    """
     paths = (text_at(block, "input", field) for block in blocks for field in _PATH_FIELDS)
     places = (place for path in filter(None, paths) for place in possible_projects(path))
     wanted = _encoded(folder)

@@ -4,50 +4,68 @@ A conversation is unpacked into a header line, `{"conversation": id, "header": {
 message, `{"conversation": id, "id": ..., "thread": ..., "entry": {...}}`.
 """
 
+import io
+import json
 import os
 import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import IO, TYPE_CHECKING, Any, ClassVar
 
 from tellback.core.files import text_encoding
 from tellback.core.records import Message, Record, Session, Title, digest
-from tellback.readers.base import BadRecord, Part, Reader, Sample
-from tellback.readers.json_items import conversations_in
-from tellback.readers.loose_json import Object, as_id, as_object, as_text, first_keys, read_object, write_line
+from tellback.readers.base import UUID, BadRecord, Part, Reader, Sample
+from tellback.readers.decoding import (
+    Object,
+    as_id,
+    as_object,
+    first_keys,
+    read_object,
+    text_at,
+    write_line,
+)
 from tellback.readers.streams import HARMLESS_BYTES, LARGEST_RATIO, SAMPLE_BYTES, open_log
-from tellback.readers.written_times import read_time
+from tellback.readers.timestamps import read_time
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
 
 _ZIP_MAGIC = b"PK\x03\x04"
 _MEMBER = re.compile(r"(?:.*[/\\])?conversations(?:-\d+)?\.json")
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _SIDE_FILE = re.compile(
     rf"""chat\.html | file[-_][A-Za-z0-9]{{8,}}[^/]*(?<!\.jsonl)
     | (?: users? | user_settings | message_feedback | model_comparisons | shared_conversations | projects
         | memories | group_chats | shopping | sora | export_manifest )\.json
-    | (?: dalle-generations | textdocs | user-[A-Za-z0-9]{{8,}} | {_UUID.pattern}/(?:audio|image|video) )/.+
-    | projects/{_UUID.pattern}\.json""",
+    | (?: dalle-generations | textdocs | user-[A-Za-z0-9]{{8,}} | {UUID.pattern}/(?:audio|image|video) )/.+
+    | projects/{UUID.pattern}\.json""",
     re.VERBOSE,
 )
 
+LARGEST_ITEM = 64 << 20
+_PIECE = 1 << 20
+# Each costs a pass over all that is held.
+_MOST_DAMAGED = 100
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+_GAP = re.compile(r"[\s,]*")
+_STRUCTURE = re.compile(r'\\.?|["{}]', re.DOTALL)
+
 
 class ExportReader(Reader):
+    """The base of the two export readers, which say how messages are listed and read."""
+
     messages_field: ClassVar[str]
     """The field of a conversation that holds its messages, and tells the two exports apart."""
     id_fields: ClassVar[tuple[str, ...]]
 
     @classmethod
     def entries(cls, conversation: Object) -> Iterator[tuple[str, str | None, Any]]:
-        """The id, thread and content of each message, the current branch first."""
+        """Yield the id, thread and content of each message, the current branch first."""
         raise NotImplementedError
 
     def read_entry(self, entry: Object, blank: Message) -> Iterator[Record]:
-        """`blank` has the key, session and thread filled in."""
+        """Yield the records of one message. `blank` has the key, session and thread filled in."""
         raise NotImplementedError
 
     @classmethod
@@ -91,11 +109,11 @@ class ExportReader(Reader):
         if header := as_object(record.get("header")):
             self.log.state["time"] = read_time(header.get("create_time") or None)
             yield Session(session_id=session_id, project=self.tool)
-            if title := as_text(header.get("name") or header.get("title")):
+            if title := text_at(header.get("name") or header.get("title")):
                 yield Title(text=title, session_id=session_id)
             return
         # A conversation that was branched into a new one repeats its messages under their ids.
-        scope = "" if _UUID.fullmatch(entry_id) else session_id
+        scope = "" if UUID.fullmatch(entry_id) else session_id
         blank = Message(
             key=f"{self.tool}:{scope}:{entry_id}",
             session_id=session_id,
@@ -104,13 +122,13 @@ class ExportReader(Reader):
             text="",
             uuid=entry_id,
             replaces=True,
-            thread=as_text(record.get("thread")) or None,
+            thread=text_at(record, "thread") or None,
         )
         yield from self.read_entry(as_object(record.get("entry")), blank)
 
 
 def branches(parents: dict[str, str], leaf: str) -> Iterator[tuple[str, str | None]]:
-    """Each id with its thread: None on the way to `leaf`, and a name for each edit or retry beside it."""
+    """Return each id with its thread: None on the way to `leaf`, and a name for each edit or retry."""
     threads: dict[str, str | None] = {}
     for end in (leaf, *reversed(parents)):
         chain: dict[str, None] = {}
@@ -128,7 +146,7 @@ def is_zip(sample: Sample) -> bool:
 
 
 def conversation_keys(sample: Sample) -> set[bytes] | None:
-    """The keys of the first conversation. None for a zip that has nothing to do with exports."""
+    """Return the keys of the first conversation, or None for a zip that is no export."""
     if not is_zip(sample):
         return first_keys(sample.head)
     import zipfile
@@ -159,7 +177,10 @@ def _members(archive: "ZipFile") -> list["ZipInfo"]:
 
 
 def _refuse_bomb(members: list["ZipInfo"], path: Path) -> None:
-    """zipfile never gives more than the declared size, but only deflate is unpacked in small steps."""
+    """Raise `BadRecord` if the members would unpack to far more than logs do.
+
+    zipfile never gives more than the declared size, but only deflate is unpacked in small steps.
+    """
     import zipfile
 
     if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
@@ -200,3 +221,91 @@ def _zipped(path: Path) -> Iterator[Object]:
         faults.append("the zip is cut off, damaged or encrypted; download the export again")
     if faults:
         raise BadRecord("; ".join(faults))
+
+
+class _ArrayReader:
+    """Reads the objects of a huge JSON array one at a time.
+
+    Strict streaming parsers stop at half an emoji, which real exports hold, so this uses the standard
+    decoder.
+    """
+
+    def __init__(self, stream: IO[str]) -> None:
+        self._stream = stream
+        self._text = ""
+        self._at = 0
+
+    def peek(self) -> str:
+        """Return the next character that is neither space nor comma, or "" at the end."""
+        while True:
+            if gap := _GAP.match(self._text, self._at):
+                self._at = gap.end()
+            if self._at < len(self._text) or not self._fill(_PIECE):
+                return self._text[self._at : self._at + 1]
+
+    def accept(self, character: str) -> bool:
+        found = self.peek() == character
+        self._at += found
+        return found
+
+    def take(self) -> Object | None:
+        """Return the next object, or None after skipping one that is damaged or too large."""
+        while True:
+            try:
+                item, self._at = _DECODER.raw_decode(self._text, self._at)
+                return as_object(item)
+            except (ValueError, RecursionError):
+                held = len(self._text) - self._at
+            if held >= LARGEST_ITEM or not self._fill(min(max(held, _PIECE), LARGEST_ITEM - held)):
+                self._skip()
+                return None
+
+    def _skip(self) -> None:
+        depth, in_string = 0, False
+        while True:
+            resume = len(self._text)
+            for token in _STRUCTURE.finditer(self._text, self._at):
+                if token[0] == "\\":  # its other half is in the next piece
+                    resume = token.start()
+                elif token[0] == '"':
+                    in_string = not in_string
+                elif token[0] in "{}" and not in_string:
+                    depth += 1 if token[0] == "{" else -1
+                    if depth == 0:
+                        self._at = token.end()
+                        return
+            self._at = resume
+            if not self._fill(_PIECE):
+                raise EOFError
+
+    def _fill(self, size: int) -> bool:
+        piece = self._stream.read(size)
+        self._text, self._at = self._text[self._at :] + piece, 0
+        return bool(piece)
+
+
+def conversations_in(stream: IO[bytes], encoding: str = "utf-8-sig") -> Iterator[Object]:
+    """Yield the objects of an array, or objects that stand alone.
+
+    Faults are raised after all that is whole.
+    """
+    items = _ArrayReader(io.TextIOWrapper(stream, encoding, errors="replace", newline=""))
+    in_array = items.accept("[")
+    whole = skipped = 0
+    try:
+        while items.peek() == "{" and skipped <= _MOST_DAMAGED:
+            if (item := items.take()) is None:
+                skipped += 1
+            else:
+                whole += 1
+                yield item
+        is_complete = (not in_array or items.accept("]")) and not items.peek()
+    except EOFError:
+        is_complete = False
+    if not is_complete:
+        raise BadRecord(f"cut off or damaged after {whole} whole conversation(s); download the export again")
+    if skipped:
+        raise BadRecord(
+            f"{skipped} conversation(s) damaged, nested too deeply or larger than {LARGEST_ITEM >> 20} MB "
+            f"were left out; the other {whole} were read"
+        )

@@ -9,15 +9,26 @@ from msgspec.structs import replace
 
 from tellback.core.records import Kind, Message, Record, Session, Title, Unknown, Usage, digest
 from tellback.core.times import parse_timestamp
-from tellback.readers import opencode_entries as entries
 from tellback.readers import opencode_storage as storage
 from tellback.readers.base import BadRecord, Part, Reader, Sample
-from tellback.readers.fields import as_count, check_counts
-from tellback.readers.loose_json import Object, as_id, as_object, as_text, first_keys, read_object
+from tellback.readers.decoding import (
+    Object,
+    as_count,
+    as_id,
+    as_object,
+    as_objects,
+    at,
+    check_counts,
+    first_keys,
+    joined_text,
+    read_object,
+    text_at,
+)
+from tellback.readers.paths import as_folder
 from tellback.readers.tool_calls import fill_call
-from tellback.readers.written_paths import as_folder
 
 _BOOKKEEPING = frozenset({"step-start", "snapshot", "patch", "file", "agent", "retry", "compaction"})
+_SESSION_KEYS = {b"id", b"projectID", b"directory"}
 _UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-")
 _JOURNAL = re.compile(r"opencode[\w.-]*\.db-(?:wal|shm|journal)")
 _STORED = re.compile(
@@ -28,6 +39,8 @@ _DATA_ENTRIES = frozenset(
     {"auth.json", "mcp-auth.json", "bin", "log", "snapshot", "tool-output", "plans", "shell", "repos"}
 )
 
+_BOOKKEEPING_ENTRIES = ("idle", "agent-switched", "model-switched", "location-switched")
+
 
 class OpenCodeReader(Reader):
     tool = "opencode"
@@ -36,11 +49,7 @@ class OpenCodeReader(Reader):
     def recognises(cls, sample: Sample) -> bool:
         if sample.head.startswith(storage.SQLITE_MAGIC):
             return storage.is_database(sample)
-        return b'"projectID"' in sample.head and first_keys(sample.head) >= {
-            b"id",
-            b"projectID",
-            b"directory",
-        }
+        return b'"projectID"' in sample.head and first_keys(sample.head) >= _SESSION_KEYS
 
     @classmethod
     def standard_folders(cls) -> list[Path]:
@@ -73,22 +82,22 @@ class OpenCodeReader(Reader):
             raise BadRecord("the record names no session")
         if session := as_object(record.get("session")):
             yield Session(session_id=session_id, cwd=as_folder(session.get("directory")), project=self.tool)
-            title = as_text(session.get("title"))
+            title = text_at(session, "title")
             if title and not context.get("thread") and not _UNTITLED.match(title):
                 yield Title(text=title, session_id=session_id)
         elif part := as_object(record.get("part")):
-            yield from _placed(part, context)
+            yield from _part_records(part, context)
         elif entry := as_object(record.get("entry")):
-            context |= entries.context_of(entry)
-            for index, part in enumerate(entries.parts_of(entry)):
-                yield from _placed(part, context | {"position": f"{context['position']}.{index}"})
+            context |= _context_of(entry)
+            for index, part in enumerate(_parts_of(entry)):
+                yield from _part_records(part, context | {"position": f"{context['position']}.{index}"})
             yield from _usage(entry, context)
         elif not context.get("has_steps"):
             yield from _usage(as_object(record.get("message")), context)
 
 
 def _data_folder() -> Path:
-    """OpenCode follows the XDG convention on macOS and Windows too."""
+    """Return OpenCode's data folder. It follows the XDG convention on macOS and Windows too."""
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "opencode"
 
 
@@ -98,7 +107,7 @@ def _is_data_folder(folder: PurePath) -> bool:
     return folder.parent.name == "share" or folder == _data_folder() or os.path.isfile(folder / "opencode.db")
 
 
-def _placed(part: Object, context: Object) -> Iterator[Record]:
+def _part_records(part: Object, context: Object) -> Iterator[Record]:
     for found in _read_part(part, context):
         if isinstance(found, Message):
             if not found.text.strip():
@@ -110,25 +119,25 @@ def _placed(part: Object, context: Object) -> Iterator[Record]:
 
 
 def _read_part(part: Object, context: Object) -> Iterator[Record]:
-    kind = as_text(part.get("type"))
-    started = as_object(part.get("time") or as_object(part.get("state")).get("time")).get("start")
+    kind = text_at(part, "type")
+    started = as_object(part.get("time") or at(part, "state", "time")).get("start")
     blank = Message(
         key=f"opencode:{context.get('thread') or context['session']}:{as_id(part.get('id'))}",
         session_id=as_id(context["session"]),
         role="user" if context.get("role") == "user" else "assistant",
         kind="injected",
-        text=as_text(part.get("text")),
+        text=text_at(part, "text"),
         timestamp=parse_timestamp(started or context.get("created") or None),
         uuid=as_id(part.get("message_id") or part.get("messageID") or part.get("id")) or None,
         replaces=True,
-        thread=as_text(context.get("thread")) or None,
+        thread=text_at(context, "thread") or None,
     )
     if kind == "text":
         yield replace(blank, kind=_text_kind(part, context))
     elif kind == "reasoning":
         yield replace(blank, kind="thinking")
     elif kind == "subtask":
-        yield replace(blank, text=as_text(part.get("prompt")))
+        yield replace(blank, text=text_at(part, "prompt"))
     elif kind == "tool":
         yield from _tool(part, blank, as_folder(context.get("cwd")))
     elif kind == "step-finish":
@@ -148,7 +157,7 @@ def _text_kind(part: Object, context: Object) -> Kind:
 
 
 def _tool(part: Object, blank: Message, cwd: str | None) -> Iterator[Message]:
-    state, name = as_object(part.get("state")), as_text(part.get("tool"))
+    state, name = as_object(part.get("state")), text_at(part, "tool")
     if state.get("status") == "pending":  # its arguments are still arriving
         return
     blank = replace(blank, tool_name=name, call_id=as_id(part.get("callID") or part.get("id")))
@@ -159,14 +168,17 @@ def _tool(part: Object, blank: Message, cwd: str | None) -> Iterator[Message]:
             key=f"{blank.key}:result",
             role="tool",
             kind="tool_result",
-            text=as_text(state.get("output") or state.get("error")),
-            timestamp=parse_timestamp(as_object(state.get("time")).get("end")) or blank.timestamp,
-            is_error=state["status"] == "error" or bool(as_object(state.get("metadata")).get("exit")),
+            text=text_at(state.get("output") or state.get("error")),
+            timestamp=parse_timestamp(at(state, "time", "end")) or blank.timestamp,
+            is_error=state["status"] == "error" or bool(at(state, "metadata", "exit")),
         )
 
 
 def _usage(holder: Object, context: Object) -> Iterator[Record]:
-    """Each step is one response. A message repeats the tokens of its last step only."""
+    """Yield the tokens of a step, an entry or a message.
+
+    Each step is one response. A message repeats the tokens of its last step only.
+    """
     yield from check_counts(holder.get("tokens"))
     tokens = as_object(holder.get("tokens"))
     cache = as_object(tokens.get("cache"))
@@ -177,7 +189,7 @@ def _usage(holder: Object, context: Object) -> Iterator[Record]:
         output += as_count(tokens.get("reasoning"))
     if not (fresh or output or read or written):
         return
-    model = as_text(context.get("model")) or "unknown"
+    model = text_at(context, "model") or "unknown"
     yield Usage(
         # No id goes into the key, since a fork gives its copies new ones.
         key=f"opencode:{context.get('created')}:{context.get('position')}:{model}:{fresh}:{read}:{written}",
@@ -189,3 +201,69 @@ def _usage(holder: Object, context: Object) -> Iterator[Record]:
         cache_read=read,
         cache_write_5m=written,
     )
+
+
+def _context_of(entry: Object) -> Object:
+    """Return what version 1 would have under `in` for one of version 2's typed entries."""
+    kind = entry.get("type")
+    return {
+        "role": "assistant" if kind in ("assistant", "compaction") else "user",
+        "created": at(entry, "time", "created") or entry.get("time_created"),
+        "position": as_id(entry.get("seq")),  # a fork keeps it
+        "model": at(entry, "model", "id"),
+        "is_summary": kind == "compaction",
+    }
+
+
+def _parts_of(entry: Object) -> list[Object]:
+    """Return one of version 2's typed entries as the parts of version 1."""
+    name = as_id(entry.get("id"))
+    return [
+        part | {"id": f"{name}.{index}", "message_id": name}
+        for index, part in enumerate(_unnamed_parts(entry))
+    ]
+
+
+def _unnamed_parts(entry: Object) -> list[Object]:
+    match kind := entry.get("type"):
+        case "assistant":
+            return [_content(item) for item in as_objects(entry.get("content"))]
+        case "user" | "synthetic" | "system" | "skill":
+            return [{"type": "text", "text": entry.get("text"), "synthetic": kind != "user"}]
+        case "compaction":
+            return [{"type": "text", "text": entry.get("summary")}]
+        case "shell":
+            return [_command(entry)]
+        case _:
+            return [] if kind in _BOOKKEEPING_ENTRIES else [{"type": kind}]
+
+
+def _content(item: Object) -> Object:
+    time = _times(item)
+    if item.get("type") != "tool":
+        return item | {"time": time}
+    state = as_object(item.get("state"))
+    outcome = {
+        "status": "pending" if state.get("status") == "streaming" else state.get("status"),
+        "output": joined_text(state.get("content")),
+        "error": at(state, "error", "message"),
+        "time": time,
+    }
+    return {"type": "tool", "tool": item.get("name"), "callID": item.get("id"), "state": state | outcome}
+
+
+def _command(entry: Object) -> Object:
+    """Return a shell command that the person ran as a tool part."""
+    state = {
+        "status": "running" if entry.get("status") == "running" else "completed",
+        "input": {"command": entry.get("command")},
+        "output": text_at(entry, "output", "output"),
+        "metadata": {"exit": entry.get("exit")},
+        "time": _times(entry),
+    }
+    return {"type": "tool", "tool": "shell", "state": state}
+
+
+def _times(holder: Object) -> Object:
+    time = as_object(holder.get("time"))
+    return {"start": time.get("created"), "end": time.get("completed")}

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from tellback.readers.base import BadRecord, Part, Sample
-from tellback.readers.loose_json import Object, as_id, as_object, as_text, write_line
+from tellback.readers.decoding import Object, as_id, as_object, at, text_at, write_line
 from tellback.readers.streams import read_document
 
 if TYPE_CHECKING:
@@ -63,7 +63,10 @@ def is_database(sample: Sample) -> bool:
 
 
 def database_parts(sample: Sample) -> Iterator[Part]:
-    """Newest first, since a catch-up may run out of time. No lock is held between sessions."""
+    """Yield the database's sessions, newest first, since a catch-up may run out of time.
+
+    No lock is held between sessions.
+    """
     import apsw
 
     try:
@@ -82,7 +85,7 @@ def database_parts(sample: Sample) -> Iterator[Part]:
 
 
 def _tables(connection: "apsw.Connection") -> set[str]:
-    """Those of each version that is there whole."""
+    """Return the tables of each schema version that is there whole."""
     found = {name for (name,) in connection.execute(_OWN_TABLES)}
     if not found >= _VERSION_1:
         found -= _VERSION_1
@@ -92,7 +95,7 @@ def _tables(connection: "apsw.Connection") -> set[str]:
 def _sessions(
     connection: "apsw.Connection", table: str, changed: set[str] | None
 ) -> Iterator[tuple[str, str, Object]]:
-    """Each with its id, and that of the session which it belongs to."""
+    """Yield each changed session's id, the id of the session which it belongs to, and its row."""
     sessions = _rows(connection, f"SELECT * FROM {table}")
     sessions.sort(key=lambda session: _milliseconds(session.get("time_updated")), reverse=True)
     parents = {as_id(session.get("id")): as_id(session.get("parent_id")) for session in sessions}
@@ -103,7 +106,10 @@ def _sessions(
 
 
 def _changed(connection: "apsw.Connection", tables: set[str], since: float | None) -> set[str] | None:
-    """None if any session may have changed. A part is revised without its session being stamped."""
+    """Return the ids of the sessions changed since then, or None if any may have changed.
+
+    A part is revised without its session being stamped.
+    """
     import apsw
 
     if since is None or not tables:
@@ -119,7 +125,10 @@ def _changed(connection: "apsw.Connection", tables: set[str], since: float | Non
 
 
 def _connect(sample: Sample) -> "apsw.Connection":
-    """Even read-only, SQLite would create or write `-wal` and `-shm` files. Each case here avoids that."""
+    """Open the database read-only, without touching its folder.
+
+    Even read-only, SQLite would create or write `-wal` and `-shm` files. Each case here avoids that.
+    """
     import apsw
 
     path = sample.path.resolve()
@@ -163,7 +172,10 @@ def _messages(connection: "apsw.Connection", session_id: str) -> list[tuple[Obje
 
 
 def _entries(connection: "apsw.Connection", tables: set[str], session: Object) -> list[Object]:
-    """A reply's content is in its own row, or else in rows of a table that came later."""
+    """Return a version 2 session's own entries.
+
+    A reply's content is in its own row, or else in rows of a table that came later.
+    """
     session_id, origin = as_id(session.get("id")), as_id(session.get("fork_session_id"))
     contents: dict[str, list[Object]] = {}
     if "session_part" in tables:
@@ -179,7 +191,7 @@ def _entries(connection: "apsw.Connection", tables: set[str], session: Object) -
 
 
 def _flat(row: Object) -> Object:
-    """A row in the shape of the older files. Data that is no JSON object is kept as it is."""
+    """Return a row in the shape of the older files. Data that is no JSON object is kept as it is."""
     if data := _parsed(row.get("data")):
         del row["data"]
     return data | row
@@ -195,7 +207,7 @@ def _parsed(data: Any) -> Object:
 
 
 def file_parts(path: Path) -> Iterator[Part]:
-    """`path` is `storage/session/<project>/<id>.json`."""
+    """Yield the session stored at `storage/session/<project>/<id>.json`, with its messages and parts."""
     session = _parsed(read_document(path))
     if not _SAFE_ID.fullmatch(name := as_id(session.get("id"))):
         raise BadRecord("the OpenCode session file is cut off or damaged")
@@ -207,13 +219,10 @@ def file_parts(path: Path) -> Iterator[Part]:
     ]
     root = as_id(session.get("parentID")) or name
     for _ in range(_DEEPEST_SUBAGENT):
-        if (
-            root == name
-            or not _SAFE_ID.fullmatch(root)
-            or not (file := path.with_name(f"{root}.json")).is_file()
-        ):
+        if root == name or not _SAFE_ID.fullmatch(root):
             break
-        root = as_id(_parsed(read_document(file)).get("parentID")) or root
+        if (file := path.with_name(f"{root}.json")).is_file():
+            root = as_id(_parsed(read_document(file)).get("parentID")) or root
     # OpenCode leaves these files behind when it moves to the database, so the two logs are named apart.
     yield Part(f"storage-{name}", _lines(session, root, messages))
     if damaged:
@@ -223,7 +232,10 @@ def file_parts(path: Path) -> Iterator[Part]:
 
 
 def _files(folder: Path, name: str, damaged: list[Path]) -> Iterator[Object]:
-    """The name comes from a log, so it may not lead out of the folder."""
+    """Yield the JSON files in a subfolder.
+
+    Its name comes from a log, so it may not lead out of the folder.
+    """
     if not _SAFE_ID.fullmatch(name) or (folder / name).is_symlink():
         return
     for path in sorted((folder / name).glob("*.json")):
@@ -245,7 +257,7 @@ def _milliseconds(value: object) -> int:
 
 
 def _created(message: Object) -> int:
-    return _milliseconds(as_object(message.get("time")).get("created") or message.get("time_created"))
+    return _milliseconds(at(message, "time", "created") or message.get("time_created"))
 
 
 def _place(session: Object, root: str) -> Object:
@@ -269,9 +281,9 @@ def _lines(session: Object, root: str, messages: Iterable[tuple[Object, list[Obj
             "role": message.get("role"),
             "created": _created(message),
             "position": str(number),
-            "model": message.get("modelID") or as_object(message.get("model")).get("modelID"),
+            "model": message.get("modelID") or at(message, "model", "modelID"),
             "is_summary": message.get("summary") is True,
-            "cwd": as_text(as_object(message.get("path")).get("cwd") or session.get("directory")),
+            "cwd": text_at(at(message, "path", "cwd") or session.get("directory")),
         }
         for index, part in enumerate(parts):
             lines.append(write_line({"in": context | {"position": f"{number}.{index}"}, "part": part}))

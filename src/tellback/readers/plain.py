@@ -6,21 +6,22 @@ from msgspec.structs import replace
 
 from tellback.core.records import Kind, Message, Record, Role, Session, Unknown, Usage, digest
 from tellback.readers.base import BadRecord, Reader, Sample
-from tellback.readers.fields import as_count, check_counts
-from tellback.readers.loose_json import (
+from tellback.readers.decoding import (
     Object,
+    as_count,
     as_id,
     as_object,
     as_objects,
-    as_text,
+    check_counts,
     first_keys,
     is_array_or_indented,
     joined_text,
     read_object,
+    text_at,
 )
+from tellback.readers.paths import as_folder
+from tellback.readers.timestamps import check_time, read_time
 from tellback.readers.tool_calls import describe_call
-from tellback.readers.written_paths import as_folder
-from tellback.readers.written_times import check_time, read_time
 
 _SPELLINGS: dict[tuple[Role, Kind], tuple[str, ...]] = {
     ("user", "prompt"): ("user", "human", "customer"),
@@ -64,7 +65,7 @@ class PlainReader(Reader):
     def read(self, line: bytes) -> Iterator[Record]:
         record = read_object(line)
         if _role(record) not in _ROLES:
-            if not (name := f"role:{_role(record)}" if _role(record) else as_text(record.get("type"))):
+            if not (name := f"role:{_role(record)}" if _role(record) else text_at(record, "type")):
                 raise BadRecord('the record has no "role"')
             yield Unknown(name)
             return
@@ -105,7 +106,10 @@ class PlainReader(Reader):
         yield from check_counts(record.get("usage"))
 
     def _key(self, record: Object, timestamp: str | None) -> str:
-        """The file is part of it only where nothing else tells logs apart, since they get rotated."""
+        """Return the key by which copies of this line are stored once.
+
+        The file is part of it only where nothing else tells logs apart, since they get rotated.
+        """
         state = self.log.state
         fields = ("id", "uuid", "content", "tool_calls", "model", "usage")
         said = digest(
@@ -130,12 +134,12 @@ class PlainReader(Reader):
 
 
 def _is_not_in_lines(sample: Sample) -> bool:
-    """Whether it is a log of any tool that was saved as one array, or indented."""
+    """Return whether it is a log of any tool that was saved as one array, or indented."""
     return is_array_or_indented(sample.head) and any(map(first_keys(sample.head).issuperset, _MARKS_OF_A_LOG))
 
 
 def _role(record: Object) -> str:
-    return as_text(record.get("role")).strip().lower()
+    return text_at(record, "role").strip().lower()
 
 
 def _first(record: Object, fields: tuple[str, ...]) -> str:
@@ -147,7 +151,10 @@ def _has_unique_id(record: Object) -> bool:
 
 
 def _is_anonymous(record: Object, timestamp: str | None) -> bool:
-    """Whether another conversation could hold the very same line. A mere day does not rule that out."""
+    """Return whether another conversation could hold the very same line.
+
+    A mere day does not rule that out.
+    """
     has_time_of_day = timestamp and not timestamp.endswith("T00:00:00.000Z")
     return not (has_time_of_day or _first(record, _SESSION_FIELDS) or _has_unique_id(record))
 
@@ -155,7 +162,7 @@ def _is_anonymous(record: Object, timestamp: str | None) -> bool:
 def _calls(record: Object, message: Message) -> Iterator[Message]:
     for number, call in enumerate(as_objects(record.get("tool_calls"))):
         function = as_object(call.get("function")) or call
-        name = as_text(function.get("name"))
+        name = text_at(function, "name")
         text, action = describe_call(name, function.get("arguments"))
         yield replace(
             message,
@@ -170,14 +177,17 @@ def _calls(record: Object, message: Message) -> Iterator[Message]:
 
 
 def _usage(record: Object, message: Message) -> Usage | None:
-    """In OpenAI's spelling the input includes cached tokens. In Anthropic's it does not."""
+    """Return the line's token usage, if it states any.
+
+    In OpenAI's spelling the input includes cached tokens. In Anthropic's it does not.
+    """
     tokens = as_object(record.get("usage"))
     details = as_object(tokens.get("prompt_tokens_details") or tokens.get("input_tokens_details"))
     cached = as_count(details.get("cached_tokens"))
     usage = Usage(
         key=message.key,
         session_id=message.session_id,
-        model=as_text(record.get("model")) or "unknown",
+        model=text_at(record, "model") or "unknown",
         timestamp=message.timestamp,
         input=max(as_count(tokens.get("input_tokens") or tokens.get("prompt_tokens")) - cached, 0),
         output=as_count(tokens.get("output_tokens") or tokens.get("completion_tokens")),

@@ -1,16 +1,21 @@
 """The readers that are installed: Tellback's own, and those that other packages add."""
 
+import warnings
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from pathlib import Path, PurePath
 
-from tellback.readers.base import Reader, Sample
-from tellback.readers.claude_code.layout import projects_folders
+import msgspec
+
+from tellback.core.records import Message, Record, Usage
+from tellback.core.times import parse_timestamp
+from tellback.readers.base import BadRecord, Reader, Sample
+from tellback.readers.claude_code_layout import projects_folders
 
 # By tool, so that following a known log imports one reader only.
 _BUILT_IN = {
-    "claude-code": ("claude_code.reader", "ClaudeCodeReader"),
+    "claude-code": ("claude_code", "ClaudeCodeReader"),
     "codex": ("codex", "CodexReader"),
     "gemini": ("gemini", "GeminiReader"),
     "copilot": ("copilot", "CopilotReader"),
@@ -21,9 +26,14 @@ _BUILT_IN = {
     "plain": ("plain", "PlainReader"),
 }
 
+ENTRY_POINT_GROUP = "tellback.readers"
+
 
 def all_readers() -> Iterator[type[Reader]]:
-    """In the order in which they are asked. Plain chat comes last, as many formats look like it."""
+    """Yield the readers in the order in which they are tried.
+
+    Plain chat comes last, as many formats look like it.
+    """
     yield from (_built_in(tool) for tool in _BUILT_IN if tool != "plain")
     yield from _plug_ins()
     yield _built_in("plain")
@@ -36,6 +46,7 @@ def reader_named(tool: str) -> type[Reader] | None:
 
 
 def reader_for(sample: Sample) -> type[Reader] | None:
+    """Return the first reader that recognises the file."""
     for reader in all_readers():
         try:
             if reader.recognises(sample):
@@ -54,7 +65,7 @@ def standard_folders() -> list[Path]:
 
 
 def agent_drop_folders() -> list[Path]:
-    """Claude Code's `projects/`, where people unpack agents and `--in-place` keeps them."""
+    """Return Claude Code's `projects/` folders, where people unpack agents and `--in-place` keeps them."""
     return projects_folders()
 
 
@@ -67,6 +78,40 @@ def _built_in(tool: str) -> type[Reader]:
 
 @cache
 def _plug_ins() -> list[type[Reader]]:
-    from tellback.readers.plug_ins import load_plug_ins
+    """Load the readers that other packages register as entry points."""
+    from importlib.metadata import entry_points  # slow to import, and a known log needs no plug-in
 
-    return load_plug_ins(taken=_BUILT_IN)
+    readers = []
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            reader = entry.load()
+            if not issubclass(reader, Reader) or reader.tool in _BUILT_IN:
+                raise TypeError("it is not a Reader with a `tool` name of its own")
+            readers.append(_with_checks(reader))
+        except Exception as error:  # one broken package must not stop all indexing
+            warnings.warn(f"The log reader {entry.value} was left out: {error}", stacklevel=1)
+    return readers
+
+
+def _with_checks(reader: type[Reader]) -> type[Reader]:
+    """Wrap a plug-in so that the types in its records are checked.
+
+    A value of the wrong type then costs its own line. Further on, it would stop the whole run.
+    """
+
+    def read(self: Reader, line: bytes) -> Iterator[Record]:
+        return map(_checked, reader.read(self, line))
+
+    return type(reader.__name__, (reader,), {"read": read})
+
+
+def _checked(record: object) -> Record:
+    if not isinstance(record, Record):
+        raise BadRecord(f"its reader gave a {type(record).__name__}, which is no record")
+    try:
+        checked: Record = msgspec.json.decode(msgspec.json.encode(record), type=type(record))
+    except (msgspec.ValidationError, TypeError, UnicodeError) as error:
+        raise BadRecord(f"its reader gave a wrong {type(record).__name__}: {error}") from None
+    if isinstance(checked, Message | Usage):
+        checked.timestamp = parse_timestamp(checked.timestamp)
+    return checked

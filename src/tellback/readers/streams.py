@@ -13,8 +13,7 @@ import zstandard
 
 from tellback.core.files import text_encoding
 from tellback.readers.base import BadRecord, Sample
-from tellback.readers.decoding import decode
-from tellback.readers.loose_json import first_keys
+from tellback.readers.decoding import decode, first_keys, read_object
 
 CHUNK_BYTES = 1 << 20
 LONGEST_LINE = 64 << 20
@@ -27,12 +26,11 @@ _SAMPLE_LINES = 30
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 # The 16 kinds of skippable frame, with which a kept copy starts, differ only in their first byte.
 _ZSTD_SKIPPABLE_MAGIC = b"\x2a\x4d\x18"
-_OBJECT = msgspec.json.Decoder(dict[str, Any])
 _ANY_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 def open_log(path: Path) -> BinaryIO:
-    """Seekable only if the file is plain UTF-8."""
+    """Open a plain, zstd or UTF-16 file as UTF-8 bytes. The stream is seekable only for plain UTF-8."""
     file = path.open("rb")
     head = file.peek(4)[:4]
     if head == _ZSTD_MAGIC or head[1:] == _ZSTD_SKIPPABLE_MAGIC:
@@ -43,6 +41,7 @@ def open_log(path: Path) -> BinaryIO:
 
 
 def take_sample(path: Path) -> Sample:
+    """Read the start of a file, for readers to recognise it by."""
     with open_log(path) as stream:
         head = stream.read(SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
     if b"\n" not in head and b"}\r{" in head and first_keys(head) & {b"type", b"role", b"sessionId"}:
@@ -51,14 +50,14 @@ def take_sample(path: Path) -> Sample:
     for line in head.split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES]:
         if line.strip().startswith(b"{") and line.strip().endswith(b"}"):
             try:
-                records.append(decode(_OBJECT, line))
+                records.append(read_object(line))
             except BadRecord:
                 continue
     return Sample(path, head, records)
 
 
 def read_document(path: Path) -> bytes:
-    """All of a file that is one JSON value."""
+    """Return all of a file that is one JSON value."""
     data = bytearray()
     with open_log(path) as stream:
         while piece := stream.read(CHUNK_BYTES):
@@ -69,7 +68,10 @@ def read_document(path: Path) -> bytes:
 
 
 def chunks(stream: BinaryIO, size: int = CHUNK_BYTES) -> Iterator[bytes]:
-    """A half-written last line is left for later. A line over the limit comes in several chunks."""
+    """Yield runs of whole lines, of about this size.
+
+    A half-written last line is left for later. A line over the limit comes in several chunks.
+    """
     while chunk := stream.read(size):
         if not chunk.endswith(b"\n"):
             chunk += stream.readline(LONGEST_LINE)
@@ -92,7 +94,10 @@ def _is_whole_record(line: bytes) -> bool:
 
 
 def is_zstd_bomb(*paths: Path) -> bool:
-    """Whether the files together unpack to far more than logs do. Finding out is quick beside indexing."""
+    """Return whether the files together unpack to far more than logs do.
+
+    Finding out is quick beside indexing.
+    """
     room = max(HARMLESS_BYTES, sum(path.stat().st_size for path in paths) * LARGEST_RATIO)
     for path in paths:
         with path.open("rb") as file, suppress(BadRecord):  # damage is reported when the file is read
@@ -134,6 +139,8 @@ def _buffered(pieces: Iterator[bytes], file: BinaryIO) -> BinaryIO:
 
 
 class _Pieces(io.RawIOBase):
+    """A readable stream over an iterator of bytes. Closing it closes the file that they come from."""
+
     def __init__(self, pieces: Iterator[bytes], file: BinaryIO) -> None:
         self._pieces = filter(None, pieces)
         self._file = file
@@ -154,7 +161,7 @@ class _Pieces(io.RawIOBase):
 
 
 def is_just_begun(sample: Sample) -> bool:
-    """Its first line is still being written."""
+    """Return whether the log's first line is still being written."""
     is_partial = (
         sample.head.startswith(b"{") and not re.search(rb"[\r\n]", sample.head) and not sample.records
     )

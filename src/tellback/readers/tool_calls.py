@@ -12,7 +12,7 @@ import msgspec
 
 from tellback.core import patches
 from tellback.core.records import Message, ToolAction, digest
-from tellback.readers.written_paths import pure_path
+from tellback.readers.paths import pure_path
 
 # Names are compared in lower case and without underscores.
 _SHELL_TOOLS = frozenset(
@@ -42,7 +42,7 @@ _MOST_OPEN_CALLS = 100
 
 
 def describe_call(name: str, arguments: object) -> tuple[str, ToolAction | None]:
-    """The searchable text of a call, and what it does. `arguments` may still be a string of JSON."""
+    """Return a call's searchable text and what it does. `arguments` may still be a string of JSON."""
     tool = name.lower().replace("_", "")
     arguments = _decoded(arguments)
     fields = arguments if isinstance(arguments, dict) else {"command": arguments, "input": arguments}
@@ -54,7 +54,7 @@ def describe_call(name: str, arguments: object) -> tuple[str, ToolAction | None]
 
 
 def fill_call(message: Message, name: str, arguments: object, cwd: str | None) -> Message:
-    """Makes the message a call of this tool, run in `cwd` or in the folder that its arguments name."""
+    """Make the message a call of this tool, run in `cwd` or in the folder that its arguments name."""
     arguments = _decoded(arguments)
     text, message.tool_action = describe_call(name, arguments)
     message.kind, message.text, message.tool_name = "tool_call", text or name, name

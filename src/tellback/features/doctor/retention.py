@@ -8,7 +8,7 @@ from tellback.agents.registry import Registry
 from tellback.core.errors import InvalidInput
 from tellback.core.files import read_json_object
 from tellback.features.doctor.issues import Issue
-from tellback.readers.claude_code.layout import config_folders
+from tellback.readers.claude_code_layout import config_folders
 from tellback.store import health
 
 _DEFAULT_DAYS = 30

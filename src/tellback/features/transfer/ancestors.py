@@ -23,8 +23,8 @@ from tellback.privacy.tombstone_filter import Sieve
 from tellback.privacy.tombstones import load_tombstones
 from tellback.readers.base import BadRecord
 from tellback.readers.decoding import decode
+from tellback.readers.paths import pure_path
 from tellback.readers.streams import open_log
-from tellback.readers.written_paths import pure_path
 from tellback.store import logs
 
 _OFFSET = re.compile(rb'("end_byte_offset"\s*:\s*)\d+')

@@ -24,8 +24,8 @@ from tellback.ingest.batch import batch_for
 from tellback.ingest.replay import replay_unread_copies
 from tellback.privacy.tombstone_filter import Sieve
 from tellback.privacy.tombstones import load_tombstones
+from tellback.readers.paths import pure_path
 from tellback.readers.streams import chunks
-from tellback.readers.written_paths import pure_path
 from tellback.store import history, logs, reading
 from tellback.store.logs import LogRow
 

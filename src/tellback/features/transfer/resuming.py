@@ -9,8 +9,8 @@ import unicodedata
 from pathlib import Path, PurePath
 
 from tellback.core.errors import TellbackError
-from tellback.readers.claude_code import layout as claude_layout
-from tellback.readers.codex import layout as codex_layout
+from tellback.readers import claude_code_layout as claude_layout
+from tellback.readers import codex
 
 _PLAIN_NAME = re.compile(r"\w[\w.-]{0,200}(?<!\.)", re.ASCII)
 _ROLLOUT = re.compile(r"rollout-(\d{4})-(\d\d)-(\d\d)T\d\d-\d\d-\d\d-[\w-]{1,200}", re.ASCII)
@@ -50,7 +50,7 @@ class Codex:
     def __init__(self, session_id: str, cwd: Path, started: str) -> None:
         self.session_id = session_id
         self.command = ["codex", "resume", session_id]
-        self.folder = codex_layout.home().absolute() / "sessions"
+        self.folder = codex.home().absolute() / "sessions"
         self._started = started[:19].replace(":", "-")
 
     def thread(self, original: PurePath, state: dict[str, object]) -> str | None:

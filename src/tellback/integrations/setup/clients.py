@@ -8,8 +8,7 @@ from typing import Any
 
 from tellback.integrations.setup.change import SetupFailed
 from tellback.integrations.setup.formats import JSON, TOML, Format
-from tellback.readers.codex import layout as codex
-from tellback.readers.gemini import layout as gemini
+from tellback.readers import codex, gemini
 
 SERVER = "tellback"
 

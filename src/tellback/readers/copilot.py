@@ -1,24 +1,24 @@
-"""Reads an event log line by line."""
+"""Copilot CLI's event logs."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct, field
 
 from tellback.core.records import SUMMED, Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
 from tellback.readers.base import BadRecord, Log, Reader, Sample
-from tellback.readers.copilot import layout
-from tellback.readers.copilot.usage import Ledger
-from tellback.readers.decoding import decode
-from tellback.readers.fields import at, count_at, items, text_at
+from tellback.readers.decoding import at, count_at, decode, items, text_at
+from tellback.readers.paths import as_folder, path_inside
+from tellback.readers.timestamps import check_time, read_time
 from tellback.readers.tool_calls import OpenCalls, fill_call
-from tellback.readers.written_paths import as_folder
-from tellback.readers.written_times import check_time, read_time
 
-_QUIET = re.compile(
+_FIELDS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+
+_IGNORED = re.compile(
     r"(?:hook|subagent|permission|external_tool)\.\w+|abort"
     r"|assistant\.(?:turn_start|turn_end|intent|usage|\w+_delta)|tool\.execution_(?:progress|partial_result)"
     r"|session\.(?:info|warning|error|idle|truncation|compaction_start|auto_mode_resolved|handoff"
@@ -33,6 +33,80 @@ _MARKS = (*_PLACES, "user.message", "assistant.message")
 _INJECTED = ("<system_reminder>", "<system_notification>", "<reminder>", "<skill-context")
 _FAILED_COMMAND = re.compile(r"(?:exited|completed) with exit code -?[1-9]\d*>$")
 _UUID_LENGTH = 36
+
+_IN_SESSION = re.compile(
+    r"""/session-state/[^/]+/(?: workspace\.yaml | plan\.md | session\.db(?:-wal|-shm)? | inuse\.[^/]+
+    | vscode\.[^/]+\.json | (?:checkpoints|files|research|rewind-snapshots)/.+ )$""",
+    re.VERBOSE,
+)
+_IN_HOME = re.compile(
+    r"""(?:config|settings|mcp-config|lsp-config|permissions-config|command-history-state)\.json
+    | copilot-instructions\.md | [^/]+\.db(?:-wal|-shm)?
+    | (?:logs|pkg|ide|agents|skills|hooks|instructions|installed-plugins|plugin-data|mcp-oauth-config
+        |mcp-secrets|history-session-state)/.+""",
+    re.VERBOSE,
+)
+
+
+class Tokens(NamedTuple):
+    sent: int = 0
+    """With cache reads and writes."""
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+class UsageCounter:
+    """Counts each token once, though messages and shutdowns both state it.
+
+    Each message states its output tokens. A shutdown states all tokens by model, those included. After a
+    resume, some versions start their totals again and others carry them on.
+    """
+
+    def __init__(self, state: dict[str, Any]) -> None:
+        self._state = state
+
+    def add_output(self, key: str, model: str, output: int) -> None:
+        """Count a response's output. One that comes in several messages counts with its largest figure."""
+        last_key, last_output = self._state.get("response", ("", 0))
+        before = last_output if last_key == digest(key) else 0
+        counted = self._state.setdefault("counted", {})
+        counted[model] = counted.get(model, 0) + max(output - before, 0)
+        self._state["response"] = [digest(key), max(output, before)]
+
+    def resume(self) -> None:
+        """Start counting again. A run that ended without a shutdown is in no later total."""
+        self._state["counted"] = {}
+
+    def uncounted(self, metrics: object) -> Iterator[tuple[str, Tokens]]:
+        """Yield, by model, the tokens of a shutdown that no message or earlier shutdown has stated."""
+        models = metrics.items() if isinstance(metrics, dict) else ()
+        totals = {model: Tokens(*(count_at(m, "usage", name) for name in _FIELDS)) for model, m in models}
+        if not any(map(any, totals.values())):
+            return
+        counted: dict[str, int] = self._state.pop("counted", {})
+        earlier = {model: Tokens(*tokens) for model, tokens in self._state.get("totals", {}).items()}
+        self._state["totals"] = {model: list(tokens) for model, tokens in totals.items()}
+        growth = {model: _minus(totals.get(model), earlier.get(model)) for model in earlier | totals}
+        is_carried_on = all(min(tokens) >= 0 for tokens in growth.values()) and (
+            _output(growth) >= sum(counted.values())
+        )
+        added = growth if is_carried_on else totals
+        # Bounded over all models, as a message may not name its own.
+        spare = max(_output(added) - sum(counted.values()), 0)
+        for model, tokens in added.items():
+            output = min(max(tokens.output - counted.get(model, 0), 0), spare)
+            spare -= output
+            if any(rest := tokens._replace(output=output)):
+                yield model, rest
+
+
+def _minus(later: Tokens | None, earlier: Tokens | None) -> Tokens:
+    return Tokens(*(a - b for a, b in zip(later or Tokens(), earlier or Tokens(), strict=True)))
+
+
+def _output(models: dict[str, Tokens]) -> int:
+    return sum(tokens.output for tokens in models.values())
 
 
 class _Data(Struct, rename="camel", gc=False):
@@ -80,7 +154,7 @@ class CopilotReader(Reader):
     def __init__(self, log: Log) -> None:
         super().__init__(log)
         self._calls = OpenCalls(log.state)
-        self._ledger = Ledger(log.state)
+        self._usage = UsageCounter(log.state)
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
@@ -88,11 +162,14 @@ class CopilotReader(Reader):
 
     @classmethod
     def standard_folders(cls) -> list[Path]:
-        return [home / "session-state" for home in layout.homes()]
+        return [home / "session-state" for home in homes()]
 
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:
-        return layout.is_side_file(path)
+        if _IN_SESSION.search(path.as_posix()):
+            return True
+        inside = path_inside(path, ".copilot", "COPILOT_HOME")
+        return inside is not None and _IN_HOME.fullmatch(inside) is not None
 
     def read(self, line: bytes) -> Iterator[Record]:
         event = decode(_EVENT, line)
@@ -109,7 +186,9 @@ class CopilotReader(Reader):
                 is_typed = data.source in (None, "", "user") and not _thread(event)
                 is_typed &= not data.is_autopilot_continuation
                 is_typed &= not text_at(data.content).lstrip().startswith(_INJECTED)
-                yield from self._said(event, "user", "prompt" if is_typed else "injected", data.content)
+                yield from self._text_messages(
+                    event, "user", "prompt" if is_typed else "injected", data.content
+                )
             case "assistant.message":
                 yield from self._response(event)
             case "assistant.reasoning":
@@ -120,28 +199,28 @@ class CopilotReader(Reader):
             case "tool.execution_complete":
                 yield from self._result(event)
             case "system.message" | "system.notification" | "skill.invoked":
-                yield from self._said(event, "system", "injected", data.content)
+                yield from self._text_messages(event, "system", "injected", data.content)
             case "session.compaction_complete":
-                yield from self._said(event, "assistant", "summary", data.summary_content)
+                yield from self._text_messages(event, "assistant", "summary", data.summary_content)
             case "session.task_complete":
-                yield from self._said(event, "assistant", "reply", data.summary)
+                yield from self._text_messages(event, "assistant", "reply", data.summary)
             case "session.title_changed" if text_at(data.title):
                 yield Title(text=data.title, session_id=self._session_id)
             case "session.shutdown":
                 yield from self._shutdown(event)
-            case kind if kind != "session.model_change" and not _QUIET.fullmatch(kind):
+            case kind if kind != "session.model_change" and not _IGNORED.fullmatch(kind):
                 yield Unknown(kind)
 
     @property
     def _session_id(self) -> str:
-        return str(self.log.state.get("session") or layout.session_of(self.log.path))
+        return str(self.log.state.get("session") or session_of(self.log.path))
 
     def _session(self, event: _Event) -> Session:
         state, data = self.log.state, event.data
         state["session"] = state.get("session") or text_at(data.session_id)
         state["cwd"] = as_folder(at(data.context, "cwd")) or as_folder(data.cwd) or state.get("cwd")
         if event.type == "session.resume":
-            self._ledger.resume()
+            self._usage.resume()
         return Session(
             session_id=self._session_id,
             cwd=state["cwd"],
@@ -152,7 +231,7 @@ class CopilotReader(Reader):
     def _response(self, event: _Event) -> Iterator[Record]:
         data = event.data
         yield from self._thinking(event, data.reasoning_text)
-        messages = list(self._said(event, "assistant", "reply", data.content))
+        messages = list(self._text_messages(event, "assistant", "reply", data.content))
         for index, request in enumerate(items(data.tool_requests)):
             messages.append(
                 self._call(event, index, *(at(request, name) for name in ("toolCallId", "name", "arguments")))
@@ -162,7 +241,7 @@ class CopilotReader(Reader):
             call = text_at(data.api_call_id)
             key = f"copilot:{call}" if len(call) >= _UUID_LENGTH else self._key(event, "usage")
             model = text_at(data.model) or self.log.state.get("model") or "unknown"
-            self._ledger.add_output(key, model, output)
+            self._usage.add_output(key, model, output)
             yield Usage(
                 key=key,
                 session_id=self._session_id,
@@ -173,13 +252,13 @@ class CopilotReader(Reader):
             )
 
     def _thinking(self, event: _Event, text: object) -> Iterator[Message]:
-        """It can come both as an event and inside the message beside it."""
+        """Yield reasoning once, though it can come both as an event and inside the message beside it."""
         if text_at(text) and self.log.state.get("thought") != (mark := digest(text_at(text))):
             self.log.state["thought"] = mark
-            yield from self._said(event, "assistant", "thinking", text)
+            yield from self._text_messages(event, "assistant", "thinking", text)
 
     def _shutdown(self, event: _Event) -> Iterator[Usage]:
-        for model, tokens in self._ledger.settle(event.data.model_metrics):
+        for model, tokens in self._usage.uncounted(event.data.model_metrics):
             yield Usage(
                 key=self._key(event, model),
                 session_id=self._session_id,
@@ -218,7 +297,7 @@ class CopilotReader(Reader):
             message.tool_name, message.call_id, message.is_error = name, call_id or None, is_error
             yield message
 
-    def _said(self, event: _Event, role: Role, kind: Kind, content: object) -> Iterator[Message]:
+    def _text_messages(self, event: _Event, role: Role, kind: Kind, content: object) -> Iterator[Message]:
         if text := text_at(content).strip():
             yield self._message(event, "thinking" if kind == "thinking" else "text", role, kind, text)
 
@@ -243,3 +322,16 @@ class CopilotReader(Reader):
 
 def _thread(event: _Event) -> str | None:
     return text_at(event.agent_id) or text_at(event.data.parent_tool_call_id) or None
+
+
+def homes() -> list[Path]:
+    if override := os.environ.get("COPILOT_HOME"):
+        return [Path(override).expanduser()]
+    # Earlier versions followed these two.
+    bases = filter(None, (os.environ.get(name) for name in ("XDG_STATE_HOME", "XDG_CONFIG_HOME")))
+    return [base / ".copilot" for base in (Path.home(), *map(Path, bases))]
+
+
+def session_of(path: PurePath) -> str:
+    name = path.name.partition(".")[0]
+    return path.parent.name if name == "events" else name

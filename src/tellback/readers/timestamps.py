@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from tellback.core.records import ParseWarning
 from tellback.core.times import parse_timestamp
-from tellback.readers.loose_json import as_id
+from tellback.readers.decoding import as_id
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _ZONES = {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}  # RFC 2822

@@ -1,22 +1,24 @@
-"""Where Claude Code keeps its files, and which of them are transcripts."""
+"""Where Claude Code keeps its files, and which of them are transcripts.
+
+Every command imports this, so it is kept apart from the reader.
+"""
 
 import os
 import re
 from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
-from tellback.readers.base import Sample
+from tellback.readers.base import UUID, Sample
 
 AnyPath = TypeVar("AnyPath", bound=PurePath)
 
-_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # No other program has these, wherever they were copied to.
 _SIDE_FILE = re.compile(
     rf"""/(?: sessions-index\.json | agent-[^/]+\.meta\.json | \.claude\.json(?:\.backup[^/]*)?
         | subagents/workflows/[^/]+/journal\.jsonl
-        | (?:{_UUID}|projects/(?:[A-Za-z]-)?-[^/]*/[^/]+)/(?:tool-results|session-memory|workflows)/.+
+        | (?:{UUID.pattern}|projects/(?:[A-Za-z]-)?-[^/]*/[^/]+)/(?:tool-results|session-memory|workflows)/.+
         | projects/(?:[A-Za-z]-)?-[^/]*/memory/.+
-        | todos/{_UUID}-agent-[^/]+\.json )$""",
+        | todos/{UUID.pattern}-agent-[^/]+\.json )$""",
     re.VERBOSE,
 )
 # These names are common, so they count only at the top of a config folder.
@@ -108,16 +110,18 @@ def _is_config_folder(folder: PurePath) -> bool:
 
 
 def stem(path: PurePath) -> str:
+    """Return a log's file name without `.jsonl` and `.zst`."""
     return path.name.removesuffix(".zst").removesuffix(".jsonl")
 
 
 def parent_session_folder(path: AnyPath) -> AnyPath | None:
-    """For `<session>/subagents/[workflows/<id>/]agent-<id>.jsonl`, the `<session>` folder."""
+    """Return the `<session>` folder of `<session>/subagents/[workflows/<id>/]agent-<id>.jsonl`."""
     if not path.name.startswith("agent-"):
         return None
     return next((folder.parent for folder in path.parents[:3] if folder.name == "subagents"), None)
 
 
 def session_folder(path: Path) -> Path | None:
+    """Return the folder that holds the side files of a log's session."""
     name = stem(path)
     return parent_session_folder(path) or (path.parent / name if name.strip(".") else None)

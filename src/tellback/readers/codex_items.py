@@ -1,10 +1,17 @@
-"""Tells what a person typed from what Codex wrote in their name, and unwraps tool output."""
+"""The fields of a Codex line, and the texts in its items: what was typed, injected, planned or returned.
+
+Only these fields are decoded, and any JSON type is taken for each.
+"""
 
 import json
 import re
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
 
 from tellback.core.records import Kind
-from tellback.readers.fields import at, items, text_at, texts
+from tellback.readers.decoding import at, items, text_at, texts_in
 
 _INJECTED = re.compile(
     r"# AGENTS\.md|<(?:environment_context|user_instructions|subagent_notification|turn_aborted|skill"
@@ -37,8 +44,78 @@ _FAILURE = re.compile(
 )
 
 
+class Line(Struct, gc=False):
+    type: Any = None
+    timestamp: Any = None
+    payload: Raw = Raw(b"{}")
+
+
+class Meta(Struct, gc=False):
+    id: Any = None
+    session_id: Any = None
+    forked_from_id: Any = None
+    parent_thread_id: Any = None
+    source: Any = None
+    cwd: Any = None
+    git: Any = None
+
+
+class Event(Struct, gc=False):
+    """An `event_msg` or a `turn_context`."""
+
+    type: Any = None
+    turn_id: Any = None
+    model: Any = None
+    cwd: Any = None
+    info: Any = None
+    thread_name: Any = None
+    thread_settings: Any = None
+
+
+class Compacted(Struct, gc=False):
+    message: Any = None
+
+
+class Item(Struct, gc=False):
+    type: Any = None
+    id: Any = None
+    role: Any = None
+    phase: Any = None
+    content: Any = None
+    summary: Any = None
+    name: Any = None
+    call_id: Any = None
+    arguments: Any = None
+    input: Any = None
+    action: Any = None
+    output: Any = None
+    internal_chat_message_metadata_passthrough: Any = None
+
+
+class Speech(Struct, gc=False):
+    """A `realtime_item`: one step of a voice call."""
+
+    type: Any = None
+    id: Any = None
+    realtime_session_id: Any = None
+    role: Any = None
+    text: Any = None
+    channels: Any = None
+
+
+LINE = msgspec.json.Decoder(Line)
+META = msgspec.json.Decoder(Meta)
+EVENT = msgspec.json.Decoder(Event)
+COMPACTED = msgspec.json.Decoder(Compacted)
+ITEM = msgspec.json.Decoder(Item)
+SPEECH = msgspec.json.Decoder(Speech)
+
+
 def user_parts(content: object, origins: object) -> list[tuple[Kind, str]]:
-    """Recent versions give each part of the content its origin, such as `user.text`."""
+    """Split a user message into what Codex wrote in the person's name and what they typed.
+
+    Recent versions give each part of the content its origin, such as `user.text`.
+    """
     parts: list[tuple[Kind, str]] = []
     typed: list[str] = []
     for text, origin in _with_origins(content, origins):
@@ -65,24 +142,25 @@ def user_parts(content: object, origins: object) -> list[tuple[Kind, str]]:
 def _with_origins(content: object, origins: object) -> list[tuple[str, str]]:
     parts, names = items(content), items(origins)
     pairs = zip(parts, names if len(names) == len(parts) else [""] * len(parts), strict=True)
-    return [(text.strip(), text_at(name)) for part, name in pairs for text in texts([part])]
+    return [(text.strip(), text_at(name)) for part, name in pairs for text in texts_in([part])]
 
 
 def _replied(text: str) -> list[str]:
-    """What the person answered to questions that did not hold the turn up."""
+    """Return what the person answered to questions that did not hold the turn up."""
     match = _REPLY.fullmatch(text)
-    return texts([text_at(reply, "answer") for reply in items(_from_json(match[2]))]) if match else []
+    return texts_in([text_at(reply, "answer") for reply in items(_from_json(match[2]))]) if match else []
 
 
 def assistant_parts(content: object) -> list[tuple[Kind, str]]:
-    text = "\n".join(texts(content)).strip()
+    """Split an assistant message into its reply and the plan that it proposes, if any."""
+    text = "\n".join(texts_in(content)).strip()
     if (plan := _PLAN.search(text)) and plan[1] is not None:
         return [("reply", (text[: plan.start()] + text[plan.end() :]).strip()), ("plan", plan[1].strip())]
     return [("reply", text)]
 
 
 def checklist(arguments: object) -> str:
-    """The steps of an `update_plan` call."""
+    """Return the steps of an `update_plan` call as a Markdown list."""
     plan = _from_json(arguments)
     steps = at(plan, "plan")
     if not isinstance(steps, list):
@@ -91,9 +169,9 @@ def checklist(arguments: object) -> str:
     return "\n".join([text_at(plan, "explanation"), *lines]).strip()
 
 
-def result(output: object) -> tuple[str, bool]:
-    """The output without its timings, and whether the call failed."""
-    text = "\n".join(texts(at(output, "content") or output))
+def tool_output(output: object) -> tuple[str, bool]:
+    """Return a tool's output without its timings, and whether the call failed."""
+    text = "\n".join(texts_in(at(output, "content") or output))
     if text.startswith('{"output":') and at(wrapped := _from_json(text), "metadata"):
         return text_at(wrapped, "output").strip(), bool(at(wrapped, "metadata", "exit_code"))
     if header := _OUTPUT_HEADER.match(text[:20_000]):
@@ -101,11 +179,11 @@ def result(output: object) -> tuple[str, bool]:
     return text.strip(), at(output, "success") is False or _FAILURE.match(text) is not None
 
 
-def answers(output: str) -> str:
-    """What the person answered to `request_user_input`."""
+def user_answers(output: str) -> str:
+    """Return what the person answered to `request_user_input`."""
     given = at(_from_json(output), "answers")
     questions = given.values() if isinstance(given, dict) else ()
-    return "\n".join(text for question in questions for text in texts(at(question, "answers")))
+    return "\n".join(text for question in questions for text in texts_in(at(question, "answers")))
 
 
 def _from_json(value: object) -> object:

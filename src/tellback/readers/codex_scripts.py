@@ -6,7 +6,7 @@ Only literals and the constants that hold them are understood.
 import re
 from typing import Any
 
-from tellback.readers.fields import items, text_at
+from tellback.readers.decoding import items, text_at
 
 _TOKEN = re.compile(
     r"""//[^\n]* | /\*.*?(?:\*/|\Z)
@@ -29,10 +29,10 @@ Call = tuple[str, object]
 
 
 def calls_in(script: str) -> list[Call]:
-    """Names and arguments. The script itself comes last if it does anything else."""
+    """Return the name and arguments of each call. The script itself comes last if it does anything else."""
     try:
         return _literal_calls(script)
-    except _TooInvolved:
+    except _TooComplex:
         return [("exec", script)]
 
 
@@ -70,11 +70,13 @@ def _calls(name: str, argument: object, constants: dict[str, Any]) -> list[Call]
     return [(name, fields | row) for row in each if text_at(row, "cmd")]
 
 
-class _TooInvolved(Exception):
+class _TooComplex(Exception):
     pass
 
 
 class _Parser:
+    """Evaluates JavaScript literals and constants, within a budget of work."""
+
     def __init__(self, script: str) -> None:
         self.tokens: list[str] = [token for token in _TOKEN.findall(script) if token]
         self.constants: dict[str, Any] = {}
@@ -85,7 +87,7 @@ class _Parser:
     def spend(self, work: int) -> None:
         self._work_left -= work
         if self._work_left < 0:
-            raise _TooInvolved
+            raise _TooComplex
 
     def define(self, name: str, place: int) -> None:
         before = self._work_left

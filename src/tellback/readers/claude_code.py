@@ -1,31 +1,46 @@
-"""Reads a transcript line by line. All that it remembers between lines is in `log.state`."""
+"""Claude Code's transcripts. All that the reader remembers between lines is in `log.state`."""
 
 from collections.abc import Iterator
 from pathlib import Path, PurePath
+from typing import Any, Literal, TypedDict
 
-from tellback.core.records import Kind, Message, Record, Role, Session, Title, TitleRank, Unknown, digest
+from msgspec.structs import asdict
+
+from tellback.core.records import (
+    Kind,
+    Message,
+    Record,
+    Role,
+    Session,
+    Title,
+    TitleRank,
+    Unknown,
+    Usage,
+    digest,
+)
+from tellback.readers import claude_code_layout as layout
 from tellback.readers.base import BadRecord, Reader, Sample
-from tellback.readers.claude_code import layout, texts
-from tellback.readers.claude_code.blocks import Turn, read_blocks
-from tellback.readers.claude_code.mid_turn import PromptQueue, queued_key
-from tellback.readers.claude_code.schema import (
+from tellback.readers.claude_code_messages import (
     LINE,
     Attachment,
     Body,
+    CacheWrites,
     Content,
     Line,
     Progress,
     Tokens,
+    Turn,
     blocks_of,
     body_of,
+    classify,
     fingerprint,
+    read_blocks,
     string,
     texts_of,
 )
-from tellback.readers.claude_code.usage import check_tokens, read_usage
-from tellback.readers.decoding import decode
-from tellback.readers.written_paths import as_folder
-from tellback.readers.written_times import check_time, read_time
+from tellback.readers.decoding import as_count, check_counts, decode
+from tellback.readers.paths import as_folder
+from tellback.readers.timestamps import check_time, read_time
 
 _TITLES = frozenset({"summary", "ai-title", "custom-title", "agent-name"})
 _BOOKKEEPING = frozenset(
@@ -35,9 +50,12 @@ _BOOKKEEPING = frozenset(
     | {"api-request", "api-request-blob", "api-request-route", "api-request-shape"}
 )
 # These subagents only repeat the conversation. Their tokens are real, though.
-_ECHOING_AGENTS = ("acompact", "aprompt_suggestion")
+_REPEATING_AGENTS = ("acompact", "aprompt_suggestion")
 _SYNTHETIC = "<synthetic>"
 _MOST_SIDECHAIN_LINKS = 50
+
+_MOST_QUEUED = 16
+_LONGEST_TEXT = 20_000
 
 
 class ClaudeCodeReader(Reader):
@@ -92,7 +110,7 @@ class ClaudeCodeReader(Reader):
         warming_up = self._is_warmup(body, turn)
         yield from self._session(line, turn)
         first_key = None
-        if not (turn.thread and turn.thread.startswith(_ECHOING_AGENTS)):
+        if not (turn.thread and turn.thread.startswith(_REPEATING_AGENTS)):
             for record in read_blocks(self.log, turn, blocks_of(body.content)):
                 if isinstance(record, Message):
                     first_key = first_key or record.key
@@ -100,11 +118,14 @@ class ClaudeCodeReader(Reader):
                         record.kind, record.tool_action = "injected", None
                 yield record
         if turn.role == "assistant" and isinstance(body.usage, Tokens) and body.model != _SYNTHETIC:
-            yield read_usage(turn, body, body.usage, first_key)
-            yield from check_tokens(body.usage)
+            yield _usage(turn, body, body.usage, first_key)
+            yield from check_counts(asdict(body.usage))
 
     def _is_warmup(self, body: Body, turn: Turn) -> bool:
-        """Version 2.0 starts subagents that nobody asked for, to fill the prompt cache."""
+        """Return whether the line belongs to a warm-up subagent.
+
+        Version 2.0 starts those unasked, to fill the prompt cache.
+        """
         if not turn.thread:
             return False
         if turn.role == "user" and texts_of(body.content) == ["Warmup"]:
@@ -112,7 +133,10 @@ class ClaudeCodeReader(Reader):
         return self.log.state.get("warmup") == digest(turn.thread)
 
     def _progress(self, line: Line) -> Iterator[Record]:
-        """Nested messages repeat the subagent's file, or are its only trace."""
+        """Yield the subagent's message that a progress line wraps.
+
+        It repeats the subagent's file, or is its only trace.
+        """
         data = line.data
         if not isinstance(data, Progress) or data.type != "agent_progress":
             return
@@ -124,7 +148,10 @@ class ClaudeCodeReader(Reader):
             yield from self._dialogue(nested)
 
     def _voice_call(self, line: Line) -> Iterator[Record]:
-        """Claude Code gives the talk to the model as context, and says that it is not the user's input."""
+        """Yield the talk of a voice call as injected text.
+
+        Claude Code gives it to the model as context, and says that it is not the user's input.
+        """
         turn = self._turn(line, "user", line.content)
         turn.text_kind = "injected"
         yield from self._session(line, turn)
@@ -140,7 +167,7 @@ class ClaudeCodeReader(Reader):
             return
         kind: Kind = "summary" if line.subtype == "away_summary" else "injected"
         if kind == "injected" and text.startswith("<command-"):
-            kind, text = texts.classify(text)
+            kind, text = classify(text)
         turn = self._turn(line, "user" if kind == "prompt" else "system", text)
         yield from self._session(line, turn)
         yield turn.message(0, kind, text)
@@ -197,7 +224,7 @@ class ClaudeCodeReader(Reader):
         timestamp = read_time(line.timestamp)
         original = string(line.forked_from.get("messageUuid")) if isinstance(line.forked_from, dict) else None
         return Turn(
-            name=original or uuid or self._made_up_name(session_id, timestamp, role, content),
+            name=original or uuid or self._derived_name(session_id, timestamp, role, content),
             alias=uuid if original and original != uuid else None,
             uuid=uuid,
             parent=string(line.parent_uuid),
@@ -208,7 +235,7 @@ class ClaudeCodeReader(Reader):
             role=role,
         )
 
-    def _made_up_name(self, session_id: str, timestamp: str | None, role: Role, content: Content) -> str:
+    def _derived_name(self, session_id: str, timestamp: str | None, role: Role, content: Content) -> str:
         # With no time either, the line before tells one "yes" from the next.
         moment = timestamp or self.log.state.get("previous", "")
         name = self.log.state["previous"] = digest(session_id, moment, role, *fingerprint(content))
@@ -219,6 +246,7 @@ class ClaudeCodeReader(Reader):
         return string(line.session_id) or layout.stem(layout.parent_session_folder(path) or path)
 
     def _thread(self, line: Line) -> str:
+        """Return the name of the subagent that a sidechain line belongs to."""
         if agent_id := string(line.agent_id):
             return agent_id
         if self.log.path.name.startswith("agent-"):
@@ -235,6 +263,7 @@ class ClaudeCodeReader(Reader):
         return thread
 
     def _session(self, line: Line, turn: Turn) -> Iterator[Session]:
+        """Yield a `Session` if the session, folder or branch differs from the last line's."""
         state = self.log.state
         if "session" not in state:
             self._keep_meta_file()
@@ -268,4 +297,111 @@ def _queued_text(content: Content) -> str:
 
 
 def _is_typed(text: str) -> bool:
-    return bool(text) and texts.classify(text)[0] == "prompt"
+    return bool(text) and classify(text)[0] == "prompt"
+
+
+def _usage(turn: Turn, body: Body, tokens: Tokens, message_key: str | None) -> Usage:
+    """Return the tokens of a response. Each of its lines repeats them, under the same message id."""
+    split = tokens.cache_creation if isinstance(tokens.cache_creation, CacheWrites) else CacheWrites()
+    one_hour = as_count(split.ephemeral_1h_input_tokens)
+    other_writes = as_count(tokens.cache_creation_input_tokens) - one_hour
+    return Usage(
+        key=f"claude:{string(body.id) or turn.name}",
+        session_id=turn.session_id,
+        model=string(body.model) or "unknown",
+        timestamp=turn.timestamp,
+        input=as_count(tokens.input_tokens),
+        output=as_count(tokens.output_tokens),
+        cache_read=as_count(tokens.cache_read_input_tokens),
+        cache_write_5m=max(other_writes, as_count(split.ephemeral_5m_input_tokens)),
+        cache_write_1h=one_hour,
+        variant="fast" if tokens.speed == "fast" else "",
+        message_key=message_key,
+    )
+
+
+class _QueueEntry(TypedDict):
+    status: Literal["waiting", "removed", "attached"]
+    name: str
+    typed: bool
+    """Whether a person's enqueue line was seen."""
+    digest: str
+    """Entries are matched by this, since saved text comes back masked."""
+    time: str | None
+    text: str
+
+
+def queued_key(time: str | None, text: str) -> str:
+    return "queued:" + digest(time or "", text)
+
+
+class PromptQueue:
+    """Tracks the prompts typed while the agent was working, so that each is stored once.
+
+    Such a prompt is first enqueued. It is then dequeued as an ordinary turn, withdrawn, or absorbed into the
+    running turn. An absorbed one shows as an attachment, as a `remove` with that reason, or as both in either
+    order. Both are named by the time of enqueueing and the text, which also holds in a copy of the session.
+    """
+
+    def __init__(self, state: dict[str, Any]) -> None:
+        self._entries: list[_QueueEntry] = state.setdefault("queue", [])
+
+    def enqueue(self, time: str | None, text: str, *, typed: bool) -> None:
+        """Add an entry. Notices take their place in the queue too, but their text is not worth saving."""
+        mark = digest(text)
+        self._entries[:] = [e for e in self._entries if e["status"] == "waiting" or e["digest"] != mark]
+        entry = self._add(time, text)
+        if typed:
+            entry["typed"], entry["text"] = True, text[:_LONGEST_TEXT]
+
+    def withdraw_all(self) -> None:
+        self._entries[:] = [entry for entry in self._entries if entry["status"] == "removed"]
+
+    def drop(self, text: str) -> None:
+        """Remove an entry that was withdrawn, or for which a line of its own follows."""
+        if entry := self._find(text, "waiting", "attached"):
+            self._entries.remove(entry)
+
+    def absorb(self, time: str | None, text: str) -> tuple[str, str | None, str] | None:
+        """Return the key, time and text of an absorbed prompt, or None if its attachment came first."""
+        entry = self._find(text, "waiting", "attached") or (self._add(time, text) if text else None)
+        if entry is None:
+            return None
+        if entry["status"] == "attached":
+            self._entries.remove(entry)
+            return None
+        text = text or entry["text"]
+        entry["status"], entry["text"] = "removed", ""
+        return entry["name"], entry["time"], text
+
+    def attach(self, time: str | None, text: str) -> str:
+        """Return the key that the queue's own lines give to the prompt in an attachment."""
+        entry = self._find(text, "waiting", "removed") or self._add(time, text)
+        if entry["status"] == "removed":
+            self._entries.remove(entry)
+        entry["status"], entry["text"] = "attached", ""
+        return entry["name"]
+
+    def _find(self, text: str, *statuses: str) -> _QueueEntry | None:
+        """Return the oldest entry with this text. Many lines give none: then prompts go before notices."""
+        entries = [entry for entry in self._entries if entry["status"] in statuses]
+        if text:
+            mark = digest(text)
+            matches = [entry for entry in entries if entry["digest"] == mark]
+        else:
+            prompts = [entry for entry in entries if entry["typed"]]
+            matches = prompts or [entry for entry in entries if entry["status"] == "waiting"]
+        return matches[0] if matches else None
+
+    def _add(self, time: str | None, text: str) -> _QueueEntry:
+        entry = _QueueEntry(
+            status="waiting",
+            name=queued_key(time, text),
+            typed=False,
+            digest=digest(text),
+            time=time,
+            text="",
+        )
+        self._entries.append(entry)
+        del self._entries[:-_MOST_QUEUED]
+        return entry

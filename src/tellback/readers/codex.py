@@ -1,43 +1,58 @@
-"""Reads a rollout line by line.
+"""Codex CLI's logs, which it calls rollouts.
 
 Messages come from the response items, which every history mode writes. The events only repeat them.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
+from typing import Any
 
 from tellback.core.records import Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
-from tellback.readers.base import BadRecord, Log, Reader, Sample
-from tellback.readers.codex import layout, schema, texts
-from tellback.readers.codex.lineage import Lineage
-from tellback.readers.codex.schema import Event, Item, Meta, Speech
-from tellback.readers.codex.scripts import calls_in
-from tellback.readers.decoding import decode
-from tellback.readers.fields import at, check_counts, count_at, text_at
-from tellback.readers.fields import texts as texts_of
+from tellback.core.times import parse_timestamp
+from tellback.readers.base import UUID, BadRecord, Log, Reader, Sample
+from tellback.readers.codex_items import (
+    COMPACTED,
+    EVENT,
+    ITEM,
+    LINE,
+    META,
+    SPEECH,
+    Event,
+    Item,
+    Meta,
+    Speech,
+    assistant_parts,
+    checklist,
+    tool_output,
+    user_answers,
+    user_parts,
+)
+from tellback.readers.codex_scripts import calls_in
+from tellback.readers.decoding import at, check_counts, count_at, decode, text_at, texts_in
+from tellback.readers.paths import as_folder, path_inside
+from tellback.readers.timestamps import check_time, read_time
 from tellback.readers.tool_calls import OpenCalls, fill_call
-from tellback.readers.written_paths import as_folder
-from tellback.readers.written_times import check_time
 
-_QUIET_LINES = (
+_IGNORED_LINES = (
     "world_state",
     "inter_agent_communication_metadata",
     "token_usage_record",
     "retained_context",
     "security_risk_score",
 )
-_QUIET_ITEMS = frozenset(
+_IGNORED_ITEMS = frozenset(
     {"compaction", "compaction_summary", "context_compaction", "ghost_snapshot", "tool_search_output"}
     | {"image_generation_call"}
 )
-_QUIET_EVENTS = re.compile(
+_IGNORED_EVENTS = re.compile(
     r"user_message|agent_(?:message|reasoning\w*)|item_(?:started|completed)|(?:task|turn)_complete"
     r"|turn_aborted|context_compacted|(?:entered|exited)_review_mode|sub_agent_activity|error"
     r"|thread_(?:settings_applied|rolled_back|goal_updated)|view_image_tool_call|guardian_assessment"
     r"|undo_completed|dynamic_tool_call_\w+|\w+_(?:begin|end)"
 )
-_QUIET_SPEECH = frozenset(
+_IGNORED_SPEECH = frozenset(
     {"realtime_session_started", "realtime_session_closed", "bem_item_promoted", "turn_input_accepted"}
     | {"session_end_input_saved"}
 )
@@ -47,6 +62,23 @@ _RESULTS = ("function_call_output", "custom_tool_call_output")
 _UNIQUE_ID = re.compile(r"[a-z]+_[0-9a-f-]{32,}")
 _UNIQUE_CALL_LENGTH = 20
 _COUNTS = ("input_tokens", "cached_input_tokens", "output_tokens", "reasoning_output_tokens", "total_tokens")
+
+_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+# The header holds the instructions, so it can be longer than a sample.
+_CUT_HEADER = re.compile(rb'\{[^\n]{0,200}"type":\s*"session_meta",\s*"payload"')
+_SIDE_FILE = re.compile(
+    r"""(?:auth|version|internal_storage|models_cache|config|hooks)\.json | (?:history|session_index)\.jsonl
+    | [^/]*config\.toml | AGENTS(?:\.override)?\.md | instructions\.md | installation_id | \.[^/]+
+    | [^/]+\.sqlite(?:-wal|-shm)?
+    | (?:log|tmp|\.tmp|cache|skills|prompts|rules|plugins|memories|agents|automations|shell_snapshots|sqlite
+        |vendor_imports|generated_images|worktrees|packages|secrets|\.sandbox[^/]*)/.+""",
+    re.VERBOSE,
+)
+
+_TIMED_UUID = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7")
+# Words that masking and moving leave alone: no path or key looks like one.
+_PLAIN_WORD = re.compile(r"(?<!\S)(?:[A-Za-z']{1,14}|\d{1,3}|[^\x00-\x7f][^\s!-~]*)(?=[.,:;!?]?(?:\s|$))")
+_MOST_REMEMBERED = 8
 
 
 class CodexReader(Reader):
@@ -60,39 +92,41 @@ class CodexReader(Reader):
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
-        return layout.is_rollout(sample)
+        own = (r.get("type") in _TYPES and isinstance(r.get("payload"), dict) for r in sample.records)
+        return any(own) or _CUT_HEADER.match(sample.head) is not None
 
     @classmethod
     def standard_folders(cls) -> list[Path]:
-        return [layout.home() / "sessions", layout.home() / "archived_sessions"]
+        return [home() / "sessions", home() / "archived_sessions"]
 
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:
-        return layout.is_side_file(path)
+        inside = path_inside(path, ".codex", "CODEX_HOME")
+        return inside is not None and _SIDE_FILE.fullmatch(inside) is not None
 
     def read(self, line: bytes) -> Iterator[Record]:
-        record = decode(schema.LINE, line)
+        record = decode(LINE, line)
         self._written = record.timestamp
         yield from check_time("timestamp", record.timestamp)
         if record.type == "response_item":
-            yield from self._item(decode(schema.ITEM, record.payload))
+            yield from self._item(decode(ITEM, record.payload))
         elif record.type == "event_msg":
-            yield from self._event(decode(schema.EVENT, record.payload))
+            yield from self._event(decode(EVENT, record.payload))
         elif record.type == "turn_context":
-            self._enter_turn(decode(schema.EVENT, record.payload))
+            self._enter_turn(decode(EVENT, record.payload))
         elif record.type == "session_meta":
-            yield from self._header(decode(schema.META, record.payload))
+            yield from self._header(decode(META, record.payload))
         elif record.type == "compacted":
-            if text := text_at(decode(schema.COMPACTED, record.payload).message).strip():
+            if text := text_at(decode(COMPACTED, record.payload).message).strip():
                 yield self._message(self._lineage.name("compacted", text), "user", "summary", text)
         elif record.type == "realtime_item":
-            yield from self._speech(decode(schema.SPEECH, record.payload))
+            yield from self._speech(decode(SPEECH, record.payload))
         elif record.type == "inter_agent_communication":
-            if text := text_at(decode(schema.ITEM, record.payload).content).strip():
+            if text := text_at(decode(ITEM, record.payload).content).strip():
                 yield self._message(self._lineage.name("from-agent", text), "system", "injected", text)
         elif not text_at(record.type):
             raise BadRecord("a record without a type")
-        elif record.type not in _QUIET_LINES:
+        elif record.type not in _IGNORED_LINES:
             yield Unknown(record.type)
 
     def _header(self, meta: Meta) -> Iterator[Session]:
@@ -118,7 +152,7 @@ class CodexReader(Reader):
         elif event.type == "thread_name_updated":
             if text_at(event.thread_name) and not self._lineage.thread:
                 yield Title(text=event.thread_name, session_id=self._lineage.session_id)
-        elif not _QUIET_EVENTS.fullmatch(text_at(event.type)):
+        elif not _IGNORED_EVENTS.fullmatch(text_at(event.type)):
             yield Unknown(f"event_msg/{text_at(event.type)}")
 
     def _usage(self, info: object) -> Iterator[Record]:
@@ -149,19 +183,19 @@ class CodexReader(Reader):
         elif item.type in _RESULTS:
             yield from self._result(item)
         elif item.type == "reasoning":
-            text = "\n\n".join(texts_of(item.summary) + texts_of(item.content))
-            yield from self._said(item, "assistant", [("thinking", text)])
+            text = "\n\n".join(texts_in(item.summary) + texts_in(item.content))
+            yield from self._text_messages(item, "assistant", [("thinking", text)])
         elif item.type == "message" and item.role == "assistant":
-            yield from self._said(item, "assistant", texts.assistant_parts(item.content))
+            yield from self._text_messages(item, "assistant", assistant_parts(item.content))
         elif item.type == "message" and item.role == "user":
             origins = at(item.internal_chat_message_metadata_passthrough, "content_item_kinds")
-            yield from self._said(item, "user", texts.user_parts(item.content, origins))
+            yield from self._text_messages(item, "user", user_parts(item.content, origins))
         elif item.type in ("message", "agent_message"):  # from the program, or from another agent
-            yield from self._said(item, "system", [("injected", "\n".join(texts_of(item.content)))])
-        elif text_at(item.type) not in _QUIET_ITEMS:
+            yield from self._text_messages(item, "system", [("injected", "\n".join(texts_in(item.content)))])
+        elif text_at(item.type) not in _IGNORED_ITEMS:
             yield Unknown(f"response_item/{text_at(item.type)}")
 
-    def _said(self, item: Item, role: Role, parts: list[tuple[Kind, str]]) -> Iterator[Message]:
+    def _text_messages(self, item: Item, role: Role, parts: list[tuple[Kind, str]]) -> Iterator[Message]:
         for index, (kind, text) in enumerate(parts):
             if not text:
                 continue
@@ -174,7 +208,10 @@ class CodexReader(Reader):
             yield self._message(name, role, "injected" if is_relayed else kind, text, item)
 
     def _is_relayed(self, prompt: str) -> bool:
-        """From a subagent's parent, or handed over from a voice call whose own words are in this log."""
+        """Return whether a prompt was passed on rather than typed.
+
+        It then comes from a subagent's parent, or from a voice call whose own words are in this log.
+        """
         is_handed_over = self.log.state.get("has_speech") and prompt.startswith("<realtime_delegation>")
         return bool(self._lineage.thread or is_handed_over)
 
@@ -185,7 +222,7 @@ class CodexReader(Reader):
         elif speech.type == "frame":
             role, text = (text_at(speech.channels, "voice_transcript", name) for name in ("role", "text"))
         else:
-            if text_at(speech.type) not in _QUIET_SPEECH:
+            if text_at(speech.type) not in _IGNORED_SPEECH:
                 yield Unknown(f"realtime_item/{text_at(speech.type)}")
             return
         if not (text := text.strip()):
@@ -210,23 +247,23 @@ class CodexReader(Reader):
             message = self._message(f"{key}:{index}", "assistant", "tool_call", "", item)
             message.call_id = call_id or None
             fill_call(message, tool, given, self.log.state.get("cwd"))
-            if tool == "update_plan" and (plan := texts.checklist(given)):
+            if tool == "update_plan" and (plan := checklist(given)):
                 message.kind, message.text = "plan", plan
             yield message
 
     def _result(self, item: Item) -> Iterator[Message]:
         call_id = text_at(item.call_id)
         key, name = self._call_name("result", call_id), self._calls.close(call_id)
-        text, is_error = texts.result(item.output)
+        text, is_error = tool_output(item.output)
         if text or is_error:
             message = self._message(key, "tool", "tool_result", text or "Error", item)
             message.tool_name, message.call_id, message.is_error = name, call_id or None, is_error
             yield message
-        if name == "request_user_input" and (words := texts.answers(text)):
+        if name == "request_user_input" and (words := user_answers(text)):
             yield self._message(f"{key}:said", "user", "prompt", words, item)
 
     def _call_name(self, group: str, call_id: str) -> str:
-        """Local models number their calls, so a short id is no name."""
+        """Return the key of a call or its result. Local models number their calls, so a short id won't do."""
         if len(call_id) >= _UNIQUE_CALL_LENGTH:
             return f"{call_id}:{group}"
         return digest(self._lineage.name(group, ""), call_id)
@@ -242,3 +279,94 @@ class CodexReader(Reader):
             uuid=text_at(item and item.id) or None,
             thread=self._lineage.thread,
         )
+
+
+def home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").expanduser()
+
+
+class Lineage:
+    """Works out which session and subagent a line belongs to, and names the items that have no id.
+
+    Forks and subagents start with a copy of their parent's history, often under new timestamps and with some
+    items left out. So an item without an id is named by its turn and its place among its like.
+    """
+
+    def __init__(self, state: dict[str, Any], path: PurePath) -> None:
+        self._state = state
+        self._path = path
+
+    @property
+    def session_id(self) -> str:
+        if "session" not in self._state:  # the header is lost
+            found = UUID.search(self._path.name)
+            self._state["session"] = found[0] if found else self._path.name.partition(".")[0]
+        return str(self._state["session"])
+
+    def add_header(self, meta: Meta) -> bool:
+        """Note a header, and return whether it is the file's own.
+
+        Later ones repeat it or belong to its ancestors.
+        """
+        state, thread_id = self._state, text_at(meta.id)
+        parent = text_at(meta.parent_thread_id) or text_at(
+            meta.source, "subagent", "thread_spawn", "parent_thread_id"
+        )
+        is_subagent = bool(parent or at(meta.source, "subagent"))
+        state["origin"] = text_at(meta.forked_from_id) or thread_id
+        subagents = state.setdefault("subagents", [])
+        if is_subagent and thread_id not in subagents and len(subagents) < _MOST_REMEMBERED:
+            subagents.append(thread_id)
+        if "own" in state or not thread_id:
+            return False
+        root = text_at(meta.session_id)
+        state["own"] = thread_id
+        state["session"] = (root if is_subagent and root != thread_id else "") or parent or thread_id
+        return True
+
+    def enter_turn(self, turn_id: object) -> None:
+        # Some versions number their turns, which names nothing outside the file.
+        if isinstance(turn_id, str) and turn_id:
+            self._state["turn"] = turn_id if UUID.fullmatch(turn_id) else ""
+
+    @property
+    def is_replay(self) -> bool:
+        """Whether the current turn was copied from a parent's history."""
+        return self._turn_precedes(self._state.get("own", ""))
+
+    @property
+    def thread(self) -> str | None:
+        """The subagent of the current turn, if any. A replayed turn is not the subagent's own."""
+        subagents = self._state.get("subagents", ())
+        return next((thread for thread in subagents if not self._turn_precedes(thread)), None)
+
+    def time(self, written: object) -> str | None:
+        """Return a line's time. One that was stamped when it was copied gets the time of its turn."""
+        time = read_time(written)
+        if time and self.is_replay and time >= (_time_of(self._state["own"]) or ""):
+            return _time_of(self._state["turn"])
+        return time
+
+    def name(self, group: str, text: str, *, by_place_alone: bool = False) -> str:
+        """Return a name for an item without an id, the same in every copy of the history.
+
+        Without turn ids, only the words tell where a fork parts from its parent.
+        """
+        turn = self._state.get("turn")
+        scope = digest(turn or self._state.get("origin") or self.session_id)
+        scopes = self._state.setdefault("places", {})
+        places = scopes[scope] = scopes.pop(scope, {})
+        if len(scopes) > _MOST_REMEMBERED:
+            del scopes[next(iter(scopes))]
+        places[group] = places.get(group, 0) + 1
+        words = [] if turn and by_place_alone else _PLAIN_WORD.findall(text[:2000].partition("-----")[0])
+        return digest(scope, group, str(places[group]), *words[:40])
+
+    def _turn_precedes(self, thread_id: str) -> bool:
+        turn = self._state.get("turn", "")
+        return bool(_TIMED_UUID.match(turn) and _TIMED_UUID.match(thread_id) and turn[:13] < thread_id[:13])
+
+
+def _time_of(uuid: str) -> str | None:
+    match = _TIMED_UUID.match(uuid)
+    return parse_timestamp(int(match[1] + match[2], 16) / 1000) if match else None

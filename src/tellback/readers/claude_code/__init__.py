@@ -1,1 +1,0 @@
-"""Claude Code's transcripts. Every command needs `layout`, so the reader is not imported here."""

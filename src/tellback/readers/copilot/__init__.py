@@ -1,5 +1,0 @@
-"""Copilot CLI's event logs."""
-
-from tellback.readers.copilot.reader import CopilotReader
-
-__all__ = ["CopilotReader"]
