@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from tellback.ui.cli.group import tellback
+from tellback.ui.cli.commands import tellback
 
 OPENING = """\
 # Commands

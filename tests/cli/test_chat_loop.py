@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support.cli import on_terminal
 from support.scripted_ollama import scripted_ollama
 
-from tellback.ui.cli.views.stream import Wrapper
+from tellback.ui.cli.terminal import StreamWrapper
 
 
 def test_a_conversation_at_the_keyboard(monkeypatch, home):
@@ -32,7 +32,7 @@ def test_a_conversation_at_the_keyboard(monkeypatch, home):
 @given(st.lists(st.text("ab \n", max_size=6)))
 def test_wrapping_loses_no_word_however_the_pieces_come(pieces):
     def wrapped(parts):
-        wrapper = Wrapper(12)
+        wrapper = StreamWrapper(12)
         return "".join(map(wrapper.add, parts)) + wrapper.end_line()
 
     text = "".join(pieces)

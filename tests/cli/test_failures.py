@@ -47,7 +47,7 @@ def test_ctrl_c_during_indexing_says_that_it_resumes(log):
     script = (
         "import signal, tellback.ui.cli, tellback.ui.cli.progress as progress\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        f"progress.Reporter.__call__ = lambda *_: signal.raise_signal({signal.SIGINT.value})\n"
+        f"progress.ProgressReporter.__call__ = lambda *_: signal.raise_signal({signal.SIGINT.value})\n"
         "tellback.ui.cli.main()"
     )
     done = subprocess.run([sys.executable, "-c", script, "index", log.path], capture_output=True, text=True)

@@ -1,7 +1,7 @@
 from support.cli import run
 
 from tellback import __version__
-from tellback.ui.cli.group import COMMANDS
+from tellback.ui.cli.commands import COMMANDS
 
 
 def packages_imported(*arguments):

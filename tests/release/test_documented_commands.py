@@ -23,7 +23,7 @@ from support.server import running_server
 
 from scripts.command_reference import contexts, reference
 from tellback import Library
-from tellback.ui.cli.group import tellback
+from tellback.ui.cli.commands import tellback
 
 pytestmark = pytest.mark.xdist_group("manual")
 

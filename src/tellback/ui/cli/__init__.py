@@ -12,13 +12,13 @@ def main() -> None:
     gc.set_threshold(100_000)
 
     try:
+        from tellback.ui.cli.commands import tellback
         from tellback.ui.cli.failures import run
-        from tellback.ui.cli.group import tellback
-        from tellback.ui.cli.output import survive_any_encoding
+        from tellback.ui.cli.output import substitute_unprintable
     except KeyboardInterrupt:
         sys.exit(130)  # too early for `run` to deal with it
 
-    survive_any_encoding()
+    substitute_unprintable()
     code = run(tellback)
     gc.freeze()  # nor is it worth collecting on the way out
     sys.exit(code)

@@ -1,4 +1,4 @@
-"""The one place where a failure becomes a sentence and an exit code."""
+"""The one place where a failure, or a refusal to go on, becomes a sentence and an exit code."""
 
 import os
 import sys
@@ -24,7 +24,7 @@ class Failure(click.ClickException):
 def run(command: click.Command) -> int:
     """Run the command line, and return its exit code."""
     try:
-        with explained():
+        with as_failures():
             return int(command.main(prog_name="tellback", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
@@ -42,7 +42,7 @@ def run(command: click.Command) -> int:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def as_failures() -> Iterator[None]:
     """Turn what can go wrong for a user into a `Failure`, before Click deals with it in silence."""
     try:
         yield
@@ -64,8 +64,19 @@ def explained() -> Iterator[None]:
 
 
 def _drop_unwritten_output() -> None:
-    """Python would try to write it again at exit, and complain."""
+    """Discard output that cannot be written. Python would try again at exit, and complain."""
     try:
         sys.stdout.flush()
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def confirm(question: str, *, otherwise: str) -> None:
+    """Ask before changing something, and end the command unless the answer is yes.
+
+    `otherwise` is the start of the sentence that ends the command, such as "Nothing was changed".
+    """
+    if not sys.stdin.isatty():
+        raise Failure(f"{otherwise}, as there is no terminal to ask on; add --yes.")
+    if not click.confirm(question, err=True):
+        raise Failure(f"{otherwise}.")

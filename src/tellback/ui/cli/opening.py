@@ -1,4 +1,4 @@
-"""Opening the library for a command, and bringing it up to date."""
+"""Opens the library for a command, and brings it up to date."""
 
 import sys
 from collections.abc import Iterator
@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from tellback.ui.cli import output
 from tellback.ui.cli.output import Line
-from tellback.ui.cli.progress import indexing_progress
-from tellback.ui.cli.views.report import no_logs_lines, report_lines, vectors_advice
+from tellback.ui.cli.progress import indexing_progress, no_logs_lines, report_lines, vectors_advice
 
 if TYPE_CHECKING:
     from tellback.library import Library
@@ -31,7 +30,7 @@ def open_team() -> "TeamLibrary":
 def reading_library(
     *, no_refresh: bool, needs_model: bool = False, team: bool = False
 ) -> Iterator["Library"]:
-    """The library for a command that reads: caught up with the logs, or filled if it is empty."""
+    """Open the library for a command that reads: caught up with the logs, or filled if it is empty."""
     with open_team() if team else open_library() as library:
         if needs_model:
             library.warm_up()
@@ -47,7 +46,7 @@ def _first_index(library: "Library") -> None:
     output.notice("The library is empty, so Tellback is looking for logs in the standard folders.", style="")
     with indexing_progress() as progress:
         report = library.index(embed=False, progress=progress)
-    progress.tell(*report.notices)
+    progress.notify(*report.notices)
     lines = list(report_lines(report))
     if report.messages:
         lines.append(vectors_advice())

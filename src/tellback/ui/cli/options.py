@@ -1,14 +1,44 @@
-"""Options that several commands share, so that they are spelled and explained the same way."""
+"""Options that several commands share, and what Tab offers where Click cannot know."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
 
+from tellback.core.errors import TellbackError
 from tellback.core.records import KINDS, ROLES
-from tellback.ui.cli import completion
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def complete_agents(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    from tellback.library import Library
+
+    # An error would be printed into the line that is being typed.
+    with suppress(TellbackError, OSError), Library() as library:
+        return [agent.id for agent in library.agents() if agent.id.startswith(typed)]
+    return []
+
+
+def complete_tools(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    from tellback.readers.registry import all_readers
+
+    return sorted({reader.tool for reader in all_readers() if reader.tool.startswith(typed)})
+
+
+def complete_clients(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    from tellback.integrations.setup.clients import all_clients
+
+    return [client.name for client in all_clients() if client.name.startswith(typed)]
+
+
+def complete_paths(
+    _context: click.Context, _parameter: click.Parameter, typed: str
+) -> "list[CompletionItem[str]]":
+    return [CompletionItem(typed, type="file")]
+
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 no_refresh = click.option("--no-refresh", is_flag=True, help="Do not catch up with the logs first.")
@@ -16,13 +46,13 @@ team = click.option("--team", is_flag=True, help="Read the team index instead of
 agent = click.option(
     "--agent",
     metavar="ID",
-    shell_complete=completion.agents,
+    shell_complete=complete_agents,
     help="Only this agent; `tellback agents` lists them.",
 )
 tool = click.option(
     "--tool",
     metavar="NAME",
-    shell_complete=completion.tools,
+    shell_complete=complete_tools,
     help="Only this program's logs, such as claude-code or codex.",
 )
 since = click.option("--since", metavar="WHEN", help="From this time on: 2026-01-31, 3d, yesterday.")
@@ -40,12 +70,12 @@ _FILTERS = (
 
 
 def filters(function: Function) -> Function:
-    """The options that narrow a search. They are named as `Library.search` names them."""
+    """Add the options that narrow a search. They are named as `Library.search` names them."""
     for option in reversed(_FILTERS):
         function = option(function)
     return function
 
 
 def examples(*commands: str) -> str:
-    """The end of a --help. The backspace keeps Click from joining the lines."""
+    """Return the examples that end a --help. The backspace keeps Click from joining the lines."""
     return "\b\nExamples:\n" + "\n".join(f"  {command}" for command in commands)

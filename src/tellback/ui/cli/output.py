@@ -8,13 +8,19 @@ import codecs
 import io
 import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, TextIO
 
+from tellback.core.records import DIALOGUE_KINDS
+from tellback.core.results import Hit, Message, Session
 from tellback.ui.display import one_line, safe, safe_json
 
 Span = str | tuple[str, str]
 """Text, or text and a rich style."""
+
+DONE = ("✓ ", "green")
+FIRST_FEW = 5
+"""How many items of a long list are named."""
 
 _NARROWEST_NAME = 10
 _PLAIN_SIGNS = {"·": "-", "…": "...", "│": "|", "┃": "|", "─": "-", "✓": "+", "█": "#"} | dict.fromkeys(
@@ -47,7 +53,7 @@ def _styled(span: Span) -> tuple[str, str]:
 
 
 def command_text(*arguments: str) -> str:
-    """A command that can be pasted into a shell, whatever its arguments hold."""
+    """Return a command that can be pasted into a shell, whatever its arguments hold."""
     return shlex.join(["tellback", *map(one_line, arguments)])
 
 
@@ -55,12 +61,36 @@ def suggestion(label: str, *arguments: str) -> Line:
     return Line((f"{label}  ", "dim"), (command_text(*arguments), "cyan"), fit="whole")
 
 
+def show_arguments(id: str, found: Hit | Session) -> list[str]:
+    """Return the arguments of the command that opens `id` in the place where `found` came from."""
+    return ["show", id, "--team"] if found.owner else ["show", id]
+
+
+def colour(message: Message) -> str:
+    """Return the speaker's colour, which is the same in hits and in transcripts."""
+    if message.is_error:
+        return "red"
+    if message.kind == "prompt" and not message.thread:
+        return "green"
+    if message.kind == "reply":
+        return "blue"
+    return "magenta" if message.kind in DIALOGUE_KINDS else "dim"
+
+
+def path_lines(paths: list[str]) -> Iterator[Line]:
+    for path in paths[:FIRST_FEW]:
+        yield Line((one_line(path), "dim"), margin="  ", fit="whole")
+    if len(paths) > FIRST_FEW:
+        yield Line((f"… and {len(paths) - FIRST_FEW:,} more.", "dim"), margin="  ")
+
+
 def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     if stream.isatty():
         from tellback.ui.cli import terminal
 
-        terminal.print_lines(lines, stream)
+        for line in lines:
+            terminal.print_paragraph(stream, line.spans, line.margin, line.fit)
     else:
         stream.writelines(f"{line.plain()}\n" for line in lines)
     stream.flush()
@@ -69,12 +99,12 @@ def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
 def print_table(
     headings: Sequence[str], rows: Iterable[Sequence[str]], *, align: str, has_total: bool = False
 ) -> None:
-    """`align` has a `<` or a `>` for each column."""
+    """Print rows in columns. `align` has a `<` or a `>` for each column."""
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
     figures = sum(width + 2 for width, heading in zip(widths[1:], headings[1:], strict=True) if heading)
     # In a narrower window rich would drop the names, so there the rows run over instead.
-    if sys.stdout.isatty() and figures + min(widths[0], _NARROWEST_NAME) <= _window_width():
+    if sys.stdout.isatty() and figures + min(widths[0], _NARROWEST_NAME) <= window_width():
         from tellback.ui.cli import terminal
 
         terminal.print_table(headings, cells, align, has_total)
@@ -88,7 +118,7 @@ def print_table(
     )
 
 
-def _window_width() -> int:
+def window_width() -> int:
     import shutil  # it loads three compressors, which most commands need not pay for
 
     return shutil.get_terminal_size().columns
@@ -102,12 +132,21 @@ def print_json(value: object) -> None:
     print(safe_json(value, ascii_only=codecs.lookup(sys.stdout.encoding).name != "utf-8"), flush=True)
 
 
-def notice(sentence: str, *, style: str = "yellow") -> None:
+def print_result(result: object, lines: Iterable[Line], as_json: bool) -> None:
+    """Print `result` as JSON, or else the lines that describe it."""
+    if as_json:
+        print_json(result)
+    else:
+        print_lines(lines)
+
+
+def notice(*sentences: str, style: str = "yellow") -> None:
     """Tell the person something that is no part of the answer."""
-    print_lines([Line((one_line(sentence), style))], sys.stderr)
+    for sentence in sentences:
+        print_lines([Line((one_line(sentence), style))], sys.stderr)
 
 
-def survive_any_encoding() -> None:
+def substitute_unprintable() -> None:
     """Have characters that the locale lacks printed as their nearest, instead of raising an error."""
     codecs.register_error("tellback", _nearest_characters)
     for stream in (sys.stdout, sys.stderr):

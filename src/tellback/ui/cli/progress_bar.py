@@ -1,4 +1,7 @@
-"""The progress bar and the spinner. They leave the screen when the work is done."""
+"""The progress bar and the spinner, which leave the screen when the work is done.
+
+They are apart from `terminal`, so that a search does not pay for importing `rich.progress`.
+"""
 
 import sys
 
@@ -36,7 +39,7 @@ class Bar:
         if progress.stage != self._stage:
             # Said as embedding starts, since that is the wait which it spares the reader.
             ready = "Keyword search is ready. Search by meaning comes next."
-            output.print_lines([output.Line(("✓ ", "green"), ready)], sys.stderr)
+            output.print_lines([output.Line(output.DONE, ready)], sys.stderr)
             self._stage = progress.stage
             self._display.reset(self._task, description=_LABELS[progress.stage], completed=progress.done)
         self._display.update(self._task, completed=progress.done, total=progress.total or None)
@@ -45,7 +48,7 @@ class Bar:
         self._display.stop()
 
 
-def spinner(label: str) -> Live:
+def live_spinner(label: str) -> Live:
     return Live(
         Spinner("dots", Text(label), style="cyan"),
         console=terminal.console(sys.stderr),

@@ -1,14 +1,14 @@
-"""`tellback team`"""
+"""`tellback team` and `graphiti`: sending history to a team index or a knowledge graph."""
 
 from collections.abc import Iterator
 
 import click
 
-from tellback.core.results import PushReport, Shared
+from tellback.core.results import GraphStatus, PushReport, Shared
 from tellback.core.text import counted
-from tellback.ui.cli import completion, options, output
+from tellback.ui.cli import options, output
 from tellback.ui.cli.failures import FAILED
-from tellback.ui.cli.opening import open_team
+from tellback.ui.cli.opening import open_library, open_team
 from tellback.ui.cli.output import Line
 from tellback.ui.cli.progress import indexing_progress
 from tellback.ui.display import local_time, one_line
@@ -23,20 +23,20 @@ _HOW_TO_SHARE = "`tellback team push AGENT` shares one."
         "tellback team init --member alice", "tellback team push shop", "tellback search --team flaky test"
     ),
 )
-def command() -> None:
+def team_command() -> None:
     """Share agents with a team, through PostgreSQL.
 
     TELLBACK_TEAM_URL holds the address, such as postgresql://USER:PASSWORD@HOST/DATABASE.
     """
 
 
-@command.command(
+@team_command.command(
     "init", epilog=options.examples("tellback team init --member alice --member bob --reader dashboard")
 )
 @click.option("--member", "members", metavar="ROLE", multiple=True, help="May push and read. Repeatable.")
 @click.option("--reader", "readers", metavar="ROLE", multiple=True, help="May only read. Repeatable.")
 @options.as_json
-def init(members: tuple[str, ...], readers: tuple[str, ...], as_json: bool) -> None:
+def team_init(members: tuple[str, ...], readers: tuple[str, ...], as_json: bool) -> None:
     """Make the team index, and let database roles in.
 
     Run it again to let more in.
@@ -53,10 +53,10 @@ def init(members: tuple[str, ...], readers: tuple[str, ...], as_json: bool) -> N
     )
 
 
-@command.command("push", epilog=options.examples("tellback team push shop blog", "tellback team push"))
-@click.argument("agents", metavar="[AGENT]...", nargs=-1, shell_complete=completion.agents)
+@team_command.command("push", epilog=options.examples("tellback team push shop blog", "tellback team push"))
+@click.argument("agents", metavar="[AGENT]...", nargs=-1, shell_complete=options.complete_agents)
 @options.as_json
-def push(agents: tuple[str, ...], as_json: bool) -> None:
+def team_push(agents: tuple[str, ...], as_json: bool) -> None:
     """Share agents, and send what is new in them.
 
     With no AGENT, it pushes those that are shared already, as `serve` and `watch` do while they run.
@@ -76,15 +76,14 @@ def push(agents: tuple[str, ...], as_json: bool) -> None:
                 f"{pushed.agent} still waits for the vectors of {counted(waiting, 'message')}, "
                 "which the team finds by keyword only; run `tellback index`, and push again."
             )
-    for reason in report.refused:
-        output.notice(reason, style="red")
+    output.notice(*report.refused, style="red")
     if report.refused:
         raise click.exceptions.Exit(FAILED)
 
 
-@command.command("status", epilog=options.examples("tellback team status"))
+@team_command.command("status", epilog=options.examples("tellback team status"))
 @options.as_json
-def status(as_json: bool) -> None:
+def team_status(as_json: bool) -> None:
     """List the team's agents, and whether yours are up to date."""
     with open_team() as team:
         found = team.status()
@@ -94,17 +93,17 @@ def status(as_json: bool) -> None:
     replica = ", to a read-only replica" if found.is_replica else ""
     _say(f"Connected as {found.role}{replica}. The vectors are those of {found.model}.")
     if found.agents:
-        output.print_table(_HEADINGS, map(_row, found.agents), align="<<>><<")
+        output.print_table(_HEADINGS, map(_shared_row, found.agents), align="<<>><<")
     else:
         output.notice(f"The team has no agents yet; {_HOW_TO_SHARE}", style="")
     for agent in found.not_pushed:
         output.notice(f"{agent} is shared, but the team has nothing of it yet; run `tellback team push`.")
 
 
-@command.command("remove", epilog=options.examples("tellback team remove shop"))
-@click.argument("agents", metavar="AGENT...", nargs=-1, required=True, shell_complete=completion.agents)
+@team_command.command("remove", epilog=options.examples("tellback team remove shop"))
+@click.argument("agents", metavar="AGENT...", nargs=-1, required=True, shell_complete=options.complete_agents)
 @options.as_json
-def remove(agents: tuple[str, ...], as_json: bool) -> None:
+def team_remove(agents: tuple[str, ...], as_json: bool) -> None:
     """Stop sharing agents, and take them out of the team index.
 
     They stay on this machine.
@@ -135,7 +134,7 @@ def _push_sentences(report: PushReport) -> Iterator[str]:
         yield f"{pushed.agent} is shared as {pushed.team_id}: {', '.join(changes) or 'up to date'}."
 
 
-def _row(agent: Shared) -> list[str]:
+def _shared_row(agent: Shared) -> list[str]:
     state = {True: "up to date", False: "has news", None: "cannot be read"}[agent.is_current]
     return [
         agent.id,
@@ -145,3 +144,53 @@ def _row(agent: Shared) -> list[str]:
         local_time(agent.pushed_at) or "-",
         f"{agent.local} ({state})" if agent.local else "-",
     ]
+
+
+@click.group("graphiti", epilog=options.examples("tellback graphiti status", "tellback graphiti send"))
+def graphiti_command() -> None:
+    """Send episodes to a Graphiti knowledge graph."""
+
+
+@graphiti_command.command("status", epilog=options.examples("tellback graphiti status"))
+@options.as_json
+def graphiti_status(as_json: bool) -> None:
+    """Show the backlog, and the tokens that it would cost."""
+    with open_library() as library:
+        _print_graph_status(library.graph_status(), as_json)
+
+
+@graphiti_command.command("send", epilog=options.examples("tellback graphiti send --file-saves"))
+@click.option("--file-saves", is_flag=True, help="Send the episodes of file saves too.")
+@options.as_json
+def graphiti_send(file_saves: bool, as_json: bool) -> None:
+    """Send the backlog now, up to the daily cap.
+
+    It exits with 1 if an episode failed; that one stays in the backlog.
+    """
+    with open_library() as library:
+        report = library.graph_send(file_saves=file_saves)
+    _print_graph_status(report, as_json)
+    if report.last_error:
+        raise click.exceptions.Exit(FAILED)
+
+
+def _print_graph_status(report: GraphStatus, as_json: bool) -> None:
+    output.print_result(report, map(Line, _graph_sentences(report)), as_json)
+    output.notice(*report.notices)
+    if report.last_error:
+        output.notice(f"Last error: {report.last_error}")
+
+
+def _graph_sentences(report: GraphStatus) -> Iterator[str]:
+    yield f"Sent: {counted(report.sent, 'episode')}"
+    retrying = f" ({report.retrying:,} tried before)" if report.retrying else ""
+    yield f"Waiting: {counted(report.waiting, 'episode')}{retrying}, about {report.waiting_tokens:,} tokens"
+    if report.file_saves:
+        held = f"{counted(report.file_saves, 'file save')}, about {report.file_save_tokens:,} tokens"
+        yield f"Held back: {held}; `tellback graphiti send --file-saves` sends them"
+    if report.to_remove:
+        yield f"Forgotten, and still to be removed from the graph: {report.to_remove:,}"
+    if report.configured:
+        yield f"Today: about {report.tokens_today:,} of {report.daily_tokens:,} tokens"
+    else:
+        yield "Graphiti is not configured, so nothing is sent; see docs/graphiti.md."

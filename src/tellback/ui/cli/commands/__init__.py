@@ -1,37 +1,36 @@
-"""The `tellback` command, which loads a subcommand only when it is asked for."""
+"""The `tellback` command. It loads a subcommand's module only when that is asked for."""
 
 from importlib import import_module
-from keyword import iskeyword
 from typing import Any
 
 import click
 
 from tellback.core import __version__
-from tellback.ui.cli.failures import WRONG_USAGE, Failure, explained
+from tellback.ui.cli.failures import WRONG_USAGE, Failure, as_failures
 from tellback.ui.cli.options import examples
 
-# In the order of --help. Each is `command` in the module of that name.
-COMMANDS = (
-    "index",
-    "search",
-    "show",
-    "agents",
-    "stats",
-    "why",
-    "export",
-    "import",
-    "restore",
-    "forget",
-    "doctor",
-    "watch",
-    "team",
-    "graphiti",
-    "chat",
-    "voice",
-    "mcp",
-    "setup",
-    "serve",
-)
+# In the order of --help, each with the module that defines it as `NAME_command`.
+COMMANDS = {
+    "index": "index",
+    "search": "search",
+    "show": "history",
+    "agents": "usage",
+    "stats": "usage",
+    "why": "history",
+    "export": "transfer",
+    "import": "transfer",
+    "restore": "transfer",
+    "forget": "maintenance",
+    "doctor": "maintenance",
+    "watch": "index",
+    "team": "sharing",
+    "graphiti": "sharing",
+    "chat": "assistant",
+    "voice": "assistant",
+    "mcp": "servers",
+    "setup": "servers",
+    "serve": "servers",
+}
 
 # What people try first, and what does it here.
 _INSTEAD = {
@@ -54,8 +53,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
-        command: click.Command = import_module(f"tellback.ui.cli.{module}").command
+        module = import_module(f"{__name__}.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
     def resolve_command(
@@ -69,12 +68,15 @@ class LazyGroup(click.Group):
         return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
-        with explained():
+        with as_failures():
             return super().invoke(ctx)
 
 
 def _refuse_repeats(command: click.Command, arguments: list[str]) -> None:
-    """Click would keep the last value, and `forget --text A --text B` would seem to have done both."""
+    """Fail if an option that takes one value is given twice.
+
+    Click would keep the last value, and `forget --text A --text B` would seem to have done both.
+    """
     context = click.Context(command, resilient_parsing=True)  # the real parse names any other mistake
     given = command.make_parser(context).parse_args(list(arguments))[2]
     for option in given:

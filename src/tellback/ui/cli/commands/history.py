@@ -1,0 +1,210 @@
+"""`tellback show` and `why`: a conversation by its id, or by the code that came of it."""
+
+import sys
+from collections.abc import Iterator
+
+import click
+
+from tellback.core.errors import NotFound
+from tellback.core.records import DIALOGUE_KINDS
+from tellback.core.results import Explained, Message, Transcript, Why
+from tellback.ui.cli import options, output
+from tellback.ui.cli.failures import Failure
+from tellback.ui.cli.opening import reading_library
+from tellback.ui.cli.output import Line, colour, command_text, show_arguments, suggestion
+from tellback.ui.display import (
+    NO_EVIDENCE,
+    REASON_LABELS,
+    body,
+    local_time,
+    one_line,
+    origin,
+    place,
+    session_facts,
+    session_title,
+    speaker,
+    transcript_markdown,
+    transcript_text,
+)
+
+_WORDS_OF_A_QUESTION = 3
+
+_CONFIDENCE_STYLES = {"certain": "green", "likely": "cyan", "possible": "yellow"}
+_MOST_LINKS = 4
+
+
+@click.command(
+    "show",
+    epilog=options.examples(
+        "tellback show 3fa85f64 --around 2", "tellback show 7c9e6679-7425 --markdown --full > session.md"
+    ),
+)
+@click.argument("id")
+@click.option(
+    "--around",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Prompts and replies on each side of a hit (default 5; on a terminal 2).",
+)
+@click.option("--full", is_flag=True, help="Do not shorten long tool text.")
+@click.option("--markdown", is_flag=True, help="Print Markdown.")
+@click.option("--html", is_flag=True, help="Print one standalone web page.")
+@options.agent
+@options.team
+@options.no_refresh
+@options.as_json
+def show_command(
+    id: str,
+    around: int | None,
+    full: bool,
+    markdown: bool,
+    html: bool,
+    agent: str | None,
+    team: bool,
+    no_refresh: bool,
+    as_json: bool,
+) -> None:
+    """Print the conversation around a hit, or a whole session.
+
+    ID is a hit's id or a session's. Its first characters will do, if no other id starts with them.
+    """
+    if markdown + html + as_json > 1:
+        raise click.UsageError("Choose one of --html, --markdown and --json.")
+    if around is None:
+        # With more, and their tool calls, the hit would scroll far out of sight.
+        around = 2 if sys.stdout.isatty() and not as_json else 5
+    with reading_library(no_refresh=no_refresh, team=team) as library:
+        transcript = library.show(id, around=around, agent=agent)
+
+    if as_json:
+        output.print_json(transcript)
+        return
+    if html:
+        from tellback.ui.web.dashboard.standalone import standalone_page
+
+        click.echo(standalone_page(transcript, full=full).encode())  # UTF-8, as the page declares
+        return
+    if markdown:
+        output.print_text(transcript_markdown(transcript, full=full))
+    elif sys.stdout.isatty():
+        output.print_lines(_transcript_lines(transcript, full=full))
+    else:
+        output.print_text(transcript_text(transcript, full=full))
+    if not full and _is_shortened(transcript):
+        output.notice("Long tool text is shortened; --full prints all of it.", style="dim")
+
+
+def _transcript_lines(transcript: Transcript, *, full: bool) -> Iterator[Line]:
+    session = transcript.session
+    yield Line((session_title(session), "bold"))
+    yield Line((session_facts(session), "dim"))
+    yield Line((place(transcript), "dim"))
+    if session.owner:
+        yield Line((f"From {origin(session)}", "dim"))
+    for message in transcript.messages:
+        yield Line()
+        yield from _message_lines(message, full=full, is_focus=message.id == transcript.focus)
+    yield Line()
+    if len(transcript.messages) < session.messages:
+        yield suggestion("The whole session:", *show_arguments(session.session_id, session))
+    if session.continues:
+        yield suggestion("It continues:", *show_arguments(session.continues, session))
+
+
+def _is_shortened(transcript: Transcript) -> bool:
+    others = (message for message in transcript.messages if message.id != transcript.focus)
+    return any(body(message, full=False)[1] for message in others)
+
+
+def _message_lines(message: Message, *, full: bool, is_focus: bool) -> Iterator[Line]:
+    # Tool text and subagents step back, so that the dialogue reads down the left edge.
+    is_dialogue = message.kind in DIALOGUE_KINDS
+    indent = ("    " if message.thread else "") + ("" if is_dialogue else "  ")
+    margin = (f"{indent}┃ ", "yellow") if is_focus else (f"{indent}│ ", colour(message))
+    time = local_time(message.timestamp) if is_dialogue or is_focus else ""
+    yield Line(
+        (speaker(message), f"bold {colour(message)}"),
+        (f" · {time}" if time else "", "dim"),
+        (" · this message" if is_focus else "", "bold yellow"),
+        margin=indent,
+    )
+    text, note = body(message, full=full or is_focus)
+    yield Line((text, "" if is_dialogue or is_focus else "dim"), margin=margin)
+    if note:
+        yield Line((f"… {note}", "dim italic"), margin=margin)
+
+
+@click.command(
+    "why",
+    epilog=options.examples(
+        "tellback why HEAD",
+        "tellback why main..feature",
+        "tellback why src/cart.py:42",
+        "tellback why old/deleted.py",
+    ),
+)
+@click.argument(
+    "targets", metavar="TARGET...", nargs=-1, required=True, shell_complete=options.complete_paths
+)
+@click.option("--limit", default=20, metavar="N", help="At most N commits of a range or a path (default 20).")
+@options.no_refresh
+@options.as_json
+def why_command(targets: tuple[str, ...], limit: int, no_refresh: bool, as_json: bool) -> None:
+    """Tell why a commit, a file or a line exists.
+
+    TARGET is a revision, a range, a path (a deleted one too) or PATH:LINE. Run it inside the repository.
+    """
+    with reading_library(no_refresh=no_refresh) as library:
+        try:
+            answer = library.why(targets, limit=limit)
+        except NotFound as error:
+            if len(" ".join(targets).split()) < _WORDS_OF_A_QUESTION:
+                raise
+            raise Failure(f"{error} To ask a question, use `tellback search`.") from None
+
+    if as_json:
+        output.print_json(answer)
+    elif answer.commits:
+        output.print_lines(_why_lines(answer))
+    else:
+        output.notice("That holds no commits and no changes.", style="")
+    cut_short = answer.cut_short.values()
+    for notice in answer.notices:
+        output.notice(f"{notice} A higher --limit shows them." if notice in cut_short else notice)
+
+
+def _why_lines(answer: Why) -> Iterator[Line]:
+    for number, commit in enumerate(answer.commits):
+        if number:
+            yield Line()
+        yield Line((f"{commit.sha[:8]} " if commit.sha else "", "yellow"), (one_line(commit.subject), "bold"))
+        if commit.sha:
+            yield Line(
+                (f"{one_line(commit.author or '')} · {local_time(commit.timestamp)}", "dim"), margin="  "
+            )
+        yield from _explanation(commit)
+
+
+def _explanation(commit: Explained) -> Iterator[Line]:
+    if not commit.links:
+        yield Line((NO_EVIDENCE, "dim"), margin="  ")
+    for link in commit.links[:_MOST_LINKS]:
+        yield Line(
+            (link.confidence, _CONFIDENCE_STYLES[link.confidence]),
+            f" · {one_line(link.agent)} · {one_line(link.title or link.session_id)}",
+            margin="  ",
+            fit="crop",
+        )
+        yield Line((link.evidence, "dim"), margin="    ")
+    if len(commit.links) > _MOST_LINKS:
+        yield Line((f"… and {len(commit.links) - _MOST_LINKS} more sessions.", "dim"), margin="  ")
+    for said in commit.reason:
+        yield Line()
+        yield Line(
+            (REASON_LABELS[said.part], f"bold {colour(said)}"),
+            (f" · {local_time(said.timestamp)} · ", "dim"),
+            (command_text("show", said.id), "cyan"),
+            margin="  ",
+            fit="whole",
+        )
+        yield Line(said.snippet, margin=("  │ ", colour(said)))

@@ -1,0 +1,119 @@
+"""`tellback forget` and `doctor`: removing history, and checking what is kept."""
+
+import math
+import sys
+from collections.abc import Iterator
+
+import click
+
+from tellback.core.results import DoctorReport, ForgetReport
+from tellback.core.text import counted
+from tellback.ui.cli import options, output
+from tellback.ui.cli.failures import FAILED, confirm
+from tellback.ui.cli.opening import open_library
+from tellback.ui.cli.output import DONE, Line, path_lines
+from tellback.ui.cli.progress import spinner
+from tellback.ui.display import one_line
+
+_SIGNS = {"fault": ("x ", "red"), "warning": ("! ", "yellow"), "note": ("· ", "dim")}
+
+
+@click.command(
+    "forget",
+    epilog=options.examples("tellback forget --session 3f2a9c1e", "tellback forget --text - --yes < key.txt"),
+)
+@click.option("--session", metavar="ID", help="This session.")
+@click.option(
+    "--agent", metavar="ID", shell_complete=options.complete_agents, help="This agent, with its whole folder."
+)
+@click.option("--text", metavar="TEXT", help="This text, in any case, in every agent; - reads it from stdin.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@options.as_json
+def forget_command(
+    session: str | None, agent: str | None, text: str | None, yes: bool, as_json: bool
+) -> None:
+    """Remove a session, an agent or a text for good.
+
+    It says what it will remove, and asks. The tools' own logs are not changed.
+    """
+    if [session, agent, text].count(None) != 2:
+        raise click.UsageError("Give exactly one of --session, --agent and --text.")
+    if text == "-":
+        text = _read_text()
+    with open_library() as library:
+        with spinner("Looking for it"):
+            if not library.refresh(math.inf):
+                output.notice("Some logs could not be read first; `tellback doctor` says why.")
+            report = library.forget(session=session, agent=agent, text=text, dry_run=True)
+        if report.agents:
+            if not yes:
+                output.print_lines(_forget_lines(report, is_text=text is not None), sys.stderr)
+                confirm("This cannot be undone. Go on?", otherwise="Nothing was removed")
+            with spinner("Removing it"):
+                report = library.forget(session=session, agent=agent, text=text)
+    output.print_result(
+        report, [*_forget_lines(report, is_text=text is not None), *_leftover_lines(report)], as_json
+    )
+
+
+def _read_text() -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt("Text to forget (hidden)", hide_input=True, err=True))
+    return sys.stdin.buffer.read().decode("utf-8-sig", errors="replace").strip()
+
+
+def _forget_lines(report: ForgetReport, *, is_text: bool) -> Iterator[Line]:
+    if not report.agents:
+        yield Line("Tellback holds that text nowhere, so there is nothing to forget.")
+        return
+    what = f"{counted(report.messages, 'message')} in {counted(report.sessions, 'session')}"
+    if is_text:
+        what = f"{counted(report.occurrences, 'occurrence')} of the text ({what})"
+    where = f" from {', '.join(map(one_line, report.agents))}, kept copies included."
+    if report.done:
+        yield Line(DONE, (f"Removed {what}", "bold"), where)
+    else:
+        yield Line("This will remove ", (what, "bold"), where)
+        yield Line("Neither indexing nor an import will bring it back.")
+
+
+def _leftover_lines(report: ForgetReport) -> Iterator[Line]:
+    if report.logs:
+        yield Line(("! The tool's own log still has it. Tellback will not read it back from:", "yellow"))
+        yield from path_lines(report.logs)
+    elif report.done:
+        yield Line(
+            ("Earlier exports, backups and the tool's own log, if any, still have it.", "dim"), margin="  "
+        )
+
+
+@click.command("doctor", epilog=options.examples("tellback doctor", "tellback doctor --fix"))
+@click.option("--fix", is_flag=True, help="Repair what can be rebuilt.")
+@options.as_json
+def doctor_command(fix: bool, as_json: bool) -> None:
+    """Check the library, and say what to do.
+
+    It exits with 1 if there is a fault; warnings and notes do not count.
+    """
+    with open_library() as library, spinner("Checking the library"):
+        report = library.doctor(fix=fix)
+    output.print_result(report, _doctor_lines(report), as_json)
+    if not report.ok:
+        raise click.exceptions.Exit(FAILED)
+
+
+def _doctor_lines(report: DoctorReport) -> Iterator[Line]:
+    for sentence in report.fixed:
+        yield Line(DONE, one_line(sentence), fit="hang")
+    for finding in sorted(report.findings, key=lambda finding: list(_SIGNS).index(finding.severity)):
+        agent = f"{one_line(finding.agent)}: " if finding.agent else ""
+        yield Line(_SIGNS[finding.severity], (agent, "cyan"), one_line(finding.problem), fit="hang")
+        yield Line((one_line(finding.advice), "dim"), margin="  ")
+    if report.fixed or report.findings:
+        yield Line()
+    if report.ok:
+        yield Line(DONE, (f"No faults in {counted(report.agents, 'agent')}.", "bold"))
+    else:
+        faults = sum(finding.severity == "fault" for finding in report.findings)
+        yield Line(_SIGNS["fault"], (f"Found {counted(faults, 'fault')}.", "bold"))
+    yield Line((f"Checked {', '.join(report.checks)}.", "dim"), margin="  ")

@@ -1,0 +1,150 @@
+"""`tellback search`, and how its hits are shown."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, get_args
+
+import click
+
+from tellback.core.results import Context, Hit, SearchResults, SearchType
+from tellback.ui.cli import options, output
+from tellback.ui.cli.opening import reading_library
+from tellback.ui.cli.output import Line, Span, colour, command_text, show_arguments
+from tellback.ui.display import local_time, one_line, origin, speaker
+
+# The newest messages are nearly always without vectors, which is not worth a notice.
+_NEARLY_ALL = 0.9
+
+
+@click.command(
+    "search",
+    epilog=options.examples(
+        "tellback search why did we drop redis",
+        "tellback search '\"connection refused\"' --kind tool_result --since 3d",
+        "tellback search how does login work --budget 2000",
+        "tellback search --team flaky websocket test",
+        "tellback search -- --force-with-lease",
+    ),
+)
+@click.argument("words", metavar="QUERY...", nargs=-1, required=True)
+@click.option(
+    "--type",
+    "search_type",
+    type=click.Choice(get_args(SearchType)),
+    default="hybrid",
+    metavar="TYPE",
+    help="semantic (by meaning), keyword, or hybrid (both; the default).",
+)
+@options.filters
+@click.option("--limit", type=int, default=10, metavar="N", help="At most N hits (default 10).")
+@click.option("--min-relevance", default=0.0, metavar="X", help="Only hits that score X or more, of 1.")
+@click.option(
+    "--budget",
+    type=int,
+    metavar="TOKENS",
+    help="Print cited passages for a model: as many as fit in TOKENS, whatever the limit.",
+)
+@options.team
+@options.no_refresh
+@options.as_json
+def search_command(
+    words: tuple[str, ...],
+    search_type: SearchType,
+    limit: int,
+    budget: int | None,
+    team: bool,
+    no_refresh: bool,
+    as_json: bool,
+    **filters: Any,
+) -> None:
+    """Find messages by meaning and by keyword.
+
+    Any text is a query. Double quotes inside it make a phrase. Put -- before one that starts with a dash.
+    """
+    # Bytes that the locale could not decode are most likely UTF-8.
+    query = " ".join(words).encode(errors="surrogateescape").decode(errors="replace")
+    results: SearchResults
+    with reading_library(no_refresh=no_refresh, needs_model=search_type != "keyword", team=team) as library:
+        if budget is None:
+            results = library.search(query, type=search_type, limit=limit, **filters)
+        else:
+            results = library.context(query, type=search_type, budget=budget, **filters)
+        is_empty = not results and library.is_empty()
+
+    if as_json:
+        output.print_json(results)
+    elif not results:
+        output.notice(_no_hits_advice(results, filters, is_empty=is_empty), style="")
+    elif isinstance(results, Context):
+        output.print_text(results.text)
+        output.notice(*_origin_notes(results), style="dim")
+    else:
+        output.print_lines(_hit_lines(results))
+    if search_type != "keyword" and not as_json and 0 < results.semantic_coverage < _NEARLY_ALL:
+        share = f"{results.semantic_coverage:.0%}"
+        output.notice(f"Only {share} of the dialogue is searched by meaning; `tellback index` adds the rest.")
+    output.notice(*results.notices)
+
+
+def _hit_lines(results: SearchResults) -> Iterator[Line]:
+    width = len(str(len(results)))
+    indent = " " * (width + 2)
+    for rank, hit in enumerate(results, 1):
+        yield Line(
+            (f"{rank:>{width}}  ", "dim"),
+            (speaker(hit), f"bold {colour(hit)}"),
+            (f" · {local_time(hit.timestamp) or 'undated'} · ", "dim"),
+            one_line(hit.agent),
+            (f" · {origin(hit)}" if hit.owner else "", "dim"),
+            (f" · {one_line(hit.session_title)}" if hit.session_title else "", "dim"),
+            fit="crop",
+        )
+        yield Line(*_highlighted(hit), margin=(f"{indent}│ ", colour(hit)))
+        yield Line((command_text(*show_arguments(hit.id, hit)), "cyan"), margin=indent, fit="whole")
+        if rank < len(results):
+            yield Line()
+
+
+def _origin_notes(context: Context) -> Iterator[str]:
+    """Say whose each of the team's passages is, as a citation names only the agent."""
+    origins = {hit.agent: origin(hit) for hit in context if hit.owner}
+    for agent, pusher in origins.items():
+        yield f"{agent} is from {pusher}."
+    if origins:
+        yield "`tellback show ID --team` opens a passage."
+
+
+def _highlighted(hit: Hit) -> Iterator[Span]:
+    """Yield the snippet as one paragraph, with its matches marked.
+
+    It is cut up before spaces are collapsed, as the offsets count its characters as they are.
+    """
+    done = 0
+    for start, end in hit.highlights:
+        yield _collapse_spaces(hit.snippet[done:start])
+        yield _collapse_spaces(hit.snippet[max(start, done) : end]), "bold yellow"
+        done = max(end, done)
+    yield _collapse_spaces(hit.snippet[done:])
+
+
+def _collapse_spaces(text: str) -> str:
+    return re.sub(r"[ \t\r\n]+", " ", text)
+
+
+def _no_hits_advice(results: SearchResults, filters: Mapping[str, object], *, is_empty: bool) -> str:
+    if is_empty:
+        return "There is nothing to search yet; `tellback index PATH` reads a folder of logs."
+    if not results.query:
+        return "The query is empty; give some words to search for."
+    if results.type == "semantic" and not results.semantic_coverage:
+        return "Nothing can be searched by meaning yet. Try --type keyword."
+    ideas = ["other words"]
+    if flags := [f"--{name.replace('_', '-')}" for name, value in filters.items() if value]:
+        ideas.append(f"leaving out {' or '.join(flags)}")
+    if results.query.count('"') > 1:
+        ideas.append("leaving out the quotes")
+    if results.type == "keyword":
+        ideas.append("--type hybrid, which also searches by meaning")
+    if isinstance(results, Context):
+        ideas.append("a larger --budget")
+    return f"Nothing found for {results.query!r}. Try {', or '.join(ideas)}."

@@ -1,0 +1,198 @@
+"""`tellback serve`, `mcp` and `setup`: running the servers, and having other programs start them."""
+
+import os
+import shlex
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from tellback.ui.cli import options, output
+from tellback.ui.cli.failures import WRONG_USAGE, Failure, confirm
+from tellback.ui.cli.opening import open_library, open_team, reading_library
+from tellback.ui.cli.output import DONE, Line
+from tellback.ui.display import one_line
+
+if TYPE_CHECKING:
+    from tellback.integrations.setup.change import Change
+
+DEFAULT_PORT = 8355
+
+_FILE = click.Path(readable=False, path_type=Path)
+
+_COLOURS = {"+": "green", "-": "red"}
+
+
+@click.command(
+    "serve",
+    epilog=options.examples(
+        "tellback serve --open",
+        "tellback serve --team",
+        "tellback serve --host 0.0.0.0 --tls-cert cert.pem --tls-key key.pem",
+    ),
+)
+@click.option("--host", default="127.0.0.1", metavar="HOST", help="Listen here (default 127.0.0.1).")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=DEFAULT_PORT,
+    metavar="PORT",
+    help=f"Default {DEFAULT_PORT}; 0 takes any free port.",
+)
+@click.option("--open", "opens", is_flag=True, help="Open the dashboard in a browser.")
+@click.option("--token", "force_token", is_flag=True, help="Ask for the token on loopback too.")
+@click.option("--allow-host", metavar="NAME", multiple=True, help="Answer to this name too. Repeatable.")
+@click.option("--tls-cert", metavar="FILE", type=_FILE, help="Serve HTTPS with this PEM certificate.")
+@click.option("--tls-key", metavar="FILE", type=_FILE, help="Its key, if that is in another file.")
+@options.team
+def serve_command(
+    host: str,
+    port: int,
+    opens: bool,
+    force_token: bool,
+    allow_host: tuple[str, ...],
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    team: bool,
+) -> None:
+    """Serve the dashboard, the HTTP API and MCP.
+
+    It follows your logs while it runs. Any address or name other than loopback needs a token, which is
+    made for you and kept in the library; TELLBACK_TOKEN sets your own.
+
+    With --team it only reads the team index, so several can run at once; give them one TELLBACK_TOKEN.
+    """
+    from tellback.core.machine import is_loopback
+    from tellback.integrations.team.server import URL_VARIABLE, require_extra
+    from tellback.ui.web import server
+    from tellback.ui.web.access import TOKEN_FILE, TOKEN_VARIABLE, host_name
+
+    if tls_key and not tls_cert:
+        raise click.UsageError("--tls-key needs --tls-cert.")
+    if team:
+        require_extra()
+        # A server that is down may come back, but a missing address will not.
+        if not os.environ.get(URL_VARIABLE, "").strip():
+            raise Failure(f"--team needs {URL_VARIABLE}; set it to postgresql://USER:PASSWORD@HOST/DATABASE.")
+    if tls_cert:
+        server.check_certificate(tls_cert, tls_key)
+    # Until the server runs, SIGTERM too must unwind, so that the databases are closed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    with server.listen(host, port) as listener:
+        address, url = listener.getsockname()[0], server.address_of(listener, tls=bool(tls_cert))
+        names = [*allow_host, host] if host_name(host) else allow_host
+        home = open_library().home
+        access = server.access_for(home, address, names, force_token=force_token)
+
+        def announce() -> None:
+            output.print_lines([Line("Tellback is at ", (url, "bold cyan"), fit="whole")])
+            if access.token:
+                place = TOKEN_VARIABLE if os.environ.get(TOKEN_VARIABLE) else home / TOKEN_FILE
+                output.notice(f"Sign in with the token in {place}", style="")
+            if not is_loopback(address) and not tls_cert:
+                output.notice("Without --tls-cert, the token and your history cross the network unencrypted.")
+            output.notice("Press Ctrl-C to stop.", style="dim")
+            if opens:
+                import webbrowser
+
+                threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+        with reading_library(no_refresh=False, team=team) as library:
+            server.serve(
+                library,
+                listener,
+                access,
+                certificate=tls_cert,
+                key=tls_key,
+                on_ready=announce,
+                on_notice=output.notice,
+            )
+
+
+@click.command(
+    "mcp",
+    epilog=options.examples(
+        "tellback mcp", "tellback mcp --team", "tellback setup", "claude mcp add tellback -- tellback mcp"
+    ),
+)
+@options.team
+def mcp_command(team: bool) -> None:
+    """Let an agent search its history, as an MCP server.
+
+    A client starts it and talks to it on stdin and stdout; `tellback setup` registers it.
+    """
+    if sys.stdin.isatty():  # it would seem to hang, and not end at Ctrl-C
+        raise Failure(
+            "An agent starts this command, not a person; `tellback setup` registers it.", WRONG_USAGE
+        )
+    from tellback.ui.mcp.stdio import serve
+
+    with open_team() if team else open_library() as library:
+        serve(library)
+
+
+@click.command(
+    "setup",
+    epilog=options.examples(
+        "tellback setup",
+        "tellback setup codex --dry-run",
+        "tellback setup --service",
+        "tellback setup --undo",
+    ),
+)
+@click.argument("tools", metavar="[TOOL]...", nargs=-1, shell_complete=options.complete_clients)
+@click.option("--service", is_flag=True, help="Also install a service that keeps logs as they are written.")
+@click.option("--voice", is_flag=True, help="Also install a service that runs the voice assistant.")
+@click.option("--no-mcp", is_flag=True, help="Leave the tools' settings alone.")
+@click.option("--undo", is_flag=True, help="Take back what setup did: everything, or for the tools named.")
+@click.option("--dry-run", is_flag=True, help="Only show the changes.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def setup_command(
+    tools: tuple[str, ...], service: bool, voice: bool, no_mcp: bool, undo: bool, dry_run: bool, yes: bool
+) -> None:
+    """Register the MCP server with your coding agents.
+
+    TOOL is claude-code, codex or gemini; by default, those that are installed.
+    It shows each change, and asks.
+    """
+    from tellback.core.settings import default_home
+    from tellback.integrations.setup.plan import plan_setup, plan_undo
+
+    services = [name for name, is_wanted in (("watch", service), ("voice", voice)) if is_wanted]
+    if no_mcp and (tools or not (services or undo)):
+        raise click.UsageError("--no-mcp goes with --service, --voice or --undo, and with no TOOL.")
+    if voice and not undo:
+        from tellback.assistant.voice.extra import prepare
+
+        prepare()
+    plan = (plan_undo if undo else plan_setup)(default_home().absolute(), tools, services, mcp=not no_mcp)
+    output.print_lines(Line(note) for note in plan.notes)
+    for change in plan.changes:
+        output.print_lines(_change_lines(change))
+    output.notice(*plan.warnings)
+    if not plan.changes:
+        output.print_lines([Line("Nothing to undo." if undo else "Nothing to change.")])
+        return
+    if dry_run:
+        output.print_lines([Line("This was a dry run; nothing was changed.")])
+        return
+    if not yes:
+        confirm("Go on?", otherwise="Nothing was changed")
+    for change in plan.changes:
+        change.apply()
+        output.print_lines([Line(DONE, f"{change.summary}. ", (change.next_step, "dim"))])
+
+
+def _change_lines(change: "Change") -> Iterator[Line]:
+    yield Line((change.summary, "bold"))
+    yield Line((one_line(str(change.path)), "cyan"), margin="  ", fit="whole")
+    for line in change.difference():
+        yield Line((line, _COLOURS.get(line[0], "dim")), margin="  ", fit="whole")
+    for words in change.commands:
+        yield Line(("run  ", "dim"), one_line(shlex.join(words)), margin="  ", fit="whole")
+    yield Line()

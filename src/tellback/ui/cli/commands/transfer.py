@@ -1,0 +1,169 @@
+"""`tellback export`, `import` and `restore`: moving history to another machine, or back to its tool."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+import click
+
+from tellback.core.results import ExportReport, ImportReport, RestoreReport
+from tellback.core.text import counted
+from tellback.ui.cli import options, output
+from tellback.ui.cli.opening import open_library, reading_library
+from tellback.ui.cli.output import DONE, Line, path_lines, suggestion
+from tellback.ui.cli.progress import indexing_progress, spinner
+from tellback.ui.display import one_line
+
+
+@click.command(
+    "export",
+    epilog=options.examples("tellback export shop", 'tellback export shop --redact "Acme Ltd" --dry-run'),
+)
+@click.argument("agent", shell_complete=options.complete_agents)
+@click.option(
+    "-o",
+    "--output",
+    "file",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="A file, or a folder for AGENT.tar.gz.",
+)
+@click.option("--dry-run", is_flag=True, help="Say what would go, and write nothing.")
+@options.since
+@options.until
+@click.option("--exclude-session", metavar="ID", multiple=True, help="Leave this session out. Repeatable.")
+@click.option("--redact", metavar="TEXT", multiple=True, help="Replace this text, in any case. Repeatable.")
+@click.option("--with-model", is_flag=True, help="Bundle the embedding model, for an offline machine.")
+@click.option("--raw", is_flag=True, help="Keep secrets and paths, for a machine of your own.")
+@options.no_refresh
+@options.as_json
+def export_command(
+    agent: str,
+    file: Path | None,
+    dry_run: bool,
+    since: str | None,
+    until: str | None,
+    exclude_session: tuple[str, ...],
+    redact: tuple[str, ...],
+    with_model: bool,
+    raw: bool,
+    no_refresh: bool,
+    as_json: bool,
+) -> None:
+    """Write an agent as one file, to hand over.
+
+    Secrets are masked, and your project and home paths become placeholders. The agent stays as it is.
+    """
+    with reading_library(no_refresh=no_refresh) as library, indexing_progress(command="export") as progress:
+        report = library.export(
+            agent,
+            file,
+            since=since,
+            until=until,
+            exclude_sessions=exclude_session,
+            redact=redact,
+            with_model=with_model,
+            raw=raw,
+            dry_run=dry_run,
+            progress=progress,
+        )
+    progress.notify(*report.notices)
+    if raw:
+        output.notice("A raw export holds every secret and path in the logs. Keep it to yourself.")
+    output.print_result(report, _export_lines(report), as_json)
+
+
+@click.command(
+    "import",
+    epilog=options.examples("tellback import shop.tar.gz", "tellback import shop.tar.gz --workdir ~/shop"),
+)
+@click.argument("file", type=click.Path(readable=False, path_type=Path))
+@click.option("--as", "name", metavar="ID", help="Give the agent this name.")
+@click.option(
+    "--workdir",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="The project's folder here; new sessions in it join the agent.",
+)
+@options.as_json
+def import_command(file: Path, name: str | None, workdir: Path | None, as_json: bool) -> None:
+    """Add an exported agent to the library.
+
+    The file is verified first, and nothing is overwritten: a later export adds only its news.
+    """
+    with open_library() as library, spinner("Importing"):
+        report = library.import_agent(file, name=name, workdir=workdir)
+    output.notice(*report.notices)
+    output.print_result(report, _import_lines(report, untied_file=None if workdir else file), as_json)
+
+
+@click.command("restore", epilog=options.examples("tellback restore 3f2a9c1e"))
+@click.argument("session")
+@options.as_json
+def restore_command(session: str, as_json: bool) -> None:
+    """Put a session back for its tool to resume.
+
+    Run it in the project's folder. SESSION is the id of a Claude Code or Codex session, or its
+    start. Nothing is overwritten.
+    """
+    with open_library() as library:
+        library.refresh()
+        report = library.restore(session)
+    output.notice(*report.notices)
+    output.print_result(report, _restore_lines(report), as_json)
+
+
+def _export_lines(report: ExportReport) -> Iterator[Line]:
+    agent = one_line(report.agent)
+    if report.file is None:
+        yield Line((f"An export of {agent} would be as follows.", "bold"), " Nothing was written.")
+    else:
+        size = f"{report.size / 1e6:,.1f} MB" if report.size >= 1e6 else f"{report.size / 1e3:,.0f} kB"
+        yield Line(DONE, (f"Exported {agent}", "bold"), f" to {one_line(report.file)} ({size}).")
+    included = _counts(
+        {"session": report.sessions, "message": report.messages, "log": report.logs}
+        | {"embedded passage": report.passages}
+    )
+    yield _row("Included", included + ([f"the model {report.model}"] if report.model else []))
+    masked = {"secret": report.secrets_masked, "path": report.paths_replaced, "redaction": report.redactions}
+    yield _row("Masked", _counts(masked))
+    left_out = _counts({"session": report.sessions_left_out, "message": report.messages_left_out})
+    yield _row("Left out", left_out + report.left_out)
+    if report.file is not None:
+        yield Line()
+        yield suggestion("On the other machine:", "import", PurePath(report.file).name)
+
+
+def _import_lines(report: ImportReport, *, untied_file: PurePath | None) -> Iterator[Line]:
+    agent = one_line(report.agent)
+    if not report.merged:
+        amount = f"{counted(report.messages, 'message')} in {counted(report.sessions, 'session')}"
+        yield Line(DONE, (f"Imported {agent}", "bold"), f": {amount}.")
+    elif report.messages:
+        yield Line(DONE, (f"Added {counted(report.messages, 'new message')}", "bold"), f" to {agent}.")
+    else:
+        yield Line(DONE, f"Nothing in it is new to {agent}.")
+    yield Line()
+    yield suggestion("Search it:", "search", "what did we decide", "--agent", report.agent)
+    if untied_file and not report.merged:
+        arguments = ("import", str(untied_file), "--as", report.agent, "--workdir", "DIR")
+        yield suggestion("Tie it to your clone:", *arguments)
+    if report.latest_session:
+        yield suggestion("Resume, in its folder:", "restore", report.latest_session)
+
+
+def _restore_lines(report: RestoreReport) -> Iterator[Line]:
+    yield Line(DONE, (f"Restored {report.session_id}", "bold"), f" for {one_line(report.cwd)}.")
+    yield from path_lines(report.files)
+    yield Line()
+    yield Line(("Resume it:  ", "dim"), (shlex.join(report.command), "cyan"), fit="whole")
+
+
+def _counts(amounts: dict[str, int]) -> list[str]:
+    return [counted(number, noun) for noun, number in amounts.items() if number]
+
+
+def _row(label: str, items: list[str]) -> Line:
+    return Line(
+        (f"{label}  ".ljust(10), "dim"), one_line(", ".join(items)) or "nothing", margin="  ", fit="hang"
+    )

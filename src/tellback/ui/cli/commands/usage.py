@@ -1,0 +1,208 @@
+"""`tellback agents` and `stats`: tables of size, tokens and cost."""
+
+import csv
+import io
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from tellback.core.results import Agent, Stats, StatsBy, Usage, UsageRow
+from tellback.ui.cli import options, output
+from tellback.ui.cli.opening import reading_library
+from tellback.ui.display import dollars, local_time, one_line, rounded, usage_cost
+
+_AGENT_HEADINGS = ("Agent", "Sessions", "Messages", "Tokens", "Cost", "Last active")
+
+_HEADINGS = ("Input", "Output", "Cache read", "Cache write", "Responses", "Cost")
+_SHORT_HEADINGS = ("In", "Out", "Cached", "Written", "Resp.", "Cost")
+_FIGURES_WIDTH = 50
+_WIDE_FIGURES_WIDTH = 64
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+@click.command("agents", epilog=options.examples("tellback agents", "tellback agents --json"))
+@options.team
+@options.no_refresh
+@options.as_json
+def agents_command(team: bool, no_refresh: bool, as_json: bool) -> None:
+    """List the agents: one history a project."""
+    with reading_library(no_refresh=no_refresh, team=team) as library:
+        agents = library.agents()
+
+    if as_json:
+        output.print_json({"agents": agents})
+    elif agents and team:
+        rows = ([*_agent_row(agent), agent.host or "-"] for agent in agents)
+        output.print_table([*_AGENT_HEADINGS, "Host"], rows, align="<>>>><<")
+    elif team:
+        output.notice("The team has no agents yet; `tellback team push AGENT` shares one.", style="")
+    elif agents:
+        output.print_table(_AGENT_HEADINGS, map(_agent_row, agents), align="<>>>><")
+        for agent in _namesakes(agents):
+            output.notice(f"{agent.id} is the history of {agent.project}", style="dim")
+    else:
+        output.notice("There are no agents yet; `tellback index PATH` makes them from logs.", style="")
+    for agent in agents:
+        if agent.status != "ready":
+            output.notice(f"{agent.id}: {agent.detail or agent.status}")
+
+
+def _namesakes(agents: list[Agent]) -> list[Agent]:
+    """Return the agents whose ids differ only by a number, which does not say which project is meant."""
+    names = Counter(_without_number(agent.id) for agent in agents)
+    return [agent for agent in agents if agent.project and names[_without_number(agent.id)] > 1]
+
+
+def _without_number(id: str) -> str:
+    return re.sub(r"-\d+$", "", id)
+
+
+def _agent_row(agent: Agent) -> list[str]:
+    if agent.status != "ready":
+        return [agent.id, "-", "-", "-", "-", f"({agent.status})"]
+    return [
+        agent.id,
+        f"{agent.sessions:,}",
+        f"{agent.total_conversations:,}",
+        f"{agent.total_tokens:,}",
+        dollars(agent.total_cost, partial=agent.unpriced_responses > 0),
+        local_time(agent.last_conversation, "%Y-%m-%d") or "-",
+    ]
+
+
+@click.command(
+    "stats",
+    epilog=options.examples(
+        "tellback stats --since 30d",
+        "tellback stats --by model --agent shop",
+        "tellback stats --by month --csv > usage.csv",
+    ),
+)
+@click.option(
+    "--by",
+    type=click.Choice(get_args(StatsBy)),
+    default="day",
+    metavar="WHAT",
+    help="A row for each day (the default), month, model, agent or session.",
+)
+@options.agent
+@options.tool
+@options.since
+@options.until
+@options.team
+@options.no_refresh
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, for a spreadsheet.")
+@options.as_json
+def stats_command(
+    by: StatsBy, team: bool, no_refresh: bool, as_csv: bool, as_json: bool, **filters: Any
+) -> None:
+    """Count tokens, and their cost at API list prices.
+
+    Days and months are those of your time zone.
+    """
+    if as_csv and as_json:
+        raise click.UsageError("Choose one of --csv and --json.")
+    with reading_library(no_refresh=no_refresh, team=team) as library:
+        stats = library.stats(by=by, **filters)
+
+    if as_json:
+        output.print_json(stats)
+    elif as_csv:
+        output.print_text(_stats_csv(stats))
+    elif stats.rows:
+        _print_stats(stats)
+    else:
+        output.notice(_no_usage_advice(filters), style="")
+    if stats.rows and not as_json:
+        output.notice(*_price_notes(stats, library.home), style="dim")
+    output.notice(*stats.notices)
+
+
+def _print_stats(stats: Stats) -> None:
+    """Print exact figures for a pipe. A terminal gets rounded ones, which leaves room for bars."""
+    rows: list[tuple[str, Usage]] = [(_label(stats, row), row) for row in stats.rows]
+    rows.append(("Total", stats.totals))
+    heading = stats.by.capitalize()
+    if not sys.stdout.isatty():
+        cells = [
+            [label, *(f"{count:,}" for count in _counts(usage)), usage_cost(usage)] for label, usage in rows
+        ]
+        output.print_table((heading, *_HEADINGS), cells, align="<>>>>>>")
+        return
+    columns = output.window_width()
+    label_width = min(max(len(label) for label, _ in rows), max(columns - _FIGURES_WIDTH - 4, 10))
+    bar_width = min(max(columns - _FIGURES_WIDTH - label_width, 1), 24)
+    highest = max(row.cost or 0 for row in stats.rows) or 1
+    cells = [
+        [
+            label if len(label) <= label_width else label[: label_width - 1] + "…",
+            *map(rounded, _counts(usage)),
+            usage_cost(usage),
+            "" if usage is stats.totals else _bar((usage.cost or 0) / highest * bar_width),
+        ]
+        for label, usage in rows
+    ]
+    headings = _HEADINGS if columns - label_width - bar_width >= _WIDE_FIGURES_WIDTH else _SHORT_HEADINGS
+    output.print_table((heading, *headings, ""), cells, align="<>>>>>><", has_total=True)
+
+
+def _no_usage_advice(filters: Mapping[str, object]) -> str:
+    if flags := [f"--{name}" for name, value in filters.items() if value]:
+        return f"No token counts match. Try leaving out {' or '.join(flags)}."
+    return "There are no token counts yet. Some logs, such as chat exports, have none."
+
+
+def _price_notes(stats: Stats, home: Path) -> Iterator[str]:
+    yield f"Cost is the API list price in US dollars ({stats.price_date}), not a subscription's."
+    if stats.unpriced_models:
+        yield (
+            f"Unpriced, and so missing from costs marked +: {', '.join(stats.unpriced_models)}. "
+            f'Give their prices under "prices" in {home / "config.json"}.'
+        )
+
+
+def _stats_csv(stats: Stats) -> str:
+    details = ("agent", "title") if stats.by == "session" else ()
+    text = io.StringIO()
+    # Text is always quoted, so that no locale's separator can start a new cell inside it.
+    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow([stats.by, *details, *Usage.__struct_fields__])
+    for row in stats.rows:
+        labels = [_without_formula(getattr(row, name) or "") for name in ("key", *details)]
+        figures = [getattr(row, name) for name in Usage.__struct_fields__]
+        writer.writerow([*labels, *("unpriced" if figure is None else figure for figure in figures)])
+    return text.getvalue().rstrip("\n")
+
+
+def _without_formula(text: str) -> str:
+    """Keep a spreadsheet from running the text, as it does any that starts like a formula, quoted or not."""
+    text = one_line(text)
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
+
+
+def _label(stats: Stats, row: UsageRow) -> str:
+    if stats.by != "session":
+        return row.key
+    # Codex ids start with the time, so eight characters would not tell two sessions apart.
+    return f"{row.key[:13] if sys.stdout.isatty() else row.key} {one_line(row.title or '')[:50]}".strip()
+
+
+def _counts(usage: Usage) -> tuple[int, ...]:
+    return (
+        usage.tokens_input,
+        usage.tokens_output,
+        usage.tokens_cached,
+        usage.tokens_cache_write,
+        usage.responses,
+    )
+
+
+def _bar(width: float) -> str:
+    whole, eighths = divmod(round(width * 8), 8)
+    return ("█" * whole + _EIGHTHS[eighths]).rstrip()
