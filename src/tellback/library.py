@@ -5,18 +5,17 @@ Parts are imported in the methods that need them, so that each command starts as
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, get_args
+from typing import TYPE_CHECKING
 
 from tellback.agents.agent import LocalAgent
-from tellback.agents.home import Home
 from tellback.agents.registry import Registry
+from tellback.base_library import BaseLibrary, PathLike
 from tellback.core.errors import AgentUnavailable, InvalidInput
 from tellback.core.results import (
     Agent,
-    Context,
     DoctorReport,
     Episode,
     ExportReport,
@@ -30,55 +29,27 @@ from tellback.core.results import (
     Page,
     Progress,
     RestoreReport,
-    SearchResults,
-    SearchType,
-    Session,
     Stats,
     StatsBy,
     Tracked,
-    Transcript,
     Watched,
     Why,
 )
 from tellback.core.run import Run
 from tellback.core.times import When, parse_range
-from tellback.embedding.loader import EmbedderLoader
-from tellback.search.filters import Filters, check_choice, make_filters
+from tellback.search.filters import Filters
 
 if TYPE_CHECKING:
     from tellback.features.background.follower import Follower
-    from tellback.search.engine import Engine, Outcome
-
-PathLike = str | os.PathLike[str]
-
-MOST_HITS = 10_000
+    from tellback.search.cache import SearchCache
+    from tellback.search.local import LocalBackend
 
 
-class Library:
+class Library(BaseLibrary):
     """The agents that this machine can see, and the sources that it follows. Threads may share one."""
 
-    def __init__(self, home: PathLike | None = None) -> None:
-        self._registry = Registry(Home(home))
-        self.home = self._registry.home.path
-        self._loader = EmbedderLoader(self.home, lambda: self._registry.home.settings().embedding)
-        self._stale = False
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._registry.home.close()
-        self._loader.close()
-
-    def warm_up(self) -> None:
-        """Start loading the embedding model in the background, so that the first search need not wait."""
-        self._loader.load_soon()
-
     def is_empty(self) -> bool:
-        """Whether there are neither agents nor sources."""
+        """Tell whether there are neither agents nor sources."""
         return not self._registry.home.settings().followed() and not self._registry.agents()
 
     def index(
@@ -137,94 +108,14 @@ class Library:
         self._stale = not run.is_complete
         return run.is_complete
 
-    def search(
-        self,
-        query: str,
-        *,
-        type: SearchType = "hybrid",
-        limit: int = 10,
-        agent: str | None = None,
-        session: str | None = None,
-        role: str | None = None,
-        kind: str | None = None,
-        tool: str | None = None,
-        since: When | None = None,
-        until: When | None = None,
-        min_relevance: float = 0.0,
-    ) -> SearchResults:
-        """The messages that best match any text, in one agent or in all. `until` includes its day."""
-        if not 1 <= limit <= MOST_HITS:
-            raise InvalidInput(f"limit must be between 1 and {MOST_HITS:,}, not {limit}.")
-        filters = make_filters(
-            session=session,
-            role=role,
-            kind=kind,
-            tool=tool,
-            since=since,
-            until=until,
-            min_relevance=min_relevance,
-        )
-        return self._search(query, type, agent, filters, limit).results
-
-    def context(
-        self,
-        query: str,
-        *,
-        budget: int = 2000,
-        type: SearchType = "hybrid",
-        agent: str | None = None,
-        session: str | None = None,
-        role: str | None = None,
-        kind: str | None = None,
-        tool: str | None = None,
-        since: When | None = None,
-        until: When | None = None,
-        min_relevance: float = 0.0,
-    ) -> Context:
-        """The best passages, each with its question or answer and a citation, within `budget` tokens."""
-        from tellback.search.context import SMALLEST_BUDGET, hits_wanted, pack
-
-        if budget < SMALLEST_BUDGET:
-            raise InvalidInput(f"budget must be at least {SMALLEST_BUDGET} tokens, not {budget}.")
-        filters = make_filters(
-            session=session,
-            role=role,
-            kind=kind,
-            tool=tool,
-            since=since,
-            until=until,
-            min_relevance=min_relevance,
-        )
-        return pack(self._search(query, type, agent, filters, hits_wanted(budget)), budget)
-
-    def show(
-        self, id: str, *, around: int = 5, offset: int = 0, limit: int | None = None, agent: str | None = None
-    ) -> Transcript:
-        """A message with `around` dialogue messages on each side, or a page of a session.
-
-        The start of an id will do.
-        """
-        from tellback.features.sessions import resolve, transcript
-
-        target = resolve(self._registry.select(agent), id)
-        return transcript(self._registry, target, around, offset, limit)
-
-    def sessions(
-        self, *, agent: str | None = None, tool: str | None = None, limit: int = 50, offset: int = 0
-    ) -> Page[Session]:
-        """Those active last come first."""
-        from tellback.features.sessions import list_sessions
-
-        return list_sessions(self._registry.select(agent), make_filters(tool=tool), limit, offset)
-
     def episodes(self, *, agent: str | None = None, limit: int = 50, offset: int = 0) -> Page[Episode]:
-        """Newest first."""
+        """Return the episodes, newest first."""
         from tellback.features.sessions import list_episodes
 
         return list_episodes(self._registry.select(agent), limit, offset)
 
     def recent(self, project_or_agent: PathLike, count: int = 10) -> list[Message]:
-        """The last dialogue messages, oldest first, of an agent or of the project in a folder."""
+        """Return the last dialogue messages, oldest first, of an agent or of the project in a folder."""
         from tellback.features.tracking import agent_meant, last_dialogue
 
         self.refresh()
@@ -254,7 +145,7 @@ class Library:
         return add_note(self._registry, _folder(project), name, episode_body, source, group_id)
 
     def graph_status(self) -> GraphStatus:
-        """What waits to go to Graphiti, and what it would cost."""
+        """Return what waits to go to Graphiti, and what it would cost."""
         from tellback.integrations.graphiti.status import graph_status
 
         return graph_status(self._registry)
@@ -266,13 +157,13 @@ class Library:
         return send_now(self._registry, file_saves=file_saves)
 
     def graph_search(self, query: str, *, agent: str | None = None, limit: int = 10) -> list[GraphNode]:
-        """Empty where there is no graph. Raises `GraphUnavailable` if it does not answer."""
+        """Return the nodes that match, if there is a graph. Raises `GraphUnavailable` if it is down."""
         from tellback.integrations.graphiti.searching import search_graph
 
         return search_graph(self._registry, self._registry.select(agent), query, limit)
 
     def agent_for(self, folder: PathLike) -> str | None:
-        """The id of the agent whose project this folder lies in, if there is one."""
+        """Return the id of the agent whose project this folder lies in, if there is one."""
         agent = self._registry.agent_of_folder(Path(folder))
         return agent.id if agent else None
 
@@ -303,32 +194,10 @@ class Library:
         return withdraw(self._registry, _folders(repositories))
 
     def agents(self) -> list[Agent]:
-        from tellback.usage.overview import describe_agent
-        from tellback.usage.prices import price_table
+        from tellback.usage.stats import describe_agent
 
-        prices = price_table(self._registry.home.settings())
+        prices = self._prices()
         return [describe_agent(self._registry, agent, prices) for agent in self._registry.agents()]
-
-    def stats(
-        self,
-        *,
-        by: StatsBy = "day",
-        agent: str | None = None,
-        tool: str | None = None,
-        since: When | None = None,
-        until: When | None = None,
-    ) -> Stats:
-        """Tokens and their cost at API list prices. Days and months are those of the local time zone."""
-        from tellback.usage.stats import compute_stats
-        from tellback.usage.stored_prices import update_stored_prices
-
-        check_choice("by", by, get_args(StatsBy))
-        filters = make_filters(tool=tool, since=since, until=until)
-        agents = self._registry.select(agent)
-        stats = compute_stats(self._registry, agents, by, filters.start, filters.stop, tool)
-        update_stored_prices(self._registry, agents)
-        stats.stale = self._stale
-        return stats
 
     def why(
         self,
@@ -338,7 +207,7 @@ class Library:
         agent: str | None = None,
         limit: int = 20,
     ) -> Why:
-        """The conversations behind revisions, ranges, paths or lines (`path:line`) of a repository.
+        """Return the conversations behind revisions, ranges, paths or lines (`path:line`) of a repository.
 
         That is the one around `cwd`, or the one of `agent`'s project, or else the one around the current
         folder. All agents are asked. `limit` is the most commits of a range or a path.
@@ -431,24 +300,28 @@ class Library:
 
         return examine(self._registry, fix=fix)
 
+    def _open(self, agent: str | None) -> "nullcontext[LocalBackend]":
+        return nullcontext(self._backend(self._registry.select(agent)))
+
+    def _backend(self, agents: Sequence[LocalAgent]) -> "LocalBackend":
+        from tellback.search.local import LocalBackend
+
+        return LocalBackend(agents, self._prices, self._loader, lambda: self._cache)
+
     @cached_property
-    def _engine(self) -> "Engine":
-        from tellback.search.engine import Engine
+    def _cache(self) -> "SearchCache":
+        from tellback.search.cache import SearchCache
 
-        return Engine(self._registry, self._loader)
+        return SearchCache()
 
-    def _search(
-        self, query: str, type: SearchType, agent: str | None, filters: Filters, limit: int
-    ) -> "Outcome":
-        check_choice("type", type, get_args(SearchType))
+    def _stats(self, by: StatsBy, agent: str | None, filters: Filters) -> Stats:
+        from tellback.usage.stats import compute_stats
+        from tellback.usage.stored_prices import update_stored_prices
+
         agents = self._registry.select(agent)
-        if filters.session is not None:
-            from tellback.features.sessions import resolve
-
-            filters = replace(filters, session=resolve(agents, filters.session, session=True).id)
-        outcome = self._engine.search(query, type, agents, filters, limit)
-        outcome.results.stale = self._stale
-        return outcome
+        stats = compute_stats(self._prices(), agents, by, filters.start, filters.stop, filters.tool)
+        update_stored_prices(self._registry, agents)
+        return stats
 
 
 def _folder(path: PathLike | None) -> Path | None:
@@ -463,5 +336,5 @@ def _folders(paths: Sequence[PathLike] | PathLike | None) -> list[Path] | None:
 
 
 def _listed(texts: Sequence[str]) -> list[str]:
-    """One string is one item, not its letters."""
+    """Return the texts as a list. One string is one item, not its letters."""
     return [texts] if isinstance(texts, str) else list(texts)

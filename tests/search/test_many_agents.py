@@ -66,7 +66,7 @@ def test_notices_keep_the_order_of_the_agents(library, agents, monkeypatch):
 
 def test_a_forgotten_agent_leaves_the_memory_of_a_running_library(library, agents):
     library.search("otters", type="keyword")
-    held = library._engine._held._messages
+    held = library._cache._messages
     assert set(held) == set(agents.values())
     library.forget(agent="c")
     assert len(library.search("otters", type="keyword")) == 4

@@ -5,7 +5,7 @@ from msgspec import structs
 from support.claude_logs import ClaudeLog
 
 from tellback import InvalidInput, Library, NotFound
-from tellback.integrations.team import candidates
+from tellback.integrations.team import retrieval
 
 CHECKSUM = "0123456789abcdef" * 8
 
@@ -93,14 +93,14 @@ def test_only_a_narrow_period_is_compared_whole(reader, monkeypatch, most, is_co
         return execute(connection, sql, *values)
 
     monkeypatch.setattr(psycopg.Connection, "execute", noted)
-    monkeypatch.setattr(candidates, "_MOST_COMPARED", most)
+    monkeypatch.setattr(retrieval, "_MOST_COMPARED", most)
     hits = reader.search("where shopping carts are stored", type="semantic", until="2026-02")
     assert [hit.agent for hit in hits] == ["shop@ann"] * 3
     assert any("ORDER BY embedding <=>" in sql for sql in sent) != is_compared
 
 
 def test_words_too_common_to_list_are_found_together(reader, monkeypatch):
-    monkeypatch.setattr(candidates, "_MOST_POSTINGS", 3)
+    monkeypatch.setattr(retrieval, "_MOST_POSTINGS", 3)
     assert (
         "worker 11 retries the delivery 7 "
         in reader.search("worker 11 delivery 7", type="keyword")[0].snippet

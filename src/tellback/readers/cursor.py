@@ -10,15 +10,7 @@ from msgspec.structs import replace
 from tellback.core.records import Message, Record, Session, Unknown, digest
 from tellback.readers.base import BadRecord, Reader, Sample
 from tellback.readers.claude_code_layout import stem
-from tellback.readers.decoding import (
-    Object,
-    as_object,
-    as_objects,
-    at,
-    joined_text,
-    read_object,
-    text_at,
-)
+from tellback.readers.decoding import Object, as_object, as_objects, at, joined_text, read_object, text_at
 from tellback.readers.paths import possible_projects
 from tellback.readers.tool_calls import describe_call
 

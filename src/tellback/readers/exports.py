@@ -17,15 +17,7 @@ from typing import IO, TYPE_CHECKING, Any, ClassVar
 from tellback.core.files import text_encoding
 from tellback.core.records import Message, Record, Session, Title, digest
 from tellback.readers.base import UUID, BadRecord, Part, Reader, Sample
-from tellback.readers.decoding import (
-    Object,
-    as_id,
-    as_object,
-    first_keys,
-    read_object,
-    text_at,
-    write_line,
-)
+from tellback.readers.decoding import Object, as_id, as_object, first_keys, read_object, text_at, write_line
 from tellback.readers.streams import HARMLESS_BYTES, LARGEST_RATIO, SAMPLE_BYTES, open_log
 from tellback.readers.timestamps import read_time
 

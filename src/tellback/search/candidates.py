@@ -1,15 +1,44 @@
-"""What the ranker is given. Nothing here knows where it came from: one agent, many, or a server."""
+"""What a backend is asked, and what it gives the ranker: the same for one agent, many, or a server."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tellback.search import K
+from tellback.search.filters import Filters
+from tellback.search.query import Query, Term
+from tellback.search.snippets import Span
+
 Integers = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
+
+# Wider than any neighbourhood that the ranker looks at.
+GAP_BETWEEN_THREADS = 16
+# The mean of a few passages is their very subject, not their background.
+_PASSAGES_FOR_HALF_TRUST = 100
+
+
+@dataclass(frozen=True)
+class Request:
+    query: Query
+    filters: Filters
+    limit: int
+    use_words: bool
+    use_meaning: bool
+
+    @property
+    def terms(self) -> list[Term]:
+        return self.query.terms if self.use_words else []
+
+    @property
+    def is_one_word(self) -> bool:
+        """Whether the first term is the whole query, so that it matches as a phrase wherever it stands."""
+        return not self.query.whole and sum(term.weight == 1 or term.is_guess for term in self.terms) == 1
 
 
 @dataclass(frozen=True)
@@ -89,18 +118,31 @@ class FieldStatistics:
 
 
 class Statistics(NamedTuple):
-    """Of everything searched, so that scores do not depend on how it is divided among agents."""
+    """The counts of everything searched, so that scores do not depend on how agents divide it."""
 
     dialogue: FieldStatistics
     tool: FieldStatistics
 
 
-def statistics_of(candidates: Candidates) -> Statistics:
-    """For candidates that are the whole corpus."""
-    return Statistics(_field_statistics(candidates.dialogue), _field_statistics(candidates.tool))
+@dataclass(frozen=True)
+class Retrieved(Generic[K]):
+    """A backend's answer to a request."""
+
+    candidates: Candidates
+    statistics: Statistics
+    embedded: int
+    """How many of the dialogue messages have vectors."""
+    unmatched: list[Term]
+    """The terms that matched nothing, and may be corrected."""
+    locate: Callable[[bool, int], tuple[K, Span | None]]
+    """Given whether a candidate is dialogue, and its row: its key, and its passage closest in meaning."""
 
 
-def _field_statistics(field: Field) -> FieldStatistics:
-    count = len(field.documents)
-    frequencies = np.array([len(postings.rows) for postings in field.postings], np.int64)
-    return FieldStatistics(count, field.documents.mean_length, frequencies)
+def without_background(vector: Floats, total: Integers | Floats, passages: int) -> Floats:
+    """Take out what the query shares with everything, so that bland messages are not near to every query."""
+    if not (length := np.linalg.norm(total)):
+        return vector
+    background = total / length
+    trust = passages / (passages + _PASSAGES_FOR_HALF_TRUST)
+    distinctive: Floats = vector - trust * (vector @ background) * background
+    return distinctive.astype(np.float32)

@@ -4,8 +4,7 @@ from msgspec import structs
 
 from tellback.core.results import Context, Message
 from tellback.core.text import estimate_tokens
-from tellback.search.engine import Outcome
-from tellback.search.hits import Found
+from tellback.search.engine import Found, Outcome
 from tellback.search.snippets import Highlighter, Span, best_window, excerpt
 
 SMALLEST_BUDGET = 50

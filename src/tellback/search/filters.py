@@ -21,7 +21,6 @@ class Filters:
 
 
 def make_filters(
-    *,
     session: str | None = None,
     role: str | None = None,
     kind: str | None = None,
@@ -30,6 +29,7 @@ def make_filters(
     until: When | None = None,
     min_relevance: float = 0.0,
 ) -> Filters:
+    """Check what a user asked for, and parse its dates."""
     check_choice("role", role, ROLES)
     check_choice("kind", kind, KINDS)
     if tool not in (None, *RECORDED_TOOLS) and not reader_named(tool or ""):

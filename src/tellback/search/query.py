@@ -1,19 +1,23 @@
-"""Turns any text into terms. Only a pair of double quotes has a meaning: it makes a phrase."""
+"""Parses any text into terms and a date, and corrects typos.
+
+Only a pair of double quotes has a meaning: it makes a phrase.
+"""
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
+from string import ascii_lowercase
+from typing import NamedTuple
 
 from tellback.core.errors import InvalidInput
 from tellback.core.text import identifier_parts, space_out, unspaced_run
-from tellback.search.dates import Period, named_period
 from tellback.store.keywords import phrase, tokenize
 
 LONGEST_QUERY = 10_000
-NO_SUCH_PHRASE = "No message has the quoted words in that order; any hits are the nearest."
 _MOST_TERMS = 64
 _LONGEST_EXACT_PHRASE = 16
 _QUOTED = re.compile(r'["“„«]([^"“”«»]+)["”“»]')
@@ -31,6 +35,42 @@ with won would wouldn you your
 
 PART_WEIGHT = 0.5
 COMPOUND_WEIGHT = 0.5
+
+_SHORTEST_WORD = 5
+_LONGEST_WORD = 40
+_MOST_TYPOS = 3
+# Paraphrases hold correct words that no message has, so a guess counts for less than a word that was typed.
+_GUESS_WEIGHT = 0.8
+
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = f"(?P<month>{_MONTHS.replace(' ', '|')})"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_CALENDAR = (
+    rf"{_YEAR}-(?P<month>\d\d)-{_DAY}",
+    rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
+    rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?",
+    rf"{_MONTH}(?:,| of)? {_YEAR}",
+    rf"(?:in|during|last) {_MONTH}",
+    rf"(?:in|during) {_YEAR}",
+)
+# Days before today: the first of the period, and the first after it.
+_RELATIVE = {
+    "today": (0, -1),
+    "yesterday": (1, 0),
+    "this week": (6, -1),
+    "last week": (14, 0),
+    "last month": (62, 0),
+}
+_MAY_NAME_A_DATE = re.compile(rf"\d{{4}}|{_MONTHS.replace(' ', '|')}")
+
+
+class Period(NamedTuple):
+    """A span of time in epoch milliseconds, the end left out."""
+
+    start: int
+    stop: int
 
 
 @dataclass(frozen=True)
@@ -103,7 +143,7 @@ def _terms(text: str, *, drop_stop_words: bool) -> Iterator[Term]:
 
 
 def _chunk_terms(chunk: str) -> Iterator[Term]:
-    """`src/getUser.py` gives its words, the parts of its identifiers, and itself as a phrase."""
+    """Yield the words of `src/getUser.py`, the parts of its identifiers, and itself as a phrase."""
     data = chunk.encode()
     tokens = tokenize(data)
     for start, stop, stem in tokens:
@@ -113,3 +153,63 @@ def _chunk_terms(chunk: str) -> Iterator[Term]:
         yield from (_phrase(part, PART_WEIGHT / len(parts)) for part in parts)
     if len(tokens) > 1:
         yield _phrase(chunk, COMPOUND_WEIGHT)
+
+
+def possible_typos(terms: Iterable[Term]) -> list[Term]:
+    """Return those of the unmatched terms that could be mistyped words."""
+    words = [term for term in terms if len(term.stems) == 1 and term.weight == 1 and term.text.isalpha()]
+    return [term for term in words if _SHORTEST_WORD <= len(term.text) <= _LONGEST_WORD][:_MOST_TYPOS]
+
+
+def corrected(query: Query, guesses: dict[Term, str]) -> Query:
+    """Return the query with the guessed stems in place of their terms."""
+    terms = [
+        Term(guesses[term], (guesses[term],), _GUESS_WEIGHT, is_guess=True) if term in guesses else term
+        for term in query.terms
+    ]
+    return replace(query, terms=list(dict.fromkeys(terms)))
+
+
+@lru_cache(maxsize=16)
+def stems_one_typo_away(word: str) -> frozenset[str]:
+    """Return the stems of the word with a letter added, dropped or changed, or two letters swapped."""
+    variants = []
+    for position in range(len(word) + 1):
+        before, after = word[:position], word[position:]
+        variants += [before + after[1:], before + after[1::-1] + after[2:]]
+        variants += [before + letter + rest for letter in ascii_lowercase for rest in (after, after[1:])]
+    stems = (stem for _, _, stem in tokenize(" ".join(variants).encode()))
+    return frozenset(stem for stem in stems if len(stem) >= _SHORTEST_WORD - 1)
+
+
+def named_period(query: str) -> Period | None:
+    """Return the date that a query names, such as "in May 2026" or "yesterday", for ranking to favour."""
+    text, today = query.lower(), date.today()  # noqa: DTZ011 - the user's own day is meant
+    for words, (first, after) in _RELATIVE.items():
+        if words in text:
+            return _period(today - timedelta(first), today - timedelta(after))
+    if not _MAY_NAME_A_DATE.search(text):
+        return None
+    for pattern in _CALENDAR:
+        if match := re.search(rf"\b{pattern}\b", text):
+            try:
+                return _calendar_period(match.groupdict(), today)
+            except (ValueError, OverflowError, OSError):
+                continue
+    return None
+
+
+def _calendar_period(named: dict[str, str | None], today: date) -> Period:
+    year, month, day = named.get("year"), named.get("month"), named.get("day")
+    if month is None:
+        start = date(int(year or today.year), 1, 1)
+        return _period(start, start.replace(year=start.year + 1))
+    number = int(month) if month.isdigit() else _MONTHS.split().index(month) + 1
+    # With no year, the latest such month is meant.
+    start = date(int(year or today.year - (number > today.month)), number, int(day or 1))
+    return _period(start, start + timedelta(1) if day else (start + timedelta(31)).replace(day=1))
+
+
+def _period(first: date, after: date) -> Period:
+    start, stop = (round(datetime.combine(day, time.min).timestamp() * 1000) for day in (first, after))
+    return Period(start, stop)

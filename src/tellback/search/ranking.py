@@ -63,6 +63,11 @@ TOOL_TOO_LONG = -0.15
 EVEN = 8.0
 SPREAD = 3.0
 
+# With the default model, most questions on things never discussed fall below this, most paraphrases above.
+_CLOSE_MEANING = 0.33
+_MOST_WORDS = 0.6
+_MOST_WORDS_IN_TOOL_TEXT = 0.95
+
 _KIND_POINTS = np.array([KIND_POINTS.get(kind, 0.0) for kind in KINDS], np.float32)
 _WEEK = 7 * 86_400_000
 _SHORTLIST_MARGIN = 150
@@ -88,10 +93,11 @@ class _Entry(NamedTuple):
 
 
 def rank(query: Query, candidates: Candidates, statistics: Statistics, limit: int) -> list[Ranked]:
+    """Return the best `limit` candidates, best first."""
     dialogue, tool = candidates.dialogue, candidates.tool
     documents = dialogue.documents
     shares = term_shares(query, statistics.dialogue)
-    words = _words(dialogue, shares, statistics.dialogue)
+    words = _bm25(dialogue, shares, statistics.dialogue)
     meaning = np.fmax(candidates.similarity, 0, dtype=np.float32)
     strength = _strength(words, meaning)
     session_best, session_topic = _sessions(candidates, strength, meaning)
@@ -108,20 +114,20 @@ def rank(query: Query, candidates: Candidates, statistics: Statistics, limit: in
     scores += np.where(excess < 0, -TOO_SHORT, TOO_LONG) * excess
 
     size = limit + _SHORTLIST_MARGIN
-    is_found, is_held = (strength > 0) & dialogue.allowed, _byproducts(dialogue)
-    rows: Integers = np.flatnonzero(is_found & is_held)
-    held = _diversify(_shortlist(documents, True, rows, scores[rows], query, size))[:MOST_BYPRODUCTS]
-    rows = np.flatnonzero(is_found & ~is_held)
+    is_found, is_byproduct = (strength > 0) & dialogue.allowed, _byproducts(dialogue)
+    rows: Integers = np.flatnonzero(is_found & is_byproduct)
+    byproducts = _diversify(_shortlist(documents, True, rows, scores[rows], query, size))[:MOST_BYPRODUCTS]
+    rows = np.flatnonzero(is_found & ~is_byproduct)
     entries = _shortlist(documents, True, rows, scores[rows], query, size)
     rows, tool_scores = _tool_scores(
         tool, term_shares(query, statistics.tool), float(meaning.max(initial=0)), session_best, phrase_points
     )
     entries += _shortlist(tool.documents, False, rows, tool_scores, query, size)
-    return _with_byproducts(_diversify(entries), held, dialogue, shares)[:limit]
+    return _with_byproducts(_diversify(entries), byproducts, dialogue, shares)[:limit]
 
 
 def _byproducts(dialogue: Field) -> Flags:
-    """Episodes in the role of a tool, unless episodes are all that is searched."""
+    """Flag the episodes in the role of a tool, unless episodes are all that is searched."""
     is_episode = dialogue.documents.kind == KINDS.index("episode")
     is_mixed = (dialogue.allowed & ~is_episode).any()
     found: Flags = is_episode & (dialogue.documents.role == ROLES.index("tool")) & is_mixed
@@ -129,31 +135,29 @@ def _byproducts(dialogue: Field) -> Flags:
 
 
 def _with_byproducts(
-    ranked: list[Ranked], held: list[Ranked], dialogue: Field, shares: Floats
+    ranked: list[Ranked], byproducts: list[Ranked], dialogue: Field, shares: Floats
 ) -> list[Ranked]:
-    """Each goes below all the conversation that has about as much of the query."""
-    if not held:
+    """Merge the byproducts in, each below all the conversation that has about as much of the query."""
+    if not byproducts:
         return ranked
-    match = np.zeros(len(dialogue.documents), np.float32)
-    for share, (rows, _) in zip(shares, dialogue.postings, strict=True):
-        match[rows] += share
+    match = _share_matched(dialogue, shares)
     is_episode = dialogue.documents.kind == KINDS.index("episode")
     spoken = [hit for hit in ranked if hit.is_dialogue and not is_episode[hit.row]]
     lowered = []
-    for each in held:
+    for each in byproducts:
         above = [hit.relevance for hit in spoken if match[hit.row] >= MATCHES_AS_WELL * match[each.row]]
         lowered.append(each._replace(relevance=min([each.relevance, *above])))
     return sorted(ranked + lowered, key=lambda hit: -hit.relevance)
 
 
 def _phrase_points(query: Query) -> float:
-    """Two words stand together by chance, but six do not."""
+    """Return the points for having the whole query. Two words stand together by chance, but six do not."""
     words = len(query.whole.stems) if query.whole else 1
     return WHOLE_PHRASE * min(max(words / 2, 1), 3)
 
 
 def term_shares(query: Query, statistics: FieldStatistics) -> Floats:
-    """Each term's share of a perfect match, by BM25's measure of rarity."""
+    """Return each term's share of a perfect match, by BM25's measure of rarity."""
     frequencies = statistics.frequencies
     weights = np.array([term.weight for term in query.terms[: len(frequencies)]])
     rarity = weights * np.log(1 + (statistics.documents - frequencies + 0.5) / (frequencies + 0.5))
@@ -161,7 +165,15 @@ def term_shares(query: Query, statistics: FieldStatistics) -> Floats:
     return shares
 
 
-def _words(field: Field, shares: Floats, statistics: FieldStatistics) -> Floats:
+def _share_matched(field: Field, shares: Floats) -> Floats:
+    """Return how much of the query each message has."""
+    match = np.zeros(len(field.documents), np.float32)
+    for share, (rows, _) in zip(shares, field.postings, strict=True):
+        match[rows] += share
+    return match
+
+
+def _bm25(field: Field, shares: Floats, statistics: FieldStatistics) -> Floats:
     scores = np.zeros(len(field.documents), np.float32)
     for share, (rows, counts) in zip(shares, field.postings, strict=True):
         length = field.documents.length[rows] / statistics.mean_length
@@ -171,7 +183,7 @@ def _words(field: Field, shares: Floats, statistics: FieldStatistics) -> Floats:
 
 
 def _strength(words: Floats, meaning: Floats) -> Floats:
-    """A message's own evidence, as others get to share it."""
+    """Return each message's own evidence, as others get to share it."""
     strength: Floats = 0.6 * words + 1.7 * meaning
     return strength
 
@@ -181,7 +193,7 @@ class _Neighbours:
         self._adjacent = documents.adjacent
 
     def at(self, step: int, values: Floats) -> Floats:
-        """For each message, the value of the one that many steps on in its conversation, or 0."""
+        """Return for each message the value of the one that many steps on in its conversation, or 0."""
         gap, found = abs(step), np.zeros_like(values)
         if step < 0:
             found[gap:] = values[:-gap] * self._adjacent[gap]
@@ -190,7 +202,7 @@ class _Neighbours:
         return found
 
     def having(self, step: int, rows: Integers) -> Integers:
-        """The messages that have one of these that many steps on."""
+        """Return the messages that have one of these that many steps on."""
         gap = abs(step)
         first: Integers = rows if step < 0 else rows - gap
         first = first[(first >= 0) & (first < len(self._adjacent[gap]))]
@@ -200,7 +212,7 @@ class _Neighbours:
 
 
 def _words_nearby(field: Field, shares: Floats, neighbours: _Neighbours) -> Floats:
-    """How much of the query stands in a message or beside it. A word counts once, where it is worth most."""
+    """Return how much of the query is in or beside each message. A word counts once, where worth most."""
     scores = np.zeros(len(field.documents), np.float32)
     for share, (rows, _) in zip(shares, field.postings, strict=True):
         if len(rows):
@@ -213,7 +225,7 @@ def _words_nearby(field: Field, shares: Floats, neighbours: _Neighbours) -> Floa
 
 
 def _sessions(candidates: Candidates, strength: Floats, meaning: Floats) -> tuple[Floats, Floats]:
-    """For each session, its strongest message, and how close in meaning its messages are on average."""
+    """Return each session's strongest evidence, and how close in meaning its messages are on average."""
     session, sizes = candidates.dialogue.documents.session, candidates.dialogue.documents.session_sizes
     best, topic = np.zeros((2, max(len(sizes), len(candidates.tool.documents.session_sizes))), np.float32)
     np.maximum.at(best, session, strength)
@@ -227,13 +239,12 @@ def _sessions(candidates: Candidates, strength: Floats, meaning: Floats) -> tupl
 def _tool_scores(
     field: Field, shares: Floats, best_meaning: float, session_best: Floats, phrase_points: float
 ) -> tuple[Integers, Floats]:
-    """Tool text has no vectors. If it holds the very query, it scores just below what dialogue would.
+    """Return the rows of the tool text that matches, and their scores.
 
+    Tool text has no vectors. If it holds the very query, it scores just below what dialogue would.
     Long output holds most words by chance, so an incomplete or scattered match counts for much less.
     """
-    match = np.zeros(len(field.documents), np.float32)
-    for share, (rows, _) in zip(shares, field.postings, strict=True):
-        match[rows] += share
+    match = _share_matched(field, shares)
     is_exact = np.zeros(len(match), bool)
     is_exact[field.exact] = True
     rows = np.flatnonzero((match > _LEAST_TOOL_MATCH) & field.allowed)
@@ -269,7 +280,7 @@ def _shortlist(
 
 
 def _diversify(entries: list[_Entry]) -> list[Ranked]:
-    """Each further hit from one session, and each repeat of a text, counts for less than the one before."""
+    """Order the entries, counting each further hit from a session, and each repeat of a text, for less."""
     from_session: defaultdict[int, int] = defaultdict(int)
     repeats: defaultdict[int, int] = defaultdict(int)
     scored = []
@@ -284,3 +295,18 @@ def _diversify(entries: list[_Entry]) -> list[Ranked]:
 
 def _relevance(score: float) -> float:
     return (1 + math.tanh((score - EVEN) / SPREAD / 2)) / 2
+
+
+def matches_well(query: Query, candidates: Candidates, statistics: Statistics) -> bool:
+    """Tell whether anything matches the query well, since something is always nearest."""
+    dialogue, tool = candidates.dialogue, candidates.tool
+    return (
+        bool((candidates.similarity[dialogue.allowed] >= _CLOSE_MEANING).any())
+        or _best_share(query, dialogue, statistics.dialogue) >= _MOST_WORDS
+        or _best_share(query, tool, statistics.tool) >= _MOST_WORDS_IN_TOOL_TEXT
+    )
+
+
+def _best_share(query: Query, field: Field, statistics: FieldStatistics) -> float:
+    """Return the most of the query that one message has, with rare words counting for more."""
+    return float(_share_matched(field, term_shares(query, statistics))[field.allowed].max(initial=0))

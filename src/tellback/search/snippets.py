@@ -1,4 +1,4 @@
-"""Picks the stretch of a message that shows why it was found."""
+"""Makes a hit of a message, with the stretch of it that shows why it was found."""
 
 import re
 from collections import Counter
@@ -6,9 +6,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from msgspec import structs
+
+from tellback.core.records import DIALOGUE_KINDS
+from tellback.core.results import Hit, Message, Session
 from tellback.core.text import identifier_parts, space_out
 from tellback.search.query import Query
 from tellback.store.keywords import tokenize
+from tellback.store.text import PLAIN_CHARACTERS
 
 SNIPPET_CHARACTERS = 280
 _MOST_MARKS = 400
@@ -82,7 +87,7 @@ def _phrase_pattern(text: str) -> re.Pattern[str]:
 
 
 def best_window(text: str, marks: list[Mark], passage: Span | None, size: int) -> Span:
-    """The stretch with the most different query words. The passage closest in meaning counts as one more."""
+    """Return the stretch with the most different query words. The closest passage counts as one more."""
     if len(text) <= size:
         return 0, len(text)
     best_start, best_value = (passage[0] if passage else 0), 0.0
@@ -104,7 +109,7 @@ def best_window(text: str, marks: list[Mark], passage: Span | None, size: int) -
 
 
 def _lead_in(text: str, position: int, most: int, *, farthest: bool = False) -> int:
-    """Start at a sentence that began a little earlier, or else at a word."""
+    """Return the start of a sentence that began a little earlier, or else of a word."""
     earliest = max(position - most, 0)
     find = text.find if farthest else text.rfind
     for boundary in ("\n", ". "):
@@ -121,13 +126,8 @@ def excerpt(text: str, window: Span) -> str:
     )
 
 
-def snippet(text: str, highlighter: Highlighter, passage: Span | None) -> tuple[str, list[Span]]:
-    marks = highlighter.marks(text) if len(text) > SNIPPET_CHARACTERS else []
-    return quotation(text, highlighter, best_window(text, marks, passage, SNIPPET_CHARACTERS))
-
-
 def quotation(text: str, highlighter: Highlighter, window: Span) -> tuple[str, list[Span]]:
-    """A stretch of the text on one line, and where the query's words are in it."""
+    """Return a stretch of the text on one line, and where the query's words are in it."""
     line = " ".join(excerpt(text, window).split())
     spans: list[Span] = []
     for start, stop, _ in highlighter.marks(line):
@@ -136,3 +136,28 @@ def quotation(text: str, highlighter: Highlighter, window: Span) -> tuple[str, l
         else:
             spans.append((start, stop))
     return line, spans
+
+
+def make_hit(
+    message: Message,
+    session: Session | None,
+    highlighter: Highlighter,
+    passage: Span | None,
+    relevance: float,
+) -> Hit:
+    text = message.content
+    marks = highlighter.marks(text) if len(text) > SNIPPET_CHARACTERS else []
+    line, highlights = quotation(text, highlighter, best_window(text, marks, passage, SNIPPET_CHARACTERS))
+    fields = structs.asdict(message)
+    if message.kind not in DIALOGUE_KINDS:
+        fields["content"] = text[:PLAIN_CHARACTERS]
+    return Hit(
+        **fields,
+        snippet=line,
+        highlights=highlights,
+        relevance_score=relevance,
+        session_title=session.title if session else None,
+        tool=session.tool if session else None,
+        owner=session.owner if session else None,
+        host=session.host if session else None,
+    )

@@ -1,6 +1,7 @@
-"""The price table: `prices.json`, with the user's own entries laid over it."""
+"""Prices tokens and messages by `prices.json`, with the user's own entries laid over it."""
 
 import re
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -8,7 +9,11 @@ import msgspec
 from msgspec import Struct
 
 from tellback.core.records import SUMMED, digest
+from tellback.core.results import Message
 from tellback.core.settings import ModelPrice, Rates, Settings
+from tellback.store import responses
+from tellback.store.database import Database
+from tellback.store.reading import read_messages
 from tellback.store.responses import PriceRow, Tokens
 
 # What clouds and gateways put around a model's name: `us.anthropic.`, `openai/`, `-20250929-v1:0`, `[1m]`.
@@ -32,17 +37,17 @@ class PriceTable:
         self._rows: dict[tuple[str, str], list[PriceRow]] = {}
 
     def rows(self, model: str, variant: str) -> list[PriceRow]:
-        """One for each tier, lowest first. None at all if it has no price: a near name is never guessed."""
+        """Return a model's price for each tier, lowest first. A near name is never guessed."""
         if (model, variant) not in self._rows:
             self._rows[model, variant] = self._look_up(model, variant)
         return self._rows[model, variant]
 
     def thresholds_of(self, model: str, variant: str) -> list[int]:
-        """The prompt sizes above which its price changes."""
+        """Return the prompt sizes above which a model's price changes."""
         return [row.from_tokens - 1 for row in self.rows(model, variant)[1:]]
 
     def cost(self, tokens: Tokens, prompt_size: int | None = None) -> float | None:
-        """In dollars. For a sum of responses of one tier, give the prompt size of any of them."""
+        """Return the cost in dollars. For a sum of responses of one tier, give the prompt size of any."""
         if prompt_size is None:
             prompt_size = tokens.input + tokens.cache_read + tokens.cache_write_5m + tokens.cache_write_1h
         for row in reversed(self.rows(tokens.model, tokens.variant)):
@@ -72,7 +77,7 @@ class PriceTable:
 
 
 def _rates(rates: Rates, factor: float) -> tuple[float, float, float, float, float]:
-    """Cached tokens without a price of their own cost what input does."""
+    """Return the five rates. Cached tokens without a price of their own cost what input does."""
     read = rates.input if rates.cache_read is None else rates.cache_read
     write = rates.input if rates.cache_write_5m is None else rates.cache_write_5m
     long_write = write if rates.cache_write_1h is None else rates.cache_write_1h
@@ -91,3 +96,20 @@ def _table(overrides: bytes) -> PriceTable:
 @cache
 def _price_file() -> _PriceFile:
     return msgspec.json.decode(Path(__file__).with_name("prices.json").read_bytes(), type=_PriceFile)
+
+
+def messages_with_usage(
+    database: Database, agent: str, rows: Sequence[int], prices: PriceTable
+) -> dict[int, Message]:
+    """Read messages by row, with the tokens and cost that are counted on them."""
+    messages = read_messages(database, agent, rows)
+    for row, tokens in responses.of_messages(database, list(messages)):
+        add_usage(messages[row], tokens, prices)
+    return messages
+
+
+def add_usage(message: Message, tokens: responses.Tokens, prices: PriceTable) -> None:
+    message.tokens_input = (message.tokens_input or 0) + tokens.input
+    message.tokens_output = (message.tokens_output or 0) + tokens.output
+    if (cost := prices.cost(tokens)) is not None:
+        message.cost = round((message.cost or 0) + cost, 6)

@@ -8,17 +8,19 @@ from typing import NamedTuple
 
 from tellback.agents.agent import LocalAgent, ask_each, ask_together
 from tellback.agents.registry import Registry
-from tellback.core.results import Stats, StatsBy, Usage, UsageRow
-from tellback.store import responses
+from tellback.core.errors import AgentUnavailable
+from tellback.core.results import Agent, Stats, StatsBy, Usage, UsageRow
+from tellback.store import reading, responses
 from tellback.store.database import Database
-from tellback.store.reading import read_session
 from tellback.store.responses import Grouping, Sum
-from tellback.usage.prices import PriceTable, price_table
+from tellback.usage.prices import PriceTable
 
 _GROUPINGS: dict[StatsBy, Grouping] = {"day": "time", "month": "time", "session": "session"}
 
 
-class Counted(NamedTuple):
+class AgentSum(NamedTuple):
+    """A sum of some of an agent's responses."""
+
     agent: str
     title: str | None
     """Of the session, where the sum is one's."""
@@ -26,27 +28,28 @@ class Counted(NamedTuple):
 
 
 def compute_stats(
-    registry: Registry,
+    table: PriceTable,
     agents: Sequence[LocalAgent],
     by: StatsBy,
     start: str | None,
     stop: str | None,
     tool: str | None,
 ) -> Stats:
-    table = price_table(registry.home.settings())
+    """Return the usage of local agents."""
     repeats = _repeats(agents) if len(agents) > 1 else {}
     notices: list[str] = []
 
-    def count(agent: LocalAgent, database: Database) -> list[Counted]:
+    def count(agent: LocalAgent, database: Database) -> list[AgentSum]:
         grouping, without = _GROUPINGS.get(by, "none"), repeats.get(agent, ())
         parts = responses.sums(
             database, grouping, table.thresholds_of, start=start, stop=stop, tool=tool, without=without
         )
         sessions = (
-            read_session(database, agent.id, part.group) if by == "session" else None for part in parts
+            reading.read_session(database, agent.id, part.group) if by == "session" else None
+            for part in parts
         )
         return [
-            Counted(agent.id, each.title if each else None, part)
+            AgentSum(agent.id, each.title if each else None, part)
             for each, part in zip(sessions, parts, strict=True)
         ]
 
@@ -55,15 +58,16 @@ def compute_stats(
     return stats
 
 
-def tally(by: StatsBy, table: PriceTable, counted: Iterable[Counted]) -> Stats:
+def tally(by: StatsBy, table: PriceTable, sums: Iterable[AgentSum]) -> Stats:
+    """Price the sums, and group them into rows."""
     stats = Stats(by=by, totals=Usage(), rows=[], price_source=table.source, price_date=table.date)
     rows: dict[str, UsageRow] = {}
     unpriced: set[str] = set()
-    for agent, title, part in counted:
+    for agent, title, part in sums:
         key = _key(by, agent, part)
         if key not in rows:
             rows[key] = UsageRow(key=key, agent=agent if by == "session" else None, title=title)
-        if not add_sum(table, part, rows[key], stats.totals):
+        if not _add_sum(table, part, rows[key], stats.totals):
             unpriced.add(part.tokens.model + " (fast)" * (part.tokens.variant == "fast"))
     stats.rows = sorted(rows.values(), key=lambda row: row.key)
     if by not in ("day", "month"):
@@ -76,8 +80,18 @@ def tally(by: StatsBy, table: PriceTable, counted: Iterable[Counted]) -> Stats:
     return stats
 
 
-def add_sum(table: PriceTable, part: Sum, *usages: Usage) -> bool:
-    """False if it has no price."""
+def add_totals(agent: Agent, table: PriceTable, parts: Iterable[Sum]) -> None:
+    """Fill in an agent's tokens and cost."""
+    usage = Usage()
+    for part in parts:
+        _add_sum(table, part, usage)
+    agent.total_tokens = usage.tokens_input + usage.tokens_output
+    agent.total_cost = usage.cost and round(usage.cost, 6)
+    agent.unpriced_responses = usage.unpriced_responses
+
+
+def _add_sum(table: PriceTable, part: Sum, *usages: Usage) -> bool:
+    """Add a sum to each usage, and tell whether it has a price."""
     tokens, cost = part.tokens, table.cost(part.tokens, part.prompt_size)
     for usage in usages:
         usage.tokens_input += tokens.input
@@ -107,7 +121,7 @@ def _local_day(moment: str) -> str:
 
 
 def _repeats(agents: Sequence[LocalAgent]) -> dict[LocalAgent, list[int]]:
-    """For each agent, the responses that count in another: the one that saw most of their output."""
+    """Return each agent's responses that count in another: the one that saw most of their output."""
     seen: set[int] = set()
     shared: set[int] = set()
     for _, keys in ask_each(agents, lambda _, database: responses.keys(database)):
@@ -125,3 +139,23 @@ def _repeats(agents: Sequence[LocalAgent]) -> dict[LocalAgent, list[int]]:
         for agent, _ in held:
             repeats[agent].append(key)
     return repeats
+
+
+def describe_agent(registry: Registry, agent: LocalAgent, prices: PriceTable) -> Agent:
+    """Return what a local agent holds, or why it cannot be read."""
+    described = Agent(id=agent.id, path=str(agent.path), db_path=str(agent.database))
+    projects = registry.home.settings().projects
+    described.project = next((project for project, uuid in projects.items() if uuid == agent.uuid), None)
+    if repository := registry.repository_of(agent):
+        described.repository = str(repository)
+    try:
+        with agent.read() as database:
+            summary = reading.summarise(database)
+            parts = responses.sums(database, "none", prices.thresholds_of)
+    except AgentUnavailable as error:
+        described.status, described.detail, described.portable = error.status, str(error), False
+        return described
+    add_totals(described, prices, parts)
+    described.sessions, described.total_conversations = summary.sessions, summary.messages
+    described.first_conversation, described.last_conversation = summary.first, summary.last
+    return described

@@ -12,6 +12,7 @@ from tellback.usage.prices import PriceTable, price_table
 
 
 def store_prices(database: Database, table: PriceTable, new_models: Collection[tuple[str, str]] = ()) -> None:
+    """Add the prices of new models, or write them all anew if the table has changed."""
     if database.meta("prices") != table.fingerprint:
         new_models = responses.models(database)
         responses.clear_prices(database)
@@ -20,7 +21,7 @@ def store_prices(database: Database, table: PriceTable, new_models: Collection[t
 
 
 def update_stored_prices(registry: Registry, agents: Sequence[LocalAgent]) -> None:
-    """An agent that is busy or read-only keeps its old prices for now."""
+    """Bring the agents' prices up to date. One that is busy or read-only keeps its old ones for now."""
     table = price_table(registry.home.settings())
     for agent in agents:
         with suppress(AgentUnavailable), agent.borrow() as database:

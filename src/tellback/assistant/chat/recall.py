@@ -20,10 +20,9 @@ from tellback.embedding.backlog import embed_backlog
 from tellback.embedding.loader import EmbedderLoader
 from tellback.library import Library
 from tellback.search.context import SMALLEST_BUDGET, hits_wanted, pack
-from tellback.search.dates import Period, named_period
-from tellback.search.engine import Engine
+from tellback.search.engine import Found, search
 from tellback.search.filters import Filters
-from tellback.search.hits import Found
+from tellback.search.query import Period, named_period
 from tellback.store import backlog, chat
 from tellback.store.chat import ChatMessage
 
@@ -62,7 +61,6 @@ class Recall:
         self._library = Library(home)
         self._registry: Registry = self._library._registry
         self._loader: EmbedderLoader = self._library._loader
-        self._engine: Engine = self._library._engine
         self._own = store._agent if store else None
         self._host = store.hostname if store and not (others or whole_agent) else None
         self._others, self._notify = others, notify
@@ -104,7 +102,8 @@ class Recall:
         self.embed_new()
         # What the prompt holds must not make a search look as if it had found something.
         stop = (in_prompt[0] if in_prompt and self._host else question).created_at
-        outcome = self._engine.search(text, "hybrid", agents, Filters(stop=stop), hits_wanted(budget) * 2)
+        backend = self._library._backend(agents)
+        outcome = search(backend, text, "hybrid", Filters(stop=stop), hits_wanted(budget) * 2)
         found = [each for each in outcome.found if each.hit.id not in known and self._may_see(each)]
         if outcome.results.weak:
             # Without vectors a fair match looks weak too, so history that was asked for gets the benefit.

@@ -25,14 +25,12 @@ from tellback.features.why.links import Tie, best_first, judge
 from tellback.features.why.reason import Topic, pick_reason
 from tellback.features.why.targets import Subject, subjects_of
 from tellback.privacy.masking import mask
-from tellback.search.hits import make_hit
 from tellback.search.query import Query, parse_query
-from tellback.search.snippets import Highlighter, quotation
+from tellback.search.snippets import Highlighter, make_hit, quotation
 from tellback.store import changes
 from tellback.store.database import Database
 from tellback.store.reading import read_session
-from tellback.usage.messages import messages_with_usage
-from tellback.usage.prices import price_table
+from tellback.usage.prices import messages_with_usage, price_table
 
 MOST_COMMITS = 1000
 _TRAILER = re.compile(r"^[\w-]+-[\w]+: .*$", re.MULTILINE)

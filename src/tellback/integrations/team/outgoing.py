@@ -10,7 +10,7 @@ import numpy as np
 from tellback.agents.agent import LocalAgent
 from tellback.core.records import DIALOGUE_KINDS, KINDS, digest
 from tellback.core.results import Message
-from tellback.integrations.team.lexemes import tsvector
+from tellback.integrations.team.schema import tsvector
 from tellback.privacy.scrub import Scrubber, working_folders
 from tellback.privacy.tombstones import Tombstones
 from tellback.store import catalog, history, logs, reading, sharing, vectors

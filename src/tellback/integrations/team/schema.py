@@ -3,14 +3,17 @@
 Every table but `agents` is keyed and hash-partitioned by agent, and every join is within one agent.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from psycopg import Connection, errors, sql
 
 from tellback.core import __version__
 from tellback.core.errors import TeamUnavailable
+from tellback.core.text import indexed_text
 from tellback.integrations.team.server import READ_ONLY
+from tellback.search.query import Term
+from tellback.store.keywords import tokenize
 
 FORMAT = 1
 # A search visits every partition's indexes, so more of them cost time.
@@ -179,3 +182,36 @@ def check_writable(connection: Connection[Any]) -> None:
         raise TeamUnavailable(
             f"{role} may only read the team index; its owner runs `tellback team init --member {role}`."
         )
+
+
+# The limits of a tsvector, which may take 1 MB in all.
+_LAST_POSITION = 16_383
+_MOST_POSITIONS = 64
+_MOST_STEMS = 12_000
+_LONGEST_STEM_BYTES = 64
+
+
+def tsvector(text: str) -> str:
+    positions: dict[str, list[str]] = {}
+    for position, (_, _, whole) in enumerate(tokenize(indexed_text(text).encode()), 1):
+        stem = _cut(whole)
+        if stem in positions:
+            if position < _LAST_POSITION and len(positions[stem]) < _MOST_POSITIONS:
+                positions[stem].append(str(position))
+        elif len(positions) < _MOST_STEMS:
+            positions[stem] = [str(min(position, _LAST_POSITION))]
+    return " ".join(f"{_quoted(stem)}:{','.join(found)}" for stem, found in positions.items())
+
+
+def tsquery(terms: Iterable[Term]) -> str:
+    """All of the terms, each with its words in a row."""
+    return " & ".join(f"({' <-> '.join(_quoted(_cut(stem)) for stem in term.stems)})" for term in terms)
+
+
+def _cut(stem: str) -> str:
+    """A longer word, such as a hash, is found by its start."""
+    return stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")
+
+
+def _quoted(stem: str) -> str:
+    return "'" + stem.replace("\\", "\\\\").replace("'", "''") + "'"

@@ -9,7 +9,7 @@ from tellback.core.results import StatsBy
 from tellback.search.filters import Filters
 from tellback.store.responses import Sum, Tokens
 from tellback.usage.prices import PriceTable
-from tellback.usage.stats import Counted
+from tellback.usage.stats import AgentSum
 
 # Other members wrote the rows, and no value of theirs may overflow or fail a cast.
 _SIZE = "input::numeric + cache_read + cache_write_5m + cache_write_1h"
@@ -28,8 +28,8 @@ def count_usage(
     prices: PriceTable,
     *,
     once: bool = True,
-) -> Iterator[Counted]:
-    """Without `once`, each agent has all of its own responses."""
+) -> Iterator[AgentSum]:
+    """Yield the sums of the responses. Without `once`, each agent has all of its own responses."""
     tier = " + ".join(f"({_SIZE} > {int(threshold)})::int" for threshold in prices.thresholds) or "NULL::int"
     sums = ", ".join(f"sum({name})" for name in Tokens._fields[2:])
     title = (
@@ -54,4 +54,4 @@ def count_usage(
     for name, session_title, _, label, count, size, model, variant, *counts in rows:
         if name is not None:  # its row in `agents` was deleted by hand
             tokens = Tokens(model, variant, *map(int, counts))
-            yield Counted(name, session_title, Sum(label, count, int(size), tokens))
+            yield AgentSum(name, session_title, Sum(label, count, int(size), tokens))

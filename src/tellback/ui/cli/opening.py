@@ -11,7 +11,7 @@ from tellback.ui.cli.progress import indexing_progress, no_logs_lines, report_li
 
 if TYPE_CHECKING:
     from tellback.library import Library
-    from tellback.team_library import TeamLibrary
+    from tellback.team_library import AnyLibrary, TeamLibrary
 
 
 def open_library() -> "Library":
@@ -29,7 +29,7 @@ def open_team() -> "TeamLibrary":
 @contextmanager
 def reading_library(
     *, no_refresh: bool, needs_model: bool = False, team: bool = False
-) -> Iterator["Library"]:
+) -> Iterator["AnyLibrary"]:
     """Open the library for a command that reads: caught up with the logs, or filled if it is empty."""
     with open_team() if team else open_library() as library:
         if needs_model:
@@ -42,7 +42,7 @@ def reading_library(
         yield library
 
 
-def _first_index(library: "Library") -> None:
+def _first_index(library: "AnyLibrary") -> None:
     output.notice("The library is empty, so Tellback is looking for logs in the standard folders.", style="")
     with indexing_progress() as progress:
         report = library.index(embed=False, progress=progress)

@@ -6,12 +6,12 @@ from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.types import ASGIApp
 
-from tellback.library import Library
+from tellback.team_library import AnyLibrary
 from tellback.ui.mcp.scope import Scope
 from tellback.ui.mcp.server import build_server
 
 
-def http_app(library: Library) -> tuple[ASGIApp, AbstractAsyncContextManager[None]]:
+def http_app(library: AnyLibrary) -> tuple[ASGIApp, AbstractAsyncContextManager[None]]:
     """An app that answers at any path, and the context that must be entered while it serves.
 
     Whoever mounts it checks Host, Origin and the token, and follows the sources.

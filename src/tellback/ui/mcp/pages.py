@@ -9,7 +9,7 @@ from tellback.core.errors import InvalidInput
 from tellback.core.records import DIALOGUE_KINDS, UNIQUE_ID_LENGTH
 from tellback.core.results import Message, Transcript
 from tellback.core.text import counted
-from tellback.library import Library
+from tellback.team_library import AnyLibrary
 from tellback.ui.display import body, origin, session_title, speaker
 from tellback.ui.mcp.answers import answer, call, cost
 
@@ -45,7 +45,7 @@ class _Entry(NamedTuple):
         return cost(self.text) + _HEADING_TOKENS
 
 
-def read(library: Library, request: Request, room: int) -> str:
+def read(library: AnyLibrary, request: Request, room: int) -> str:
     offset = max(request.start - 1, 0)
     transcript = library.show(
         request.id, around=_DIALOGUE_AROUND, offset=offset, limit=_MESSAGES_FETCHED, agent=request.agent

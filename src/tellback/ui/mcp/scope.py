@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tellback.library import Library
-from tellback.team_library import TeamLibrary
+from tellback.team_library import AnyLibrary, TeamLibrary
 from tellback.ui.display import one_line
 
 EVERY_AGENT = "*"
@@ -13,7 +12,7 @@ EVERY_AGENT = "*"
 
 @dataclass(frozen=True)
 class Scope:
-    library: Library
+    library: AnyLibrary
     project: Path | None = None
     """The folder that the client works in. Over HTTP it is unknown."""
     catch_up: Callable[[], bool] = lambda: True

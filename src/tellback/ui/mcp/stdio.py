@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tellback.core.errors import TellbackError
 from tellback.core.results import Progress
-from tellback.library import Library
+from tellback.team_library import AnyLibrary
 from tellback.ui.display import one_line
 from tellback.ui.mcp.scope import Scope
 from tellback.ui.mcp.server import build_server
@@ -15,7 +15,7 @@ from tellback.ui.mcp.server import build_server
 _FIRST_INDEX_WAIT_SECONDS = 5.0
 
 
-def serve(library: Library) -> None:
+def serve(library: AnyLibrary) -> None:
     """Returns when standard input closes."""
     first_index = _FirstIndex(library)
     try:
@@ -39,7 +39,7 @@ class _Stopped(BaseException):
 class _FirstIndex:
     """Fills an empty library from the standard folders, in a thread, so that the handshake does not wait."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: AnyLibrary) -> None:
         self._library = library
         self._is_stopping = False
         self._thread = threading.Thread(target=self._run, daemon=True)

@@ -11,8 +11,7 @@ from starlette.routing import Route
 
 from tellback.core.errors import TellbackError
 from tellback.core.results import NewMessages, Progress
-from tellback.library import Library
-from tellback.team_library import TeamLibrary
+from tellback.team_library import AnyLibrary, TeamLibrary
 from tellback.ui.web import dashboard, errors, events
 from tellback.ui.web.access import Access, Guard
 from tellback.ui.web.access import router as sign_in_router
@@ -25,7 +24,7 @@ _WARMING_SECONDS = 10.0
 
 
 def create_app(
-    library: Library, access: Access | None = None, on_notice: Callable[[str], None] = lambda _: None
+    library: AnyLibrary, access: Access | None = None, on_notice: Callable[[str], None] = lambda _: None
 ) -> FastAPI:
     """While it runs, it follows the library's sources. The caller closes the library afterwards."""
     app = FastAPI(
@@ -56,7 +55,7 @@ def create_app(
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    library: Library = app.state.library
+    library: AnyLibrary = app.state.library
     app.state.events = events.Events()
     warming = threading.Thread(target=_warm, args=(library,), daemon=True)
 
@@ -75,7 +74,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
             await asyncio.to_thread(warming.join, _WARMING_SECONDS)
 
 
-def _warm(library: Library) -> None:
+def _warm(library: AnyLibrary) -> None:
     """One search loads the model and each agent's statistics, so that the first real one is quick."""
     with suppress(TellbackError, OSError):  # a real search will say what is wrong
         library.search("what did we decide", limit=1)

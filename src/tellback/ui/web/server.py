@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tellback.core.errors import InvalidInput, TellbackError
 from tellback.core.machine import is_loopback
-from tellback.library import Library
+from tellback.team_library import AnyLibrary
 from tellback.ui.web.access import Access, host_name, library_token
 from tellback.ui.web.api.limits import LARGEST_BODY
 from tellback.ui.web.app import create_app
@@ -114,7 +114,7 @@ class _Server(uvicorn.Server):
 
 
 def serve(
-    library: Library,
+    library: AnyLibrary,
     listener: socket.socket,
     access: Access,
     *,

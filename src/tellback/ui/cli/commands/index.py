@@ -116,8 +116,8 @@ def watch_command(repositories: tuple[str, ...], files: bool | None, remove: boo
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        reading_library(no_refresh=False) as library,
-        library.follow(_print_news),
+        reading_library(no_refresh=False) as caught_up,
+        caught_up.follow(_print_news),
     ):
         output.notice("Following the logs. Ctrl-C stops it.", style="")
         while True:

@@ -7,11 +7,11 @@ from importlib import import_module
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tellback.library import Library
+from tellback.team_library import AnyLibrary
 
 
 class LazyMcp:
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: AnyLibrary) -> None:
         self._library = library
         self._task: asyncio.Task[None] | None = None
 

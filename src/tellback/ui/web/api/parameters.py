@@ -5,10 +5,11 @@ from typing import Annotated, Any
 from fastapi import Path, Query, Request
 from pydantic import BaseModel, Field, StringConstraints
 
+from tellback.base_library import MOST_HITS
 from tellback.core.errors import InvalidInput
 from tellback.core.records import Kind, Role
 from tellback.core.results import SearchType
-from tellback.library import MOST_HITS, Library
+from tellback.team_library import AnyLibrary
 
 LONGEST_QUERY = 4_000
 LONGEST_NAME = 500
@@ -73,6 +74,6 @@ async def refuse_unknown(request: Request) -> None:
         raise InvalidInput(f"There is no parameter {unknown[0][:LONGEST_NAME]!r}; this route takes {takes}.")
 
 
-def library_of(request: Request) -> Library:
-    library: Library = request.app.state.library
+def library_of(request: Request) -> AnyLibrary:
+    library: AnyLibrary = request.app.state.library
     return library

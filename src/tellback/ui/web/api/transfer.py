@@ -18,7 +18,7 @@ from tellback.agents.staging import transfer_folder
 from tellback.core.errors import InvalidInput, TellbackError
 from tellback.core.results import ExportReport, ImportReport
 from tellback.features.transfer.export_file import Refused
-from tellback.library import Library
+from tellback.team_library import AnyLibrary
 from tellback.ui.web.api.answers import answer, returns
 from tellback.ui.web.api.limits import LARGEST_IMPORT
 from tellback.ui.web.api.parameters import AgentId, EndDate, Name, StartDate, library_of, refuse_unknown
@@ -102,7 +102,7 @@ async def import_agent(
 
 
 @contextmanager
-def _scratch_file(library: Library) -> Iterator[Path]:
+def _scratch_file(library: AnyLibrary) -> Iterator[Path]:
     """In the library, which is private and on a real disk, as the system's folder may not be."""
     try:
         with transfer_folder(library.home) as folder:

@@ -8,9 +8,8 @@ from fastapi.responses import HTMLResponse
 
 from tellback.core.errors import NotFound, TellbackError
 from tellback.core.results import Stats, Why
-from tellback.library import Library
 from tellback.readers.registry import all_readers
-from tellback.team_library import TeamLibrary
+from tellback.team_library import AnyLibrary, TeamLibrary
 from tellback.ui.display import NO_EVIDENCE, REASON_LABELS, local_time
 from tellback.ui.web.dashboard import charts, search_form
 from tellback.ui.web.dashboard.paging import Pager
@@ -24,17 +23,17 @@ _DEAREST_SESSIONS = 8
 router = APIRouter()
 
 
-def _library(request: Request) -> Library:
-    library: Library = request.app.state.library
+def _library(request: Request) -> AnyLibrary:
+    library: AnyLibrary = request.app.state.library
     return library
 
 
-Open = Annotated[Library, Depends(_library)]
+Open = Annotated[AnyLibrary, Depends(_library)]
 Limit = Annotated[int, Query(ge=1, le=search_form.MOST_HITS)]
 Offset = Annotated[int, Query(ge=0)]
 
 
-def page(library: Library, template: str, *, status: int = 200, **values: object) -> HTMLResponse:
+def page(library: AnyLibrary, template: str, *, status: int = 200, **values: object) -> HTMLResponse:
     return HTMLResponse(render(template, team=isinstance(library, TeamLibrary), **values), status)
 
 
@@ -178,7 +177,9 @@ def usage(library: Open, agent: str = "", period: Literal["7", "30", "90", "all"
     )
 
 
-def _cost_chart(library: Library, days: Stats, agent: str | None, since: date | None) -> charts.Chart | None:
+def _cost_chart(
+    library: AnyLibrary, days: Stats, agent: str | None, since: date | None
+) -> charts.Chart | None:
     chart = charts.day_chart(days.rows, since)
     if chart and chart.is_cut and not since:
         return charts.month_chart(library.stats(by="month", agent=agent).rows)

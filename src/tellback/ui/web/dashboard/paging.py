@@ -6,7 +6,7 @@ A part is named by messages, not by positions: a subagent at work adds messages 
 from dataclasses import dataclass
 
 from tellback.core.results import Message, Session
-from tellback.library import Library
+from tellback.team_library import AnyLibrary
 from tellback.ui.web.dashboard.conversation import SPOKEN_KINDS
 
 SIZE = 120
@@ -27,7 +27,7 @@ class Part:
 
 @dataclass
 class Pager:
-    library: Library
+    library: AnyLibrary
     agent: str | None
     session_id: str
 

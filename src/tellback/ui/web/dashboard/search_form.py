@@ -5,7 +5,7 @@ from typing import cast
 
 from tellback.core.errors import TeamUnavailable, TellbackError
 from tellback.core.results import SearchType
-from tellback.library import Library
+from tellback.team_library import AnyLibrary
 
 FIELDS = ("q", "agent", "kind", "tool", "type", "since", "until", "session")
 HITS = 20
@@ -13,7 +13,7 @@ MOST_HITS = 200
 _RECENT_SESSIONS = 12
 
 
-def answer(library: Library, parameters: Mapping[str, str], limit: int) -> dict[str, object]:
+def answer(library: AnyLibrary, parameters: Mapping[str, str], limit: int) -> dict[str, object]:
     """What stands below the form: hits, the recent sessions while it is empty, or what to change."""
     form = {name: parameters.get(name, "").strip() for name in FIELDS}
     agent, tool = form["agent"] or None, form["tool"] or None

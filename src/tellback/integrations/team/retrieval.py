@@ -1,21 +1,35 @@
 """Has PostgreSQL pick candidates for the ranker: by rare words, by words together, and by meaning."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import combinations
+from dataclasses import replace
+from itertools import combinations, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from psycopg import Connection
 from psycopg.rows import namedtuple_row
 
+from tellback.core.errors import EmbeddingUnavailable
 from tellback.core.records import KINDS, ROLES
-from tellback.integrations.team.described import candidates_of
-from tellback.integrations.team.lexemes import tsquery
-from tellback.search.candidates import Candidates, FieldStatistics, Floats, Statistics
-from tellback.search.filters import Filters
-from tellback.search.query import Query, Term
+from tellback.core.times import parse_timestamp, to_seconds
+from tellback.embedding.loader import EmbedderLoader
+from tellback.integrations.team.schema import tsquery
+from tellback.search.candidates import (
+    GAP_BETWEEN_THREADS,
+    Candidates,
+    Documents,
+    Field,
+    FieldStatistics,
+    Floats,
+    Postings,
+    Request,
+    Retrieved,
+    Statistics,
+    without_background,
+)
+from tellback.search.query import Term, stems_one_typo_away
 from tellback.search.ranking import term_shares
 from tellback.search.snippets import Span
 from tellback.store import keywords
@@ -27,44 +41,92 @@ Key = tuple[str, str]
 _MOST_POSTINGS = 500
 _MOST_TOGETHER = 100
 _COMMON_WORDS_PAIRED = 4
+# Each term costs the server two index scans.
 _MOST_TERMS = 16
 _SAMPLE = 1500
 _SHORTLIST = 100
 # Comparing this many passages takes about 40 ms. HNSW takes longer to come upon so few among many.
 _MOST_COMPARED = 20_000
 _IS_IN = {"dialogue": "position IS NOT NULL", "tool": "position IS NULL"}
+_TOTALS = """
+SELECT coalesce(sum(messages), 0)::bigint, coalesce(sum(dialogue), 0)::bigint,
+       coalesce(sum(dialogue_length), 0)::bigint, coalesce(sum(embedded), 0)::bigint,
+       coalesce(sum(passages), 0)::bigint, sum(vector_sum)::text
+FROM agents WHERE %(agent)s::uuid IS NULL OR agent = %(agent)s
+"""
+# The subquery hides the stems from the planner, which would take hundreds of them to match most messages
+# and read the whole table.
+_HAVING = """(
+    SELECT words FROM messages WHERE position {} AND words @@ (SELECT %(any)s::tsquery)
+      AND (%(agent)s::uuid IS NULL OR agent = %(agent)s) LIMIT 20
+)"""
+_COMMONEST = f"""
+SELECT stem FROM ({_HAVING.format("IS NOT NULL")} UNION ALL {_HAVING.format("IS NULL")}) m,
+unnest(tsvector_to_array(words)) stem WHERE stem = ANY(%(stems)s)
+GROUP BY stem ORDER BY count(*) DESC, stem LIMIT 1
+"""
 
 
-class Totals(NamedTuple):
-    """Of all agents searched."""
+class _Totals(NamedTuple):
+    """The counts of all agents searched."""
 
     messages: int
     dialogue: int
     dialogue_length: int
+    embedded: int
+    passages: int
+    vector_sum: str | None
 
 
-@dataclass
-class Picked:
-    candidates: Candidates
-    statistics: Statistics
-    keys: dict[keywords.Field, list[Key]]
-    passages: dict[Key, Span]
-    unmet: list[Term]
-    """Terms that no allowed message has."""
+class Retriever:
+    """Answers the requests of one search, which differ in their terms but not in their text."""
 
-
-class Picker:
     def __init__(
-        self,
-        connection: Connection[Any],
-        query: Query,
-        filters: Filters,
-        agent: str | None,
-        totals: Totals,
-        limit: int,
+        self, connection: Connection[Any], agent: str | None, loader: EmbedderLoader, notices: list[str]
     ) -> None:
+        self._connection, self._agent, self._loader, self._notices = connection, agent, loader, notices
+        self._totals = _Totals(*connection.execute(_TOTALS, {"agent": agent}).fetchall()[0])
+        self._vector: Floats | None = None
+
+    def retrieve(self, request: Request, model: str) -> Retrieved[Key]:
+        totals, text = self._totals, request.query.text
+        if self._vector is None and request.use_meaning and text and totals.passages and totals.vector_sum:
+            if self._loader.model_id() != model:
+                raise EmbeddingUnavailable(
+                    f"The team's vectors are {model}'s; set that as embedding.model in config.json."
+                )
+            # A member who only searches has never indexed, and so never fetched the model.
+            [vector] = self._loader.embedder(on_download=self._notices.append).embed([text])
+            self._vector = without_background(
+                vector, np.array(json.loads(totals.vector_sum)), totals.passages
+            )
+        return _Picker(self._connection, self._agent, totals, request).pick(self._vector)
+
+    def guess_stem(self, term: Term) -> str | None:
+        if self._commonest(term.stems):
+            return None  # only the filters kept it from matching
+        return self._commonest(tuple(stems_one_typo_away(term.text.lower())))
+
+    def _commonest(self, stems: tuple[str, ...]) -> str | None:
+        any_stem = " | ".join(tsquery([Term(stem, (stem,))]) for stem in stems)
+        values = {"any": any_stem, "stems": list(stems), "agent": self._agent}
+        self._connection.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off")
+        found = self._connection.execute(_COMMONEST, values).fetchone()
+        self._connection.execute("SET LOCAL enable_indexscan = on")
+        return found[0] if found else None
+
+
+class _Picker:
+    """Picks the candidates for one request, and reads what the ranker must know of them."""
+
+    def __init__(
+        self, connection: Connection[Any], agent: str | None, totals: _Totals, request: Request
+    ) -> None:
+        query, filters = replace(request.query, terms=request.terms[:_MOST_TERMS]), request.filters
         self._connection, self._query, self._totals = connection, query, totals
-        self._size = _SHORTLIST + limit // 2
+        is_one_word = replace(request, query=query).is_one_word
+        self._whole = [query.whole] if query.whole else query.terms[:1] if is_one_word else []
+        self._size = _SHORTLIST + request.limit // 2
         wanted = {
             "agent": agent,
             "session_id": filters.session,
@@ -86,7 +148,7 @@ class Picker:
             "required": tsquery(query.required),
         }
 
-    def pick(self, vector: Floats | None) -> Picked:
+    def pick(self, vector: Floats | None) -> Retrieved[Key]:
         # With LIMIT the planner would bet on meeting a rare word early in a scan of the whole table.
         self._connection.execute(
             "SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0"
@@ -106,17 +168,18 @@ class Picker:
         dialogue_rows = self._describe_dialogue(by_words | self._by_meaning(vector), vector)
         tool_rows = self._describe_tool_text(self._by_words("tool", lists["tool"], statistics.tool))
         found = zip(terms, lists["dialogue"], lists["tool"], strict=True)
-        unmet = [term for term, said, used in found if not said and not used]
-        return Picked(
-            candidates_of(dialogue_rows, tool_rows, len(terms), vector),
-            statistics,
-            {"dialogue": [_key(row) for row in dialogue_rows], "tool": [_key(row) for row in tool_rows]},
-            {_key(row): (row.start, row.stop) for row in dialogue_rows if row.cosine is not None},
-            unmet,
-        )
+        unmatched = [term for term, said, used in found if not said and not used]
+
+        def locate(is_dialogue: bool, number: int) -> tuple[Key, Span | None]:
+            row = (dialogue_rows if is_dialogue else tool_rows)[number]
+            has_passage = is_dialogue and row.cosine is not None
+            return (str(row.agent), row.uid), (row.start, row.stop) if has_passage else None
+
+        candidates = _candidates(dialogue_rows, tool_rows, len(terms), vector)
+        return Retrieved(candidates, statistics, totals.embedded, unmatched, locate)
 
     def _probe(self, field: keywords.Field, groups: Sequence[Sequence[Term]], limit: int) -> list[list[Key]]:
-        """For each group, messages that have all of its terms."""
+        """Return for each group some messages that have all of its terms."""
         if not groups:
             return []
         found: list[list[Key]] = [[] for _ in groups]
@@ -131,7 +194,7 @@ class Picker:
         return found
 
     def _common_shares(self, terms: list[Term], lists: dict[keywords.Field, list[list[Key]]]) -> list[float]:
-        """The share of dialogue that has each term, where counting stopped short or was filtered."""
+        """Estimate the share of dialogue that has each term, where counting stopped short or was filtered."""
         is_short = any(len(keys) == _MOST_POSTINGS for found in lists.values() for keys in found)
         if not terms or not (is_short or self._allowed != "true"):
             return [0.0] * len(terms)
@@ -192,11 +255,8 @@ class Picker:
         return self._connection.execute(sql, self._values).fetchone() is None
 
     def _columns(self) -> tuple[str, dict[str, Any]]:
-        """What the ranker must know of a message. The last of its matches is that of the whole query."""
-        terms = self._query.terms
-        whole = [self._query.whole] if self._query.whole else []
-        if not whole and sum(term.weight == 1 or term.is_guess for term in terms) == 1:
-            whole = terms[:1]
+        """Return the SQL and values for what the ranker must know. The last match is the whole query's."""
+        terms, whole = self._query.terms, self._whole
         tests = [f"words @@ %(q{number})s::tsquery" for number in range(len(terms))]
         tests.append("words @@ %(whole)s::tsquery" if terms and whole else "false")
         values = {f"q{number}": tsquery([term]) for number, term in enumerate(terms)}
@@ -212,7 +272,7 @@ class Picker:
         return self._rows(sql, values | _arrays(keys))
 
     def _describe_dialogue(self, keys: set[Key], vector: Floats | None) -> list[Any]:
-        """With the two messages on either side of each, in conversation order."""
+        """Return the rows of these messages and of two on either side of each, in conversation order."""
         columns, values = self._columns()
         sql = f"""
         WITH near AS (
@@ -238,18 +298,9 @@ class Picker:
         )
 
     def _rows(self, sql: str, values: dict[str, Any]) -> list[Any]:
-        """Other members wrote these, perhaps with a later release."""
+        """Return the rows of known kinds and roles, since others may have pushed with a later release."""
         rows: Iterable[Any] = self._connection.cursor(row_factory=namedtuple_row).execute(sql, values)
         return [row for row in rows if row.kind in KINDS and row.role in ROLES]
-
-
-def searchable_part(query: Query, *, use_words: bool) -> Query:
-    """Each term costs the server two index scans."""
-    return replace(query, terms=query.terms[:_MOST_TERMS] if use_words else [])
-
-
-def _key(row: Any) -> Key:
-    return str(row.agent), row.uid
 
 
 def _arrays(keys: set[Key]) -> dict[str, list[str]]:
@@ -262,3 +313,43 @@ def _statistics(
     pairs = zip(lists, common, strict=True)
     frequencies = [min(max(len(keys), round(share * count)), count) for keys, share in pairs]
     return FieldStatistics(count, max(mean_length, 1), np.array(frequencies, np.int64))
+
+
+def _candidates(dialogue: list[Any], tool: list[Any], terms: int, vector: Floats | None) -> Candidates:
+    """Turn the rows that describe candidates into the arrays that the ranker takes."""
+    sessions: dict[tuple[str, str], int] = {}
+    for row in (*dialogue, *tool):
+        sessions.setdefault((row.agent, row.session_id), len(sessions))
+    topics = np.zeros(len(sessions), np.float32)
+    for row in dialogue:
+        topics[sessions[row.agent, row.session_id]] = max(row.topic or 0, 0)
+    # The server gives cosines, and the ranker expects products with the query's shortened vector.
+    length = 0 if vector is None else np.linalg.norm(vector)
+    similarity = np.array([row.cosine for row in dialogue], np.float32) * length
+    return Candidates(_field(dialogue, sessions, terms), _field(tool, sessions, terms), similarity, topics)
+
+
+def _field(rows: list[Any], sessions: dict[tuple[str, str], int], terms: int) -> Field:
+    def column(values: Any, dtype: type = np.int64) -> Any:
+        return np.array(list(values), dtype)
+
+    steps = [0] + [
+        min((after.position or 0) - (row.position or 0), GAP_BETWEEN_THREADS)
+        if (row.agent, row.session_id, row.thread) == (after.agent, after.session_id, after.thread)
+        else GAP_BETWEEN_THREADS
+        for row, after in pairwise(rows)
+    ]
+    times = (parse_timestamp(row.created_at) for row in rows)
+    documents = Documents(
+        session=column(sessions[row.agent, row.session_id] for row in rows),
+        position=np.cumsum(steps)[: len(rows)],
+        time=column(round(to_seconds(time) * 1000) if time else 0 for time in times),
+        length=column(max(row.length, 1) for row in rows),
+        text=column(row.checksum for row in rows),
+        kind=column(KINDS.index(row.kind) for row in rows),
+        role=column(ROLES.index(row.role) for row in rows),
+        asks=column((row.asks for row in rows), bool),
+    )
+    *having, exact = (np.flatnonzero([row.matches[number] for row in rows]) for number in range(terms + 1))
+    postings = [Postings(found, np.ones(len(found), np.int64)) for found in having]
+    return Field(documents, column((row.allowed for row in rows), bool), postings, exact)

@@ -1,0 +1,174 @@
+"""What `Library` and `TeamLibrary` share: the methods that read, over whichever backend each opens.
+
+Parts are imported in the methods that need them, so that each command starts as fast as it can.
+"""
+
+import os
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self, get_args
+
+from tellback.agents.home import Home
+from tellback.agents.registry import Registry
+from tellback.core.errors import InvalidInput
+from tellback.core.results import (
+    Agent,
+    Context,
+    Page,
+    SearchResults,
+    SearchType,
+    Session,
+    Stats,
+    StatsBy,
+    Transcript,
+)
+from tellback.core.times import When
+from tellback.embedding.loader import EmbedderLoader
+from tellback.search import Backend
+from tellback.search.filters import Filters, check_choice, make_filters
+
+if TYPE_CHECKING:
+    from tellback.search.engine import Outcome
+    from tellback.usage.prices import PriceTable
+
+PathLike = str | os.PathLike[str]
+
+MOST_HITS = 10_000
+
+
+class BaseLibrary(ABC):
+    """Searches and reads agents, wherever they are kept. Threads may share one."""
+
+    def __init__(self, home: PathLike | None = None) -> None:
+        self._registry = Registry(Home(home))
+        self.home = self._registry.home.path
+        self._loader = EmbedderLoader(self.home, lambda: self._registry.home.settings().embedding)
+        self._stale = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._registry.home.close()
+        self._loader.close()
+
+    def warm_up(self) -> None:
+        """Start loading the embedding model in the background, so that the first search need not wait."""
+        self._loader.load_soon()
+
+    def search(
+        self,
+        query: str,
+        *,
+        type: SearchType = "hybrid",
+        limit: int = 10,
+        agent: str | None = None,
+        session: str | None = None,
+        role: str | None = None,
+        kind: str | None = None,
+        tool: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        min_relevance: float = 0.0,
+    ) -> SearchResults:
+        """Return the messages that best match any text, in one agent or all. `until` includes its day."""
+        if not 1 <= limit <= MOST_HITS:
+            raise InvalidInput(f"limit must be between 1 and {MOST_HITS:,}, not {limit}.")
+        check_choice("type", type, get_args(SearchType))
+        filters = make_filters(session, role, kind, tool, since, until, min_relevance)
+        with self._open(agent) as backend:
+            return self._search(backend, query, type, filters, limit).results
+
+    def context(
+        self,
+        query: str,
+        *,
+        budget: int = 2000,
+        type: SearchType = "hybrid",
+        agent: str | None = None,
+        session: str | None = None,
+        role: str | None = None,
+        kind: str | None = None,
+        tool: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        min_relevance: float = 0.0,
+    ) -> Context:
+        """Return the best passages, each with its question or answer and a citation, in `budget` tokens."""
+        from tellback.search.context import SMALLEST_BUDGET, hits_wanted, pack
+
+        if budget < SMALLEST_BUDGET:
+            raise InvalidInput(f"budget must be at least {SMALLEST_BUDGET} tokens, not {budget}.")
+        check_choice("type", type, get_args(SearchType))
+        filters = make_filters(session, role, kind, tool, since, until, min_relevance)
+        with self._open(agent) as backend:
+            return pack(self._search(backend, query, type, filters, hits_wanted(budget)), budget)
+
+    def show(
+        self, id: str, *, around: int = 5, offset: int = 0, limit: int | None = None, agent: str | None = None
+    ) -> Transcript:
+        """Return a message with `around` dialogue messages on each side, or a page of a session.
+
+        The start of an id will do.
+        """
+        from tellback.features.sessions import transcript
+
+        with self._open(agent) as backend:
+            return transcript(backend, id, around, offset, limit)
+
+    def sessions(
+        self, *, agent: str | None = None, tool: str | None = None, limit: int = 50, offset: int = 0
+    ) -> Page[Session]:
+        """Return the sessions, last active first."""
+        from tellback.features.sessions import list_sessions
+
+        with self._open(agent) as backend:
+            return list_sessions(backend, make_filters(tool=tool).tool, limit, offset)
+
+    def stats(
+        self,
+        *,
+        by: StatsBy = "day",
+        agent: str | None = None,
+        tool: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+    ) -> Stats:
+        """Return tokens and their cost at API list prices. Days and months are in the local time zone."""
+        check_choice("by", by, get_args(StatsBy))
+        stats = self._stats(by, agent, make_filters(tool=tool, since=since, until=until))
+        stats.stale = self._stale
+        return stats
+
+    @abstractmethod
+    def agents(self) -> list[Agent]:
+        """Return the agents, each with what it holds."""
+
+    @abstractmethod
+    def _open(self, agent: str | None) -> AbstractContextManager[Backend[Any, Any]]:
+        """Lend the backend of one agent, or of all."""
+
+    @abstractmethod
+    def _stats(self, by: StatsBy, agent: str | None, filters: Filters) -> Stats: ...
+
+    def _prices(self) -> "PriceTable":
+        from tellback.usage.prices import price_table
+
+        return price_table(self._registry.home.settings())
+
+    def _search(
+        self, backend: Backend[Any, Any], query: str, type: SearchType, filters: Filters, limit: int
+    ) -> "Outcome":
+        from tellback.search.engine import search
+
+        if filters.session is not None:
+            from tellback.features.sessions import identify
+
+            filters = replace(filters, session=identify(backend.find_ids, filters.session, session=True).id)
+        outcome = search(backend, query, type, filters, limit)
+        outcome.results.stale = self._stale
+        return outcome

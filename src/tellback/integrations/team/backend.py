@@ -1,0 +1,194 @@
+"""The backend of the team index."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import takewhile
+from typing import Any
+
+from psycopg import Connection
+
+from tellback.core.errors import InvalidInput, NotFound
+from tellback.core.results import Agent, Message, Page, Session, Stats, StatsBy
+from tellback.core.times import parse_timestamp
+from tellback.embedding.loader import EmbedderLoader
+from tellback.integrations.team.retrieval import Key, Retriever
+from tellback.integrations.team.schema import read_settings
+from tellback.integrations.team.usage import count_usage
+from tellback.search import Outline, Target
+from tellback.search.candidates import Request, Retrieved
+from tellback.search.filters import Filters
+from tellback.search.query import Term
+from tellback.store.reading import Place
+from tellback.store.responses import Sum, Tokens
+from tellback.usage.prices import PriceTable, add_usage
+from tellback.usage.stats import add_totals, tally
+
+_SESSIONS = """
+SELECT session_id, a.id, tool, title, cwd, branch, created_at, last_activity, s.messages, continues,
+       owner, host
+FROM sessions s JOIN agents a USING (agent)
+"""
+_SESSION_FIELDS = (
+    *("session_id", "agent", "tool", "title", "cwd", "branch", "created_at", "last_activity", "messages"),
+    *("continues", "owner", "host"),
+)
+_MESSAGE_FIELDS = (
+    *("id", "uuid", "agent", "session_id", "timestamp", "role", "kind", "content", "thread", "tool_use"),
+    *("tool_action", "call_id", "is_error", "jsonl_line"),
+)
+_AGENT_FIELDS = (
+    *("id", "owner", "host", "sessions", "total_conversations", "first_conversation", "last_conversation"),
+)
+_TIMES = frozenset({"timestamp", "created_at", "last_activity", "first_conversation", "last_conversation"})
+_MESSAGES = """
+SELECT k.a::text, m.*, ARRAY(
+    SELECT json_build_array(model, variant, input, output, cache_read, cache_write_5m, cache_write_1h)
+    FROM responses WHERE agent = k.a AND session_id = m.session_id AND uid = k.u
+)
+FROM unnest(%s::uuid[], %s::text[]) k (a, u), LATERAL (
+    SELECT uid, uuid, (SELECT id FROM agents WHERE agent = k.a), session_id, created_at, role, kind, content,
+           nullif(thread, ''), tool_name, tool_action, call_id, is_error, line
+    FROM messages WHERE agent = k.a AND uid = k.u OFFSET 0
+) m
+"""
+_BY_PREFIX = """(
+    SELECT {id}, agent::text, coalesce((SELECT id FROM agents WHERE agent = t.agent), ''), session_id,
+           {is_message} FROM {table} t
+    WHERE (%(agent)s::uuid IS NULL OR agent = %(agent)s) AND {id} BETWEEN %(low)s AND %(high)s
+    ORDER BY 1, 2 LIMIT 5
+)"""
+
+
+class TeamBackend:
+    """The `Backend` of one of the team's agents, or of all. Use it within one snapshot of the server."""
+
+    oversampling = 3
+
+    def __init__(
+        self, connection: Connection[Any], agent: str | None, prices: PriceTable, loader: EmbedderLoader
+    ) -> None:
+        self._connection, self._prices, self._loader = connection, prices, loader
+        self._model = read_settings(connection).model
+        self._agent = None if agent is None else _agent_key(connection, agent)
+        self.notices: list[str] = []
+
+    def retrieve(self, request: Request) -> Retrieved[Key]:
+        return self._retriever.retrieve(request, self._model)
+
+    def guess_stem(self, term: Term) -> str | None:
+        return self._retriever.guess_stem(term)
+
+    def read(self, keys: Sequence[Key]) -> dict[Key, tuple[Message, Session | None]]:
+        # Someone may have deleted an agent's row by hand, and left its messages.
+        messages = {key: each for key, each in self._messages(keys).items() if each.agent is not None}
+        places = {(key[0], message.session_id) for key, message in messages.items()}
+        sessions = {place: self._session(*place) for place in places}
+        return {key: (message, sessions[key[0], message.session_id]) for key, message in messages.items()}
+
+    def counterpart(self, key: Key) -> Message | None:
+        sql = "SELECT session_id, thread, number, kind FROM messages WHERE agent = %s AND uid = %s"
+        [(session_id, thread, number, kind)] = self._connection.execute(sql, key)
+        rows = self._connection.execute(
+            """SELECT uid, kind, number FROM messages
+            WHERE agent = %s AND session_id = %s AND thread = %s AND position IS NOT NULL ORDER BY number""",
+            (key[0], session_id, thread),
+        ).fetchall()
+        if kind == "prompt":
+            turn = takewhile(lambda row: row[1] != "prompt", (row for row in rows if row[2] > number))
+            others = [(key[0], uid) for uid, other, _ in turn if other == "reply"]
+        else:
+            others = [(key[0], uid) for uid, other, place in rows if other == "prompt" and place < number]
+        return self._messages(others[-1:])[others[-1]] if others else None
+
+    def find_ids(self, prefix: str, sessions_only: bool) -> list[Target[str]]:
+        sql = _BY_PREFIX.format(id="session_id", is_message="false", table="sessions")
+        if not sessions_only:
+            sql += "UNION ALL" + _BY_PREFIX.format(id="uid", is_message="true", table="messages")
+        values = {"agent": self._agent, "low": _storable(prefix), "high": _storable(prefix) + "\U0010ffff"}
+        return [Target(*row) for row in self._connection.execute(sql, values)]
+
+    @contextmanager
+    def outline(self, target: Target[str]) -> Iterator[Outline]:
+        found = self._connection.execute(
+            """SELECT uid, kind, nullif(thread, ''), coalesce(created_at, '') FROM messages
+            WHERE agent = %s AND session_id = %s ORDER BY number""",
+            (target.agent, target.session_id),
+        ).fetchall()
+        keys = [(target.agent, uid) for uid, *_ in found]
+
+        def read(rows: list[int]) -> list[Message]:
+            messages = self._messages([keys[row] for row in rows])
+            return [messages[keys[row]] for row in rows]
+
+        yield Outline(
+            self._session(target.agent, target.session_id),
+            [Place(row, kind, thread) for row, (_, kind, thread, _) in enumerate(found)],
+            keys.index((target.agent, target.id)) if target.is_message else None,
+            lambda rows: {row: found[row][3] for row in rows},
+            read,
+        )
+
+    def sessions(self, tool: str | None, limit: int, offset: int) -> Page[Session]:
+        where = """WHERE (%(agent)s::uuid IS NULL OR agent = %(agent)s)
+        AND (%(tool)s::text IS NULL OR tool = %(tool)s)"""
+        values = {"agent": self._agent, "tool": tool, "limit": limit, "offset": offset}
+        order = "ORDER BY last_activity DESC NULLS LAST, session_id LIMIT %(limit)s OFFSET %(offset)s"
+        rows = self._connection.execute(f"{_SESSIONS} {where} {order}", values)
+        items = [Session(**_named(_SESSION_FIELDS, row)) for row in rows]
+        [(total,)] = self._connection.execute(f"SELECT count(*) FROM sessions {where}", values)
+        return Page(items=items, total=total, offset=offset, limit=limit)
+
+    def agents(self) -> list[Agent]:
+        """Return all of the team's agents, each with the whole of its own usage."""
+        sums: dict[str, list[Sum]] = {}
+        for each in count_usage(self._connection, "agent", None, Filters(), self._prices, once=False):
+            sums.setdefault(each.agent, []).append(each.part)
+        sql = "SELECT id, owner, host, sessions, messages, first_at, last_at FROM agents ORDER BY id"
+        rows = self._connection.execute(sql)
+        agents = [Agent(path="", db_path="", portable=False, **_named(_AGENT_FIELDS, row)) for row in rows]
+        for agent in agents:
+            add_totals(agent, self._prices, sums.get(agent.id, ()))
+        return agents
+
+    def stats(self, by: StatsBy, filters: Filters) -> Stats:
+        return tally(by, self._prices, count_usage(self._connection, by, self._agent, filters, self._prices))
+
+    @cached_property
+    def _retriever(self) -> Retriever:
+        return Retriever(self._connection, self._agent, self._loader, self.notices)
+
+    def _session(self, agent: str, session_id: str) -> Session:
+        sql = f"{_SESSIONS} WHERE agent = %s AND session_id = %s"
+        if not (row := self._connection.execute(sql, (agent, session_id)).fetchone()):
+            raise NotFound(f"The team has no session {session_id!r}.")
+        return Session(**_named(_SESSION_FIELDS, row))
+
+    def _messages(self, keys: Sequence[Key]) -> dict[Key, Message]:
+        messages, columns = {}, ([agent for agent, _ in keys], [uid for _, uid in keys])
+        for agent, *values, usage in self._connection.execute(_MESSAGES, columns):
+            message = messages[agent, values[0]] = Message(**_named(_MESSAGE_FIELDS, values))
+            for tokens in usage:
+                add_usage(message, Tokens(*tokens), self._prices)
+        return messages
+
+
+def _storable(text: str) -> str:
+    return text.replace("\0", " ").encode(errors="replace").decode()
+
+
+def _agent_key(connection: Connection[Any], name: str) -> str:
+    """Find an agent by `name@owner`, or by the name alone if one member has it."""
+    sql = "SELECT agent::text, id FROM agents WHERE lower(%s) IN (lower(id), lower(name)) ORDER BY id"
+    found = connection.execute(sql, (_storable(name),)).fetchall()
+    if not found:
+        raise NotFound(f"The team has no agent {name!r}; `tellback team status` lists them.")
+    if len(found) > 1:
+        raise InvalidInput(f"Several members have an agent {name!r}; name one, such as {found[0][1]}.")
+    return str(found[0][0])
+
+
+def _named(fields: Sequence[str], row: Sequence[Any]) -> dict[str, Any]:
+    """Return a row by its fields' names. Another member wrote it, so a time in it may be any text."""
+    pairs = zip(fields, row, strict=True)
+    return {field: parse_timestamp(value) if field in _TIMES else value for field, value in pairs}

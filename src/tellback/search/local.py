@@ -1,0 +1,127 @@
+"""The backend of this machine's agents."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, TypeVar
+
+from tellback.agents.agent import LocalAgent, ask_each
+from tellback.core.errors import AgentUnavailable, NotFound
+from tellback.core.results import Message, Page, Session
+from tellback.embedding.loader import EmbedderLoader
+from tellback.search import Outline, Target
+from tellback.store import reading
+from tellback.store.database import Database
+from tellback.usage.prices import PriceTable, messages_with_usage
+
+if TYPE_CHECKING:
+    from tellback.search.cache import SearchCache
+    from tellback.search.candidates import Request, Retrieved
+    from tellback.search.query import Term
+    from tellback.search.retrieval import Retriever
+
+T = TypeVar("T")
+Key = tuple[LocalAgent, int]
+"""An agent and a message's row."""
+
+
+class LocalBackend:
+    """The `Backend` of some local agents. Only a search asks for the cache, which imports NumPy."""
+
+    oversampling = 2
+
+    def __init__(
+        self,
+        agents: Sequence[LocalAgent],
+        prices: Callable[[], PriceTable],
+        loader: EmbedderLoader,
+        cache: Callable[[], "SearchCache"],
+    ) -> None:
+        self._agents, self._prices, self._loader, self._cache = agents, prices, loader, cache
+        self.notices: list[str] = []
+
+    def retrieve(self, request: "Request") -> "Retrieved[Key]":
+        return self._retriever.retrieve(request)
+
+    def guess_stem(self, term: "Term") -> str | None:
+        return self._retriever.guess_stem(term)
+
+    def read(self, keys: Sequence[Key]) -> dict[Key, tuple[Message, Session | None]]:
+        prices, rows = self._prices(), defaultdict[LocalAgent, list[int]](list)
+        for agent, row in keys:
+            rows[agent].append(row)
+
+        def ask(agent: LocalAgent, database: Database) -> dict[Key, tuple[Message, Session | None]]:
+            messages = messages_with_usage(database, agent.id, rows[agent], prices)
+            ids = {message.session_id for message in messages.values()}
+            sessions = {id: reading.read_session(database, agent.id, id) for id in ids}
+            return {(agent, row): (each, sessions[each.session_id]) for row, each in messages.items()}
+
+        answers = ask_each(list(rows), ask, self.notices)
+        return {key: each for _, found in answers for key, each in found.items()}
+
+    def counterpart(self, key: Key) -> Message | None:
+        agent, row = key
+        with suppress(AgentUnavailable), agent.read() as database:  # the hit can be quoted without it
+            other = reading.counterpart(database, row)
+            return reading.read_messages(database, agent.id, [other]).get(other) if other else None
+        return None
+
+    def find_ids(self, prefix: str, sessions_only: bool) -> list[Target[LocalAgent]]:
+        return find_ids(self._agents, prefix, sessions_only)
+
+    @contextmanager
+    def outline(self, target: Target[LocalAgent]) -> Iterator[Outline]:
+        with target.agent.read() as database:
+            session = reading.read_session(database, target.agent_id, target.session_id)
+            named = reading.messages_with_prefix(database, target.id) if target.is_message else []
+            focus = next((row for id, row, at in named if (id, at) == (target.id, target.session_id)), None)
+            if session is None or (target.is_message and focus is None):
+                raise NotFound(f"{target.id} has just been removed.")
+
+            def read(rows: list[int]) -> list[Message]:
+                by_row = messages_with_usage(database, target.agent_id, rows, self._prices())
+                return [by_row[row] for row in rows]
+
+            places = reading.outline(database, target.session_id)
+            yield Outline(session, places, focus, partial(reading.message_times, database), read)
+
+    def sessions(self, tool: str | None, limit: int, offset: int) -> Page[Session]:
+        def ask(agent: LocalAgent, database: Database) -> tuple[int, list[Session]]:
+            newest = reading.recent_sessions(database, agent.id, offset + limit, tool)
+            return reading.count_sessions(database, tool), newest
+
+        return merge_pages(ask_each(self._agents, ask), lambda each: each.last_activity or "", limit, offset)
+
+    @cached_property
+    def _retriever(self) -> "Retriever":
+        from tellback.search.retrieval import Retriever
+
+        return Retriever(self._agents, self._loader, self._cache(), self.notices)
+
+
+def find_ids(agents: Sequence[LocalAgent], prefix: str, sessions_only: bool) -> list[Target[LocalAgent]]:
+    """Return each agent's first few sessions and messages whose ids start so."""
+
+    def ask(agent: LocalAgent, database: Database) -> list[Target[LocalAgent]]:
+        sessions = reading.sessions_with_prefix(database, prefix)
+        messages = [] if sessions_only else reading.messages_with_prefix(database, prefix)
+        targets = [Target(id, agent, agent.id, id, False) for id in sessions]
+        return targets + [Target(id, agent, agent.id, session_id, True) for id, _, session_id in messages]
+
+    return [target for _, found in ask_each(agents, ask) for target in found]
+
+
+def merge_pages(
+    answers: Iterator[tuple[LocalAgent, tuple[int, list[T]]]],
+    time_of: Callable[[T], str],
+    limit: int,
+    offset: int,
+) -> Page[T]:
+    """Merge each agent's count and newest items into one page."""
+    total, items = 0, list[T]()
+    for _, (count, newest) in answers:
+        total += count
+        items = sorted(items + newest, key=time_of, reverse=True)[: offset + limit]
+    return Page(items=items[offset:], total=total, offset=offset, limit=limit)
