@@ -16,11 +16,11 @@ import tellback
 from scripts.command_reference import contexts
 from tellback import Library, TeamLibrary, readers
 from tellback.core import results
-from tellback.ui.mcp.scope import Scope
 from tellback.ui.mcp.server import build_server
+from tellback.ui.mcp.tools import Scope
 from tellback.ui.web import access, events
 from tellback.ui.web.app import create_app
-from tellback.ui.web.dashboard import pages, search_form
+from tellback.ui.web.dashboard import pages
 
 SNAPSHOT = Path(__file__).resolve().parents[1] / "tests" / "release" / "surface.txt"
 
@@ -115,7 +115,7 @@ def _pages() -> Iterator[str]:
         if not route.path.startswith("/fragments/"):
             described.add_api_route(route.path, route.endpoint, methods=route.methods)
     yield from _operations("page", described)
-    yield from (f"page GET / query {name}" for name in search_form.FIELDS)
+    yield from (f"page GET / query {name}" for name in pages.SEARCH_FIELDS)
 
 
 def _operations(label: str, app: FastAPI) -> Iterator[str]:

@@ -16,8 +16,8 @@ from tellback import Library
 from tellback.core.errors import GraphUnavailable, InvalidInput
 from tellback.integrations.graphiti import sending
 from tellback.store import outbox
-from tellback.ui.mcp.scope import Scope
 from tellback.ui.mcp.server import build_server
+from tellback.ui.mcp.tools import Scope
 
 STORAGE = "Shopfront keeps its orders in Quillbase."
 CACHING = "Shopfront caches prices in Marrowcache."

@@ -5,8 +5,8 @@ from mcp import Client
 from support.claude_logs import ClaudeLog
 from support.git import git
 
-from tellback.ui.mcp.scope import Scope
 from tellback.ui.mcp.server import build_server
+from tellback.ui.mcp.tools import Scope
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from mcp import Client
 from support.git import git
 
 from tellback.core.text import estimate_tokens
-from tellback.ui.mcp.scope import Scope
 from tellback.ui.mcp.server import build_server
+from tellback.ui.mcp.tools import Scope
 
 
 def history(answer):

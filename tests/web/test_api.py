@@ -10,7 +10,7 @@ from support.cli import ask
 from support.server import running_server
 
 from tellback import Library
-from tellback.ui.web.api import limits
+from tellback.ui.web import access
 from tellback.ui.web.app import create_app
 
 
@@ -141,10 +141,10 @@ def test_export_and_import_leave_no_files_behind(api, library, tmp_path):
 
 
 def test_large_requests_are_refused(api, library, monkeypatch):
-    monkeypatch.setattr(limits, "LARGEST_IMPORT", 100)
+    monkeypatch.setattr(access, "LARGEST_IMPORT", 100)
     assert api.post("/api/import", content=b"x" * 101).status_code == 413
     assert api.post("/api/import", content=iter([b"x" * 60] * 2)).status_code == 413
-    assert api.get("/api/search?q=" + "a" * limits.LONGEST_URL).status_code == 414
+    assert api.get("/api/search?q=" + "a" * access.LONGEST_URL).status_code == 414
     assert not list(library.home.glob(".transfer*"))
 
 

@@ -11,9 +11,8 @@ import pytest
 from fastapi.testclient import TestClient
 from support.server import running_server
 
-from tellback.ui.web.api import transfer
-from tellback.ui.web.api.limits import LONGEST_URL
-from tellback.ui.web.api.parameters import LONGEST_QUERY
+from tellback.ui.web.access import LONGEST_URL
+from tellback.ui.web.api_schema import LONGEST_QUERY
 from tellback.ui.web.app import create_app
 
 
@@ -42,7 +41,7 @@ def test_a_full_disk_is_named(library, monkeypatch, method, path):
     def full(home):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(transfer, "transfer_folder", full)
+    monkeypatch.setattr("tellback.ui.web.api.transfer_folder", full)
     response = TestClient(create_app(library), "http://localhost").request(method, path)
     assert response.status_code == 409
     assert "free some space" in response.json()["error"]

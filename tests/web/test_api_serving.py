@@ -57,7 +57,7 @@ def test_progress_is_throttled_without_losing_its_end():
         events = Events()
         with events.subscription() as queue:
             for done in range(1, 1001):
-                events.tell(Progress("reading", done, 1000))
+                events.publish(Progress("reading", done, 1000))
             assert [json.loads(await queue.get())["done"] for _ in range(2)] == [1, 1000]
         with events.subscription() as late:
             assert json.loads(late.get_nowait())["done"] == 1000
@@ -70,7 +70,7 @@ def test_a_client_that_falls_behind_is_dropped():
         events = Events()
         with events.subscription() as queue:
             for _ in range(3 * MOST_WAITING):
-                events.tell(NewMessages(agent="shop", count=1, sessions=[], messages=[]))
+                events.publish(NewMessages(agent="shop", count=1, sessions=[], messages=[]))
             await asyncio.sleep(0)
             assert queue.qsize() == MOST_WAITING
             assert [queue.get_nowait() for _ in range(MOST_WAITING)][-1] is None

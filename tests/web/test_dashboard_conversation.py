@@ -1,7 +1,5 @@
 from tellback.core.results import Message
-from tellback.ui.web.dashboard.conversation import arrange
-from tellback.ui.web.dashboard.paging import Pager
-from tellback.ui.web.dashboard.steps import Step, summarise
+from tellback.ui.web.dashboard.conversation import Pager, Step, arrange, summarise
 
 
 def message(id, kind, **fields):

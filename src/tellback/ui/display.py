@@ -23,7 +23,7 @@ _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>&#|~]")
 NO_EVIDENCE = "No indexed conversation shows any part in this."
 REASON_LABELS = {"prompt": "Asked", "plan": "Planned", "proposal": "Proposed", "explanation": "Explained"}
 
-_SPEAKERS = {
+_KIND_LABELS = {
     "plan": "Plan",
     "summary": "Summary",
     "thinking": "Thinking",
@@ -33,18 +33,18 @@ _SPEAKERS = {
 
 
 def safe(text: str) -> str:
-    """Text that a terminal only prints. Colour codes are dropped, and other controls are spelled out."""
+    """Return text that a terminal only prints: colour codes are dropped, and other controls spelled out."""
     text = COLOUR.sub("", text).replace("\r\n", "\n")
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def one_line(text: str) -> str:
-    """Safe text that cannot start a line of its own: for titles, names and paths."""
+    """Return safe text that cannot start a line of its own: for titles, names and paths."""
     return safe(text).replace("\n", " ").replace("\t", " ").strip()
 
 
 def safe_json(value: object, *, ascii_only: bool = False) -> str:
-    """JSON that decodes to exactly `value`, with whatever `safe` would change written as an escape."""
+    """Return JSON that decodes to exactly `value`, with whatever `safe` would change as an escape."""
     if not ascii_only:
         try:
             text = msgspec.json.encode(value).decode()
@@ -55,7 +55,7 @@ def safe_json(value: object, *, ascii_only: bool = False) -> str:
 
 
 def dollars(cost: float | None, *, partial: bool = False) -> str:
-    """A `partial` cost leaves out responses that have no price. A small one never reads as free."""
+    """Format a cost. A `partial` one leaves out unpriced responses; a small one never reads as free."""
     if cost is None:
         return "unpriced" if partial else "-"
     amount = "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
@@ -67,7 +67,7 @@ def usage_cost(usage: Usage) -> str:
 
 
 def rounded(count: int) -> str:
-    """Three digits and a letter, from 10,000 on."""
+    """Format a count as three digits and a letter, from 10,000 on."""
     for size, unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
         if count >= size * 0.9995 and count >= 10_000:
             return f"{count / size:.3g}{unit}"
@@ -75,12 +75,12 @@ def rounded(count: int) -> str:
 
 
 def origin(item: Hit | Session) -> str:
-    """Who pushed it to the team index, and from where."""
+    """Say who pushed it to the team index, and from where."""
     return one_line(f"{item.owner} on {item.host}")
 
 
 def local_time(timestamp: str | None, pattern: str = "%Y-%m-%d %H:%M") -> str:
-    """A stored time in this machine's zone; empty if there is none."""
+    """Format a stored time in this machine's zone. It is empty if there is none."""
     try:
         return datetime.fromisoformat(timestamp).astimezone().strftime(pattern) if timestamp else ""
     except (ValueError, OverflowError, OSError):
@@ -88,22 +88,25 @@ def local_time(timestamp: str | None, pattern: str = "%Y-%m-%d %H:%M") -> str:
 
 
 def speaker(message: Message) -> str:
-    """Who said it. The kind decides, as logs file tool output, reminders and summaries under `user`."""
+    """Say who said it. The kind decides, as logs file tool output, reminders and summaries under `user`."""
     if message.kind == "prompt":
         return "Task for subagent" if message.thread else "User"
     if message.kind == "reply":
         return "Subagent" if message.thread else "Assistant"
+    return kind_label(message) + (" (subagent)" if message.thread else "")
+
+
+def kind_label(message: Message) -> str:
+    """Name a message that is no prompt or reply, such as "Thinking" or "Bash result"."""
     if message.kind == "tool_call":
-        label = f"{message.tool_use or 'Tool'} call"
-    elif message.kind == "tool_result":
-        label = f"{message.tool_use or 'Tool'} {'error' if message.is_error else 'result'}"
-    else:
-        label = _SPEAKERS.get(message.kind, message.kind)
-    return one_line(f"{label} (subagent)" if message.thread else label)
+        return one_line(f"{message.tool_use or 'Tool'} call")
+    if message.kind == "tool_result":
+        return one_line(f"{message.tool_use or 'Tool'} {'error' if message.is_error else 'result'}")
+    return _KIND_LABELS.get(message.kind, message.kind)
 
 
 def body(message: Message, *, full: bool) -> tuple[str, str]:
-    """A message's safe text, and a note on what was left out of it. Dialogue is never shortened."""
+    """Return a message's safe text, and a note on what was left out. Dialogue is never shortened."""
     text = safe(message.content).strip("\n").rstrip()
     if full or message.kind in DIALOGUE_KINDS:
         return text, ""
@@ -121,8 +124,8 @@ def session_facts(session: Session) -> str:
     return " · ".join(one_line(fact) for fact in facts if fact)
 
 
-def extent(transcript: Transcript) -> str:
-    """How much of the session this is."""
+def message_range(transcript: Transcript) -> str:
+    """Say how much of the session this is, such as "messages 3 to 9 of 40"."""
     shown, total = len(transcript.messages), transcript.session.messages
     if shown in (0, total):
         return counted(shown, "message")
@@ -132,9 +135,9 @@ def extent(transcript: Transcript) -> str:
 
 
 def transcript_text(transcript: Transcript, *, full: bool = False) -> str:
-    """Plain text. Bodies are indented, so that none can pass for another speaker's heading."""
+    """Format it as plain text. Bodies are indented, so that none can pass for a speaker's heading."""
     session = transcript.session
-    lines = [session_title(session), session_facts(session), place(transcript)]
+    lines = [session_title(session), session_facts(session), session_range(transcript)]
     for message in transcript.messages:
         text, note = body(message, full=full or message.id == transcript.focus)
         lines += ["", _heading(message, transcript), *(f"  {line}".rstrip() for line in text.split("\n"))]
@@ -144,9 +147,9 @@ def transcript_text(transcript: Transcript, *, full: bool = False) -> str:
 
 
 def transcript_markdown(transcript: Transcript, *, full: bool = False) -> str:
-    """Markdown. Each body stands in a quote or a fence, which nothing in it can end."""
+    """Format it as Markdown. Each body stands in a quote or a fence, which nothing in it can end."""
     session = transcript.session
-    about = f"{session_facts(session)} · {place(transcript)}"
+    about = f"{session_facts(session)} · {session_range(transcript)}"
     blocks = [f"# {_escaped(session_title(session))}", _escaped(about)]
     for message in transcript.messages:
         text, note = body(message, full=full or message.id == transcript.focus)
@@ -159,8 +162,8 @@ def transcript_markdown(transcript: Transcript, *, full: bool = False) -> str:
     return "\n\n".join(blocks)
 
 
-def place(transcript: Transcript) -> str:
-    return f"session {one_line(transcript.session.session_id)} · {extent(transcript)}"
+def session_range(transcript: Transcript) -> str:
+    return f"session {one_line(transcript.session.session_id)} · {message_range(transcript)}"
 
 
 def _heading(message: Message, transcript: Transcript) -> str:

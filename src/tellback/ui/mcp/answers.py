@@ -17,7 +17,7 @@ _SAFETY = 1.15
 
 
 def answer(opening: str, history: str = "", notes: Iterable[str] = ()) -> str:
-    """Text from a log, titles included, belongs in `history` only."""
+    """Join the parts of an answer. Text from a log, titles included, belongs in `history` only."""
     return "\n".join([opening, *([quoted(history)] if history else []), *map(one_line, notes)])
 
 
@@ -29,11 +29,12 @@ def quoted(history: str) -> str:
 
 
 def call(tool: str, **arguments: str | int) -> str:
-    """A call that gets more, as the model should make it. Empty arguments are left out."""
+    """Spell a call that gets more, as the model should make it. Empty arguments are left out."""
     given = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in arguments.items() if value)
     return f"{tool}({', '.join(given)})"
 
 
 def cost(text: str) -> int:
+    """Return a safe estimate of the text's tokens."""
     # The estimate counts words, and runs of blanks or very long words would escape it.
     return max(round(estimate_tokens(text) * _SAFETY), len(text) // 4)

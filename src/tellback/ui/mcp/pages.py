@@ -18,6 +18,7 @@ _DIALOGUE_AROUND = 20
 _HEADING_TOKENS = 20
 _ABOUT_TOKENS = 60
 _TITLE_CHARACTERS = 100
+_PLAIN_ID = re.compile(r"[0-9a-fA-F-]{,40}")
 # A neighbour of the message asked for is cut to this share of the room, so that several fit.
 _NEIGHBOUR_SHARE = 5
 # With less, its heading and the call that reads on leave room for a few letters only.
@@ -46,6 +47,7 @@ class _Entry(NamedTuple):
 
 
 def read(library: AnyLibrary, request: Request, room: int) -> str:
+    """Answer `read_conversation` in about `room` tokens."""
     offset = max(request.start - 1, 0)
     transcript = library.show(
         request.id, around=_DIALOGUE_AROUND, offset=offset, limit=_MESSAGES_FETCHED, agent=request.agent
@@ -58,7 +60,7 @@ def read(library: AnyLibrary, request: Request, room: int) -> str:
     if not transcript.messages:
         raise InvalidInput(f"The session has {counted(session.messages, 'message')}; give a lower start.")
 
-    wanted = _wanted(transcript, request)
+    wanted = _shown_messages(transcript, request)
     room -= _ABOUT_TOKENS
     first, last = transcript.offset + 1, transcript.offset + len(transcript.messages)
     if transcript.focus and not request.skip:
@@ -79,11 +81,11 @@ def read(library: AnyLibrary, request: Request, room: int) -> str:
     opening = f"Messages {first} to {last} of {session.messages}."
     if hidden := last - first + 1 - len(entries):
         opening += f" {hidden} of them (tool use and the like) are left out; details=true shows them."
-    return answer(opening, history, _ways_on(transcript, request, first, last, entries))
+    return answer(opening, history, _next_calls(transcript, request, first, last, entries))
 
 
-def _wanted(transcript: Transcript, request: Request) -> dict[int, Message]:
-    """By their numbers in the session. A subagent's words count as a detail, unless one is asked for."""
+def _shown_messages(transcript: Transcript, request: Request) -> dict[int, Message]:
+    """Return the messages to show, by number. A subagent's count as details, unless one is asked for."""
     thread = _thread_asked_for(transcript)
     return {
         number: message
@@ -104,7 +106,7 @@ def _number_of(messages: dict[int, Message], id: str) -> int:
 
 
 def _onward(messages: dict[int, Message], skip: int, room: int) -> list[_Entry]:
-    """Messages in order. One that does not fit waits for the next page, unless this one is half empty."""
+    """Fit messages in order. One that does not fit waits for the next page, unless this is half empty."""
     entries: list[_Entry] = []
     whole_room = room
     for number, message in messages.items():
@@ -121,7 +123,7 @@ def _onward(messages: dict[int, Message], skip: int, room: int) -> list[_Entry]:
 
 
 def _around(messages: dict[int, Message], focus: str, room: int) -> list[_Entry]:
-    """The message asked for, then its neighbours, nearest first, until each side runs out of room."""
+    """Fit the message asked for, then its neighbours, nearest first, until each side runs out of room."""
     centre, share = _number_of(messages, focus), room // _NEIGHBOUR_SHARE
     entries = [_entry(centre, messages[centre], room - share, whole=True, mark=", the one asked for")]
     room -= entries[0].tokens
@@ -163,12 +165,12 @@ def _entry(
     return cut_at(max(bisect_right(lengths, room, key=lambda length: cut_at(length).tokens), 1))
 
 
-def _ways_on(
+def _next_calls(
     transcript: Transcript, request: Request, first: int, last: int, entries: list[_Entry]
 ) -> list[str]:
     session = transcript.session
     # A log chooses its session's id, so only a plain one may stand outside the quotation.
-    is_plain = len(session.session_id) >= UNIQUE_ID_LENGTH and _is_plain(session.session_id)
+    is_plain = len(session.session_id) >= UNIQUE_ID_LENGTH and _PLAIN_ID.fullmatch(session.session_id)
     id = session.session_id if is_plain else transcript.messages[0].id
 
     # A subagent's conversation goes on only among the details.
@@ -184,17 +186,13 @@ def _ways_on(
             agent=request.agent or "",
         )
 
-    ways = []
+    calls = []
     if first > 1 and not request.start and not request.skip:
-        ways.append(f"Earlier: {read_from(max(first - max(last - first, 10), 1))}")
+        calls.append(f"Earlier: {read_from(max(first - max(last - first, 10), 1))}")
     if entries and entries[-1].read_to:
-        ways.append(f"More: {read_from(last, entries[-1].read_to)}")
+        calls.append(f"More: {read_from(last, entries[-1].read_to)}")
     elif last < session.messages:
-        ways.append(f"More: {read_from(last + 1)}")
+        calls.append(f"More: {read_from(last + 1)}")
     else:
-        ways.append("The session ends here.")
-    return ways
-
-
-def _is_plain(id: str) -> bool:
-    return re.fullmatch(r"[0-9a-fA-F-]{,40}", id) is not None
+        calls.append("The session ends here.")
+    return calls

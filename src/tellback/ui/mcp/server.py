@@ -12,11 +12,7 @@ from mcp.types import ToolAnnotations
 from tellback.core import __version__
 from tellback.core.errors import NotFound, TellbackError
 from tellback.ui.display import one_line
-from tellback.ui.mcp.history import HistoryTools
-from tellback.ui.mcp.memory import MemoryTools
-from tellback.ui.mcp.scope import Scope
-from tellback.ui.mcp.team import TeamTools
-from tellback.ui.mcp.why import WhyTool
+from tellback.ui.mcp.tools import LocalTools, Scope, TeamTools
 
 READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 ADDING = ToolAnnotations(read_only_hint=False, destructive_hint=False)
@@ -34,7 +30,7 @@ _WHERE_IDS_ARE = 'list_sessions(agent="*") shows agents and session ids; search_
 
 class _Server(MCPServer):
     async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **options: Any) -> Any:
-        """Models often send null for an argument that they mean to leave out."""
+        """Drop null arguments, which models often send for one that they mean to leave out."""
         given = {key: value for key, value in arguments.items() if value is not None}
         return await super().call_tool(name, given, *rest, **options)
 
@@ -44,23 +40,28 @@ def build_server(scope: Scope) -> MCPServer:
     server = _Server(
         "tellback", version=__version__, instructions=instructions, log_level=None, subscriptions=False
     )
-    history = TeamTools(scope) if scope.is_team else HistoryTools(scope)
-    for tool in (history.search_conversations, history.read_conversation, history.list_sessions):
-        _add(server, tool, READ_ONLY)
-    if scope.is_team:
-        return server  # the others need this machine's repositories and agents
-    _add(server, WhyTool(scope).why, READ_ONLY)
-    memory = MemoryTools(scope)
-    _add(server, memory.search_memory_nodes, READ_ONLY)
-    _add(server, memory.track_message, ADDING)
-    _add(server, memory.add_memory, ADDING)
+    tools = TeamTools(scope) if scope.is_team else LocalTools(scope)
+    _add(server, READ_ONLY, tools.search_conversations, tools.read_conversation, tools.list_sessions)
+    if isinstance(tools, LocalTools):
+        _add(server, READ_ONLY, tools.why, tools.search_memory_nodes)
+        _add(server, ADDING, tools.track_message, tools.add_memory)
     return server
 
 
-def _add(server: MCPServer, tool: Callable[..., str], annotations: ToolAnnotations) -> None:
+def _add(server: MCPServer, annotations: ToolAnnotations, *tools: Callable[..., str]) -> None:
+    for tool in tools:
+        description = " ".join((inspect.getdoc(tool) or "").split())
+        # Structured content would repeat the text, and double what an answer costs.
+        server.add_tool(
+            _with_tool_errors(tool), description=description, annotations=annotations, structured_output=False
+        )
+
+
+def _with_tool_errors(tool: Callable[..., str]) -> Callable[..., str]:
+    """Have a tool raise `ToolError`, as the SDK hides the text of any other."""
+
     @functools.wraps(tool)
-    def explained(**arguments: object) -> str:
-        """The SDK hides the text of any error but its own."""
+    def wrapped(**arguments: object) -> str:
         try:
             return tool(**arguments)
         except NotFound as error:
@@ -70,6 +71,4 @@ def _add(server: MCPServer, tool: Callable[..., str], annotations: ToolAnnotatio
         except (TellbackError, OSError) as error:
             raise ToolError(one_line(str(error))) from None
 
-    description = " ".join((inspect.getdoc(tool) or "").split())
-    # Structured content would repeat the text, and double what an answer costs.
-    server.add_tool(explained, description=description, annotations=annotations, structured_output=False)
+    return wrapped

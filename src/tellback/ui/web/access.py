@@ -1,4 +1,4 @@
-"""Who may ask what.
+"""Who may ask what, and how large a request may be.
 
 Any web page can make a browser send requests to a loopback port, even under the page's own host name (DNS
 rebinding). So `Host`, `Origin` and `Sec-Fetch-Site` are checked on every request, before any route sees it.
@@ -12,17 +12,19 @@ import secrets
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import parse_qsl, quote, urlencode
+from urllib.parse import parse_qsl, quote
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tellback.core.errors import InvalidInput
 from tellback.core.files import locked, write_atomically
 from tellback.core.machine import is_loopback
-from tellback.ui.web import dashboard
+from tellback.ui.web.dashboard.pages import sign_in_page
 from tellback.ui.web.errors import SECURITY_HEADERS, is_for_programs, json_error
 
 TOKEN_FILE = "token"
@@ -34,10 +36,14 @@ _OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
 _SIGNED_IN_SECONDS = 30 * 24 * 3600
 _HEADERS = [(name.encode(), value.encode()) for name, value in SECURITY_HEADERS.items()]
 
+LONGEST_URL = 60_000
+LARGEST_BODY = 1 << 20
+LARGEST_IMPORT = 2 << 30
+
 
 @dataclass(frozen=True, repr=False)
 class Access:
-    """By default: loopback names only, and no token."""
+    """The host names and the token that a server accepts. By default: loopback names, and no token."""
 
     token: str | None = None
     hosts: frozenset[str] = frozenset()
@@ -61,19 +67,23 @@ class Access:
 
     @cached_property
     def cookie(self) -> tuple[str, str]:
-        """Made from the token, so a new token signs everyone out. Servers on one host get different names."""
+        """The sign-in cookie's name and value.
+
+        Both are made from the token, so a new token signs everyone out, and servers on one host get different
+        names.
+        """
         digest = hmac.new((self.token or "").encode(), b"sign-in", "sha256").hexdigest()
         return f"tellback-{digest[:8]}", digest[8:]
 
 
 def host_name(header: str) -> str | None:
-    """Without its port or brackets."""
+    """Return the name in a Host header without its port or brackets, or None if it is not valid."""
     match = _HOST.fullmatch(header.lower())
     return (match[1] or match[2]) if match else None
 
 
 def library_token(home: Path) -> str:
-    """The one in the environment, or else the library's own, which is made at its first use."""
+    """Return the token in the environment, or else the library's own, which is made at its first use."""
     file = home / TOKEN_FILE
     token, place = os.environ.get(TOKEN_VARIABLE), TOKEN_VARIABLE
     if not token:
@@ -141,7 +151,7 @@ router = APIRouter(include_in_schema=False)
 def sign_in_form(request: Request, next: str = "/") -> Response:
     if request.app.state.access.admits(request):
         return RedirectResponse(_own_page(next), 303)
-    return dashboard.sign_in_page(request)
+    return sign_in_page(request, next)
 
 
 @router.post("/login")
@@ -153,9 +163,7 @@ async def sign_in(request: Request) -> Response:
     if access.token is None:
         return response
     if not _same(form.get("token", "").strip(), access.token):
-        # The form takes `next` from its URL, and a second try should still lead there.
-        again = Request({**request.scope, "query_string": urlencode({"next": wanted}).encode()})
-        return dashboard.sign_in_page(again, "That is not this server's token.")
+        return sign_in_page(request, wanted, "That is not this server's token.")
     is_secure = request.scope["scheme"] == "https"
     response.set_cookie(
         *access.cookie, max_age=_SIGNED_IN_SECONDS, httponly=True, samesite="strict", secure=is_secure
@@ -164,7 +172,7 @@ async def sign_in(request: Request) -> Response:
 
 
 def _own_page(target: str) -> str:
-    """A sign-in link must not lead to another site."""
+    """Return `target` if it is a page of this server, or else "/": a link must not lead to another site."""
     return target if _OWN_PAGE.fullmatch(target) else "/"
 
 
@@ -177,3 +185,46 @@ def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
         return ipaddress.ip_address(name)
     except ValueError:
         return None
+
+
+class Limits:
+    """Middleware that refuses large requests, and drops the API's empty parameters, which forms send."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._app
+        if scope["type"] == "http":
+            path, query = scope["path"], scope["query_string"]
+            most = LARGEST_IMPORT if path == "/api/import" else LARGEST_BODY
+            declared = Headers(scope=scope).get("content-length", "")
+            if len(path) + len(query) > LONGEST_URL:
+                app = json_error(414, f"The URL is longer than {LONGEST_URL:,} bytes; shorten it.")
+            elif declared.isdecimal() and int(declared) > most:
+                app = json_error(413, _too_large(most))
+            elif path.startswith("/api/"):
+                scope["query_string"] = b"&".join(
+                    each for each in query.split(b"&") if each.partition(b"=")[2]
+                )
+            receive = _counting(receive, most)
+        await app(scope, receive, send)
+
+
+def _counting(receive: Receive, most: int) -> Receive:
+    """Refuse a body once it passes `most` bytes, as a chunked one does not declare its length."""
+    size = 0
+
+    async def counted() -> Message:
+        nonlocal size
+        message = await receive()
+        size += len(message.get("body", b""))
+        if size > most:
+            raise HTTPException(413, _too_large(most))
+        return message
+
+    return counted
+
+
+def _too_large(most: int) -> str:
+    return f"The body is larger than {most:,} bytes, the most that this route takes."

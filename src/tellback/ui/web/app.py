@@ -5,19 +5,22 @@ import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import cache
+from importlib import import_module
 
 from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tellback.core.errors import TellbackError
 from tellback.core.results import NewMessages, Progress
 from tellback.team_library import AnyLibrary, TeamLibrary
-from tellback.ui.web import dashboard, errors, events
-from tellback.ui.web.access import Access, Guard
+from tellback.ui.web import api, errors, events
+from tellback.ui.web.access import Access, Guard, Limits
 from tellback.ui.web.access import router as sign_in_router
-from tellback.ui.web.api import openapi, reading, transfer
-from tellback.ui.web.api.lazy_mcp import LazyMcp
-from tellback.ui.web.api.limits import Limits
+from tellback.ui.web.api_schema import describe
+from tellback.ui.web.dashboard import pages
+from tellback.ui.web.dashboard.rendering import STATIC
 
 # Longer than loading a model takes, and shorter than downloading one may.
 _WARMING_SECONDS = 10.0
@@ -26,7 +29,7 @@ _WARMING_SECONDS = 10.0
 def create_app(
     library: AnyLibrary, access: Access | None = None, on_notice: Callable[[str], None] = lambda _: None
 ) -> FastAPI:
-    """While it runs, it follows the library's sources. The caller closes the library afterwards."""
+    """Make the app. While it runs, it follows the library's sources; the caller closes the library."""
     app = FastAPI(
         openapi_url="/api/openapi.json",
         docs_url=None,  # both pages would load scripts from a CDN
@@ -38,15 +41,16 @@ def create_app(
     app.state.library = library
     app.state.access = access or Access()
     app.state.on_notice = on_notice
-    app.openapi = cache(lambda: openapi.describe(app))  # type: ignore[method-assign]
-    for router in (reading.router, events.router, sign_in_router):
+    app.openapi = cache(lambda: describe(app))  # type: ignore[method-assign]
+    for router in (api.router, events.router, sign_in_router):
         app.include_router(router)
     if not isinstance(library, TeamLibrary):
-        app.include_router(transfer.router)
+        app.include_router(api.transfer_router)
     app.state.mcp = LazyMcp(library)
     for path in ("/mcp", "/mcp/"):
         app.router.routes.append(Route(path, app.state.mcp, include_in_schema=False))
-    dashboard.install(app)
+    app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=STATIC), name="static")
     errors.install(app)
     app.add_middleware(Limits)
     app.add_middleware(Guard, access=app.state.access)
@@ -59,13 +63,13 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     app.state.events = events.Events()
     warming = threading.Thread(target=_warm, args=(library,), daemon=True)
 
-    def tell(event: Progress | NewMessages) -> None:
-        app.state.events.tell(event)
+    def on_event(event: Progress | NewMessages) -> None:
+        app.state.events.publish(event)
         if isinstance(event, Progress) and event.stage == "notice":
             with suppress(OSError):  # the terminal has closed
                 app.state.on_notice(event.text)
 
-    with library.follow(tell):
+    with library.follow(on_event):
         warming.start()
         try:
             async with app.state.mcp.running():
@@ -75,6 +79,45 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 
 def _warm(library: AnyLibrary) -> None:
-    """One search loads the model and each agent's statistics, so that the first real one is quick."""
+    """Search once, to load the model and each agent's statistics before the first real search."""
     with suppress(TellbackError, OSError):  # a real search will say what is wrong
         library.search("what did we decide", limit=1)
+
+
+class LazyMcp:
+    """Serves MCP over HTTP. The SDK takes a second to import, so that waits for the first client."""
+
+    def __init__(self, library: AnyLibrary) -> None:
+        self._library = library
+        self._task: asyncio.Task[None] | None = None
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self._app: asyncio.Future[ASGIApp] = asyncio.get_running_loop().create_future()
+        try:
+            yield
+        finally:
+            if task := self._task:
+                self._task = None
+                task.cancel()
+                await asyncio.wait([task])
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._task = self._task or asyncio.create_task(self._run())
+        app = await asyncio.shield(self._app)
+        await app(scope, receive, send)
+
+    async def _run(self) -> None:
+        """Run the SDK's app in a task of its own, as its context must be left by the task that entered it."""
+        try:
+            await asyncio.to_thread(import_module, "tellback.ui.mcp.transports")
+            from tellback.ui.mcp.transports import http_app
+
+            app, lifespan = http_app(self._library)
+            async with lifespan:
+                self._app.set_result(app)
+                await asyncio.Event().wait()
+        except Exception as error:
+            if self._app.done():
+                raise
+            self._app.set_exception(error)

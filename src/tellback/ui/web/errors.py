@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping
 
+import msgspec
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from tellback.core.errors import InvalidInput, NotFound, TeamUnavailable, TellbackError
-from tellback.ui.web import dashboard
-from tellback.ui.web.api.answers import Error, answer
+from tellback.ui.display import safe_json
+from tellback.ui.web.dashboard.pages import error_page
 
 # The library's names for what the routes call something else.
 _ROUTE_NAMES = {"since": "start_date", "until": "end_date"}
@@ -30,28 +31,32 @@ SECURITY_HEADERS = {
 }
 
 
+class Error(msgspec.Struct):
+    error: str
+
+
 def is_for_programs(path: str) -> bool:
     return path.startswith(("/api/", "/mcp/")) or path in ("/api", "/mcp")
 
 
 def json_error(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
-    return answer(Error(message), status, headers)
+    return Response(safe_json(Error(message)), status, headers, media_type="application/json")
 
 
 def install(app: FastAPI) -> None:
-    app.exception_handler(TellbackError)(_explained)
+    app.exception_handler(TellbackError)(_known_error)
     app.exception_handler(RequestValidationError)(_bad_parameters)
-    app.exception_handler(HTTPException)(_refused)
-    app.exception_handler(Exception)(_fault)
+    app.exception_handler(HTTPException)(_http_error)
+    app.exception_handler(Exception)(_internal_error)
 
 
 def _respond(request: Request, status: int, message: str) -> Response:
     if is_for_programs(request.scope["path"]):
         return json_error(status, message)
-    return dashboard.error_page(request, status, message)
+    return error_page(request, status, message)
 
 
-def _explained(request: Request, error: TellbackError) -> Response:
+def _known_error(request: Request, error: TellbackError) -> Response:
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 409)
     message = str(error)
     if is_for_programs(request.scope["path"]):
@@ -68,14 +73,14 @@ def _bad_parameters(request: Request, error: RequestValidationError) -> Response
     return _respond(request, 400, f"{name} must {rule}." if should else f"{name}: {problem['msg']}.")
 
 
-def _refused(request: Request, error: HTTPException) -> Response:
+def _http_error(request: Request, error: HTTPException) -> Response:
     response = _respond(request, error.status_code, error.detail)
     response.headers.update(error.headers or {})
     return response
 
 
-def _fault(request: Request, _: Exception) -> Response:
-    """The traceback goes to the server's standard error, and nothing of it to the client."""
+def _internal_error(request: Request, _: Exception) -> Response:
+    """Answer 500. The traceback goes to the server's standard error, and nothing of it to the client."""
     is_search = _SEARCH_PATH.fullmatch(request.scope["path"])
     response = _respond(request, 500, "Search failed" if is_search else "Request failed")
     # This response is sent from outside all middleware, and the connection ends with it.

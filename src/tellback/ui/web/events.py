@@ -19,19 +19,19 @@ Queue = asyncio.Queue[str | None]
 
 
 class Events:
-    """Hands what the library tells to each client. Only `tell` may be called from other threads."""
+    """Hands the library's events to each client. Only `publish` may be called from other threads."""
 
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._queues: set[Queue] = set()
         self._latest: Progress | None = None
-        self._held: dict[str, Progress] = {}
-        self._is_resting = False
+        self._pending: dict[str, Progress] = {}
+        self._is_throttled = False
 
-    def tell(self, event: Progress | NewMessages) -> None:
+    def publish(self, event: Progress | NewMessages) -> None:
         with suppress(RuntimeError):  # the server has stopped
             if isinstance(event, Progress):
-                self._loop.call_soon_threadsafe(self._hold, event)
+                self._loop.call_soon_threadsafe(self._throttle, event)
             elif self._queues:
                 self._loop.call_soon_threadsafe(self._send, _encoded(event))
 
@@ -46,21 +46,21 @@ class Events:
         finally:
             self._queues.discard(queue)
 
-    def _hold(self, progress: Progress) -> None:
-        """Keeps the last word of each stage, in order, so that throttling never drops the end of one."""
-        self._held.pop(progress.stage, None)
-        self._held[progress.stage] = progress
-        if not self._is_resting:
-            self._release()
+    def _throttle(self, progress: Progress) -> None:
+        """Keep the last event of each stage, in order, so that throttling never drops the end of one."""
+        self._pending.pop(progress.stage, None)
+        self._pending[progress.stage] = progress
+        if not self._is_throttled:
+            self._flush()
 
-    def _release(self) -> None:
-        self._is_resting = bool(self._held)
-        if self._held:
-            self._loop.call_later(_PROGRESS_SECONDS, self._release)
-        for progress in self._held.values():
+    def _flush(self) -> None:
+        self._is_throttled = bool(self._pending)
+        if self._pending:
+            self._loop.call_later(_PROGRESS_SECONDS, self._flush)
+        for progress in self._pending.values():
             self._latest = progress
             self._send(_encoded(progress))
-        self._held.clear()
+        self._pending.clear()
 
     def _send(self, text: str) -> None:
         for queue in list(self._queues):

@@ -18,8 +18,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from tellback.core.errors import InvalidInput, TellbackError
 from tellback.core.machine import is_loopback
 from tellback.team_library import AnyLibrary
-from tellback.ui.web.access import Access, host_name, library_token
-from tellback.ui.web.api.limits import LARGEST_BODY
+from tellback.ui.web.access import LARGEST_BODY, Access, host_name, library_token
 from tellback.ui.web.app import create_app
 from tellback.ui.web.errors import json_error
 
@@ -29,7 +28,7 @@ _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Port 0 takes any free one."""
+    """Open the listening socket. Port 0 takes any free one."""
     try:
         found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM, proto=socket.IPPROTO_TCP)
     except (OSError, UnicodeError):
@@ -53,14 +52,17 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def address_of(listener: socket.socket, *, tls: bool) -> str:
-    """A URL that works on this machine."""
+    """Return a URL for the socket that works on this machine."""
     host, port = listener.getsockname()[:2]
     host = _EVERY_ADDRESS.get(host, host)
     return f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
 
 
 def access_for(home: Path, address: str, names: Sequence[str], *, force_token: bool) -> Access:
-    """`address` is the one listened on. A further name means that others can reach even a loopback port."""
+    """Decide which names a server on `address` answers to, and whether it needs a token.
+
+    A further name means that others can reach even a loopback port.
+    """
     hosts = set()
     for name in names:
         if not (host := host_name(name) or host_name(f"[{name}]")):
@@ -84,7 +86,7 @@ def check_certificate(certificate: Path, key: Path | None) -> None:
 
 
 def _ending_quietly(app: ASGIApp) -> ASGIApp:
-    """Uvicorn cancels requests that outlast its grace, and would print a traceback for each."""
+    """Answer 503 to requests that Uvicorn cancels as it stops. It would print a traceback for each."""
 
     async def quiet(scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -98,7 +100,7 @@ def _ending_quietly(app: ASGIApp) -> ASGIApp:
 
 
 def _share_heaps() -> None:
-    """glibc gives threads heaps of their own, which under many clients keep ever more freed memory."""
+    """Limit glibc to two heaps. With one a thread, many clients make it keep ever more freed memory."""
     if sys.platform == "linux" and "MALLOC_ARENA_MAX" not in os.environ:
         with suppress(AttributeError, OSError):  # another C library
             ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
@@ -123,7 +125,7 @@ def serve(
     on_ready: Callable[[], None],
     on_notice: Callable[[str], None],
 ) -> None:
-    """Returns after Ctrl-C, SIGTERM or a closed terminal."""
+    """Serve until Ctrl-C, SIGTERM or a closed terminal."""
     _share_heaps()
     config = uvicorn.Config(
         _ending_quietly(create_app(library, access, on_notice)),

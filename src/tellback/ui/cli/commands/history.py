@@ -19,8 +19,8 @@ from tellback.ui.display import (
     local_time,
     one_line,
     origin,
-    place,
     session_facts,
+    session_range,
     session_title,
     speaker,
     transcript_markdown,
@@ -80,7 +80,7 @@ def show_command(
         output.print_json(transcript)
         return
     if html:
-        from tellback.ui.web.dashboard.standalone import standalone_page
+        from tellback.ui.web.dashboard.rendering import standalone_page
 
         click.echo(standalone_page(transcript, full=full).encode())  # UTF-8, as the page declares
         return
@@ -98,7 +98,7 @@ def _transcript_lines(transcript: Transcript, *, full: bool) -> Iterator[Line]:
     session = transcript.session
     yield Line((session_title(session), "bold"))
     yield Line((session_facts(session), "dim"))
-    yield Line((place(transcript), "dim"))
+    yield Line((session_range(transcript), "dim"))
     if session.owner:
         yield Line((f"From {origin(session)}", "dim"))
     for message in transcript.messages:

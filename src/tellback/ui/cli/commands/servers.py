@@ -130,10 +130,10 @@ def mcp_command(team: bool) -> None:
         raise Failure(
             "An agent starts this command, not a person; `tellback setup` registers it.", WRONG_USAGE
         )
-    from tellback.ui.mcp.stdio import serve
+    from tellback.ui.mcp.transports import serve_stdio
 
     with open_team() if team else open_library() as library:
-        serve(library)
+        serve_stdio(library)
 
 
 @click.command(

@@ -37,7 +37,7 @@ class Chart:
 
 
 def day_chart(rows: list[UsageRow], since: date | None) -> Chart | None:
-    """From `since` to today, or else over the days with responses, up to the latest."""
+    """Chart the cost from `since` to today, or else over the days with responses, up to the latest."""
     days = {day.toordinal(): row for day, row in _by_day(rows).items()}
     if not days:
         return None
@@ -47,7 +47,7 @@ def day_chart(rows: list[UsageRow], since: date | None) -> Chart | None:
 
 
 def month_chart(rows: list[UsageRow]) -> Chart:
-    """For a history that is too long for a column a day."""
+    """Chart the cost by month, for a history that is too long for a column a day."""
     months = {int(row.key[:4]) * 12 + int(row.key[5:]) - 1: row for row in rows if row.key[:4].isdigit()}
     return _chart("month", rows, months, range(min(months), max(months) + 1), _month_label)
 
@@ -82,7 +82,7 @@ def _month_label(number: int) -> str:
 
 
 def weekly_activity(rows: list[UsageRow], last: date) -> list[float]:
-    """Responses in each of the weeks up to `last`, as shares of the busiest."""
+    """Return the responses in each of the weeks up to `last`, as shares of the busiest."""
     weeks = Counter[int]()
     for day, row in _by_day(rows).items():
         weeks[(last - day).days // 7] += row.responses
@@ -95,7 +95,7 @@ def share(amount: float | None, whole: float | None) -> float:
 
 
 def _by_day(rows: list[UsageRow]) -> dict[date, UsageRow]:
-    """Without the row of responses that have no time."""
+    """Key the rows by date, leaving out that of the responses without a time."""
     return {date.fromisoformat(row.key): row for row in rows if row.key[:4].isdigit()}
 
 

@@ -41,7 +41,7 @@ def code(text: str, language: str = "") -> Markup:
 
 
 def marked(text: str, spans: Sequence[tuple[int, int]]) -> Markup:
-    """The text with each span in a <mark>."""
+    """Return the text with each span in a <mark>."""
     parts, position = [], 0
     for start, stop in sorted(spans):
         if start >= position:
@@ -53,7 +53,7 @@ def marked(text: str, spans: Sequence[tuple[int, int]]) -> Markup:
 
 
 def inline(text: str) -> Markup:
-    """For a snippet or a notice: Markdown's stars are dropped, and backticks become code."""
+    """Render a snippet or a notice: Markdown's stars are dropped, and backticks become code."""
     html = safe(str(escape(text)))
     return Markup(_CODE_SPAN.sub(r"<code>\1</code>", _BOLD.sub(r"\1", html)))
 
@@ -67,7 +67,7 @@ def _lexer(language: str) -> Lexer | None:
 
 
 class _Renderer(RendererHTML):
-    """Each method is the rule for the token of its name."""
+    """Renders Markdown so that it loads nothing. Each method is the rule for the token of its name."""
 
     def image(self, tokens: Sequence[Token], idx: int, options: object, env: object) -> str:
         label = tokens[idx].content or tokens[idx].attrGet("src")

@@ -1,24 +1,30 @@
 """The routes: whole pages, and under /fragments the pieces that their scripts fetch."""
 
+from collections.abc import Mapping
 from datetime import date, timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import HTMLResponse
 
-from tellback.core.errors import NotFound, TellbackError
-from tellback.core.results import Stats, Why
+from tellback.core.errors import NotFound, TeamUnavailable, TellbackError
+from tellback.core.results import SearchType, Stats, Why
 from tellback.readers.registry import all_readers
 from tellback.team_library import AnyLibrary, TeamLibrary
 from tellback.ui.display import NO_EVIDENCE, REASON_LABELS, local_time
-from tellback.ui.web.dashboard import charts, search_form
-from tellback.ui.web.dashboard.paging import Pager
+from tellback.ui.web.dashboard import charts
+from tellback.ui.web.dashboard.conversation import Pager
 from tellback.ui.web.dashboard.rendering import render
 
+SEARCH_FIELDS = ("q", "agent", "kind", "tool", "type", "since", "until", "session")
+"""The search form's fields, which are the parameters of its address."""
+_HITS = 20
+_MOST_HITS = 200
+_RECENT_SESSIONS = 12
 _ROWS = 40
 _COMMITS = 12
 _MOST_COMMITS = 200
-_DEAREST_SESSIONS = 8
+_COSTLIEST_SESSIONS = 8
 
 router = APIRouter()
 
@@ -29,7 +35,7 @@ def _library(request: Request) -> AnyLibrary:
 
 
 Open = Annotated[AnyLibrary, Depends(_library)]
-Limit = Annotated[int, Query(ge=1, le=search_form.MOST_HITS)]
+Limit = Annotated[int, Query(ge=1, le=_MOST_HITS)]
 Offset = Annotated[int, Query(ge=0)]
 
 
@@ -37,22 +43,28 @@ def page(library: AnyLibrary, template: str, *, status: int = 200, **values: obj
     return HTMLResponse(render(template, team=isinstance(library, TeamLibrary), **values), status)
 
 
+def sign_in_page(request: Request, next: str, error: str | None = None) -> HTMLResponse:
+    return page(_library(request), "sign_in.html", status=401 if error else 200, error=error, next=next)
+
+
+def error_page(request: Request, status: int, message: str) -> HTMLResponse:
+    return page(_library(request), "error.html", status=status, code=status, message=message)
+
+
 @router.get("/")
-def home(request: Request, library: Open, limit: Limit = search_form.HITS) -> HTMLResponse:
+def home(request: Request, library: Open, limit: Limit = _HITS) -> HTMLResponse:
     return page(
         library,
         "search.html",
         agents=library.agents(),
         tools=sorted({reader.tool for reader in all_readers()}),
-        answer=search_form.answer(library, request.query_params, limit),
+        answer=_search(library, request.query_params, limit),
     )
 
 
 @router.get("/fragments/results")
-def results(request: Request, library: Open, limit: Limit = search_form.HITS) -> HTMLResponse:
-    return page(
-        library, "parts/results.html", answer=search_form.answer(library, request.query_params, limit)
-    )
+def results(request: Request, library: Open, limit: Limit = _HITS) -> HTMLResponse:
+    return page(library, "parts/results.html", answer=_search(library, request.query_params, limit))
 
 
 @router.get("/sessions")
@@ -173,7 +185,7 @@ def usage(library: Open, agent: str = "", period: Literal["7", "30", "90", "all"
         days=days,
         chart=_cost_chart(library, days, chosen, since),
         models=library.stats(by="model", agent=chosen, since=start).rows,
-        dearest=library.stats(by="session", agent=chosen, since=start).rows[:_DEAREST_SESSIONS],
+        dearest=library.stats(by="session", agent=chosen, since=start).rows[:_COSTLIEST_SESSIONS],
     )
 
 
@@ -184,3 +196,30 @@ def _cost_chart(
     if chart and chart.is_cut and not since:
         return charts.month_chart(library.stats(by="month", agent=agent).rows)
     return chart
+
+
+def _search(library: AnyLibrary, parameters: Mapping[str, str], limit: int) -> dict[str, object]:
+    """Return what stands below the form: hits, the recent sessions while it is empty, or what to change."""
+    form = {name: parameters.get(name, "").strip() for name in SEARCH_FIELDS}
+    agent, tool = form["agent"] or None, form["tool"] or None
+    values: dict[str, object] = {"form": form, "results": None, "recent": None, "problem": None, "more": 0}
+    try:
+        if not form["q"]:
+            return values | {"recent": library.sessions(agent=agent, tool=tool, limit=_RECENT_SESSIONS)}
+        results = library.search(
+            form["q"],
+            type=cast(SearchType, form["type"] or "hybrid"),
+            limit=limit,
+            agent=agent,
+            tool=tool,
+            session=form["session"] or None,
+            kind=form["kind"] or None,
+            since=form["since"] or None,
+            until=form["until"] or None,
+        )
+    except TeamUnavailable:
+        raise  # no change to the form would help
+    except TellbackError as error:
+        return values | {"problem": str(error)}
+    has_more = results.count == limit < _MOST_HITS
+    return values | {"results": results, "more": min(limit + _HITS, _MOST_HITS) if has_more else 0}

@@ -1,5 +1,7 @@
-"""The templates, and the helpers that they may call."""
+"""Renders the templates, and holds the helpers that they may call."""
 
+import base64
+import hashlib
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -8,10 +10,11 @@ from urllib.parse import quote, urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tellback.core.results import Link, Message, Session
+from tellback.core.results import Link, Message, Session, Transcript
 from tellback.core.text import counted
 from tellback.ui import display
-from tellback.ui.web.dashboard import charts, conversation, markup, steps
+from tellback.ui.display import message_range
+from tellback.ui.web.dashboard import charts, conversation, markup
 
 STATIC = Path(__file__).parent / "static"
 
@@ -21,7 +24,7 @@ def render(template: str, *, team: bool = False, **values: object) -> str:
 
 
 def url(path: str, **query: object) -> str:
-    """An address with those of the parameters that have a value."""
+    """Return an address with those of the parameters that have a value."""
     given = urlencode({name: value for name, value in query.items() if value}, errors="replace")
     return f"{path}?{given}" if given else path
 
@@ -35,7 +38,7 @@ def session_url(item: Session | Message | Link, **query: object) -> str:
 
 
 def ago(timestamp: str | None) -> str:
-    """Such as "5 min ago" within a week, and the date after that."""
+    """Format a time like "5 min ago" within a week, and as a date after that."""
     day = display.local_time(timestamp, "%d %b %Y").lstrip("0")
     if not timestamp or not day:
         return ""
@@ -48,13 +51,13 @@ def ago(timestamp: str | None) -> str:
 
 
 def _printable(value: object) -> object:
-    """Every value in a template passes here, so no name or title can reorder a line."""
+    """Make a string safe. Every value in a template passes here, so no name or title can reorder a line."""
     return display.safe(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 @cache
 def _environment(team: bool) -> Environment:
-    """`team` is a global, as imported macros see no other values."""
+    """Set Jinja up. `team` is a global, as imported macros see no other values."""
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -69,7 +72,7 @@ def _environment(team: bool) -> Environment:
         code=markup.code,
         cost=display.usage_cost,
         counted=counted,
-        diff_lines=steps.diff_lines,
+        diff_lines=conversation.diff_lines,
         dollars=display.dollars,
         inline=markup.inline,
         local_time=display.local_time,
@@ -85,9 +88,22 @@ def _environment(team: bool) -> Environment:
         arrange=conversation.arrange,
         session_url=session_url,
         share=charts.share,
-        summarise=steps.summarise,
+        summarise=conversation.summarise,
         team=team,
         url=url,
         zip=zip,
     )
     return environment
+
+
+def standalone_page(transcript: Transcript, *, full: bool = False) -> str:
+    """Return a session as one file that needs no server, script or network."""
+    style = "".join((STATIC / name).read_text(encoding="utf-8") for name in ("base.css", "session.css"))
+    return render(
+        "standalone.html",
+        transcript=transcript,
+        extent=message_range(transcript),
+        view={"focus": transcript.focus, "full": full, "served": False},
+        style=Markup(style),
+        style_hash=Markup(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
+    )

@@ -1,22 +1,27 @@
-"""The server on standard input and output, with the library kept up to date while it runs."""
+"""Runs the server: on standard input and output, or over streamable HTTP for `tellback serve`."""
 
 import os
 import sys
 import threading
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
+
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.types import ASGIApp
 
 from tellback.core.errors import TellbackError
 from tellback.core.results import Progress
 from tellback.team_library import AnyLibrary
 from tellback.ui.display import one_line
-from tellback.ui.mcp.scope import Scope
 from tellback.ui.mcp.server import build_server
+from tellback.ui.mcp.tools import Scope
 
 _FIRST_INDEX_WAIT_SECONDS = 5.0
 
 
-def serve(library: AnyLibrary) -> None:
-    """Returns when standard input closes."""
+def serve_stdio(library: AnyLibrary) -> None:
+    """Serve until standard input closes, keeping the library up to date meanwhile."""
     first_index = _FirstIndex(library)
     try:
         with library.follow():
@@ -57,17 +62,32 @@ class _FirstIndex:
         try:
             if self._library.is_empty():
                 _log("The library is empty, so Tellback is looking for logs in the standard folders.")
-                for notice in self._library.index(embed=False, progress=self._check).notices:
+                for notice in self._library.index(embed=False, progress=self._raise_if_stopping).notices:
                     _log(notice)
         except _Stopped:
             pass
         except (TellbackError, OSError) as error:
             _log(str(error))
 
-    def _check(self, _: Progress) -> None:
+    def _raise_if_stopping(self, _: Progress) -> None:
         if self._is_stopping:
             raise _Stopped
 
 
 def _log(sentence: str) -> None:
     print(one_line(sentence), file=sys.stderr, flush=True)
+
+
+def http_app(library: AnyLibrary) -> tuple[ASGIApp, AbstractAsyncContextManager[None]]:
+    """Return an app that answers at any path, and the context that must be entered while it serves.
+
+    Whoever mounts it checks Host, Origin and the token, and follows the sources.
+    """
+    server = build_server(Scope(library))
+    # This makes the session manager. The app that it returns would answer at one fixed path.
+    server.streamable_http_app(
+        stateless_http=True,
+        json_response=True,
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    )
+    return StreamableHTTPASGIApp(server.session_manager), server.session_manager.run()

@@ -1,0 +1,284 @@
+"""The tools, and the scope that they work on. The docstrings of the tools are what a model sees."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from pydantic import Field
+
+from tellback.core.errors import GraphUnavailable, InvalidInput
+from tellback.core.results import Explained, Session
+from tellback.core.text import counted
+from tellback.team_library import AnyLibrary, TeamLibrary
+from tellback.ui.display import NO_EVIDENCE, REASON_LABELS, one_line, origin, session_title
+from tellback.ui.mcp import pages
+from tellback.ui.mcp.answers import FRAME_TOKENS, NO_HISTORY, STALE, answer, call, cost
+
+EVERY_AGENT = "*"
+
+BUDGET = 2000
+_SMALLEST_BUDGET = 300
+# Claude Code refuses an answer of more than 25,000 tokens.
+_LARGEST_BUDGET = 20_000
+_SESSIONS_A_PAGE = 20
+_TITLE_CHARACTERS = 100
+_MOST_COMMITS = 10
+_MOST_LINKS = 3
+_CHARACTERS_A_NODE = 600
+
+Agent = Annotated[str, Field(description='Default: this project. "*" for all, or an agent\'s name')]
+TeamAgent = Annotated[str, Field(description="Default: the whole team. Or an agent, as name@owner")]
+Since = Annotated[str, Field(description="2026-01-31, 3d, yesterday")]
+Budget = Annotated[int, Field(description="Tokens")]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a server's tools work on."""
+
+    library: AnyLibrary
+    project: Path | None = None
+    """The folder that the client works in. Over HTTP it is unknown."""
+    catch_up: Callable[[], bool] = lambda: True
+    """Reads the newest logs. False if some are still to be read."""
+
+    @property
+    def is_team(self) -> bool:
+        return isinstance(self.library, TeamLibrary)
+
+    def choose_agent(self, agent: str) -> tuple[str | None, str]:
+        """Return the agent that a tool's argument means, None for all, and words that say so."""
+        if agent and agent != EVERY_AGENT:
+            return agent, f"agent {one_line(agent)}"
+        if self.is_team:
+            return None, "all agents of the team"
+        if agent or self.project is None:
+            return None, "all agents"
+        # Asked at every call, as a new project gets its agent while the server runs.
+        if own := self.library.agent_for(self.project):
+            return own, f'agent {one_line(own)} (this project; agent="{EVERY_AGENT}" covers all)'
+        return None, "all agents (this project has no history of its own)"
+
+
+class HistoryTools:
+    """The tools that find and read conversations."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._library = scope.library
+
+    def search_conversations(
+        self,
+        query: str,
+        agent: Agent = "",
+        session: str = "",
+        since: Since = "",
+        until: str = "",
+        budget: Budget = BUDGET,
+    ) -> str:
+        """Search the user's past agent conversations by meaning and keyword: decisions and their reasons,
+        earlier errors and fixes. Use it when earlier work is referred to. Ask one specific question, or give
+        identifiers or a "quoted phrase". Returns the best passages with ids for read_conversation.
+        """
+        if not query.strip():
+            raise InvalidInput("query is empty; give a question or keywords, or use list_sessions to browse.")
+        room = _history_budget(budget)
+        is_current = self._scope.catch_up()
+        if session and not agent:
+            chosen, where = None, f"session {one_line(session)}"
+        else:
+            chosen, where = self._scope.choose_agent(agent)
+        found = self._library.context(
+            query,
+            budget=room,
+            agent=chosen,
+            session=session or None,
+            since=since or None,
+            until=until or None,
+        )
+        notes = [*found.notices, *([STALE] if found.stale or not is_current else [])]
+        if not found:
+            advice = "Try other words, no quotes or fewer filters."
+            is_empty = is_current and self._library.is_empty()
+            return answer(f"Searched {where}: nothing found. {NO_HISTORY if is_empty else advice}", "", notes)
+        quality = "weak matches only, which may be unrelated" if found.weak else "best first"
+        notes.append("read_conversation(id) opens a passage with the conversation around it.")
+        # Members choose these names, so they stand inside the quotation.
+        origins = {hit.agent: f"{hit.agent} is from {origin(hit)}." for hit in found if hit.owner}
+        history = "\n\n".join([found.text, *map(one_line, origins.values())])
+        return answer(f"Searched {where}: {counted(found.count, 'passage')}, {quality}.", history, notes)
+
+    def read_conversation(
+        self,
+        id: str,
+        start: Annotated[int, Field(description="Number of the session's message to read on from")] = 0,
+        skip: Annotated[int, Field(description="Characters to skip, to go on in a cut message")] = 0,
+        details: Annotated[bool, Field(description="Include tool calls, results and subagents")] = False,
+        agent: str = "",
+        budget: Budget = BUDGET,
+    ) -> str:
+        """Read past conversation. A message id from a search opens that message and those around it; a
+        session id opens the session from its start. The answer ends with the call that reads more.
+        """
+        if start < 0 or skip < 0:
+            raise InvalidInput(
+                "start and skip cannot be negative; leave them out to read from the beginning."
+            )
+        room = _history_budget(budget)
+        self._scope.catch_up()
+        # An id says where it belongs, so the current project is no limit here.
+        named = self._scope.choose_agent(agent)[0] if agent else None
+        request = pages.Request(id, start, skip, details, named)
+        return pages.read(self._library, request, room)
+
+    def list_sessions(self, agent: Agent = "", offset: int = 0) -> str:
+        """List past sessions, last active first, with titles and ids for read_conversation. Use it for
+        "what did we do last time?"; to find a topic, search instead.
+        """
+        notes = [] if self._scope.catch_up() else [STALE]
+        chosen, where = self._scope.choose_agent(agent)
+        page = self._library.sessions(agent=chosen, limit=_SESSIONS_A_PAGE, offset=offset)
+        if not page.items:
+            if not notes and self._library.is_empty():
+                notes.append(NO_HISTORY)
+            return answer(
+                f"No sessions from offset {offset} in {where}; there are {page.total:,}.", "", notes
+            )
+        end = offset + len(page.items)
+        if end < page.total:
+            notes.append(f"Older: {call('list_sessions', agent=agent, offset=end)}")
+        opening = f"Sessions {offset + 1:,} to {end:,} of {page.total:,} in {where}."
+        return answer(opening, "\n".join(map(_session_entry, page.items)), notes)
+
+
+class TeamTools(HistoryTools):
+    """The same tools as a model sees them for the team index, where there is no "this project"."""
+
+    def search_conversations(
+        self,
+        query: str,
+        agent: TeamAgent = "",
+        session: str = "",
+        since: Since = "",
+        until: str = "",
+        budget: Budget = BUDGET,
+    ) -> str:
+        """Search the agent conversations that the user's team has shared, by meaning and keyword: has anyone
+        decided, hit or solved this? Ask one specific question, or give identifiers or a "quoted phrase".
+        Returns the best passages, whose they are, and ids for read_conversation.
+        """
+        return super().search_conversations(query, agent, session, since, until, budget)
+
+    def list_sessions(self, agent: TeamAgent = "", offset: int = 0) -> str:
+        """List the team's sessions, last active first, with owners, titles and ids for read_conversation.
+        To find a topic, search instead.
+        """
+        return super().list_sessions(agent, offset)
+
+
+class LocalTools(HistoryTools):
+    """Adds the tools that need this machine's repositories and agents."""
+
+    def why(self, target: str, agent: str = "") -> str:
+        """Why code exists or was deleted: the conversation behind a commit, range, path or path:line in this
+        project's git repository (or the named agent's). Ask before changing code whose purpose is unclear.
+        """
+        scope = self._scope
+        if agent == EVERY_AGENT:  # all are asked anyway; a name only chooses the repository
+            agent = ""
+        if not agent and scope.project is None:
+            raise InvalidInput("This server runs in no project; give agent, to name one.")
+        is_current = scope.catch_up()
+        folder = None if agent else scope.project
+        found = scope.library.why(target, cwd=folder, agent=agent or None, limit=_MOST_COMMITS)
+        blocks: list[str] = []
+        for commit in found.commits:
+            block = "\n".join(_commit_lines(commit))
+            if blocks and cost("".join(blocks) + block) > BUDGET - FRAME_TOKENS:
+                break
+            blocks.append(block)
+        notes = [notice for notice in found.notices if notice not in found.cut_short.values()]
+        if not is_current:
+            notes.append(STALE)
+        if len(blocks) < len(found.commits) or found.cut_short:
+            notes.append("Older changes did not fit; ask about one commit, or path:line.")
+        if any(commit.reason for commit in found.commits):
+            notes.append("read_conversation(id) opens a quote with the conversation around it.")
+        return answer(f"{counted(len(blocks), 'change')}, newest first.", "\n\n".join(blocks), notes)
+
+    def track_message(self, group_id: str, role: Literal["user", "assistant", "system"], content: str) -> str:
+        """Store one message of this conversation, only if asked to track it. group_id names the
+        conversation, such as hostname__abc123.
+        """
+        self._scope.catch_up()
+        return _json(self._library.track_message(group_id, role, content, project=self._scope.project))
+
+    def add_memory(self, name: str, episode_body: str, source: str = "text", group_id: str = "") -> str:
+        """Store a note for later sessions, such as a decision and its reason."""
+        self._scope.catch_up()
+        note = self._library.add_memory(
+            name, episode_body, source, group_id or None, project=self._scope.project
+        )
+        return _json({"status": "stored", "id": note.id, "agent": note.agent})
+
+    def search_memory_nodes(self, query: str, agent: str = "", max_nodes: int = 10) -> str:
+        """Search notes, git operations and file saves, in the knowledge graph if there is one."""
+        if not query.strip():
+            raise InvalidInput("query is empty; give a question or keywords.")
+        self._scope.catch_up()
+        chosen, where = self._scope.choose_agent(agent)
+        notes = []
+        try:
+            nodes = self._library.graph_search(query, agent=chosen, limit=max_nodes)
+        except GraphUnavailable as error:
+            nodes = []
+            notes.append(f"The graph was not searched: {error}")
+        if nodes:
+            lines = (
+                one_line(f"{node.name} ({node.agent}): {node.summary}")[:_CHARACTERS_A_NODE] for node in nodes
+            )
+            if waiting := self._library.graph_status().waiting:
+                notes.append(
+                    f"Not in the graph yet: {counted(waiting, 'episode')}; try search_conversations."
+                )
+            return answer(
+                f"Searched the graph of {where}: {counted(len(nodes), 'node')}.", "\n".join(lines), notes
+            )
+        found = self._library.context(query, budget=BUDGET - FRAME_TOKENS, agent=chosen, kind="episode")
+        outcome = f"{counted(found.count, 'passage')}{', weak matches only' if found.weak else ''}"
+        opening = f"Searched the local episodes of {where}: {outcome if found else 'nothing found'}."
+        return answer(opening, found.text if found else "", [*notes, *found.notices])
+
+
+def _commit_lines(commit: Explained) -> Iterator[str]:
+    yield one_line(f"{(commit.sha or 'uncommitted')[:11]} {(commit.timestamp or '')[:10]} {commit.subject}")
+    if not commit.links:
+        yield NO_EVIDENCE
+    for link in commit.links[:_MOST_LINKS]:
+        yield one_line(f"{link.confidence}: session {link.session_id} {link.evidence}")
+    for said in commit.reason:
+        yield f"{REASON_LABELS[said.part]} (id {said.id}): {one_line(said.snippet)}"
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _history_budget(budget: int) -> int:
+    if not _SMALLEST_BUDGET <= budget <= _LARGEST_BUDGET:
+        raise InvalidInput(f"budget must be from {_SMALLEST_BUDGET} to {_LARGEST_BUDGET}, not {budget}.")
+    return budget - FRAME_TOKENS
+
+
+def _session_entry(session: Session) -> str:
+    facts = (
+        session.agent,
+        *([f"from {origin(session)}"] if session.owner else []),
+        (session.last_activity or "undated")[:10],
+        session.tool,
+        counted(session.messages, "message"),
+        f"id {session.session_id}",
+    )
+    return f"{one_line(', '.join(facts))}\n  {session_title(session)[:_TITLE_CHARACTERS]}"

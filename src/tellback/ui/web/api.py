@@ -1,0 +1,248 @@
+"""The routes under /api. Each parses its parameters, calls the library, and encodes the answer.
+
+A route's name is its operation id in OpenAPI, and its docstring the description. An export or an import
+carries the archive itself, and never names a place on the server.
+"""
+
+import errno
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Annotated
+from urllib.parse import quote
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
+
+from tellback.agents.staging import transfer_folder
+from tellback.core.errors import InvalidInput, NotFound, TellbackError
+from tellback.core.results import (
+    Context,
+    Episode,
+    ExportReport,
+    ImportReport,
+    Page,
+    SearchResults,
+    Session,
+    Stats,
+    StatsBy,
+    Transcript,
+    Why,
+)
+from tellback.features.transfer.export_file import Refused
+from tellback.team_library import AnyLibrary
+from tellback.ui.display import safe_json
+from tellback.ui.web.access import LARGEST_IMPORT
+from tellback.ui.web.api_schema import (
+    Agent,
+    AgentId,
+    Agents,
+    AgentSearch,
+    ContextSearch,
+    EndDate,
+    Id,
+    LibrarySearch,
+    Limit,
+    Name,
+    Offset,
+    StartDate,
+    Tool,
+    library_of,
+    refuse_unknown,
+    returns,
+)
+
+router = APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown)])
+# Left out of a team's server.
+transfer_router = APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown)])
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_BYTES = {"schema": {"type": "string", "format": "binary"}}
+_EXPORT_RESPONSES = returns(ExportReport, "The archive, or for a dry run its report.")
+_EXPORT_RESPONSES[200]["content"]["application/gzip"] = _BYTES
+
+
+@router.get("/search", responses=returns(SearchResults, "Hits, best first."))
+def search(request: Request, asked: Annotated[LibrarySearch, Query()]) -> Response:
+    """Find messages by meaning and by keyword, in every agent."""
+    return _json(library_of(request).search(asked.q, agent=asked.agent, limit=asked.limit, **asked.options()))
+
+
+@router.get("/agents/{id}/search", responses=returns(SearchResults, "Hits, best first."))
+def search_agent(request: Request, id: AgentId, asked: Annotated[AgentSearch, Query()]) -> Response:
+    """Find messages by meaning and by keyword, in one agent."""
+    return _json(library_of(request).search(asked.q, agent=id, limit=asked.limit, **asked.options()))
+
+
+@router.get("/context", responses=returns(Context, "One cited text, and the hits that it quotes."))
+def get_context(request: Request, asked: Annotated[ContextSearch, Query()]) -> Response:
+    """The best passages for a model, within a budget of tokens."""
+    library = library_of(request)
+    return _json(library.context(asked.q, agent=asked.agent, budget=asked.budget, **asked.options()))
+
+
+@router.get("/agents/discover", responses=returns(Agents, "Every agent."))
+def discover_agents(request: Request) -> Response:
+    """The agents, with their size, cost and status."""
+    return _json(Agents(library_of(request).agents()))
+
+
+@router.get("/sessions", responses=returns(Page[Session], "A page of sessions."))
+def list_sessions(
+    request: Request, agent: Agent = None, tool: Tool = None, limit: Limit = 50, offset: Offset = 0
+) -> Response:
+    """Those active last come first."""
+    return _json(library_of(request).sessions(agent=agent, tool=tool, limit=limit, offset=offset))
+
+
+# A log may give its session any id, even one with a slash.
+@router.get("/sessions/{id:path}", responses=returns(Transcript, "The session and a page of its messages."))
+def get_session(
+    request: Request, id: Id, agent: Agent = None, limit: Limit = 200, offset: Offset = 0
+) -> Response:
+    """A session in reading order. `session.messages` counts all of its messages."""
+    transcript = library_of(request).show(id, agent=agent, limit=limit, offset=offset, around=0)
+    if transcript.focus is not None:
+        raise NotFound(f"{id!r} is a message; ask /api/messages for it.")
+    return _json(transcript)
+
+
+@router.get("/messages/{id}", responses=returns(Transcript, "The message (`focus`) and its surroundings."))
+def get_message(
+    request: Request,
+    id: Id,
+    agent: Agent = None,
+    around: Annotated[int, Query(ge=0, le=100, description="Dialogue messages on each side.")] = 5,
+) -> Response:
+    """A message, whole, in its conversation."""
+    transcript = library_of(request).show(id, agent=agent, around=around, limit=1)
+    if transcript.focus is None:
+        raise NotFound(f"{id!r} is a session; ask /api/sessions for it.")
+    return _json(transcript)
+
+
+@router.get("/episodes", responses=returns(Page[Episode], "A page of episodes."))
+def list_episodes(request: Request, agent: Agent = None, limit: Limit = 50, offset: Offset = 0) -> Response:
+    """What was recorded that is no log line, newest first."""
+    return _json(library_of(request).episodes(agent=agent, limit=limit, offset=offset))
+
+
+@router.get("/agents/{id}/why", responses=returns(Why, "Commits, with their links and reasons."))
+def explain(
+    request: Request,
+    id: AgentId,
+    target: Annotated[Name, Query(description="A revision, a range, a path, or path:line.")] = ".",
+    limit: Annotated[int, Query(ge=1, le=200, description="At most this many commits.")] = 20,
+) -> Response:
+    """The conversations behind changes in the git repository of this agent's project."""
+    return _json(library_of(request).why(target, agent=id, limit=limit))
+
+
+@router.get("/stats", responses=returns(Stats, "Totals, and a row for each key."))
+def get_stats(
+    request: Request,
+    by: StatsBy = "day",
+    agent: Agent = None,
+    tool: Tool = None,
+    start_date: StartDate = None,
+    end_date: EndDate = None,
+) -> Response:
+    """Tokens and their cost at API list prices. Days are those of the server's time zone."""
+    return _json(library_of(request).stats(by=by, agent=agent, tool=tool, since=start_date, until=end_date))
+
+
+@transfer_router.get("/agents/{id}/export", responses=_EXPORT_RESPONSES)
+def export_agent(
+    request: Request,
+    id: AgentId,
+    start_date: StartDate = None,
+    end_date: EndDate = None,
+    exclude_session: Annotated[tuple[Name, ...], Query(description="Leave these sessions out.")] = (),
+    redact: Annotated[tuple[Name, ...], Query(description="Replace these texts, in any case.")] = (),
+    with_model: Annotated[bool, Query(description="Bundle the embedding model.")] = False,
+    raw: Annotated[bool, Query(description="Keep secrets and paths. Needs a server with a token.")] = False,
+    dry_run: Annotated[bool, Query(description="Only report what would go.")] = False,
+) -> Response:
+    """An agent as one .tar.gz, with secrets masked and paths replaced."""
+    if raw and request.app.state.access.token is None:
+        # Every user of the machine can reach a loopback port, and the kept copies are private to one.
+        raise HTTPException(403, "raw needs a server started with --token; or use `tellback export --raw`.")
+    library = library_of(request)
+    with _scratch_file(library) as file:
+        report = library.export(
+            id,
+            file,
+            since=start_date,
+            until=end_date,
+            exclude_sessions=exclude_session,
+            redact=redact,
+            with_model=with_model,
+            raw=raw,
+            dry_run=dry_run,
+        )
+        if dry_run:
+            return _json(report)
+        # A file without a name is gone however the download ends.
+        nameless = tempfile.TemporaryFile(dir=file.parent.parent)  # noqa: SIM115 - `_chunks` closes it
+        with file.open("rb") as archive:
+            shutil.copyfileobj(archive, nameless)
+    name = quote(report.agent, safe="", errors="replace")
+    headers = {
+        "content-disposition": f"attachment; filename*=UTF-8''{name}.tar.gz",
+        "content-length": str(nameless.tell()),
+    }
+    return StreamingResponse(_chunks(nameless), headers=headers, media_type="application/gzip")
+
+
+@transfer_router.post(
+    "/import",
+    responses=returns(ImportReport, "What was added."),
+    description=f"Verify an export and add it. The body is the .tar.gz, up to {LARGEST_IMPORT >> 30} GiB.",
+    openapi_extra={"requestBody": {"required": True, "content": {"application/octet-stream": _BYTES}}},
+)
+async def import_agent(
+    request: Request,
+    name: Annotated[Name | None, Query(alias="as", description="Give the agent this id.")] = None,
+) -> Response:
+    if name is not None and not name.strip():
+        raise InvalidInput("as is blank; give a name, or leave it out.")
+    library = library_of(request)
+    with _scratch_file(library) as file:
+        try:
+            with file.open("wb") as upload:
+                async for chunk in request.stream():
+                    await run_in_threadpool(upload.write, chunk)
+            return _json(await run_in_threadpool(library.import_agent, file, name=name))
+        except ClientDisconnect:
+            raise InvalidInput("The body was cut short; send it again.") from None
+        except TellbackError as error:
+            kind = InvalidInput if isinstance(error, Refused | InvalidInput) else TellbackError
+            told = str(error).replace(str(file), "the uploaded file")
+            raise kind(told[:1].upper() + told[1:]) from None
+
+
+@contextmanager
+def _scratch_file(library: AnyLibrary) -> Iterator[Path]:
+    """Give a temporary path in the library, which unlike /tmp is private and on a real disk."""
+    try:
+        with transfer_folder(library.home) as folder:
+            yield folder / "agent.tar.gz"
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise TellbackError("The server's disk has no room for the archive; free some space.") from None
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while chunk := file.read(1 << 20):
+            yield chunk
+
+
+def _json(value: object) -> Response:
+    return Response(safe_json(value), media_type="application/json")
