@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 from support.cli import run
 
-from tellback.integrations.setup import json_text
+from tellback.integrations.setup import plan_setup, plan_undo
 from tellback.integrations.setup.change import SetupFailed
-from tellback.integrations.setup.plan import plan_setup, plan_undo
+from tellback.integrations.setup.formats import JSON
 
 FILES = {"claude-code": ".claude.json", "codex": ".codex/config.toml", "gemini": ".gemini/settings.json"}
 SETTINGS = [
@@ -44,7 +44,7 @@ def write(home, tool, text):
 
 
 def parsed(path):
-    return (tomllib.loads if path.suffix == ".toml" else json_text.load)(path.read_bytes().decode())
+    return (tomllib.loads if path.suffix == ".toml" else JSON.load)(path.read_bytes().decode())
 
 
 def entry(path):
@@ -180,8 +180,8 @@ def test_a_json_edit_changes_one_member_and_keeps_comments(members, key, value, 
         f'{gaps[n]}"{name}": {json.dumps(members[name])}{gaps[n + 3]}' for n, name in enumerate(members)
     ]
     text = f"{gaps[6]}{{{','.join(written)}{gaps[7]}}}"
-    changed = json_text.put(text, [key], value)
-    assert json_text.load(changed) == {k: v for k, v in (members | {key: value}).items() if v is not None}
+    changed = JSON.put(text, [key], value)
+    assert JSON.load(changed) == {k: v for k, v in (members | {key: value}).items() if v is not None}
     assert [changed.count(each) for each in ("note", "/* }, */")] == [
         text.count("note"),
         text.count("/* }, */"),

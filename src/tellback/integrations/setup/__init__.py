@@ -1,4 +1,70 @@
 """Connects Tellback to other programs: registers the MCP server, and installs user services.
 
-Planning changes nothing. It gives a list of changes, each of which can be shown and then applied.
+Planning changes nothing. It gives a list of changes, each of which can be shown and then applied. All are
+worked out before any is made, so that one bad file leaves everything as it was.
 """
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tellback.core.errors import InvalidInput
+from tellback.core.settings import load_settings
+from tellback.ingest.sources import HOW_TO_FOLLOW, unfollowed_logs
+from tellback.integrations.setup.change import Change, SetupFailed
+from tellback.integrations.setup.registration import Client, all_clients, register, unregister
+from tellback.integrations.setup.services import SERVICES, install, secret_warnings, uninstall
+
+
+@dataclass
+class Plan:
+    changes: list[Change] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """What the changes leave for the user to do."""
+
+    def add(self, change: Change | None, otherwise: str = "") -> None:
+        if change:
+            self.changes.append(change)
+        elif otherwise:
+            self.notes.append(otherwise)
+
+
+def plan_setup(home: Path, tools: Collection[str], services: Collection[str], *, mcp: bool = True) -> Plan:
+    """Plan to register with the tools and install the services. No tools means those installed."""
+    plan = Plan()
+    clients = [client for client in _named(tools) if mcp and (tools or client.is_installed())]
+    if mcp and not clients:
+        problem = "Found none of Claude Code, Codex and Gemini CLI; name one, as in `tellback setup codex`."
+        if not services:
+            raise SetupFailed(problem)
+        plan.notes.append(problem)
+    for client in clients:
+        plan.add(register(client, home), f"{client.title} has the MCP server already.")
+    for service in SERVICES:
+        if service.name in services:
+            plan.add(install(service, home), f"The service that {service.purpose} is installed already.")
+            plan.warnings += secret_warnings(service, home)
+    if "watch" in services and (unfollowed := unfollowed_logs(load_settings(home))):
+        plan.warnings.append(f"{unfollowed} {HOW_TO_FOLLOW}")
+    return plan
+
+
+def plan_undo(home: Path, tools: Collection[str], services: Collection[str], *, mcp: bool = True) -> Plan:
+    """Plan to take back what setup did. With no tools and no services named, that is everything."""
+    plan = Plan()
+    for client in _named(tools) if mcp else ():
+        plan.add(unregister(client, home))
+    for service in SERVICES:
+        if service.name in services or not (tools or services):
+            plan.add(uninstall(service, home))
+    return plan
+
+
+def _named(tools: Collection[str]) -> list[Client]:
+    clients = all_clients()
+    for tool in tools:
+        if not any(tool in (client.name, client.program) for client in clients):
+            names = ", ".join(client.name for client in clients)
+            raise InvalidInput(f"Tellback cannot set up {tool!r}; choose from {names}.")
+    return [client for client in clients if not tools or client.name in tools or client.program in tools]

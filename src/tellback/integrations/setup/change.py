@@ -1,7 +1,11 @@
-"""One thing that `setup` would do."""
+"""One thing that `setup` would do, and how it writes a file that belongs to another program."""
 
 import difflib
+import os
+import stat
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,6 +28,46 @@ class Change:
     next_step: str = ""
 
     def difference(self) -> list[str]:
-        """Lines that start with `+`, `-` or a space."""
+        """Return the change as lines that start with `+`, `-` or a space."""
         lines = difflib.ndiff(self.before.splitlines(), self.after.splitlines())
         return [line for line in lines if not line.startswith("?")]
+
+
+def read_text(path: Path) -> str | None:
+    """Return the text with its line endings as they are, or None if there is no such file."""
+    try:
+        return path.read_bytes().decode()
+    except FileNotFoundError:
+        return None
+    except UnicodeDecodeError:
+        raise SetupFailed(f"{path} is not UTF-8 text; save it as UTF-8 and try again.") from None
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a file that its owner has made read-only. Replacing it would succeed even so."""
+    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & stat.S_IWUSR):
+        raise SetupFailed(f"{path} is read-only; make it writable and try again.")
+
+
+def write_text(path: Path, text: str | None) -> None:
+    """Replace the file atomically, keeping its links, owner and permissions. None removes it."""
+    target = Path(os.path.realpath(path))
+    if text is None:
+        target.unlink(missing_ok=True)
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, partial = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.", suffix=".tmp")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        with suppress(FileNotFoundError):  # a new file stays private
+            status = target.stat()
+            if hasattr(os, "chown"):
+                with suppress(PermissionError):
+                    os.chown(partial, status.st_uid, status.st_gid)
+            os.chmod(partial, stat.S_IMODE(status.st_mode))
+        os.replace(partial, target)
+    finally:
+        Path(partial).unlink(missing_ok=True)

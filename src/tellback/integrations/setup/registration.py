@@ -1,36 +1,188 @@
-"""Adds the MCP server to a client's settings, and takes it out again.
+"""Adds the MCP server to the settings of a client, such as Codex, and takes it out again.
 
 A running client may rewrite its file while the user decides, so each change reads it anew when applied.
 """
 
+import hashlib
+import os
+import shutil
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from tellback.integrations.setup.change import Change
-from tellback.integrations.setup.clients import SERVER, Client, Entry
-from tellback.integrations.setup.foreign_files import check_writable, read_text, write_text
+import msgspec
+
+from tellback.core.files import make_private_folder, write_atomically
+from tellback.integrations.setup.change import Change, SetupFailed, check_writable, read_text, write_text
+from tellback.integrations.setup.formats import JSON, TOML, Format
 from tellback.integrations.setup.launch import PYTHON_ARGUMENTS, launch
-from tellback.integrations.setup.receipts import load_receipt, make_receipt, save_receipt
+from tellback.readers import codex, gemini
+
+SERVER = "tellback"
+
+Entry = dict[str, Any]
 
 # A client would prefer these to the command.
 _REMOTE_KEYS = ("type", "url", "httpUrl", "headers", "http_headers", "bearer_token_env_var")
 
 
+@dataclass(frozen=True)
+class Client:
+    """A program that the MCP server can be registered with, and where it keeps its user's servers."""
+
+    name: str
+    title: str
+    program: str
+    folder: Path
+    """The program makes it when it first runs."""
+    path: Path
+    format: Format
+    section: str
+    fixed: Entry = field(default_factory=dict)
+    """What its entries have besides a command, arguments and an environment."""
+
+    def is_installed(self) -> bool:
+        return bool(shutil.which(self.program)) or self.folder.is_dir() or self.path.exists()
+
+    def servers(self, text: str | None) -> dict[str, Entry] | None:
+        """Return the servers in the settings, or None if they have no section for them."""
+        servers: dict[str, Entry] | None = self._load(text).get(self.section)
+        return servers
+
+    def entry(self, text: str | None) -> Entry | None:
+        return (self.servers(text) or {}).get(SERVER)
+
+    def with_entry(self, text: str | None, entry: Entry | None) -> str:
+        """Return the settings with Tellback's entry set, or removed for None."""
+        expected = self._load(text)
+        servers = {name: other for name, other in expected.pop(self.section, {}).items() if name != SERVER}
+        try:
+            changed = self.format.put(self._or_empty(text), (self.section, SERVER), entry)
+            found = self.format.load(changed)
+        except ValueError:
+            raise self._refusal("has a layout that Tellback cannot edit") from None
+        # The file is another program's, so the edit is checked before it is written.
+        if found.pop(self.section, {}) != servers | ({SERVER: entry} if entry else {}) or found != expected:
+            raise self._refusal("has a layout that Tellback cannot edit")
+        return changed
+
+    def without_empty_section(self, text: str) -> str:
+        return self.format.put(text, (self.section,), None) if self.servers(text) == {} else text
+
+    def _or_empty(self, text: str | None) -> str:
+        return text if text and text.strip() else self.format.empty
+
+    def _load(self, text: str | None) -> dict[str, Any]:
+        try:
+            settings = self.format.load(self._or_empty(text))
+        except (ValueError, RecursionError) as error:
+            raise self._refusal(f"is not valid {self.format.name} ({error})") from None
+        part = settings
+        for key in (self.section, SERVER, "env", None):
+            if not isinstance(part, dict):
+                raise self._refusal(f"does not hold its servers under {self.section} in the usual form")
+            part = part.get(key, {})
+        return dict(settings)
+
+    def _refusal(self, problem: str) -> SetupFailed:
+        return SetupFailed(f"{self.path} {problem}, and is left as it is. Mend it, or name the other tools.")
+
+
+def all_clients() -> list[Client]:
+    override = os.environ.get("CLAUDE_CONFIG_DIR")
+    claude = Path(override).expanduser().absolute() if override else Path.home() / ".claude"
+    claude_file = (claude if override else Path.home()) / ".claude.json"
+    codex_home, gemini_home = codex.home().absolute(), gemini.home().absolute()
+    return [
+        Client(
+            "claude-code", "Claude Code", "claude", claude, claude_file, JSON, "mcpServers", {"type": "stdio"}
+        ),
+        Client("codex", "Codex", "codex", codex_home, codex_home / "config.toml", TOML, "mcp_servers"),
+        Client(
+            "gemini", "Gemini CLI", "gemini", gemini_home, gemini_home / "settings.json", JSON, "mcpServers"
+        ),
+    ]
+
+
+class Receipt(msgspec.Struct, kw_only=True):
+    """What it takes to undo a registration. It is no copy of the file, which may hold others' keys."""
+
+    entry: Entry | None
+    """The user's own entry of the same name, if there was one."""
+    had_section: bool
+    digest: str
+    """Of the file as `setup` left it."""
+    start: int
+    end: int
+    replaced: str | None
+    """What stood between `start` and `end`. None if there was no file."""
+
+    def matches(self, text: str) -> bool:
+        return self.digest == _digest(text)
+
+    def original(self, text: str) -> str | None:
+        return None if self.replaced is None else text[: self.start] + self.replaced + text[self.end :]
+
+
+def _make_receipt(before: str | None, after: str, entry: Entry | None, had_section: bool) -> Receipt:
+    old = before or ""
+    start = _shared_start(old, after)
+    tail = _shared_start(old[start:][::-1], after[start:][::-1])
+    return Receipt(
+        entry=entry,
+        had_section=had_section,
+        digest=_digest(after),
+        start=start,
+        end=len(after) - tail,
+        replaced=None if before is None else old[start : len(old) - tail],
+    )
+
+
+def _load_receipt(home: Path, file: Path) -> Receipt | None:
+    try:
+        return msgspec.json.decode(_receipt_path(home, file).read_bytes(), type=Receipt)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None
+
+
+def _save_receipt(home: Path, file: Path, receipt: Receipt | None) -> None:
+    if receipt is None:
+        _receipt_path(home, file).unlink(missing_ok=True)
+        return
+    make_private_folder(home)
+    make_private_folder(home / "setup")
+    write_atomically(_receipt_path(home, file), msgspec.json.encode(receipt))
+
+
+def _shared_start(one: str, other: str) -> int:
+    differences = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
+
+
+def _receipt_path(home: Path, file: Path) -> Path:
+    return home / "setup" / f"{_digest(str(file))[:16]}.json"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
+
+
 def register(client: Client, home: Path) -> Change | None:
     def registered(text: str | None) -> str:
-        return client.with_entry(text, _wanted(client, client.entry(text), home))
+        return client.with_entry(text, _wanted_entry(client, client.entry(text), home))
 
     def apply() -> None:
         text = read_text(client.path)
         changed, original = registered(text), _unregistered(client, text, home)
-        receipt = make_receipt(
+        receipt = _make_receipt(
             original, changed, client.entry(original), client.servers(original) is not None
         )
-        save_receipt(home, client.path, receipt)
+        _save_receipt(home, client.path, receipt)
         write_text(client.path, changed)
 
     text = read_text(client.path)
-    if client.entry(text) == _wanted(client, client.entry(text), home):
+    if client.entry(text) == _wanted_entry(client, client.entry(text), home):
         return None
     return _change(client, f"Register the MCP server with {client.title}", text, registered(text), apply)
 
@@ -38,7 +190,7 @@ def register(client: Client, home: Path) -> Change | None:
 def unregister(client: Client, home: Path) -> Change | None:
     def apply() -> None:
         write_text(client.path, _unregistered(client, read_text(client.path), home))
-        save_receipt(home, client.path, None)
+        _save_receipt(home, client.path, None)
 
     text = read_text(client.path)
     # A file that never names Tellback need not even be valid.
@@ -47,8 +199,8 @@ def unregister(client: Client, home: Path) -> Change | None:
     return _change(client, f"Remove the MCP server from {client.title}", text, restored, apply)
 
 
-def _wanted(client: Client, present: Entry | None, home: Path) -> Entry:
-    """What the user has added to the entry, such as a timeout, is kept."""
+def _wanted_entry(client: Client, present: Entry | None, home: Path) -> Entry:
+    """Return Tellback's entry as it should be, keeping what the user added, such as a timeout."""
     how = launch(home, "mcp")
     entry = {key: value for key, value in (present or {}).items() if key not in _REMOTE_KEYS}
     theirs = {name: value for name, value in entry.get("env", {}).items() if name != "TELLBACK_HOME"}
@@ -59,14 +211,14 @@ def _wanted(client: Client, present: Entry | None, home: Path) -> Entry:
 
 
 def _unregistered(client: Client, text: str | None, home: Path) -> str | None:
-    """The exact former text if nobody has changed the file since; otherwise only the entry is put back."""
+    """Return the exact former text if the file is unchanged since, or else put back only the entry."""
     entry = client.entry(text)
     if text is None or entry is None or entry.get("args") != [*PYTHON_ARGUMENTS, "mcp"]:
         return text  # the entry, if any, is the user's own
-    receipt = load_receipt(home, client.path)
+    receipt = _load_receipt(home, client.path)
     if receipt is None:
         return client.with_entry(text, None)
-    if receipt.is_of(text):
+    if receipt.matches(text):
         return receipt.original(text)
     restored = client.with_entry(text, receipt.entry)
     return restored if receipt.had_section else client.without_empty_section(restored)

@@ -1,19 +1,24 @@
-"""Tellback's commands that can run as user services."""
+"""Installs Tellback's commands as user services, with systemd or launchd."""
 
 import os
+import plistlib
+import shlex
 import shutil
+import subprocess
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from tellback.core.files import make_private_folder
 from tellback.core.settings import Settings, changing_settings, load_settings
-from tellback.integrations.setup.change import Change, SetupFailed
-from tellback.integrations.setup.foreign_files import check_writable, read_text, write_text
-from tellback.integrations.setup.launch import launch
-from tellback.integrations.setup.managers import Unit, run, unit_for
+from tellback.integrations.setup.change import Change, SetupFailed, check_writable, read_text, write_text
+from tellback.integrations.setup.launch import Launch, launch
 from tellback.integrations.team.server import URL_VARIABLE
+
+_WAIT_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,27 @@ SERVICES = (
 )
 
 
+class Command(NamedTuple):
+    words: list[str]
+    may_fail: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unit:
+    """A service in one manager's terms."""
+
+    program: str
+    path: Path
+    text: str
+    start: list[Command]
+    """Run once the file is written. They restart a service that is running."""
+    stop: list[Command]
+    after_removal: list[Command]
+    advice: str
+    how_to_set: str
+    """The command with which a user gives it an environment variable."""
+
+
 def install(service: Service, home: Path) -> Change | None:
     unit = _unit(service, home)
     command = " ".join(["tellback", *service.arguments])
@@ -42,21 +68,21 @@ def install(service: Service, home: Path) -> Change | None:
     if not shutil.which(unit.program):
         raise SetupFailed(f"There is no {unit.program} here; have your system run `{command}` at login.")
     before = read_text(unit.path)
-    if before == unit.text and _is_noted(service, home) is not False:
+    if before == unit.text and _is_recorded(service, home) is not False:
         return None
     check_writable(unit.path)
 
     def apply() -> None:
         write_text(unit.path, unit.text)
         try:
-            run(unit.start)
+            _run(unit.start)
         except BaseException:
             if before is None:
                 with suppress(SetupFailed):
-                    run(unit.stop)
+                    _run(unit.stop)
             write_text(unit.path, before)
             raise
-        _note(service, home, True)
+        _record(service, home, True)
 
     return Change(
         summary=f"Install the service that {service.purpose}",
@@ -74,16 +100,16 @@ def uninstall(service: Service, home: Path) -> Change | None:
     if unit is None:
         return None
     before = read_text(unit.path)
-    if before is None and not _is_noted(service, home):
+    if before is None and not _is_recorded(service, home):
         return None
     is_managed = before is not None and shutil.which(unit.program)
     stop, after_removal = (unit.stop, unit.after_removal) if is_managed else ([], [])
 
     def apply() -> None:
-        run(stop)
+        _run(stop)
         write_text(unit.path, None)
-        _note(service, home, False)
-        run(after_removal)
+        _record(service, home, False)
+        _run(after_removal)
 
     return Change(
         summary=f"Remove the service that {service.purpose}",
@@ -95,8 +121,8 @@ def uninstall(service: Service, home: Path) -> Change | None:
     )
 
 
-def withheld(service: Service, home: Path) -> list[str]:
-    """A sentence on each secret that the service would use. They are never written into its file."""
+def secret_warnings(service: Service, home: Path) -> list[str]:
+    """Return a sentence on each secret that the service would use. Its file never holds them."""
     unit = _unit(service, home)
     if unit is None or service.name != "watch":
         return []
@@ -108,7 +134,7 @@ def withheld(service: Service, home: Path) -> list[str]:
 
 
 def _secrets_in_use(settings: Settings) -> list[tuple[str, str]]:
-    """Each one's variable, and what it is needed for."""
+    """Return the variable of each secret that the settings need, and what it is needed for."""
     is_in_team = settings.team.shared or os.environ.get(URL_VARIABLE)
     named = [
         (URL_VARIABLE if is_in_team else None, "push shared agents to the team"),
@@ -121,15 +147,105 @@ def _secrets_in_use(settings: Settings) -> list[tuple[str, str]]:
 
 
 def _unit(service: Service, home: Path) -> Unit | None:
-    return unit_for(service.name, f"Tellback {service.purpose}", launch(home, *service.arguments))
+    """Return the service in this system's terms, or None if it has neither manager."""
+    how = launch(home, *service.arguments)
+    if sys.platform == "darwin":
+        return _launchd(service.name, how)
+    if sys.platform.startswith("linux"):
+        return _systemd(service.name, f"Tellback {service.purpose}", how)
+    return None
 
 
-def _is_noted(service: Service, home: Path) -> bool | None:
+def _is_recorded(service: Service, home: Path) -> bool | None:
     return bool(getattr(load_settings(home), service.setting)) if service.setting else None
 
 
-def _note(service: Service, home: Path, is_installed: bool) -> None:
+def _record(service: Service, home: Path, is_installed: bool) -> None:
     if service.setting:
         make_private_folder(home)
         with changing_settings(home) as settings:
             setattr(settings, service.setting, is_installed)
+
+
+def _run(commands: Sequence[Command]) -> None:
+    for words, may_fail in commands:
+        try:
+            done = subprocess.run(
+                words,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=_WAIT_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise SetupFailed(f"`{shlex.join(words)}` did not finish; try it by hand.") from None
+        if done.returncode and not may_fail:
+            reason = (done.stderr or done.stdout).strip().rstrip(".") or f"exit status {done.returncode}"
+            raise SetupFailed(f"`{shlex.join(words)}` failed: {reason}. Try again from a login session.")
+
+
+def _systemd(name: str, description: str, how: Launch) -> Unit:
+    def systemctl(*words: str) -> Command:
+        return Command(["systemctl", "--user", *words])
+
+    unit = f"tellback-{name}.service"
+    program, *arguments = how.command
+    # Variables are expanded in arguments, but not in the program's path or in Environment.
+    words = [program, *(argument.replace("$", "$$") for argument in arguments)]
+    lines = [
+        "# Written by `tellback setup`; `tellback setup --undo` removes it.",
+        "[Unit]",
+        f"Description={description}",
+        "",
+        "[Service]",
+        f"ExecStart={' '.join(map(_quoted, words))}",
+        *(f"Environment={_quoted(f'{key}={value}')}" for key, value in how.environment.items()),
+        "Restart=on-failure",
+        "RestartSec=10",
+        "",
+        "[Install]",
+        "WantedBy=default.target",
+    ]
+    return Unit(
+        program="systemctl",
+        path=Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user" / unit,
+        text="\n".join(lines) + "\n",
+        start=[systemctl("daemon-reload"), systemctl("enable", unit), systemctl("restart", unit)],
+        stop=[systemctl("disable", "--now", unit)],
+        after_removal=[systemctl("daemon-reload")],
+        advice=f"It runs while you are logged in; `journalctl --user -u {unit}` shows its messages.",
+        how_to_set=f"systemctl --user edit {unit}",
+    )
+
+
+def _quoted(word: str) -> str:
+    """Quote one word of a systemd unit, where % starts a specifier even inside quotes."""
+    escapes = {"\\": "\\\\", '"': '\\"', "%": "%%", "\n": "\\n", "\r": "\\r"}
+    return '"' + word.translate(str.maketrans(escapes)) + '"'
+
+
+def _launchd(name: str, how: Launch) -> Unit:
+    label, domain = f"tellback.{name}", f"gui/{os.getuid()}"
+    path = Path.home() / "Library" / "LaunchAgents" / f"{label}.plist"
+    log = Path.home() / "Library" / "Logs" / f"{label}.log"
+    job = {
+        "Label": label,
+        "ProgramArguments": how.command,
+        "EnvironmentVariables": how.environment,
+        "RunAtLoad": True,
+        "KeepAlive": {"SuccessfulExit": False},
+        "StandardErrorPath": str(log),
+    }
+    # It fails for a job that is not loaded.
+    unload = Command(["launchctl", "bootout", f"{domain}/{label}"], may_fail=True)
+    return Unit(
+        program="launchctl",
+        path=path,
+        text=plistlib.dumps(job, sort_keys=False).decode(),
+        start=[unload, Command(["launchctl", "bootstrap", domain, str(path)])],
+        stop=[unload],
+        after_removal=[],
+        advice=f"It runs while you are logged in, and writes its messages to {log}.",
+        how_to_set="launchctl setenv",
+    )

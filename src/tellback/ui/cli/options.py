@@ -29,7 +29,7 @@ def complete_tools(_context: click.Context, _parameter: click.Parameter, typed: 
 
 
 def complete_clients(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    from tellback.integrations.setup.clients import all_clients
+    from tellback.integrations.setup.registration import all_clients
 
     return [client.name for client in all_clients() if client.name.startswith(typed)]
 

@@ -222,14 +222,14 @@ def voice_command(
         raise click.UsageError("--check does not go with --watch, --input, --output or --new.")
     if queries and source:
         raise click.UsageError("Questions come from --watch or from --input, not both.")
-    from tellback.assistant.voice.extra import prepare
+    from tellback.assistant.voice import prepare
 
     prepare()
     from tellback.assistant.chat.assistant import Assistant
     from tellback.assistant.chat.config import FILE, load_config
     from tellback.assistant.voice.check import Check, write_starter
     from tellback.assistant.voice.config import load_voice
-    from tellback.assistant.voice.running import listen, speak_queries
+    from tellback.assistant.voice.loop import listen, speak_queries
     from tellback.core.settings import default_home
 
     home = default_home()

@@ -161,13 +161,13 @@ def setup_command(
     It shows each change, and asks.
     """
     from tellback.core.settings import default_home
-    from tellback.integrations.setup.plan import plan_setup, plan_undo
+    from tellback.integrations.setup import plan_setup, plan_undo
 
     services = [name for name, is_wanted in (("watch", service), ("voice", voice)) if is_wanted]
     if no_mcp and (tools or not (services or undo)):
         raise click.UsageError("--no-mcp goes with --service, --voice or --undo, and with no TOOL.")
     if voice and not undo:
-        from tellback.assistant.voice.extra import prepare
+        from tellback.assistant.voice import prepare
 
         prepare()
     plan = (plan_undo if undo else plan_setup)(default_home().absolute(), tools, services, mcp=not no_mcp)
