@@ -20,8 +20,8 @@ from support.ollama import add_model, running_ollama
 
 from tellback.assistant.chat.assistant import Assistant
 from tellback.assistant.chat.config import load_config
+from tellback.assistant.voice import prepare
 from tellback.assistant.voice.config import load_voice
-from tellback.assistant.voice.extra import prepare
 
 QUESTIONS = (
     "Computer, what is the capital of France?",
@@ -63,7 +63,7 @@ def fill_history(path: Path, tokens: int) -> None:
 
 
 def measure(folder: Path, url: str, whisper: str, tokens: int) -> dict[str, float]:
-    from tellback.assistant.voice.running import listen
+    from tellback.assistant.voice.loop import listen
 
     folder.mkdir()
     config = load_config(configure(folder, url, whisper), folder / "library")

@@ -11,7 +11,7 @@ from support.scripted_ollama import scripted_ollama
 
 from tellback import LocalConversationStore, TellbackError
 from tellback.assistant.chat.config import load_config
-from tellback.assistant.chat.endpoint import Endpoint
+from tellback.assistant.chat.servers import Endpoint
 from tellback.core.times import to_iso
 
 

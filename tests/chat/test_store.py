@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tellback import InvalidInput, LocalConversationStore, NotFound, TellbackError
-from tellback.assistant.chat import window
+from tellback.assistant.chat.assistant import fit_history, history_tokens
 from tellback.store.chat import ChatMessage
 
 OPEN = "from tellback import LocalConversationStore; store = LocalConversationStore('talk.db')\n"
@@ -89,10 +89,10 @@ def test_history_is_the_longest_ending_within_the_budget(texts, budget):
 def test_a_prompts_history_keeps_both_limits(sizes, budget, room, first):
     roles = ("user", "assistant")
     newest = [ChatMessage(str(n), "s", roles[n % 2], "", size, None) for n, size in enumerate(sizes)]
-    kept = window.fit(newest, is_whole=True, first=str(first), budget=budget, room=room)
+    kept = fit_history(newest, is_whole=True, first=str(first), budget=budget, room=room)
     assert kept == newest[len(newest) - len(kept) :]
     assert sum(message.tokens for message in kept) <= budget
-    assert window.cost(kept) <= room
+    assert history_tokens(kept) <= room
 
 
 def test_racing_processes_share_one_session(library):

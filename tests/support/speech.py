@@ -17,7 +17,7 @@ VOICE = "en_US-ljspeech-medium"
 
 
 def need_voice_extra():
-    from tellback.assistant.voice.extra import VoiceUnavailable, prepare
+    from tellback.assistant.voice import VoiceUnavailable, prepare
 
     try:
         prepare()
@@ -75,7 +75,7 @@ def transcript(samples, rate=RATE):
 @cache
 def _listener():
     from tellback.assistant.voice.config import WhisperSettings
-    from tellback.assistant.voice.whisper import Whisper
+    from tellback.assistant.voice.recognition import Whisper
 
     return Whisper(WhisperSettings(model=str(whisper_folder()), threads=1), print)
 

@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from tellback.assistant.chat.config import load_config
+from tellback.assistant.voice import VoiceUnavailable, prepare
 from tellback.assistant.voice.config import load_voice
-from tellback.assistant.voice.extra import VoiceUnavailable, prepare
 from tellback.core.errors import InvalidInput
 
 NAME = "voice_assistant_config.json"

@@ -1,8 +1,8 @@
 import pytest
 
-from tellback.assistant.voice.attention import Attention
 from tellback.assistant.voice.config import VoiceConfig, VoiceSettings
 from tellback.assistant.voice.phrases import WakePhrases
+from tellback.assistant.voice.questions import QuestionDetector
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_a_known_host_with_a_closer_or_longer_name_wins():
 
 @pytest.fixture
 def attention():
-    return Attention(VoiceConfig(VoiceSettings(), WakePhrases(["computer"], ["jupiter"])))
+    return QuestionDetector(VoiceConfig(VoiceSettings(), WakePhrases(["computer"], ["jupiter"])))
 
 
 @pytest.mark.parametrize(

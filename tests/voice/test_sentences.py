@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tellback.assistant.voice.sentences import CODE_NOTE, Sentences
+from tellback.assistant.voice.sentences import CODE_NOTE, SentenceSplitter
 
 ANSWER = """## The *plan*
 
@@ -47,7 +47,7 @@ SPOKEN = [
 
 
 def said(pieces):
-    sentences = Sentences()
+    sentences = SentenceSplitter()
     return [sentence for piece in pieces for sentence in sentences.feed(piece)] + sentences.finish()
 
 
@@ -63,7 +63,7 @@ def test_where_the_stream_is_cut_makes_no_difference(cuts):
 
 
 def test_a_sentence_comes_as_soon_as_the_next_begins():
-    sentences = Sentences()
+    sentences = SentenceSplitter()
     assert sentences.feed("It is 3.") == []
     assert sentences.feed("5 metres. That") == ["It is 3.5 metres."]
     assert sentences.feed(" word" * 100)[0].startswith("That word")

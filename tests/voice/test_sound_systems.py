@@ -35,7 +35,7 @@ def card(rate, opened):
 
 def test_the_microphone_and_the_speakers_each_keep_their_rate(monkeypatch):
     from tellback.assistant.voice.audio import HEARING_RATE, Sound
-    from tellback.assistant.voice.device_audio import DeviceAudio
+    from tellback.assistant.voice.devices import DeviceAudio
 
     callbacks = {}
     cards = SimpleNamespace(
@@ -55,7 +55,7 @@ def test_a_jack_port_may_be_named_by_its_alias(tmp_path):
     program = """
 import sys
 from tellback.assistant.voice.config import JackSettings
-from tellback.assistant.voice.jack_audio import JackAudio
+from tellback.assistant.voice.devices import JackAudio
 
 for name in ("dummy_pcm:dummy:out1", "dummy_pcm:dummy:in1"):
     audio = JackAudio(JackSettings(sys.argv[1], inputs=[name]), lambda notice: None, listens=True)
@@ -79,7 +79,7 @@ def listener():
 
 
 def speak_through(listener, answer):
-    from tellback.assistant.voice.wyoming_client import WyomingClient
+    from tellback.assistant.voice.synthesis import WyomingClient
 
     def serve():
         with listener.accept()[0] as connection:
@@ -103,7 +103,7 @@ def test_ctrl_c_is_not_lost_while_a_wyoming_server_works(listener):
 
 
 def test_a_wyoming_server_that_ends_within_a_chunk_is_reported(listener):
-    from tellback.assistant.voice.extra import VoiceUnavailable
+    from tellback.assistant.voice import VoiceUnavailable
 
     def break_off(connection):
         connection.sendall(b'{"type": "audio-chunk", "payload_length": 100}\nhalf')

@@ -1,19 +1,17 @@
 """One turn of a conversation: store the question, fit the prompt, stream the answer, store it."""
 
 import math
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import datetime
 from functools import cached_property
 from itertools import groupby
 from typing import Self
 
-from tellback.assistant.chat import window
 from tellback.assistant.chat.config import AssistantConfig
-from tellback.assistant.chat.endpoint import Endpoint
 from tellback.assistant.chat.memory import Bookmark, Memory
 from tellback.assistant.chat.recall import Recall, Recalled, Source
-from tellback.assistant.chat.servers import Ending, Prompt, PromptTooLong, Server, connect
+from tellback.assistant.chat.servers import Ending, Endpoint, Prompt, PromptTooLong, Server, connect
 from tellback.core.errors import InvalidInput, TellbackError
 from tellback.core.text import estimate_tokens
 from tellback.store.chat import ChatMessage
@@ -34,9 +32,16 @@ _FRAME_TOKENS = 60
 # After a refusal, how much larger the model's tokens are taken to be.
 _SCALE_STEP = 1.3
 
+_TEMPLATE_TOKENS = 5
+"""What a chat template puts around each message."""
+_KEPT_SHARE = 0.6
+
 
 class Assistant:
-    """Use it from one thread at a time. `notify` gets what the person should know besides the answer."""
+    """Answers questions with the history at hand. Use it from one thread at a time.
+
+    `notify` gets what the person should know besides the answer.
+    """
 
     def __init__(
         self,
@@ -56,7 +61,7 @@ class Assistant:
         self._cites = bool(agent or recall) and not spoken
         self._instructions = (config.llm.system_prompt or _INSTRUCTIONS) + (f" {_SPOKEN}" if spoken else "")
         self._has_answered = False
-        self._told_start: str | None = None
+        self._reported_start: str | None = None
         for warning in config.warnings:
             notify(warning)
         with ExitStack() as stack:
@@ -81,7 +86,7 @@ class Assistant:
                 self._recall.embed_new()
 
     def check(self) -> str:
-        """What is in use. Raises an error that says how to get what is missing."""
+        """Say which model and server are in use, or raise an error that says how to get what is missing."""
         server = self._server
         return f"{server.model} on {server.name} at {self._endpoint.address}, {server.window:,} tokens"
 
@@ -101,7 +106,7 @@ class Assistant:
                 self._learn_from_refusal(bookmark, self._prompt(history, "Hello."))
 
     def ask(self, question: str) -> Iterator[str]:
-        """The answer, piece by piece. It is stored only if it is read to its end."""
+        """Yield the answer, piece by piece. It is stored only if it is read to its end."""
         if not question.strip():
             raise InvalidInput("The question is empty.")
         asked = self._memory.add_question(question)
@@ -164,7 +169,7 @@ class Assistant:
         return "".join(pieces), ending
 
     def _room(self, question: ChatMessage | None, bookmark: Bookmark) -> int:
-        """Estimated tokens left for history and recall."""
+        """Estimate the tokens left for history and recall."""
         server = self._server
         answer = min(
             self._config.llm.answer_tokens or min(_ANSWER_TOKENS, server.window // 4), server.window // 2
@@ -179,13 +184,13 @@ class Assistant:
         newest, is_whole = self._memory.before(question)
         budget = self._config.session.max_context_tokens
         room = self._room(question, bookmark) - self._recall_budget()
-        kept = window.fit(newest, is_whole=is_whole, first=bookmark.first, budget=budget, room=room)
+        kept = fit_history(newest, is_whole=is_whole, first=bookmark.first, budget=budget, room=room)
         if not is_whole or len(kept) < len(newest):
             start = kept[0].id if kept else ""
             bookmark.first = start or (question.id if question else None)
             self._memory.save_bookmark(self._server.model, bookmark)
-            if start != self._told_start:
-                self._told_start = start
+            if start != self._reported_start:
+                self._reported_start = start
                 limit = "session.max_context_tokens" if budget < room else "the model's window"
                 self.notify(
                     f"Older history is left out to fit {limit}: the model sees the last {len(kept)} "
@@ -194,7 +199,7 @@ class Assistant:
         return kept
 
     def _recalled(self, question: ChatMessage, history: list[ChatMessage], bookmark: Bookmark) -> Recalled:
-        budget = min(self._recall_budget(), self._room(question, bookmark) - window.cost(history))
+        budget = min(self._recall_budget(), self._room(question, bookmark) - history_tokens(history))
         try:
             return self._recall.find(question, history, budget)
         except TellbackError as error:
@@ -202,11 +207,15 @@ class Assistant:
             return Recalled()
 
     def _learn_from_refusal(self, bookmark: Bookmark, prompt: Prompt) -> None:
-        """The prompt took more than the window, which says how far the estimate fell short at least."""
+        """Scale the estimates up: a prompt larger than the window shows how far they fell short at least."""
         bookmark.scale = max(bookmark.scale * _SCALE_STEP, self._server.window / _estimate(prompt))
 
     def _with_notes(self, question: ChatMessage, recalled: Recalled) -> str:
-        """In the last message: templates move system messages to the front, which would change the prefix."""
+        """Put what was recalled before the question.
+
+        It goes in the last message: templates move system messages to the front, which would change the
+        prefix.
+        """
         if not recalled.text:
             return question.content
         return _RECALLED.format(
@@ -217,9 +226,10 @@ class Assistant:
         )
 
     def _prompt(self, history: list[ChatMessage], last: str) -> Prompt:
-        """Many chat templates refuse a late system message, or two questions in a row.
+        """Return the messages to send, with the system's first and each role's runs joined.
 
-        Every question whose answer failed or was stopped is followed by another, so such turns are joined.
+        Many chat templates refuse a late system message, or two questions in a row, as follow an answer that
+        failed or was stopped.
         """
         turns = [("system", self._instructions), *((m.role, m.content) for m in history), ("user", last)]
         turns.sort(key=lambda turn: turn[0] != "system")
@@ -236,4 +246,40 @@ class Assistant:
 
 
 def _estimate(prompt: Prompt) -> int:
-    return sum(estimate_tokens(message["content"]) + window.TEMPLATE_TOKENS for message in prompt)
+    return sum(estimate_tokens(message["content"]) + _TEMPLATE_TOKENS for message in prompt)
+
+
+def history_tokens(messages: Sequence[ChatMessage]) -> int:
+    return sum(message.tokens + _TEMPLATE_TOKENS for message in messages)
+
+
+def fit_history(
+    newest: list[ChatMessage], *, is_whole: bool, first: str | None, budget: int, room: int
+) -> list[ChatMessage]:
+    """Return the messages from `first` on, or else fewer. `budget` limits their text, `room` their cost.
+
+    A server reads again whatever follows the first changed token. So the history starts at the same message
+    for as long as it fits, and then gives up a large part at once.
+    """
+    start = next((n for n, message in enumerate(newest) if message.id == first), 0 if is_whole else None)
+    if start is not None and _fits(newest[start:], budget, room):
+        return newest[start:]
+    kept = _last(newest, int(budget * _KEPT_SHARE), int(room * _KEPT_SHARE))
+    return kept or _last(newest, budget, room)
+
+
+def _fits(messages: Sequence[ChatMessage], budget: int, room: int) -> bool:
+    return history_tokens(messages) <= room and sum(message.tokens for message in messages) <= budget
+
+
+def _last(messages: list[ChatMessage], budget: int, room: int) -> list[ChatMessage]:
+    """Return the last messages that fit, starting with a question, as some chat templates demand."""
+    start = len(messages)
+    for position in reversed(range(len(messages))):
+        budget -= messages[position].tokens
+        room -= messages[position].tokens + _TEMPLATE_TOKENS
+        if budget < 0 or room < 0:
+            break
+        if messages[position].role == "user":
+            start = position
+    return messages[start:]

@@ -62,7 +62,7 @@ class AssistantConfig(_Sections, kw_only=True):
 
 
 def load_config(path: Path | None, home: Path) -> AssistantConfig:
-    """The file named, else the one in the current folder, else the one in `home`, else the defaults."""
+    """Read the file named, else the one in the current folder, else the one in `home`, else defaults."""
     if path is not None:
         path = path.expanduser().absolute()
         if not path.is_file():

@@ -31,7 +31,7 @@ def answer_queries(
     stop: threading.Event,
     on_answer: Callable[[Iterator[str]], Iterator[str]] = lambda pieces: pieces,
 ) -> None:
-    """Until `stop` is set. `on_answer` may show or speak the pieces as it passes them on."""
+    """Answer until `stop` is set. `on_answer` may show or speak the pieces as it passes them on."""
     path = path.expanduser().absolute()
     if path.is_dir() or not path.parent.is_dir() or path.name == RESPONSE_FILE:
         raise InvalidInput(f"Cannot watch {path}; name a file such as llm_query.txt in a folder that exists.")
@@ -93,7 +93,7 @@ def _take(path: Path, queue: Path, last: int) -> bool:
 
 
 def _is_open_for_writing(path: Path) -> bool:
-    """Linux grants a read lease only on a file that nobody has open for writing."""
+    """Ask Linux, which grants a read lease only on a file that nobody has open for writing."""
     if sys.platform != "linux":
         return False
     import fcntl

@@ -48,6 +48,11 @@ class Recalled(NamedTuple):
 
 
 class Recall:
+    """Searches the history for a question.
+
+    `others` is an agent or `all`. Without it or `whole_agent`, only this host's sessions count.
+    """
+
     def __init__(
         self,
         home: Path,
@@ -57,7 +62,6 @@ class Recall:
         whole_agent: bool,
         notify: Callable[[str], None],
     ) -> None:
-        """`others` is an agent or `all`. Without it or `whole_agent`, only this host's sessions count."""
         self._library = Library(home)
         self._registry: Registry = self._library._registry
         self._loader: EmbedderLoader = self._library._loader
@@ -71,10 +75,10 @@ class Recall:
         self._library.close()
 
     def embed_new(self) -> None:
-        """One step of the backlog, newest first. The rest of a large one is `index`'s work."""
+        """Embed one step of the backlog, newest first. The rest of a large one is `index`'s work."""
         if self._own is None or not self._can_embed:
             return
-        run, steps = Run(self._tell), count()
+        run, steps = Run(self._on_progress), count()
         try:
             with self._own.read() as database:
                 if backlog.model(database) not in (None, self._loader.model_id()):
@@ -107,8 +111,8 @@ class Recall:
         found = [each for each in outcome.found if each.hit.id not in known and self._may_see(each)]
         if outcome.results.weak:
             # Without vectors a fair match looks weak too, so history that was asked for gets the benefit.
-            is_in_doubt = self._host is None and outcome.results.semantic_coverage < 1
-            found = [each for each in found if is_in_doubt and each.hit.highlights]
+            may_lack_vectors = self._host is None and outcome.results.semantic_coverage < 1
+            found = [each for each in found if may_lack_vectors and each.hit.highlights]
         if not found:
             return Recalled()
         floor = outcome.found[0].hit.relevance_score * _SHARE_OF_THE_BEST
@@ -132,7 +136,7 @@ class Recall:
     def _questions_of(
         self, period: Period, agents: list[LocalAgent], known: set[str], budget: int
     ) -> Recalled:
-        """A question about what was asked shares no words with its answer, so the prompts are listed."""
+        """List the prompts of a period: a question about what was asked shares no words with its answer."""
         start, stop = (to_iso(datetime.fromtimestamp(edge / 1000, UTC)) for edge in period)
         answers = ask_each(
             agents, lambda _, database: chat.prompts_between(database, start, stop, self._host, _MOST_LISTED)
@@ -151,6 +155,6 @@ class Recall:
             sources.append(Source(agent.id, prompt.created_at, prompt.id))
         return Recalled("\n".join(lines), tuple(sources)) if sources else Recalled()
 
-    def _tell(self, progress: Progress) -> None:
+    def _on_progress(self, progress: Progress) -> None:
         if progress.text:
             self._notify(progress.text)

@@ -1,13 +1,18 @@
-"""What every kind of audio has in common. Samples are mono float32."""
+"""Audio in and out: the interface, the queues of live sound, and WAV files. Samples are mono float32."""
 
 import time
+import wave
 from abc import ABC, abstractmethod
 from collections import deque
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import soundfile
 import soxr
 from numpy.typing import NDArray
+
+from tellback.core.errors import InvalidInput
 
 Samples = NDArray[np.float32]
 
@@ -17,6 +22,8 @@ _POLL_SECONDS = 0.02
 _BACKLOG_BLOCKS = 50_000  # a minute of even 64-frame periods
 _GAP_SECONDS = 1.0
 _STALL_SECONDS = 5.0
+
+_OUTPUT_RATE = 22_050  # that of most Piper voices
 
 
 class Sound(NamedTuple):
@@ -81,7 +88,7 @@ class LiveAudio(Audio):
         self._heard.clear()
 
     def _begin(self, *, input_rate: int, output_rate: int) -> None:
-        """Call it before the callback starts. A server may come back with another rate."""
+        """Set the rates, before each start of the callback: a server may come back with another rate."""
         self._drop_unplayed()
         self._speaking_rate = output_rate
         self._resampler = soxr.ResampleStream(input_rate, HEARING_RATE, 1)
@@ -90,7 +97,7 @@ class LiveAudio(Audio):
         self._unplayed.clear()
         self._playing = silence(0)
 
-    def _take(self, block: Samples) -> None:
+    def _record(self, block: Samples) -> None:
         self._heard.append(block.copy())
 
     def _fill(self, block: Samples) -> None:
@@ -100,3 +107,53 @@ class LiveAudio(Audio):
         part, self._playing = self._playing[: len(block)], self._playing[len(block) :]
         block[: len(part)] = part
         block[len(part) :] = 0
+
+
+def read_sound(path: Path) -> Sound:
+    try:
+        with path.open("rb") as file:
+            channels, rate = soundfile.read(file, dtype="float32", always_2d=True)
+    except soundfile.SoundFileError:
+        raise InvalidInput(f"{path} is not a sound file; give a WAV file.") from None
+    return Sound(channels.mean(axis=1), rate)
+
+
+def to_pcm(samples: Samples) -> bytes:
+    return (np.clip(np.nan_to_num(samples), -1, 1) * 32767).astype(np.int16).tobytes()
+
+
+class FileAudio(Audio):
+    """Audio from and to WAV files. `live` stands in for the side that has no file."""
+
+    def __init__(self, source: Path | None, target: Path | None, live: Audio | None = None) -> None:
+        if source and target and target.exists() and source.samefile(target):
+            raise InvalidInput("--output would overwrite --input; give another file.")
+        self._live = live
+        self._unread = read_sound(source).at(HEARING_RATE) if source else None
+        self._file = target.open("wb") if target else None
+        self._writer = wave.Wave_write(self._file) if self._file else None
+        if self._writer:
+            self._writer.setparams((1, 2, _OUTPUT_RATE, 0, "NONE", ""))
+
+    def read(self) -> Samples | None:
+        if self._unread is None:
+            return self._live.read() if self._live else None
+        block, self._unread = np.split(self._unread, [HEARING_RATE // 10])
+        return block if len(block) else None
+
+    def play(self, sound: Sound) -> None:
+        if self._writer and self._file:
+            # Each write mends the header, so the file is whole at any time.
+            self._writer.writeframes(to_pcm(sound.at(_OUTPUT_RATE)))
+            self._file.flush()
+        elif self._live:
+            self._live.play(sound)
+
+    def finish_speaking(self, echo_seconds: float) -> None:
+        if self._live and not self._writer:
+            self._live.finish_speaking(echo_seconds)
+
+    def close(self) -> None:
+        if self._writer and self._file:
+            self._writer.close()
+            self._file.close()

@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tellback.assistant.chat.assistant import Assistant
+from tellback.assistant.voice import VoiceUnavailable
 from tellback.assistant.voice.audio import HEARING_RATE, Audio, Sound, silence
 from tellback.assistant.voice.config import VoiceConfig, VoiceSettings, WhisperSettings
-from tellback.assistant.voice.extra import VoiceUnavailable
-from tellback.assistant.voice.jack_audio import JackAudio, is_jack_running
-from tellback.assistant.voice.parts import open_audio, open_synthesizer
-from tellback.assistant.voice.piper import DEFAULT_VOICE
-from tellback.assistant.voice.whisper import Whisper
+from tellback.assistant.voice.devices import JackAudio, is_jack_running, open_audio
+from tellback.assistant.voice.recognition import Whisper
+from tellback.assistant.voice.synthesis import DEFAULT_VOICE, open_synthesizer
 from tellback.core.errors import TellbackError
 from tellback.core.files import make_private_folder
 
@@ -31,7 +30,7 @@ class Finding(NamedTuple):
 
 
 def write_starter(path: Path) -> bool:
-    """False if there is such a file already."""
+    """Write a first configuration. Return False if there is such a file already."""
     defaults = VoiceSettings()
     voice: dict[str, Any] = {
         "wake": [defaults.wake],
@@ -51,12 +50,8 @@ def write_starter(path: Path) -> bool:
 
 class Check:
     def __init__(self, config: VoiceConfig, assistant: Assistant, notify: Callable[[str], None]) -> None:
-        self._settings, self._wake, self._assistant, self._notify = (
-            config.settings,
-            config.wake,
-            assistant,
-            notify,
-        )
+        self._settings, self._wake = config.settings, config.wake
+        self._assistant, self._notify = assistant, notify
         self._spoken: Sound | None = None
 
     def findings(self) -> Iterator[Finding]:

@@ -80,22 +80,22 @@ def load_voice(config: AssistantConfig) -> VoiceConfig:
     settings = parse_settings({"voice": {} if config.voice is None else config.voice}, _File, path).voice
     if config.path:
         if not config.is_trusted:
-            _refuse_what_acts(settings, path)
+            _refuse_risky_settings(settings, path)
         _locate_files(settings, path.absolute().parent)
     hostname = config.hostname or socket.gethostname()
     return VoiceConfig(settings, _wake_phrases(settings, hostname, path))
 
 
-def _refuse_what_acts(settings: VoiceSettings, path: Path) -> None:
-    """The current folder may be anybody's, such as a cloned repository."""
+def _refuse_risky_settings(settings: VoiceSettings, path: Path) -> None:
+    """Refuse programs, addresses and paths, as the current folder may be anybody's, such as a clone."""
     piper = settings.piper
-    acting = {
+    risky = {
         "piper.program": piper.program,
         "piper.url": piper.url,
         "piper.voice": piper.voice and not is_name(piper.voice),
         "whisper.model": not is_name(settings.whisper.model),
     }
-    if keys := [f"voice.{key}" for key, is_set in acting.items() if is_set]:
+    if keys := [f"voice.{key}" for key, is_set in risky.items() if is_set]:
         raise InvalidInput(
             f"{path} sets {' and '.join(keys)}, which a file that is merely in the current folder may not. "
             "If it is yours, name it with --config."
@@ -103,7 +103,7 @@ def _refuse_what_acts(settings: VoiceSettings, path: Path) -> None:
 
 
 def is_name(value: str) -> bool:
-    """As opposed to a path or a repository."""
+    """Return whether it is a bare name, as opposed to a path or a repository."""
     return bool(_BARE_NAME.fullmatch(value))
 
 

@@ -1,18 +1,22 @@
 """Listens, asks and speaks, in turn. While it answers it does not listen, so it cannot answer itself."""
 
+import threading
 from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from tellback.assistant.chat.assistant import Assistant
-from tellback.assistant.voice.attention import Attention
+from tellback.assistant.chat.query_file import answer_queries
+from tellback.assistant.voice import VoiceUnavailable
 from tellback.assistant.voice.audio import Audio, Samples, Sound, silence
 from tellback.assistant.voice.config import VoiceConfig
-from tellback.assistant.voice.extra import VoiceUnavailable
-from tellback.assistant.voice.parts import Synthesizer
+from tellback.assistant.voice.devices import open_audio
 from tellback.assistant.voice.phrases import words_of
-from tellback.assistant.voice.sentences import Sentences
-from tellback.assistant.voice.utterances import Utterance, Utterances
-from tellback.assistant.voice.whisper import Whisper
+from tellback.assistant.voice.questions import QuestionDetector
+from tellback.assistant.voice.recognition import Utterance, UtteranceSplitter, Whisper
+from tellback.assistant.voice.sentences import SentenceSplitter
+from tellback.assistant.voice.synthesis import Synthesizer, open_synthesizer
 from tellback.core.errors import TellbackError
 
 Stage = Literal[
@@ -24,15 +28,60 @@ APOLOGY = "Sorry, I could not get an answer from the language model."
 _BREATH_SECONDS = 0.2
 
 
+def listen(
+    config: VoiceConfig, assistant: Assistant, report: Report, source: Path | None, target: Path | None
+) -> None:
+    """Answer spoken questions, until the recording `source` ends or for ever."""
+    settings, notify = config.settings, partial(report, "problem")
+    with (
+        open_synthesizer(settings.piper, notify) as synthesizer,
+        open_audio(settings, notify, source=source, target=target) as audio,
+    ):
+        whisper = Whisper(settings.whisper, notify)
+        _warm_up(assistant, notify)
+        # What was said while the models loaded is stale by now.
+        audio.finish_speaking(0)
+        speaker = Speaker(config, audio, synthesizer, report)
+        conversation = Conversation(config, audio, whisper, assistant, speaker, report)
+        conversation.run()
+    if not conversation.asked:
+        notify(f"{source} holds no question that opens with {config.wake.own[0]!r}.")
+    if conversation.failed:
+        raise VoiceUnavailable(f"{conversation.failed} of {conversation.asked} questions got no answer.")
+
+
+def speak_queries(
+    config: VoiceConfig, assistant: Assistant, report: Report, queries: Path, target: Path | None
+) -> None:
+    """Speak the answer to each query that is written to the file `queries`."""
+    notify = partial(report, "problem")
+    with (
+        open_synthesizer(config.settings.piper, notify) as synthesizer,
+        open_audio(config.settings, notify, target=target, listens=False) as audio,
+    ):
+        _warm_up(assistant, notify)
+        speaker = Speaker(config, audio, synthesizer, report)
+        report("listening", "")
+        answer_queries(queries, assistant, stop=threading.Event(), on_answer=speaker.speak_along)
+
+
+def _warm_up(assistant: Assistant, notify: Callable[[str], None]) -> None:
+    """Load the model, and only report a failure: at boot Ollama may start later than this does."""
+    try:
+        assistant.warm_up()
+    except TellbackError as error:
+        notify(str(error))
+
+
 class Speaker:
     def __init__(self, config: VoiceConfig, audio: Audio, synthesizer: Synthesizer, report: Report) -> None:
         self._wake, self._audio, self._synthesizer, self._report = config.wake, audio, synthesizer, report
-        self._is_hoarse = False
+        self._has_failed = False
 
     def speak_along(self, answer: Iterator[str]) -> Iterator[str]:
         """Pass the answer on unchanged, and say each sentence as soon as it is whole."""
-        sentences, pieces = Sentences(), []
-        self._is_hoarse = False
+        sentences, pieces = SentenceSplitter(), []
+        self._has_failed = False
         try:
             for piece in answer:
                 self._report("text", piece)
@@ -47,7 +96,7 @@ class Speaker:
 
     def _say(self, sentences: list[str]) -> None:
         for sentence in sentences:
-            if self._is_hoarse:
+            if self._has_failed:
                 return
             self._report("sentence", sentence)
             # A sentence that opens with a host's name would wake that host.
@@ -56,7 +105,7 @@ class Speaker:
                 sound = self._synthesizer.synthesize(lead + sentence)
             except VoiceUnavailable as error:
                 # The answer is still shown and stored, and the next one tries again.
-                self._is_hoarse = True
+                self._has_failed = True
                 self._report("problem", str(error))
                 return
             self._audio.play(sound)
@@ -76,37 +125,37 @@ class Conversation:
     ) -> None:
         self._settings, self._audio, self._whisper = config.settings, audio, whisper
         self._assistant, self._speaker, self._report = assistant, speaker, report
-        self._attention = Attention(config)
-        self._utterances = Utterances(config.settings.pause_seconds)
+        self._detector = QuestionDetector(config)
+        self._utterances = UtteranceSplitter(config.settings.pause_seconds)
         self._last_answer = ""
         self.asked = 0
         self.failed = 0
 
     def run(self) -> None:
-        """Until the recording ends, or for ever."""
+        """Listen and answer until the recording ends, or for ever."""
         self._report("listening", "")
         while (samples := self._audio.read()) is not None:
             self._hear(samples)
         self._hear(silence(self._settings.pause_seconds + 1))
-        self._answer(self._attention.finish())
+        self._answer(self._detector.finish())
 
     def _hear(self, samples: Samples) -> None:
         for utterance in self._utterances.feed(samples):
             self._answer(self._question_in(utterance))
-        self._answer(self._attention.silence(self._utterances.quiet_seconds))
+        self._answer(self._detector.silence(self._utterances.quiet_seconds))
 
     def _question_in(self, utterance: Utterance) -> str | None:
         self._report("utterance", "")
         text = self._whisper.transcribe(utterance.samples)
         question = None
         if not self._is_echo(text):
-            question = self._attention.hear(text, is_cut=utterance.is_cut, continues=utterance.continues)
+            question = self._detector.hear(text, is_cut=utterance.is_cut, continues=utterance.continues)
         if question is None:
-            self._report("awake" if self._attention.is_awake else "ignored", text)
+            self._report("awake" if self._detector.is_awake else "ignored", text)
         return question
 
     def _is_echo(self, text: str) -> bool:
-        """The end of its own answer, come back later than `echo_seconds` allows for."""
+        """Return whether it is the end of its own answer, come back later than `echo_seconds` allows for."""
         said, self._last_answer = words_of(self._last_answer), ""
         heard = words_of(text)
         return bool(heard) and said[-len(heard) :] == heard

@@ -33,7 +33,7 @@ class WakePhrases:
     others: Sequence[str] = ()
 
     def after(self, text: str) -> str | None:
-        """What follows, if `text` opens by addressing this host. A name later on is only a mention."""
+        """Return what follows, if `text` opens by addressing this host. A name later on is only a mention."""
         own, other = _best(text, self.own), _best(text, self.others)
         if own is None or (other and _rank(other) >= _rank(own)):
             return None
@@ -48,13 +48,13 @@ def words_of(text: str) -> list[str]:
 
 
 def after_phrase(text: str, phrase: str) -> str | None:
-    """What follows `phrase`, if `text` opens with it."""
+    """Return what follows `phrase`, if `text` opens with it."""
     match = _match(words_of(text), 0, words_of(phrase))
     return _rest(text, match.end) if match else None
 
 
 def before_phrase(text: str, phrase: str) -> str | None:
-    """What precedes `phrase`, if `text` closes with it."""
+    """Return what precedes `phrase`, if `text` closes with it."""
     heard, wanted = words_of(text), words_of(phrase)
     for start, word in enumerate(_WORD.finditer(text)):
         if (match := _match(heard, start, wanted)) and match.end == len(heard):
@@ -72,7 +72,7 @@ def _rest(text: str, words: int) -> str:
 
 
 def _rank(match: _Match) -> tuple[int, int]:
-    """The longer phrase wins, so that "computer two" is not for "computer"; then the closer."""
+    """Order matches: the longer wins, so that "computer two" is not for "computer"; then the closer."""
     return match.end, -match.slips
 
 
@@ -104,7 +104,10 @@ def _sound(word: str) -> str:
 
 
 def _is_slip(heard: str, wanted: str) -> bool:
-    """One vowel for another, inside a long word. At either end it makes another name: Roberto, Roberta."""
+    """Return whether one vowel stands for another, inside a long word.
+
+    At either end it would make another name: Roberto, Roberta.
+    """
     if len(heard) != len(wanted) or len(wanted) < _LETTERS_FOR_A_SLIP:
         return False
     differences = [{one, other} for one, other in zip(heard, wanted, strict=True) if one != other]

@@ -19,7 +19,7 @@ _LONGEST = 400
 """Characters. Text with no full stop is cut at a space, or nothing would be said until its end."""
 
 
-class Sentences:
+class SentenceSplitter:
     def __init__(self) -> None:
         self._line = ""
         self._is_line_begun = False
@@ -29,7 +29,7 @@ class Sentences:
         self._has_noted_code = False
 
     def feed(self, piece: str) -> list[str]:
-        """The sentences that `piece` completes."""
+        """Return the sentences that `piece` completes."""
         *lines, self._line = (self._line + piece).split("\n")
         sentences = [sentence for line in lines for sentence in self._whole_line(line)]
         if self._is_line_begun or not self._is_code(self._line):
@@ -73,7 +73,7 @@ class Sentences:
 
 
 def _split(text: str) -> tuple[list[str], str]:
-    """Whole sentences, and the rest."""
+    """Return the whole sentences, and the rest."""
     done, start = [], 0
     for end in _END.finditer(text):
         sentence = text[start : end.start()]

@@ -1,8 +1,6 @@
-"""Text to speech with the Piper program. It is GPL, so it is run and never imported.
+"""Text to speech, with the Piper program or a Wyoming server."""
 
-It loads its voice once, reads a sentence a line, and names the WAV file that it has written for each.
-"""
-
+import asyncio
 import os
 import queue
 import re
@@ -10,24 +8,36 @@ import shutil
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
+from urllib.parse import urlsplit
 
-from tellback.assistant.voice.audio import Sound
+import numpy as np
+from wyoming.audio import AudioChunk, AudioStop
+from wyoming.client import AsyncTcpClient
+from wyoming.tts import Synthesize, SynthesizeVoice
+
+from tellback.assistant.voice import VoiceUnavailable
+from tellback.assistant.voice.audio import Sound, read_sound
 from tellback.assistant.voice.config import PiperSettings, is_name
-from tellback.assistant.voice.extra import VoiceUnavailable
-from tellback.assistant.voice.file_audio import read_sound
 
 DEFAULT_VOICE = "en_US-ljspeech-medium"
 """Its recordings are in the public domain. Many other voices are for non-commercial use only."""
 _VOICES = "rhasspy/piper-voices"
 _VOICE_NAME = re.compile(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)")
-_WAIT_SECONDS = 120
+_PIPER_SECONDS = 120
+
+_WYOMING_SECONDS = 60
 
 
 class PiperProgram:
+    """Speaks with the Piper program. It is GPL, so it is run and never imported.
+
+    It loads its voice once, reads a sentence a line, and names the WAV file that it has written for each.
+    """
+
     def __init__(self, settings: PiperSettings, notify: Callable[[str], None]) -> None:
         program = shutil.which(settings.program or "piper")
         if program is None:
@@ -68,7 +78,7 @@ class PiperProgram:
             env=os.environ | {"PYTHONUTF8": "1"},
         )
         self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        threading.Thread(target=_pass_on, args=(self._process.stdout, self._lines), daemon=True).start()
+        threading.Thread(target=_queue_lines, args=(self._process.stdout, self._lines), daemon=True).start()
 
     def _stop(self) -> None:
         process, self._process = self._process, None
@@ -80,18 +90,18 @@ class PiperProgram:
     def _next_file(self) -> Path:
         last = "it ended without a word"
         try:
-            while (line := self._lines.get(timeout=_WAIT_SECONDS)) is not None:
+            while (line := self._lines.get(timeout=_PIPER_SECONDS)) is not None:
                 name = re.search(r"\d+\.wav$", line)
                 if name and (path := Path(self._folder.name, name[0])).exists():
                     return path
                 last = line or last
         except queue.Empty:
-            last = f"it gave no sound in {_WAIT_SECONDS} seconds"
+            last = f"it gave no sound in {_PIPER_SECONDS} seconds"
         self._stop()
         raise VoiceUnavailable(f"Piper failed: {last.rstrip('.')}. Check voice.piper.program and its voice.")
 
 
-def _pass_on(stream: IO[bytes], lines: "queue.SimpleQueue[str | None]") -> None:
+def _queue_lines(stream: IO[bytes], lines: "queue.SimpleQueue[str | None]") -> None:
     with stream:
         for line in stream:
             lines.put(line.decode(errors="replace").strip())
@@ -120,3 +130,63 @@ def _voice_file(voice: str, notify: Callable[[str], None]) -> str:
         return fetch(is_local=False)
     except Exception as error:  # the hub's client passes on those of its HTTP library
         raise VoiceUnavailable(f"{voice} cannot be downloaded ({type(error).__name__}). {advice}") from None
+
+
+class WyomingClient:
+    """Speaks with a Wyoming server, such as Home Assistant's Piper.
+
+    Each sentence has a connection of its own, so that the server may restart between any two.
+    """
+
+    def __init__(self, url: str, voice: str | None) -> None:
+        self._url = url
+        self._voice = SynthesizeVoice(name=voice) if voice else None
+
+    def synthesize(self, sentence: str) -> Sound:
+        try:
+            # Not the library's blocking calls, which swallow a Ctrl-C that comes while they wait.
+            return asyncio.run(asyncio.wait_for(self._exchange(sentence), _WYOMING_SECONDS))
+        except (OSError, EOFError, ValueError, KeyError, AttributeError) as error:
+            reason = str(error) or f"no sound in {_WYOMING_SECONDS} seconds"
+            raise VoiceUnavailable(
+                f"The Wyoming server at {self._url} did not speak ({reason}). "
+                "Start it, or correct voice.piper.url."
+            ) from None
+
+    def close(self) -> None:
+        pass
+
+    async def _exchange(self, sentence: str) -> Sound:
+        address = urlsplit(self._url)
+        async with AsyncTcpClient(address.hostname or "", address.port or 0) as client:
+            await client.write_event(Synthesize(sentence, voice=self._voice).event())
+            return await _received(client)
+
+
+async def _received(client: AsyncTcpClient) -> Sound:
+    chunks: list[AudioChunk] = []
+    while (event := await client.read_event()) and not AudioStop.is_type(event.type):
+        if event.type == "error":
+            raise ValueError(event.data.get("text"))
+        if AudioChunk.is_type(event.type):
+            chunks.append(AudioChunk.from_event(event))
+    if event is None or not chunks or chunks[0].width != 2:
+        raise ValueError("it sent no whole 16-bit sound")
+    frames = np.frombuffer(b"".join(chunk.audio for chunk in chunks), "<i2").reshape(-1, chunks[0].channels)
+    return Sound((frames.mean(axis=1) / 32768).astype(np.float32), chunks[0].rate)
+
+
+Synthesizer = PiperProgram | WyomingClient
+
+
+@contextmanager
+def open_synthesizer(settings: PiperSettings, notify: Callable[[str], None]) -> Iterator[Synthesizer]:
+    synthesizer = (
+        WyomingClient(settings.url, settings.voice) if settings.url else PiperProgram(settings, notify)
+    )
+    try:
+        # The first sentence loads the voice, and shows a fault before anyone has asked.
+        synthesizer.synthesize("Ready.")
+        yield synthesizer
+    finally:
+        synthesizer.close()

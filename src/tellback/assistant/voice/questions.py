@@ -4,8 +4,8 @@ from tellback.assistant.voice.config import VoiceConfig
 from tellback.assistant.voice.phrases import after_phrase, before_phrase, words_of
 
 
-class Attention:
-    """Asleep; awake, until the next utterance ends; or taking dictation across pauses."""
+class QuestionDetector:
+    """Collects a question: asleep, awake until an utterance ends, or taking dictation across pauses."""
 
     def __init__(self, config: VoiceConfig) -> None:
         self._settings, self._wake = config.settings, config.wake
@@ -14,7 +14,7 @@ class Attention:
         self.is_awake = False
 
     def hear(self, text: str, *, is_cut: bool = False, continues: bool = False) -> str | None:
-        """The question, if `text` completes one. Long speech is cut, and the next piece continues it."""
+        """Return the question, if `text` completes one. Long speech is cut, and the next piece goes on."""
         if not self._is_dictating and not continues:
             if (rest := self._wake.after(text)) is not None:
                 self.is_awake, text = True, rest
@@ -40,7 +40,7 @@ class Attention:
         return question if words_of(question) else None
 
     def _without_closing_name(self, text: str) -> str:
-        """In "computer, stop recording" the name is no part of the question. In "my computer" it is."""
+        """Drop the name from "computer, stop recording", but not from "my computer"."""
         for phrase in self._wake.own:
             before = before_phrase(text, phrase)
             if before is not None and (not before or before[-1] in ".?!"):

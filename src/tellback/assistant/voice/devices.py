@@ -1,18 +1,87 @@
-"""Audio through JACK. A thread keeps the client open and its ports connected, whatever comes and goes."""
+"""Live audio, through the system's default microphone and speakers or through JACK."""
 
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
-from tellback.assistant.voice.audio import LiveAudio
-from tellback.assistant.voice.config import JackSettings
-from tellback.assistant.voice.extra import VoiceUnavailable
+from tellback.assistant.voice import VoiceUnavailable
+from tellback.assistant.voice.audio import Audio, FileAudio, LiveAudio, Samples
+from tellback.assistant.voice.config import JackSettings, VoiceSettings
 
 _RETRY_SECONDS = 0.5
 
 
+@contextmanager
+def open_audio(
+    settings: VoiceSettings,
+    notify: Callable[[str], None],
+    *,
+    source: Path | None = None,
+    target: Path | None = None,
+    listens: bool = True,
+) -> Iterator[Audio]:
+    """Open the audio that the settings ask for. The files `source` and `target` replace the devices."""
+    listens = listens and source is None
+    with ExitStack() as stack:
+        live: Audio | None = None
+        if listens or target is None:
+            jack = settings.jack
+            live = JackAudio(jack, notify, listens=listens) if jack else DeviceAudio(listens=listens)
+            stack.callback(live.close)
+        if live and not (source or target):
+            yield live
+        else:
+            yield stack.enter_context(closing(FileAudio(source, target, live)))
+
+
+class DeviceAudio(LiveAudio):
+    def __init__(self, *, listens: bool) -> None:
+        super().__init__()
+        try:
+            import sounddevice
+        except OSError:
+            raise VoiceUnavailable(
+                "PortAudio is not installed; install it (Debian: `apt install libportaudio2`)."
+            ) from None
+        self._streams: list[Any] = []
+        try:
+            # Two streams, as the microphone and the speakers may be two cards, each with its clock and rate.
+            # Given no rate, a stream takes its own device's.
+            form = {"channels": 1, "dtype": "float32", "latency": "high"}
+            self._streams.append(
+                sounddevice.OutputStream(callback=lambda block, *_: self._fill(block[:, 0]), **form)
+            )
+            if listens:
+                self._streams.append(
+                    sounddevice.InputStream(callback=lambda block, *_: self._record(block[:, 0]), **form)
+                )
+            rates = [round(stream.samplerate) for stream in self._streams]
+            self._begin(input_rate=rates[-1], output_rate=rates[0])
+            for stream in self._streams:
+                stream.start()
+        except (sounddevice.PortAudioError, ValueError) as error:
+            self.close()
+            raise VoiceUnavailable(
+                f"The default sound device cannot be opened ({error}). "
+                "Connect one, set voice.jack, or use --input and --output."
+            ) from None
+
+    def read(self) -> Samples:
+        samples = super().read()
+        if not len(samples) and not all(stream.active for stream in self._streams):
+            raise VoiceUnavailable("The sound device has stopped; connect it and start again.")
+        return samples
+
+    def close(self) -> None:
+        while self._streams:
+            self._streams.pop().close()
+
+
 class JackAudio(LiveAudio):
+    """Audio through JACK. A thread keeps the client open and its ports connected, whatever comes and goes."""
+
     def __init__(self, settings: JackSettings, notify: Callable[[str], None], *, listens: bool) -> None:
         super().__init__()
         self._jack = _load_jack()
@@ -20,26 +89,26 @@ class JackAudio(LiveAudio):
         self._client: Any = None
         self._is_lost = False
         self._closing = threading.Event()
-        self.problem: str | None = self._mend()
+        self.problem: str | None = self._reconnect()
         """What keeps sound from flowing just now."""
         if self.problem:
             notify(f"{self.problem} Waiting for it.")
-        self._keeper = threading.Thread(target=self._keep, name="jack-keeper", daemon=True)
-        self._keeper.start()
+        self._watcher = threading.Thread(target=self._stay_connected, name="jack-watcher", daemon=True)
+        self._watcher.start()
 
     def close(self) -> None:
         self._closing.set()
-        self._keeper.join()
+        self._watcher.join()
         self._close_client()
 
-    def _keep(self) -> None:
+    def _stay_connected(self) -> None:
         while not self._closing.wait(_RETRY_SECONDS):
-            problem = self._mend()
+            problem = self._reconnect()
             if problem != self.problem:
                 self._notify(f"{problem} Waiting for it." if problem else "JACK is connected.")
             self.problem = problem
 
-    def _mend(self) -> str | None:
+    def _reconnect(self) -> str | None:
         if self._is_lost:
             self._close_client()
         try:
@@ -69,7 +138,7 @@ class JackAudio(LiveAudio):
 
     def _process(self, frames: int) -> None:
         if self._listens:
-            self._take(self._input.get_array())
+            self._record(self._input.get_array())
         self._fill(self._output.get_array())
 
     def _on_shutdown(self, status: object, reason: str) -> None:
@@ -94,7 +163,7 @@ class JackAudio(LiveAudio):
         return None
 
     def _connect_port(self, own: Any, name: str, suitable: list[str]) -> bool:
-        """A port cannot be connected until its client is active. The next round tries again."""
+        """Try to connect a port. That fails until its client is active, and the next round tries again."""
         with suppress(self._jack.JackError):
             port = self._client.get_port_by_name(name)  # JACK also knows it by its aliases
             if port.name in suitable:
