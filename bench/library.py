@@ -28,7 +28,7 @@ from tellback.core.text import estimate_tokens
 from tellback.embedding import load_embedder, model_files
 from tellback.embedding.backlog import BacklogWorker, passage_texts
 from tellback.embedding.local import MAX_TOKENS
-from tellback.embedding.model_folders import TOKENIZER, weights_of
+from tellback.embedding.models import TOKENIZER, weights_of
 from tellback.store import backlog
 
 _QUERIES = 110

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from tellback.core import machine
-from tellback.core.machine import side_by_side
+from tellback.core.machine import map_in_threads
 
 
 @pytest.fixture(autouse=True)
@@ -18,7 +18,7 @@ def slowly(number):
 
 
 def test_slow_work_is_shared_and_keeps_its_order():
-    numbers, workers = zip(*side_by_side(slowly, range(30)), strict=True)
+    numbers, workers = zip(*map_in_threads(slowly, range(30)), strict=True)
     assert numbers == tuple(range(30))
     assert len(set(workers)) == 2
 
@@ -29,8 +29,8 @@ def test_a_failure_reaches_the_caller_and_frees_the_core():
             raise LookupError(number)
 
     with pytest.raises(LookupError):
-        side_by_side(failing, range(30))
-    assert len({worker for _, worker in side_by_side(slowly, range(30))}) == 2
+        map_in_threads(failing, range(30))
+    assert len({worker for _, worker in map_in_threads(slowly, range(30))}) == 2
 
 
 def test_the_caller_works_alone_where_no_thread_can_start(monkeypatch):
@@ -38,5 +38,5 @@ def test_the_caller_works_alone_where_no_thread_can_start(monkeypatch):
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
-    assert side_by_side(slowly, range(6)) == [(number, threading.get_ident()) for number in range(6)]
+    assert map_in_threads(slowly, range(6)) == [(number, threading.get_ident()) for number in range(6)]
     assert machine._spare_cores.acquire(blocking=False)

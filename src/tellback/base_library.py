@@ -24,7 +24,7 @@ from tellback.core.results import (
     Transcript,
 )
 from tellback.core.times import When
-from tellback.embedding.loader import EmbedderLoader
+from tellback.embedding import EmbedderLoader
 from tellback.search import Backend
 from tellback.search.filters import Filters, check_choice, make_filters
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from faults.scenarios import SCENARIOS
 
-from tellback.embedding.loader import EmbedderLoader
+from tellback.embedding import EmbedderLoader
 from tellback.features.doctor.examine import CHECKS
 
 

@@ -10,7 +10,7 @@ from support.server import running_server
 
 from tellback.core.errors import TellbackError
 from tellback.core.git import Repository
-from tellback.features.why.targets import subjects_of
+from tellback.features.why.commits import questions_about
 
 
 def test_the_reason_skips_nudges_and_quotes_what_they_approved(project, why):
@@ -154,7 +154,7 @@ def test_a_line_is_blamed_though_the_revisions_to_ignore_are_missing(project, wh
 def test_a_line_of_a_file_whose_name_git_quotes(project):
     project.write('the "cart".py', CART)
     project.commit("Cart")
-    (subject,) = subjects_of(Repository(project.folder), project.folder, 'the "cart".py:1', 1)
+    (subject,) = questions_about(Repository(project.folder), project.folder, 'the "cart".py:1', 1)
     assert subject.path == 'the "cart".py'
 
 

@@ -21,7 +21,7 @@ from tellback.core.files import (
     write_atomically,
     write_json,
 )
-from tellback.core.machine import side_by_side
+from tellback.core.machine import map_in_threads
 from tellback.store.database import PATIENCE_SECONDS, Database, create_database
 
 T = TypeVar("T")
@@ -127,7 +127,7 @@ def ask_together(
     own_notices: dict[LocalAgent, list[str]] = {agent: [] for agent in agents}
     # A question to one agent need not queue behind those to a thousand.
     with _rounds_at_once if len(agents) > 1 else nullcontext():
-        answers = side_by_side(lambda agent: list(ask_each([agent], question, own_notices[agent])), agents)
+        answers = map_in_threads(lambda agent: list(ask_each([agent], question, own_notices[agent])), agents)
     if notices is not None:
         notices += chain.from_iterable(own_notices.values())
     return dict(chain.from_iterable(answers))

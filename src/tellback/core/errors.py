@@ -34,5 +34,8 @@ class TeamUnavailable(TellbackError):
 
 
 def how_to_add(extra: str) -> str:
-    """Installing by name would fetch whatever a registry has under it."""
+    """Return the advice for installing an extra from the clone.
+
+    Installing by name would fetch whatever a registry has under it.
+    """
     return f"in Tellback's clone, run `uv tool install '.[{extra}]'` or `pip install '.[{extra}]'`"

@@ -1,6 +1,5 @@
 """Careful file handling: private folders, atomic writes, locks, and JSON as people save it."""
 
-import codecs
 import json
 import os
 import re
@@ -24,7 +23,7 @@ def make_private_folder(folder: Path) -> None:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Readers see the old file or the new one, even after a power cut."""
+    """Write a private file so that readers see the old one or the new, even after a power cut."""
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
@@ -37,7 +36,10 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def remove_abandoned_writes(folder: Path) -> None:
-    """What a kill left of atomic writes. They take no lock, so only age tells that nobody is at them."""
+    """Delete the temporary files of atomic writes that were killed.
+
+    They take no lock, so only age tells that nobody is at them.
+    """
     with suppress(OSError):
         for name in filter(_PARTIAL.fullmatch, os.listdir(folder)):
             if time.time() - (folder / name).stat().st_mtime > _ABANDONED_SECONDS:
@@ -50,16 +52,11 @@ def write_json(path: Path, value: object) -> None:
     write_atomically(path, text.encode(errors="backslashreplace"))
 
 
-def text_encoding(head: bytes) -> str:
-    """UTF-16 is what Windows PowerShell writes; everything else is taken as UTF-8."""
-    return "utf-16" if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-
-
 def read_json_object(path: Path) -> dict[str, Any]:
-    """A settings file. One that is missing or blank is empty."""
+    """Read a settings file in UTF-8 or UTF-16. One that is missing or blank is empty."""
     try:
         data = path.read_bytes()
-        text = data.decode(text_encoding(data))
+        text = data.decode(json.detect_encoding(data))
         value = json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else {}
         _check_depth(value)
     except FileNotFoundError:
@@ -79,7 +76,10 @@ def read_json_object(path: Path) -> dict[str, Any]:
 
 
 def _without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
-    """The later of two would win in silence, and the next save would drop the other."""
+    """Return the members as a dict, refusing a repeated name.
+
+    The later of two would win in silence, and the next save would drop the other.
+    """
     found = {}
     for name, value in members:
         if name in found:

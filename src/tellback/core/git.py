@@ -26,7 +26,7 @@ class GitFailed(TellbackError):
 
 class Repository:
     def __init__(self, folder: Path) -> None:
-        """The repository that the folder lies in."""
+        """Find the repository that the folder lies in."""
         self.root = folder
         try:
             self.root = Path(self.run("rev-parse", "--show-toplevel").removesuffix("\n"))
@@ -34,23 +34,15 @@ class Repository:
             raise TellbackError(_refusal(folder)) from None
 
     def run(self, *arguments: str) -> str:
-        """Standard output, cut at 32 MB."""
+        """Run git and return its standard output, cut at 32 MB. Raises `GitFailed`."""
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-        command = [
-            "git",
-            "--no-optional-locks",
-            "--literal-pathspecs",
-            *settings,
-            "-C",
-            str(self.root),
-            *arguments,
-        ]
+        command = ["git", "--no-optional-locks", "--literal-pathspecs", *settings, "-C", str(self.root)]
         unwanted = (*_LOCATION_VARIABLES, *_PATHSPEC_VARIABLES)
         environment = {name: value for name, value in os.environ.items() if name not in unwanted}
         environment |= {"GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
         try:
             process = subprocess.Popen(
-                command,
+                [*command, *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -69,7 +61,7 @@ class Repository:
         return output.decode(errors="replace")
 
     def attempt(self, *arguments: str) -> str | None:
-        """None where git fails."""
+        """Run git like `run`, but return None where it fails."""
         try:
             return self.run(*arguments)
         except GitFailed:
@@ -77,7 +69,7 @@ class Repository:
 
 
 def _refusal(folder: Path) -> str:
-    """Git also turns down a repository that is another user's, or of a newer format."""
+    """Say why git found no repository. It also turns down another user's, or one of a newer format."""
     if any(os.path.exists(each / ".git") for each in (folder, *folder.absolute().parents)):
         return f"Git will not read the repository at {folder}; `git status` there says why."
     return f"{folder} is not inside a git repository; run this in one."

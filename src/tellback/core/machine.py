@@ -1,4 +1,4 @@
-"""Spreads work that lets go of Python's lock, such as SQLite's, over the cores."""
+"""This machine: its own addresses, its cores, and threads to use them."""
 
 import ipaddress
 import os
@@ -15,6 +15,14 @@ _MOST_THREADS = 4
 _SECONDS_WORTH_A_THREAD = 0.002
 
 
+def is_loopback(host: str) -> bool:
+    """Return whether the host is this machine, by its name alone."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -23,29 +31,33 @@ def usable_cores() -> int:
 _spare_cores = threading.Semaphore(min(usable_cores(), _MOST_THREADS) - 1)
 
 
-def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """The results in order. Other threads join in only once the work has proved slow."""
+def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Return the result for each item, in order. Other threads join in once the work has proved slow.
+
+    It pays for work that lets go of Python's lock, such as SQLite's. Importing `concurrent.futures` for it
+    would add 6 ms to a search in a fresh process.
+    """
     started = time.perf_counter()
     results: list[Result] = []
     for done, item in enumerate(items):
         if done >= 2 and (time.perf_counter() - started) / done > _SECONDS_WORTH_A_THREAD:
-            return results + _shared(work, items[done:])
+            return results + _map_with_helpers(work, items[done:])
         results.append(work(item))
     return results
 
 
-def _shared(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """The caller works too, and never waits for a core that another caller has."""
-    waiting = list(enumerate(items))[::-1]
+def _map_with_helpers(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Share the items among the caller and the spare cores, never waiting for one that another caller has."""
+    # Taken from the end. Each thread stops at a None.
+    waiting = [None] * _MOST_THREADS + list(enumerate(items))[::-1]
     results: dict[int, Result] = {}
     failures: list[BaseException] = []
 
     def work_off() -> None:
         try:
-            while entry := _take(waiting):
+            while not failures and (entry := waiting.pop()):
                 results[entry[0]] = work(entry[1])
         except BaseException as error:
-            waiting.clear()
             failures.append(error)
 
     def assist() -> None:
@@ -54,7 +66,7 @@ def _shared(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Resul
 
     helpers: list[threading.Thread] = []
     while len(helpers) + 1 < len(items) and _spare_cores.acquire(blocking=False):
-        helper = threading.Thread(target=assist, name="side-by-side")
+        helper = threading.Thread(target=assist, name="map-helper")
         try:
             helper.start()
         except RuntimeError:  # the system allows no more threads
@@ -67,17 +79,3 @@ def _shared(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Resul
     if failures:
         raise failures[0]
     return [results[number] for number in range(len(items))]
-
-
-def _take(waiting: list[Item]) -> Item | None:
-    try:
-        return waiting.pop()
-    except IndexError:
-        return None
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

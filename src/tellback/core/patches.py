@@ -1,4 +1,4 @@
-"""The one form in which edits are stored, whichever tool made them.
+"""The one form in which edits are stored, whichever tool made them, and what a stored call did to files.
 
     *** Update File: src/cart.py
     *** Move to: src/basket.py
@@ -38,6 +38,24 @@ _MOST_LINE_PAIRS = 250_000
 # The same for text that is little but repeats of one line, which is the slowest to match.
 _MOST_EQUALS_A_LINE = 10
 
+Operation = Literal["add", "update", "delete", "move", "commit", "delegate"]
+
+_SHORTEST_LINE = 4
+_LONGEST_COMMAND = 200_000
+_LONGEST_QUOTED_STATEMENT = 10_000  # shlex takes quadratic time
+_LONGEST_PATH = 1024
+_MOST_PATHS = 200
+_MOST_CHANGES = 10_000
+
+_GIT = r"\bgit(?:\s+-[Cc]\s+\S+|\s+--[\w-]+(?:=\S+)?){0,20}\s+"
+_MAKES_A_COMMIT = re.compile(_GIT + r"(?:commit|merge|revert|cherry-pick)(?![\w-])|\bgh pr merge\b")
+_MAY_CHANGE_FILES = re.compile(r"\b(?:rm|mv|sed|unlink|apply_patch)\b|<<")
+_HEREDOC = re.compile(r"""<<-?\s*\\?(['"]?)(\w+)\1""")
+_WRITTEN_FILE = re.compile(r"""(?:(?<![\d&>])>>?|\btee\s++(?:-a\s++)?)\s*+(['"]?)([^\s'";|&<>]+)\1""")
+_SEPARATORS = re.compile(r"&&|\|\||[;|\n]")
+_DELEGATING_TOOLS = frozenset({"agent", "task", "spawn_agent", "wait_agent"})
+_DRIVE = re.compile(r"[A-Za-z]:/")
+
 
 @dataclass
 class FileChange:
@@ -60,13 +78,13 @@ def delete_file(path: str) -> str:
 
 
 def update_file(path: str, replacements: Iterable[tuple[str, str]]) -> str:
-    """A hunk for each pair of old and new text."""
+    """Return a patch with a hunk for each pair of old and new text."""
     hunks = ["\n".join(_hunk(_lines(old), _lines(new))) for old, new in replacements if old or new]
     return "\n".join(filter(None, [_header("update", path), "\n@@\n".join(hunks)]))
 
 
 def from_apply_patch(text: str) -> str:
-    """The input of an `apply_patch` tool without its envelope and anchors. Empty if it names no file."""
+    """Return an `apply_patch` tool's input without envelope and anchors, or "" if it names no file."""
     kept: list[str] = []
     for line in _lines(text):
         if line.startswith((*_HEADERS.values(), _MOVE)):
@@ -82,7 +100,7 @@ def from_apply_patch(text: str) -> str:
 
 
 def parse_patch(text: str) -> list[FileChange]:
-    """The changes in a stored patch. One that was cut short gives those before the cut."""
+    """Return the changes in a stored patch. One that was cut short gives those before the cut."""
     changes: list[FileChange] = []
     for line in _lines(text):
         if line.startswith("*** "):
@@ -138,26 +156,9 @@ def _difference(old: list[str], new: list[str]) -> list[str]:
     return lines
 
 
-Operation = Literal["add", "update", "delete", "move", "commit", "delegate"]
-
-_SHORTEST_LINE = 4
-_LONGEST_COMMAND = 200_000
-_LONGEST_QUOTED_STATEMENT = 10_000  # shlex takes quadratic time
-_LONGEST_PATH = 1024
-_MOST_PATHS = 200
-_MOST_CHANGES = 10_000
-
-_GIT = r"\bgit(?:\s+-[Cc]\s+\S+|\s+--[\w-]+(?:=\S+)?){0,20}\s+"
-_MAKES_A_COMMIT = re.compile(_GIT + r"(?:commit|merge|revert|cherry-pick)(?![\w-])|\bgh pr merge\b")
-_MAY_CHANGE_FILES = re.compile(r"\b(?:rm|mv|sed|unlink|apply_patch)\b|<<")
-_HEREDOC = re.compile(r"""<<-?\s*\\?(['"]?)(\w+)\1""")
-_WRITTEN_FILE = re.compile(r"""(?:(?<![\d&>])>>?|\btee\s++(?:-a\s++)?)\s*+(['"]?)([^\s'";|&<>]+)\1""")
-_SEPARATORS = re.compile(r"&&|\|\||[;|\n]")
-_DELEGATING_TOOLS = frozenset({"agent", "task", "spawn_agent", "wait_agent"})
-_DRIVE = re.compile(r"[A-Za-z]:/")
-
-
 class Change(NamedTuple):
+    """One thing that a tool call did. Lines are kept only as checksums."""
+
     operation: Operation
     path: str = ""
     """With forward slashes, and relative to the session's folder if it lies below that."""
@@ -166,7 +167,10 @@ class Change(NamedTuple):
 
 
 def line_checksum(line: str) -> int | None:
-    """White space is left out, so that a formatter changes little. None for a trivial line."""
+    """Return a line's checksum, or None for a trivial line.
+
+    White space is left out, so that a formatter changes little.
+    """
     packed = "".join(line.split())
     return zlib.crc32(packed.encode(errors="replace")) if len(packed) >= _SHORTEST_LINE else None
 
@@ -176,6 +180,7 @@ def _checksums(lines: Iterable[str]) -> frozenset[int]:
 
 
 def changes_of(call: Message, session_cwd: str | None) -> list[Change]:
+    """Return what a tool call did to files, told from its stored text."""
     action, text, cwd = call.tool_action, call.text, call.cwd
     if action is None:
         # A subagent may commit, and its own log may be gone.
@@ -218,7 +223,7 @@ def _shell_changes(command: str, folder: str) -> Iterator[Change]:
 
 
 def _lines_and_documents(command: str) -> Iterator[tuple[str, list[str]]]:
-    """Each line of a script, with the here-document that it starts."""
+    """Yield each line of a script, with the here-document that it starts."""
     lines = iter(command.replace("\\\n", " ").split("\n"))
     for line in lines:
         if line.startswith("#"):

@@ -31,7 +31,7 @@ UNIQUE_ID_LENGTH = 16
 
 
 def digest(*parts: str) -> str:
-    """Sixteen hex digits that stand for the parts. Message ids are made this way."""
+    """Return sixteen hex digits that stand for the parts. Message ids are made this way."""
     return hashlib.blake2b("\0".join(parts).encode(errors="replace"), digest_size=8).hexdigest()
 
 
@@ -99,7 +99,7 @@ class Session(Struct, kw_only=True, gc=False):
 
 
 class TitleRank(IntEnum):
-    """A title replaces one of the same or a lower rank."""
+    """Where a title came from. A title replaces one of the same or a lower rank."""
 
     SUMMARY = 1
     GENERATED = 2

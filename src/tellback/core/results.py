@@ -144,7 +144,7 @@ class Watched(Struct, kw_only=True):
 
 
 class NewMessages(Struct, kw_only=True):
-    """Told to the listener of `Library.follow`."""
+    """The messages that an agent gained, as given to the listener of `Library.follow`."""
 
     agent: str
     count: int
@@ -298,7 +298,7 @@ class ExportReport(Struct, kw_only=True):
 class ImportReport(Struct, kw_only=True):
     agent: str
     merged: bool = False
-    """The agent was here already, and only the news were added."""
+    """The agent was here already, and only what was new was added."""
     sessions: int = 0
     messages: int = 0
     passages: int = 0
@@ -396,7 +396,7 @@ class TeamStatus(Struct, kw_only=True):
 
 
 class Progress(Struct, frozen=True):
-    """Told to a `progress` callback.
+    """How far a run has come, as given to a `progress` callback.
 
     `reading` counts bytes of logs. `keyword_ready` comes once, when they are all stored.
     `embedding` counts characters of dialogue. `pushing` counts the sessions of the agent in `text`.

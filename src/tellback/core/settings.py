@@ -75,7 +75,7 @@ class TrackingSettings(Struct, omit_defaults=True, frozen=True):
             raise ValueError("jsonl_path must be an absolute path, or start with ~")
 
     def log_path(self) -> str | None:
-        """`jsonl_path`, in the modes that read logs."""
+        """Return `jsonl_path` in full, in the modes that read logs."""
         if self.jsonl_path and self.mode in ("auto", "jsonl"):
             return os.path.realpath(os.path.expanduser(self.jsonl_path))
         return None
@@ -142,7 +142,7 @@ class Settings(Struct, omit_defaults=True):
     """A background service keeps the logs as they are written."""
 
     def followed(self) -> list[Source]:
-        """The sources, with the log that conversation tracking names."""
+        """Return the sources, with the log that conversation tracking names."""
         log = self.conversation_tracking.log_path()
         if log and os.path.exists(log) and not any(Path(log).is_relative_to(s.path) for s in self.sources):
             return [*self.sources, Source(log)]
@@ -168,7 +168,10 @@ def load_settings(home: Path) -> Settings:
 
 
 def _full_path(written: str, file: Path) -> str:
-    """A path of another system stays as it is, like that of a disk that is not plugged in."""
+    """Return a configured path in full, and refuse a relative one.
+
+    A path of another system stays as it is, like that of a disk that is not plugged in.
+    """
     path = os.path.expanduser(written)
     if os.path.isabs(path):
         return os.path.normpath(path)
@@ -189,7 +192,7 @@ def changing_settings(home: Path) -> Iterator[Settings]:
 
 
 def parse_settings(document: object, shape: type[T], path: Path, warnings: list[str] | None = None) -> T:
-    """Name what is mistyped, at any depth.
+    """Convert a JSON document to `shape`, or raise an error that names what is mistyped, at any depth.
 
     Give `warnings` for a file that other programs share: unknown keys pass, and likely typos are added there.
     """
@@ -246,7 +249,7 @@ def _nearest(word: str, choices: Collection[str], likeness: float) -> str | None
 
 
 def _without_nulls(value: object, shape: Any) -> object:
-    """In a section, a null stands for the default."""
+    """Drop the nulls in each section, so that they stand for the default."""
     if not (isinstance(value, dict) and isinstance(shape, type) and issubclass(shape, Struct)):
         return value
     known = _field_types(shape)

@@ -1,4 +1,4 @@
-"""Small facts about text that several parts must agree on: its size in tokens, colour codes, plurals."""
+"""Text as all parts must agree on it: its size in tokens, colour codes, plurals, and its words for search."""
 
 import math
 import re
@@ -13,25 +13,6 @@ TOKENS_PER_WORD = 1.3
 # Code has few spaces and CJK text has none, so words alone would undercount both.
 CODE_CHARACTERS_PER_TOKEN = 3.2
 LONGEST_PROSE_WORD_AVERAGE = 7
-
-
-def estimate_tokens(text: str) -> int:
-    """1.3 tokens a word for prose, with a floor by characters for code and CJK text."""
-    words = len(text.split())
-    if not words:
-        return 0
-    # CJK characters take three bytes in UTF-8, and about one token each.
-    wide = 0 if text.isascii() else (len(text.encode(errors="replace")) - len(text)) // 2
-    narrow = max(len(text) - wide, 0)
-    is_prose = narrow / words <= LONGEST_PROSE_WORD_AVERAGE
-    floor = wide if is_prose else wide + narrow / CODE_CHARACTERS_PER_TOKEN
-    return math.ceil(max(words * TOKENS_PER_WORD, floor))
-
-
-def counted(number: int, noun: str) -> str:
-    """Return a number with its noun, as in "2 messages"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
 
 TOKENIZER_VERSION = 1
 
@@ -53,12 +34,31 @@ _MIXED_SHAPE = re.compile(rb"A(?:(?<=aA)|(?=Aaa))[aA]*")
 _LONGEST_IDENTIFIER = 60
 
 
+def estimate_tokens(text: str) -> int:
+    """Estimate 1.3 tokens a word for prose, with a floor by characters for code and CJK text."""
+    words = len(text.split())
+    if not words:
+        return 0
+    # CJK characters take three bytes in UTF-8, and about one token each.
+    wide = 0 if text.isascii() else (len(text.encode(errors="replace")) - len(text)) // 2
+    narrow = max(len(text) - wide, 0)
+    is_prose = narrow / words <= LONGEST_PROSE_WORD_AVERAGE
+    floor = wide if is_prose else wide + narrow / CODE_CHARACTERS_PER_TOKEN
+    return math.ceil(max(words * TOKENS_PER_WORD, floor))
+
+
+def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, as in "2 messages"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 @cache
 def unspaced_run() -> re.Pattern[str]:
     return re.compile(f"[{UNSPACED}]+")
 
 
 def space_out(text: str) -> str:
+    """Put spaces around each character of a script that is written without them."""
     # Arrows, dashes and box lines are everywhere in logs, and this rules them out faster than the pattern.
     if text.isascii() or not text.encode(errors="replace").translate(None, _NOT_UNSPACED_LEADS):
         return text
@@ -66,14 +66,19 @@ def space_out(text: str) -> str:
 
 
 def identifier_parts(word: str) -> list[str]:
-    """`getUserById` gives get, User, By, Id. An ordinary word gives nothing."""
+    """Split `getUserById` into get, User, By, Id. An ordinary word gives nothing."""
     if len(word) > _LONGEST_IDENTIFIER or not word.isascii() or not _CASE_CHANGE.search(word):
         return []
     return _IDENTIFIER_PART.findall(word)
 
 
 def indexed_text(text: str) -> str:
-    """The text, then the parts of its identifiers, so that both `github` and `user by id` are found."""
+    """Return the text as it is indexed: spaced out, and followed by the parts of its identifiers.
+
+    So both `github` and `user by id` are found, though SQLite's built-in tokenizer splits neither camelCase
+    nor CJK text. A tokenizer written in Python would index twelve times slower, and a plain `sqlite3` shell
+    could not use it.
+    """
     data = text.encode(errors="replace")
     shape = data.translate(_TO_SHAPE)
     spans = map(re.Match.span, _MIXED_SHAPE.finditer(shape))

@@ -29,7 +29,7 @@ def to_seconds(iso: str) -> float:
 
 
 def parse_timestamp(value: object) -> str | None:
-    """A log's time (ISO 8601, or epoch seconds or milliseconds), or None. No zone means UTC."""
+    """Parse ISO 8601, or epoch seconds or milliseconds, or return None. No zone means UTC."""
     try:
         if isinstance(value, str) and not value.replace(".", "", 1).isdigit():
             moment = datetime.fromisoformat(value.strip().replace("/", "-").removesuffix(" UTC"))
@@ -46,7 +46,7 @@ def parse_timestamp(value: object) -> str | None:
 
 
 def parse_range(since: When | None, until: When | None) -> tuple[str | None, str | None]:
-    """The first instant included and the first one left out. Days are those of the local time zone."""
+    """Return the first instant included and the first left out. Days are those of the local time zone."""
     start = to_iso(_period(since, "since")[0]) if since else None
     stop = to_iso(_period(until, "until")[1]) if until else None
     if start and stop and start >= stop:

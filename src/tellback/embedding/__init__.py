@@ -3,29 +3,31 @@
 Importing this package is cheap: NumPy and the runtimes load in `load_embedder`.
 """
 
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from tellback.core.errors import TellbackError
 from tellback.core.settings import EmbeddingSettings
-from tellback.embedding.identity import embedder_id
-from tellback.embedding.model_folders import model_files, require_model
+from tellback.embedding.models import embedder_id, model_files, require_model
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-__all__ = ["Embedder", "embedder_id", "load_embedder", "model_files"]
+__all__ = ["Embedder", "EmbedderLoader", "embedder_id", "load_embedder", "model_files"]
 
 
 class Embedder(Protocol):
-    """Can be shared between threads."""
+    """Turns texts into vectors. It can be shared between threads."""
 
     id: str
     """Vectors can be compared only if this is equal."""
 
     def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
-        """One row of unit length a text, in order. Raises `EmbeddingUnavailable`."""
+        """Return one row of unit length for each text, in order. Raises `EmbeddingUnavailable`."""
 
     def close(self) -> None: ...
 
@@ -33,7 +35,10 @@ class Embedder(Protocol):
 def load_embedder(
     settings: EmbeddingSettings, *, models_folder: Path, download: bool, notify: Callable[[str], None]
 ) -> Embedder:
-    """Raises `EmbeddingUnavailable`. Uses the network only to download a missing model, if allowed."""
+    """Return the embedder that the settings name, or raise `EmbeddingUnavailable`.
+
+    It uses the network only to download a missing model, if allowed.
+    """
     if settings.url:
         from tellback.embedding.endpoint import EndpointEmbedder
 
@@ -43,3 +48,47 @@ def load_embedder(
     from tellback.embedding.local import LocalEmbedder
 
     return LocalEmbedder(embedder_id(settings), files)
+
+
+class EmbedderLoader:
+    """Holds the library's embedder, which is loaded on first use and follows the settings."""
+
+    def __init__(self, home: Path, settings: Callable[[], EmbeddingSettings]) -> None:
+        self._folder = home / "models"
+        self._settings = settings
+        self._loaded: dict[EmbeddingSettings, Embedder] = {}
+        self._lock = threading.Lock()
+
+    def model_id(self) -> str:
+        """Return the model's id, or raise `EmbeddingUnavailable` if the settings name no usable one."""
+        return embedder_id(self._settings())
+
+    def embedder(self, on_download: Callable[[str], None] | None = None) -> Embedder:
+        """Return the embedder. A missing model is downloaded only for a caller that can tell the user."""
+        settings = self._settings()
+        with self._lock:
+            if settings not in self._loaded:
+                self._loaded[settings] = load_embedder(
+                    settings,
+                    models_folder=self._folder,
+                    download=on_download is not None,
+                    notify=on_download or (lambda text: None),
+                )
+            return self._loaded[settings]
+
+    def load_soon(self) -> None:
+        """Start loading a local model in the background. An endpoint has nothing to load.
+
+        Errors are dropped here: whoever needs the model is told what is wrong with it.
+        """
+
+        def load() -> None:
+            with suppress(TellbackError):
+                if not self._settings().url:
+                    self.embedder()
+
+        threading.Thread(target=load, name="load-model").start()
+
+    def close(self) -> None:
+        while self._loaded:
+            self._loaded.popitem()[1].close()

@@ -11,8 +11,7 @@ from tellback.core.errors import AgentUnavailable, EmbeddingUnavailable
 from tellback.core.records import digest
 from tellback.core.results import Progress
 from tellback.core.run import Run
-from tellback.embedding import Embedder, model_files
-from tellback.embedding.loader import EmbedderLoader
+from tellback.embedding import Embedder, EmbedderLoader, model_files
 from tellback.embedding.passages import cut_passages
 from tellback.store import backlog, vectors
 from tellback.store.backlog import Waiting

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tellback.core.errors import EmbeddingUnavailable
 from tellback.core.machine import is_loopback
 from tellback.core.settings import EmbeddingSettings
-from tellback.embedding.identity import public_address
+from tellback.embedding.models import public_address
 from tellback.privacy.masking import mask
 
 # OpenAI takes 8,192 tokens an input, and 2,048 inputs or 300,000 tokens a request. A token is at least
@@ -67,7 +67,11 @@ class EndpointEmbedder:
         self._client.close()
 
     def _post(self, batch: list[str]) -> bytes:
-        """Retries what OpenAI's own client does: 408, 409, 429, 5xx and broken connections."""
+        """Send one request and return the answer's body.
+
+        It retries what OpenAI's own client does: 408, 409, 429, 5xx and broken connections. httpx retries
+        only failed connects, and tenacity would add 14 ms of imports to every search.
+        """
         body = {"model": self._model, "input": batch, "encoding_format": "float"}
         for attempt in range(1, ATTEMPTS + 1):
             wait = None
@@ -91,7 +95,7 @@ class EndpointEmbedder:
         raise self._failure(f"{problem}; try again later")
 
     def _refusal(self, response: httpx.Response) -> str:
-        """Describes an answer that is worth another try, and raises for any other."""
+        """Describe an answer that is worth another try, and raise for any other."""
         status = response.status_code
         if status in (401, 403):  # the body is left out because it quotes part of the key
             raise self._failure(
@@ -144,7 +148,7 @@ class EndpointEmbedder:
 
 
 def read_key(variable: str | None, url: httpx.URL) -> str | None:
-    """OpenAI's key goes to OpenAI only, unless the settings name it."""
+    """Return the endpoint's key from the environment. OpenAI's goes to OpenAI only, unless named."""
     if not variable and (url.scheme, url.host) == ("https", "api.openai.com"):
         variable = "OPENAI_API_KEY"
     if not variable:
@@ -172,7 +176,7 @@ def _batches(texts: Sequence[str]) -> Iterator[list[str]]:
 
 
 def _requested_wait(headers: httpx.Headers) -> float | None:
-    """Seconds, from `retry-after-ms` or from `Retry-After` as a number or a date."""
+    """Return the seconds to wait, from `retry-after-ms` or from `Retry-After` as a number or a date."""
     value = headers.get("retry-after", "")
     try:
         if "retry-after-ms" in headers:

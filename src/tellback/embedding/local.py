@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tellback.core.errors import EmbeddingUnavailable
 from tellback.core.files import read_json_object
 from tellback.core.machine import usable_cores
-from tellback.embedding.model_folders import POOLING, TOKENIZER, weights_of
+from tellback.embedding.models import POOLING, TOKENIZER, weights_of
 
 MAX_TOKENS = 256
 # Far more than 256 tokens of any ordinary text, so that a huge message costs no more than a long one.
@@ -58,7 +58,7 @@ class LocalEmbedder:
             pool.shutdown(cancel_futures=True)
 
     def close(self) -> None:
-        """Nothing is open. The model's memory goes with the object, so a call in flight can finish."""
+        """Do nothing: the model's memory goes with the object, so that a call in flight can finish."""
 
     def _vector(self, text: str) -> NDArray[np.float32]:
         # Logs can hold half a surrogate pair, which the tokenizer refuses.

@@ -13,7 +13,7 @@ _NOT_SPACE = re.compile(r"\S")
 
 
 def cut_passages(text: str) -> list[tuple[int, int]]:
-    """Start and end of each passage. Together they hold all of the text but its white space."""
+    """Return the start and end of each passage. Together they hold all of the text but its white space."""
     spans = []
     stop = 0
     while match := _NOT_SPACE.search(text, stop):

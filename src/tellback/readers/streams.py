@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +12,6 @@ from typing import Any, BinaryIO, cast
 import msgspec
 import zstandard
 
-from tellback.core.files import text_encoding
 from tellback.readers.base import BadRecord, Sample
 from tellback.readers.decoding import decode, first_keys, read_object
 
@@ -35,7 +35,7 @@ def open_log(path: Path) -> BinaryIO:
     head = file.peek(4)[:4]
     if head == _ZSTD_MAGIC or head[1:] == _ZSTD_SKIPPABLE_MAGIC:
         return _buffered(_decompressed_unless_bomb(file, path), file)
-    if text_encoding(head) == "utf-16":
+    if json.detect_encoding(head) == "utf-16":  # with a BOM, as Windows PowerShell writes it
         return _buffered(_transcoded(file), file)
     return file
 

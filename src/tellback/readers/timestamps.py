@@ -1,4 +1,7 @@
-"""Times as logs spell them. A spelling with two meanings is never guessed at."""
+"""Times as logs spell them. A spelling with two meanings is never guessed at.
+
+`dateutil` does not do this job: it guesses, flips the sign of `GMT+0100`, and refuses `31/Jan/2026:10:00`.
+"""
 
 import re
 from collections.abc import Iterator
@@ -24,12 +27,13 @@ _LONGEST = 100
 
 
 def read_time(value: object) -> str | None:
-    """Like `parse_timestamp`, with more spellings. No zone means UTC."""
+    """Return a log's time like `parse_timestamp`, which knows fewer spellings. No zone means UTC."""
     text = as_id(value)
     return _read(text) if 0 < len(text) <= _LONGEST else None
 
 
 def check_time(field: str, value: object) -> Iterator[ParseWarning]:
+    """Yield a warning if the field has a value that cannot be read as a time."""
     if value and not read_time(value):
         yield ParseWarning(
             f'"{field}" is ambiguous or not a time, so the message is dated by the one before it '

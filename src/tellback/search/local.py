@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from tellback.agents.agent import LocalAgent, ask_each
 from tellback.core.errors import AgentUnavailable, NotFound
 from tellback.core.results import Message, Page, Session
-from tellback.embedding.loader import EmbedderLoader
+from tellback.embedding import EmbedderLoader
 from tellback.search import Outline, Target
 from tellback.store import reading
 from tellback.store.database import Database

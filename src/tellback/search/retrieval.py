@@ -13,7 +13,7 @@ from tellback.agents.agent import LocalAgent, ask_each, ask_together
 from tellback.core.errors import EmbeddingUnavailable
 from tellback.core.records import KINDS, ROLES
 from tellback.core.times import to_seconds
-from tellback.embedding.loader import EmbedderLoader
+from tellback.embedding import EmbedderLoader
 from tellback.search.cache import NO_IDS, CachedMessages, CachedVectors, Corpus, SearchCache
 from tellback.search.candidates import (
     Candidates,

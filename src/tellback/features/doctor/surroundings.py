@@ -10,7 +10,7 @@ from tellback.core.errors import EmbeddingUnavailable, InvalidInput, TellbackErr
 from tellback.core.files import read_json_object
 from tellback.core.run import Run
 from tellback.embedding import embedder_id, load_embedder, model_files
-from tellback.embedding.model_folders import is_repository
+from tellback.embedding.models import is_repository
 from tellback.features.doctor.issues import RUN_FIX, Issue
 from tellback.features.forget.pending import finish_forgetting_if_begun
 from tellback.ingest.scan import scan

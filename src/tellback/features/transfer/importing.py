@@ -25,7 +25,7 @@ from tellback.core.results import ImportReport
 from tellback.core.run import Run, as_text
 from tellback.core.settings import DEFAULT_MODEL
 from tellback.embedding import embedder_id, model_files
-from tellback.embedding.model_folders import files_in, is_default_model
+from tellback.embedding.models import files_in, is_default_model
 from tellback.features.transfer.export_file import Manifest, Refused, unpack_archive
 from tellback.features.transfer.merge import merge
 from tellback.ingest.batch import Batch

@@ -17,13 +17,10 @@ from tellback.core.git import Repository
 from tellback.core.patches import line_checksum
 from tellback.core.results import Explained, Reason, Why
 from tellback.core.times import parse_timestamp
-from tellback.features.why.calls import add_commit_calls
-from tellback.features.why.commits import FileDiff, is_cut_off, read_diff
-from tellback.features.why.edits import add_edits
-from tellback.features.why.evidence import Evidence
-from tellback.features.why.links import Tie, best_first, judge
+from tellback.features.why.commits import FileDiff, Question, is_cut_off, questions_about, read_diff
+from tellback.features.why.evidence import Evidence, add_commit_calls, add_edits
+from tellback.features.why.links import Match, best_first, judge
 from tellback.features.why.reason import Topic, pick_reason
-from tellback.features.why.targets import Subject, subjects_of
 from tellback.privacy.masking import mask
 from tellback.search.query import Query, parse_query
 from tellback.search.snippets import Highlighter, make_hit, quotation
@@ -46,13 +43,13 @@ def explain(registry: Registry, folder: Path, targets: Sequence[str], limit: int
     explainer = _Explainer(registry, repository)
     answer = explainer.answer
     for target in targets:
-        subjects = list(subjects_of(repository, folder, target, limit))
-        if len(subjects) > limit:
+        questions = list(questions_about(repository, folder, target, limit))
+        if len(questions) > limit:
             answer.cut_short[target] = f"{target} has older changes, beyond the limit of {limit}."
             answer.notices.append(answer.cut_short[target])
-        for subject in subjects[:limit]:
-            explained = explainer.explain(subject)
-            if subject.is_guess and not explained.links:
+        for question in questions[:limit]:
+            explained = explainer.explain(question)
+            if question.is_guess and not explained.links:
                 raise NotFound(_unknown(repository, target))
             answer.commits.append(explained)
     answer.notices = list(dict.fromkeys(answer.notices))
@@ -83,51 +80,51 @@ class _Explainer:
         remote = (repository.attempt("config", "--get", "remote.origin.url") or "").strip()
         # A clone at another path has only its name in common with the one in the logs.
         self._names = {project_name(self._project), project_name(remote).removesuffix(".git")} - {"root"}
-        self._is_home = cache(self._is_checkout)
+        self._is_checkout = cache(self._matches_repository)
 
-    def explain(self, subject: Subject) -> Explained:
-        commit, files = subject.commit, self._files(subject)
-        line = line_checksum(mask(subject.line or "")[0])
+    def explain(self, question: Question) -> Explained:
+        commit, files = question.commit, self._files(question)
+        line = line_checksum(mask(question.line or "")[0])
         is_telling = any(file.added.get(line or 0, 0) >= _TELLING_LINE for file in files)
 
-        def ask(agent: LocalAgent, database: Database) -> list[Tie]:
+        def ask(agent: LocalAgent, database: Database) -> list[Match]:
             found: defaultdict[str, Evidence] = defaultdict(Evidence)
-            add_edits(database, commit, files, self._is_home, found)
+            add_edits(database, commit, files, self._is_checkout, found)
             for evidence in found.values():
                 if is_telling and any(line in made.change.added for made in evidence.edits.values()):
                     evidence.facts.add("wrote_the_line")
             if commit.sha:
-                add_commit_calls(database, commit, self._is_home, found)
-            return [tie for item in found.items() if (tie := judge(agent, *item))]
+                add_commit_calls(database, commit, self._is_checkout, found)
+            return [match for item in found.items() if (match := judge(agent, *item))]
 
         answers = ask_each(self._agents, ask, self.answer.notices)
-        ties = best_first([tie for _, found in answers for tie in found])
-        for tie in ties:
-            with tie.agent.read() as database:
-                session = read_session(database, tie.agent.id, tie.link.session_id)
-            tie.link.title = session.title if session else None
+        matches = best_first([match for _, found in answers for match in found])
+        for match in matches:
+            with match.agent.read() as database:
+                session = read_session(database, match.agent.id, match.link.session_id)
+            match.link.title = session.title if session else None
         return Explained(
             sha=commit.sha,
             subject=commit.subject,
             author=commit.author,
             timestamp=parse_timestamp(commit.author_time) if commit.sha else None,
-            links=[tie.link for tie in ties],
-            reason=self._reason(subject, ties) if ties else [],
+            links=[match.link for match in matches],
+            reason=self._reason(question, matches) if matches else [],
         )
 
-    def _files(self, subject: Subject) -> list[FileDiff]:
-        if subject.files is not None:
-            return subject.files
-        if is_cut_off(self._repository, subject.commit):
+    def _files(self, question: Question) -> list[FileDiff]:
+        if question.files is not None:
+            return question.files
+        if is_cut_off(self._repository, question.commit):
             self.answer.notices.append(
                 "This clone is shallow, so its oldest diffs are unknown: `git fetch --unshallow`."
             )
             return []
-        files = read_diff(self._repository, subject.commit)
+        files = read_diff(self._repository, question.commit)
         # Whoever wrote the part asked about counts, however large the rest of the commit is.
-        return [file for file in files if f"{file.path}/".startswith(f"{subject.path}/")] or files
+        return [file for file in files if f"{file.path}/".startswith(f"{question.path}/")] or files
 
-    def _is_checkout(self, cwd: str | None) -> bool:
+    def _matches_repository(self, cwd: str | None) -> bool:
         if not cwd:
             return False
         # An imported agent's folder is a placeholder, which may stand for any project.
@@ -137,27 +134,30 @@ class _Explainer:
             or project_name(project_of(cwd)) in self._names
         )
 
-    def _reason(self, subject: Subject, ties: list[Tie]) -> list[Reason]:
-        tie, evidence = _author(subject, ties)
-        query, topic = _topic(subject)
-        agent, session_id = tie.agent.id, tie.link.session_id
+    def _reason(self, question: Question, matches: list[Match]) -> list[Reason]:
+        match, evidence = _author(question, matches)
+        query, topic = _topic(question)
+        agent, session_id = match.agent.id, match.link.session_id
         prices = price_table(self._registry.home.settings())
-        with tie.agent.read() as database:
+        with match.agent.read() as database:
             quotes = pick_reason(changes.dialogue(database, session_id), evidence, topic)
             session = read_session(database, agent, session_id)
             messages = messages_with_usage(database, agent, [quote.row for quote in quotes], prices)
         highlighter, reason = Highlighter(query), []
         for row, part, passage in quotes:
-            hit = make_hit(messages[row], session, highlighter, passage, _RELEVANCE[tie.link.confidence])
+            hit = make_hit(messages[row], session, highlighter, passage, _RELEVANCE[match.link.confidence])
             hit.snippet, hit.highlights = quotation(hit.content, highlighter, passage)
             reason.append(Reason(**structs.asdict(hit), part=part))
         return reason
 
 
-def _topic(subject: Subject) -> tuple[Query, Topic]:
-    """The subject and the line asked about say most. Trailers say nothing."""
-    commit = subject.commit
-    headline = f"{commit.subject if commit.sha else subject.path or ''} {subject.line or ''}"
+def _topic(question: Question) -> tuple[Query, Topic]:
+    """Return the words that a change is about, to highlight and to score passages by.
+
+    The subject and the line asked about say most. Trailers say nothing.
+    """
+    commit = question.commit
+    headline = f"{commit.subject if commit.sha else question.path or ''} {question.line or ''}"
     body = _TRAILER.sub("", commit.message.partition("\n")[2])
     queries = [parse_query(mask(text)[0][:_TOPIC_CHARACTERS].replace('"', " ")) for text in (body, headline)]
     stems = {
@@ -166,20 +166,20 @@ def _topic(subject: Subject) -> tuple[Query, Topic]:
         for term in query.terms
         if len(term.stems) == 1
     }
-    return queries[1], Topic(stems, commit.sha, subject.path)
+    return queries[1], Topic(stems, commit.sha, question.path)
 
 
-def _author(subject: Subject, ties: list[Tie]) -> tuple[Tie, Evidence]:
-    """The session that wrote the part asked about, which need not be the one that committed it."""
-    if checksum := line_checksum(mask(subject.line or "")[0]):
-        for tie in ties:
-            wrote = {row: made for row, made in tie.evidence.edits.items() if checksum in made.change.added}
+def _author(question: Question, matches: list[Match]) -> tuple[Match, Evidence]:
+    """Return the session that wrote the part asked about, which need not be the one that committed it."""
+    if checksum := line_checksum(mask(question.line or "")[0]):
+        for match in matches:
+            wrote = {row: made for row, made in match.evidence.edits.items() if checksum in made.change.added}
             if wrote:
-                return tie, replace(tie.evidence, edits={min(wrote): wrote[min(wrote)]})
+                return match, replace(match.evidence, edits={min(wrote): wrote[min(wrote)]})
 
-    def share(tie: Tie) -> float:
-        return sum(tie.evidence.weight_of(row, subject.path) for row in tie.evidence.edits)
+    def share(match: Match) -> float:
+        return sum(match.evidence.weight_of(row, question.path) for row in match.evidence.edits)
 
-    sure = [tie for tie in ties if tie.link.confidence != "possible"] or ties
+    sure = [match for match in matches if match.link.confidence != "possible"] or matches
     best = max(sure, key=share)
     return best, best.evidence

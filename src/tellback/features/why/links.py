@@ -20,32 +20,37 @@ _POSSIBLE_COVERAGE = 0.05
 _ORDER: tuple[Confidence, ...] = ("certain", "likely", "possible")
 
 
-class Tie(NamedTuple):
+class Match(NamedTuple):
+    """A link, with the agent and the evidence behind it."""
+
     agent: LocalAgent
     link: Link
     evidence: Evidence
 
 
-def judge(agent: LocalAgent, session_id: str, evidence: Evidence) -> Tie | None:
+def judge(agent: LocalAgent, session_id: str, evidence: Evidence) -> Match | None:
+    """Return the link that the evidence supports, or None if it is too weak."""
     confidence = _confidence(evidence)
     if confidence is None:
         return None
     link = Link(agent=agent.id, session_id=session_id, confidence=confidence, evidence=_in_words(evidence))
-    return Tie(agent, link, evidence)
+    return Match(agent, link, evidence)
 
 
-def best_first(ties: list[Tie]) -> list[Tie]:
-    """A session that two agents hold is named once."""
-    ordered = sorted(ties, key=lambda tie: (_ORDER.index(tie.link.confidence), -tie.evidence.coverage))
-    best: dict[str, Tie] = {}
-    for tie in ordered:
-        best.setdefault(tie.link.session_id, tie)
+def best_first(matches: list[Match]) -> list[Match]:
+    """Return the matches, surest first. A session that two agents hold is named once."""
+    ordered = sorted(
+        matches, key=lambda match: (_ORDER.index(match.link.confidence), -match.evidence.coverage)
+    )
+    best: dict[str, Match] = {}
+    for match in ordered:
+        best.setdefault(match.link.session_id, match)
     # Once the author is known, a session that may have touched the same file is only noise.
-    is_explained = any(tie.evidence.coverage >= _SMALL_COMMIT_COVERAGE for tie in ordered)
+    is_explained = any(match.evidence.coverage >= _SMALL_COMMIT_COVERAGE for match in ordered)
     return [
-        tie
-        for tie in best.values()
-        if tie.link.confidence != "possible" or not is_explained or tie is ordered[0]
+        match
+        for match in best.values()
+        if match.link.confidence != "possible" or not is_explained or match is ordered[0]
     ]
 
 
@@ -71,14 +76,11 @@ def _confidence(evidence: Evidence) -> Confidence | None:
 
 
 def _in_words(evidence: Evidence) -> str:
-    def files(count: int) -> str:
-        return f"{count} of its files"
-
     parts = [
         *[(True, words) for fact, words in FACTS.items() if fact in evidence.facts][:1],
         (evidence.lines, f"wrote or removed {evidence.lines:,} of its lines"),
-        (evidence.whole_files, f"deleted or moved {files(evidence.whole_files)}"),
-        (evidence.touched_files, f"ran a command on {files(evidence.touched_files)}"),
+        (evidence.whole_files, f"deleted or moved {evidence.whole_files} of its files"),
+        (evidence.touched_files, f"ran a command on {evidence.touched_files} of its files"),
     ]
     told = "; ".join(words for holds, words in parts if holds)
     return f"{told} ({evidence.coverage:.0%} of the change)" if evidence.coverage >= 0.005 else told

@@ -59,7 +59,7 @@ class _Candidate(NamedTuple):
 
 
 def pick_reason(dialogue: list[Said], evidence: Evidence, topic: Topic) -> list[Quote]:
-    """In the order of the conversation."""
+    """Return the messages that give the reason, in the order of the conversation."""
     times = [said.time for said in dialogue if said.kind == "prompt"]
     turn = _main_turn(times, evidence, topic.path)
     candidates = _score(dialogue, turn, topic)
@@ -84,14 +84,10 @@ def pick_reason(dialogue: list[Said], evidence: Evidence, topic: Topic) -> list[
     bar = max(_ON_TOPIC, 1.2 * opening.score) if opening else _ON_TOPIC
     is_vague = not opening or len(opening.said.text.split()) < _TELLING_PROMPT_WORDS
     is_last_word = proposal and not opening and proposal.turn == turn - 1
+    is_asked_for = request and (request.score >= bar or (is_vague and _is_latest(request, earlier)))
     chosen: list[tuple[_Candidate | None, ReasonPart]] = [
         (opening, "prompt"),
-        (
-            request
-            if request and (request.score >= bar or (is_vague and _is_latest(request, earlier)))
-            else None,
-            "prompt",
-        ),
+        (request if is_asked_for else None, "prompt"),
         (plan if plan and (plan.turn >= turn - 1 or plan.score >= bar) else None, "plan"),
         (proposal if proposal and (is_last_word or proposal.score >= bar) else None, "proposal"),
         (explanation, "explanation"),
@@ -100,13 +96,14 @@ def pick_reason(dialogue: list[Said], evidence: Evidence, topic: Topic) -> list[
 
 
 def is_nudge(text: str) -> bool:
+    """Return whether a prompt only moves the work on, like "yes, go ahead"."""
     words = re.findall(r"[^\W\d_]+", text.lower())
     is_bare_command = text.startswith("/") and len(text.split()) == 1
     return is_bare_command or set(words) <= set(_NUDGE_WORDS.split())
 
 
 def _main_turn(prompt_times: list[str], evidence: Evidence, path: str | None) -> int:
-    """The turn in which most of the change was made. Turn 0 is whatever came before the first prompt."""
+    """Return the turn in which most of the change was made. Turn 0 is all before the first prompt."""
     weights: defaultdict[int, float] = defaultdict(float)
     for row, made in evidence.edits.items():
         weights[bisect_right(prompt_times, made.time)] += evidence.weight_of(row, path)
@@ -116,7 +113,7 @@ def _main_turn(prompt_times: list[str], evidence: Evidence, path: str | None) ->
 
 
 def _score(dialogue: list[Said], last_turn: int, topic: Topic) -> list[_Candidate]:
-    """Each message up to that turn, with the share of the topic in its best passage."""
+    """Return each message up to that turn, with the share of the topic in its best passage."""
     numbered, turn = [], 0
     for said in dialogue:
         turn += said.kind == "prompt"
@@ -150,12 +147,12 @@ def _topical_stems(text: str, topic: Topic) -> dict[tuple[int, int], set[str]]:
 
 
 def _best(candidates: Iterable[_Candidate]) -> _Candidate | None:
-    """Of equals, the last."""
+    """Return the candidate with the highest score, and of equals the last."""
     return max(reversed(list(candidates)), key=lambda each: each.score, default=None)
 
 
 def _is_latest(request: _Candidate, earlier: list[_Candidate]) -> bool:
-    """Whether only nudges came between it and the edits, and not so many that the work has moved on."""
+    """Return whether only nudges came between it and the edits, and too few for the work to move on."""
     later = [each.said for each in earlier if each.turn > request.turn and each.said.kind == "prompt"]
     return len(later) <= 2 and all(is_nudge(said.text) for said in later)
 
@@ -165,5 +162,5 @@ def _is_substantial_reply(candidate: _Candidate) -> bool:
 
 
 def _is_checklist(text: str) -> bool:
-    """Codex's plans are mostly lists of steps to tick off."""
+    """Return whether a plan is only a list of steps to tick off, as most of Codex's are."""
     return 2 * text.count("- [") > text.count("\n")

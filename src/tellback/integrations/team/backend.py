@@ -11,7 +11,7 @@ from psycopg import Connection
 from tellback.core.errors import InvalidInput, NotFound
 from tellback.core.results import Agent, Message, Page, Session, Stats, StatsBy
 from tellback.core.times import parse_timestamp
-from tellback.embedding.loader import EmbedderLoader
+from tellback.embedding import EmbedderLoader
 from tellback.integrations.team.retrieval import Key, Retriever
 from tellback.integrations.team.schema import read_settings
 from tellback.integrations.team.usage import count_usage

@@ -14,7 +14,7 @@ from psycopg.rows import namedtuple_row
 from tellback.core.errors import EmbeddingUnavailable
 from tellback.core.records import KINDS, ROLES
 from tellback.core.times import parse_timestamp, to_seconds
-from tellback.embedding.loader import EmbedderLoader
+from tellback.embedding import EmbedderLoader
 from tellback.integrations.team.schema import tsquery
 from tellback.search.candidates import (
     GAP_BETWEEN_THREADS,

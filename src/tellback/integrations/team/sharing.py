@@ -12,7 +12,7 @@ from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable, InvalidInput, NotFound, TeamUnavailable, TellbackError
 from tellback.core.results import Progress, PushReport, Shared, TeamStatus
 from tellback.core.times import parse_timestamp
-from tellback.embedding.loader import EmbedderLoader
+from tellback.embedding import EmbedderLoader
 from tellback.integrations.team import push, schema
 from tellback.integrations.team.server import URL_VARIABLE, Server
 

@@ -1,9 +1,13 @@
-"""Where a local model's files are. Only a download imports `huggingface_hub`, which takes 200 ms."""
+"""Finds, downloads and identifies embedding models, without loading them.
+
+Only a download imports `huggingface_hub`, which takes 200 ms.
+"""
 
 import os
 import re
 from collections.abc import Callable
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from tellback.core.errors import EmbeddingUnavailable
 from tellback.core.settings import DEFAULT_MODEL, EmbeddingSettings
@@ -19,14 +23,21 @@ _DEFAULT_CHECKSUMS = {
     TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
 }
 
+_DEFAULT_FINGERPRINT = "02813ffe2ca2ed5a"
+_SAMPLES = 64
+_SAMPLE_BYTES = 4096
+
 
 def is_repository(model: str) -> bool:
-    """Decided by spelling, so that the working directory cannot change which model is loaded."""
+    """Return whether the model is a Hugging Face repository rather than a folder.
+
+    It is decided by spelling, so that the working directory cannot change which model is loaded.
+    """
     return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model))
 
 
 def model_files(settings: EmbeddingSettings, models_folder: Path) -> dict[str, Path] | None:
-    """The model's files by relative name, or None for an endpoint or a model that is not on this machine."""
+    """Return the model's files by relative name, or None for an endpoint or a model that is not here."""
     if settings.url:
         return None
     if not is_repository(settings.model):
@@ -45,7 +56,7 @@ def files_in(folder: Path | str) -> dict[str, Path] | None:
 
 
 def is_default_model(files: dict[str, Path]) -> bool:
-    """By every byte, for files that came from someone else."""
+    """Return whether these are the default model's files, by every byte, as others may send them."""
     import hashlib
 
     return {
@@ -96,7 +107,7 @@ def require_model(
 
 
 def _hub_cache() -> Path:
-    """The same order as `huggingface_hub.constants`."""
+    """Return Hugging Face's cache folder, found in the same order as in `huggingface_hub.constants`."""
     caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     home = os.environ.get("HF_HOME") or os.path.join(caches, "huggingface")
     hub = (
@@ -139,3 +150,52 @@ def _download(repository: str) -> None:
     # The weights come last, so that an interrupted download never looks complete.
     for name in (*wanted, weights):
         hf_hub_download(repository, name, cache_dir=_hub_cache())
+
+
+def embedder_id(settings: EmbeddingSettings) -> str:
+    """Return the name of the space that a setting's vectors live in, the same on every machine.
+
+    Raises `EmbeddingUnavailable` for a bad URL or an unreadable folder.
+    """
+    if settings.url:
+        return f"{settings.model}@{public_address(settings.url)}"
+    if is_repository(settings.model):
+        return settings.model
+    files = require_folder(settings.model)
+    paths = [weights_of(files), *(files[name] for name in (TOKENIZER, POOLING) if name in files)]
+    try:
+        fingerprint = _fingerprint(paths)
+    except OSError as error:
+        raise EmbeddingUnavailable(
+            f"The model in {settings.model} cannot be read ({error.strerror}); check its permissions."
+        ) from error
+    return DEFAULT_MODEL if fingerprint == _DEFAULT_FINGERPRINT else f"onnx:{fingerprint}"
+
+
+def public_address(url: str) -> str:
+    """Return an endpoint's host and path, without the user, password and query, which can hold a key."""
+    try:
+        parts = urlsplit(url)
+        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_usable = False
+    if not is_usable:
+        raise EmbeddingUnavailable(
+            "The setting embedding.url in config.json is not a web address like http://localhost:11434/v1."
+        )
+    return parts.netloc.rpartition("@")[2].lower() + parts.path.rstrip("/").removesuffix("/embeddings")
+
+
+def _fingerprint(paths: list[Path]) -> str:
+    """Hash each file's size and evenly spread samples, since every search asks and weights are large."""
+    import hashlib
+
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            size = file.seek(0, os.SEEK_END)
+            digest.update(size.to_bytes(8))
+            for offset in range(0, size, max(_SAMPLE_BYTES, size // _SAMPLES)):
+                file.seek(offset)
+                digest.update(file.read(_SAMPLE_BYTES))
+    return digest.hexdigest()[:16]
