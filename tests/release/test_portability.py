@@ -25,4 +25,4 @@ def test_the_main_path_imports_nothing_that_only_posix_has():
         for in_function in posix_imports(ast.parse(path.read_bytes()))
     }
     # Only `--watch FILE` of chat and voice calls that function, and it imports only on Linux.
-    assert found == {("chat/query_file.py", True)}
+    assert found == {("assistant/chat/query_file.py", True)}
