@@ -3,6 +3,7 @@
 Only a download imports `huggingface_hub`, which takes 200 ms.
 """
 
+import hashlib
 import os
 import re
 from collections.abc import Callable
@@ -57,11 +58,8 @@ def files_in(folder: Path | str) -> dict[str, Path] | None:
 
 def is_default_model(files: dict[str, Path]) -> bool:
     """Return whether these are the default model's files, by every byte, as others may send them."""
-    import hashlib
-
-    return {
-        name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in files.items()
-    } == _DEFAULT_CHECKSUMS
+    checksums = {name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in files.items()}
+    return checksums == _DEFAULT_CHECKSUMS
 
 
 def weights_of(files: dict[str, Path]) -> Path:
@@ -188,8 +186,6 @@ def public_address(url: str) -> str:
 
 def _fingerprint(paths: list[Path]) -> str:
     """Hash each file's size and evenly spread samples, since every search asks and weights are large."""
-    import hashlib
-
     digest = hashlib.sha256()
     for path in paths:
         with path.open("rb") as file:

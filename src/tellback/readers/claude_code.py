@@ -6,39 +6,12 @@ from typing import Any, Literal, TypedDict
 
 from msgspec.structs import asdict
 
-from tellback.core.records import (
-    Kind,
-    Message,
-    Record,
-    Role,
-    Session,
-    Title,
-    TitleRank,
-    Unknown,
-    Usage,
-    digest,
-)
+from tellback.core.records import Kind, Message, Record, Role, Session, Title, TitleRank, Unknown, digest
 from tellback.readers import claude_code_layout as layout
+from tellback.readers import claude_code_messages as messages
 from tellback.readers.base import BadRecord, Reader, Sample
-from tellback.readers.claude_code_messages import (
-    LINE,
-    Attachment,
-    Body,
-    CacheWrites,
-    Content,
-    Line,
-    Progress,
-    Tokens,
-    Turn,
-    blocks_of,
-    body_of,
-    classify,
-    fingerprint,
-    read_blocks,
-    string,
-    texts_of,
-)
-from tellback.readers.decoding import as_count, check_counts, decode
+from tellback.readers.claude_code_messages import Attachment, Body, Content, Line, Turn, string, texts_of
+from tellback.readers.decoding import check_counts, decode
 from tellback.readers.paths import as_folder
 from tellback.readers.timestamps import check_time, read_time
 
@@ -53,7 +26,6 @@ _BOOKKEEPING = frozenset(
 _REPEATING_AGENTS = ("acompact", "aprompt_suggestion")
 _SYNTHETIC = "<synthetic>"
 _MOST_SIDECHAIN_LINKS = 50
-
 _MOST_QUEUED = 16
 _LONGEST_TEXT = 20_000
 
@@ -78,7 +50,7 @@ class ClaudeCodeReader(Reader):
         return layout.session_folder(path)
 
     def read(self, line: bytes) -> Iterator[Record]:
-        entry = decode(LINE, line)
+        entry = decode(messages.LINE, line)
         kind = string(entry.type)
         yield from check_time("timestamp", entry.timestamp)
         if kind in ("user", "assistant"):
@@ -102,7 +74,7 @@ class ClaudeCodeReader(Reader):
             yield Unknown(kind)
 
     def _dialogue(self, line: Line) -> Iterator[Record]:
-        body = body_of(line)
+        body = messages.body_of(line)
         if body.content is None and body.usage is None:
             raise BadRecord(f"the {line.type} record has no content")
         turn = self._turn(line, line.type, body.content)
@@ -111,14 +83,14 @@ class ClaudeCodeReader(Reader):
         yield from self._session(line, turn)
         first_key = None
         if not (turn.thread and turn.thread.startswith(_REPEATING_AGENTS)):
-            for record in read_blocks(self.log, turn, blocks_of(body.content)):
+            for record in messages.read_blocks(self.log, turn, body.content):
                 if isinstance(record, Message):
                     first_key = first_key or record.key
                     if warming_up:
                         record.kind, record.tool_action = "injected", None
                 yield record
-        if turn.role == "assistant" and isinstance(body.usage, Tokens) and body.model != _SYNTHETIC:
-            yield _usage(turn, body, body.usage, first_key)
+        if turn.role == "assistant" and isinstance(body.usage, messages.Tokens) and body.model != _SYNTHETIC:
+            yield messages.read_usage(turn, body, body.usage, first_key)
             yield from check_counts(asdict(body.usage))
 
     def _is_warmup(self, body: Body, turn: Turn) -> bool:
@@ -138,7 +110,7 @@ class ClaudeCodeReader(Reader):
         It repeats the subagent's file, or is its only trace.
         """
         data = line.data
-        if not isinstance(data, Progress) or data.type != "agent_progress":
+        if not isinstance(data, messages.Progress) or data.type != "agent_progress":
             return
         nested = data.message
         if isinstance(nested, Line) and nested.type in ("user", "assistant"):
@@ -155,7 +127,7 @@ class ClaudeCodeReader(Reader):
         turn = self._turn(line, "user", line.content)
         turn.text_kind = "injected"
         yield from self._session(line, turn)
-        yield from read_blocks(self.log, turn, blocks_of(line.content))
+        yield from messages.read_blocks(self.log, turn, line.content)
 
     def _system(self, line: Line) -> Iterator[Record]:
         if line.subtype not in ("away_summary", "local_command"):
@@ -167,7 +139,7 @@ class ClaudeCodeReader(Reader):
             return
         kind: Kind = "summary" if line.subtype == "away_summary" else "injected"
         if kind == "injected" and text.startswith("<command-"):
-            kind, text = classify(text)
+            kind, text = messages.classify(text)
         turn = self._turn(line, "user" if kind == "prompt" else "system", text)
         yield from self._session(line, turn)
         yield turn.message(0, kind, text)
@@ -183,10 +155,10 @@ class ClaudeCodeReader(Reader):
         # Recent versions give the time of enqueueing, which serves when the queue's lines are missing.
         enqueued = read_time(attachment.timestamp) or turn.timestamp
         names = dict.fromkeys(
-            [PromptQueue(self.log.state).attach(enqueued, text), queued_key(enqueued, text)]
+            [PromptQueue(self.log.state).attach(enqueued, text), _queued_key(enqueued, text)]
         )
         yield from self._session(line, turn)
-        for record in read_blocks(self.log, turn, blocks_of(text)):
+        for record in messages.read_blocks(self.log, turn, text):
             if isinstance(record, Message):
                 position = record.key.removeprefix(turn.name)
                 record.other_keys += tuple(name + position for name in names)
@@ -205,7 +177,7 @@ class ClaudeCodeReader(Reader):
             name, time, text = absorbed
             turn = Turn(name=name, uuid=None, session_id=self._session_id(line), timestamp=time, role="user")
             yield from self._session(line, turn)
-            yield from read_blocks(self.log, turn, blocks_of(text))
+            yield from messages.read_blocks(self.log, turn, text)
 
     def _title(self, line: Line) -> Iterator[Title]:
         text = string(line.summary or line.custom_title or line.ai_title or line.agent_name)
@@ -238,7 +210,7 @@ class ClaudeCodeReader(Reader):
     def _derived_name(self, session_id: str, timestamp: str | None, role: Role, content: Content) -> str:
         # With no time either, the line before tells one "yes" from the next.
         moment = timestamp or self.log.state.get("previous", "")
-        name = self.log.state["previous"] = digest(session_id, moment, role, *fingerprint(content))
+        name = self.log.state["previous"] = digest(session_id, moment, role, *messages.fingerprint(content))
         return name
 
     def _session_id(self, line: Line) -> str:
@@ -297,27 +269,7 @@ def _queued_text(content: Content) -> str:
 
 
 def _is_typed(text: str) -> bool:
-    return bool(text) and classify(text)[0] == "prompt"
-
-
-def _usage(turn: Turn, body: Body, tokens: Tokens, message_key: str | None) -> Usage:
-    """Return the tokens of a response. Each of its lines repeats them, under the same message id."""
-    split = tokens.cache_creation if isinstance(tokens.cache_creation, CacheWrites) else CacheWrites()
-    one_hour = as_count(split.ephemeral_1h_input_tokens)
-    other_writes = as_count(tokens.cache_creation_input_tokens) - one_hour
-    return Usage(
-        key=f"claude:{string(body.id) or turn.name}",
-        session_id=turn.session_id,
-        model=string(body.model) or "unknown",
-        timestamp=turn.timestamp,
-        input=as_count(tokens.input_tokens),
-        output=as_count(tokens.output_tokens),
-        cache_read=as_count(tokens.cache_read_input_tokens),
-        cache_write_5m=max(other_writes, as_count(split.ephemeral_5m_input_tokens)),
-        cache_write_1h=one_hour,
-        variant="fast" if tokens.speed == "fast" else "",
-        message_key=message_key,
-    )
+    return bool(text) and messages.classify(text)[0] == "prompt"
 
 
 class _QueueEntry(TypedDict):
@@ -331,7 +283,7 @@ class _QueueEntry(TypedDict):
     text: str
 
 
-def queued_key(time: str | None, text: str) -> str:
+def _queued_key(time: str | None, text: str) -> str:
     return "queued:" + digest(time or "", text)
 
 
@@ -396,7 +348,7 @@ class PromptQueue:
     def _add(self, time: str | None, text: str) -> _QueueEntry:
         entry = _QueueEntry(
             status="waiting",
-            name=queued_key(time, text),
+            name=_queued_key(time, text),
             typed=False,
             digest=digest(text),
             time=time,

@@ -13,8 +13,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from tellback.core.records import Kind, Message, Role, Unknown, digest
+from tellback.core.records import Kind, Message, Role, Unknown, Usage, digest
 from tellback.readers.base import Log
+from tellback.readers.decoding import as_count
 from tellback.readers.tool_calls import describe_call
 
 Scalar = str | float | bool | None
@@ -152,7 +153,7 @@ def body_of(line: Line) -> Body:
     return line.message
 
 
-def blocks_of(content: Content) -> list[Block]:
+def _blocks_of(content: Content) -> list[Block]:
     """Return content of any shape as blocks, each at its own position."""
     items = content if isinstance(content, list) else [content]
     return [item if isinstance(item, Block) else Block(type="text", text=item) for item in items]
@@ -162,7 +163,7 @@ def texts_of(content: Content) -> list[str]:
     """Return the words in some content: text, the names of loaded tools, the pages that a search found."""
     if isinstance(content, str):
         return [content]
-    fields = (value for b in blocks_of(content) for value in (b.text, b.tool_name, b.title, b.url))
+    fields = (value for b in _blocks_of(content) for value in (b.text, b.tool_name, b.title, b.url))
     return [value for value in fields if string(value)]
 
 
@@ -172,7 +173,7 @@ def fingerprint(content: Content) -> list[str]:
     Message ids rest on them, so they must never change.
     """
     fields = (
-        (b.text, b.thinking, b.id, b.tool_use_id, b.input, *texts_of(b.content)) for b in blocks_of(content)
+        (b.text, b.thinking, b.id, b.tool_use_id, b.input, *texts_of(b.content)) for b in _blocks_of(content)
     )
     return [str(value) for values in fields for value in values if value]
 
@@ -206,9 +207,9 @@ class Turn(Struct, kw_only=True, gc=False):
         )
 
 
-def read_blocks(log: Log, turn: Turn, blocks: list[Block]) -> Iterator[Message | Unknown]:
+def read_blocks(log: Log, turn: Turn, content: Content) -> Iterator[Message | Unknown]:
     """Yield the messages in the blocks of one user or assistant line."""
-    for index, block in enumerate(blocks):
+    for index, block in enumerate(_blocks_of(content)):
         kind = string(block.type) or "text"
         if kind.endswith("tool_use"):
             yield _call(log, turn, index, block)
@@ -221,6 +222,26 @@ def read_blocks(log: Log, turn: Turn, blocks: list[Block]) -> Iterator[Message |
                 yield turn.message(index, "thinking", thinking)
         elif kind not in _WORDLESS:
             yield Unknown(f"block/{kind}")
+
+
+def read_usage(turn: Turn, body: Body, tokens: Tokens, message_key: str | None) -> Usage:
+    """Return the tokens of a response. Each of its lines repeats them, under the same message id."""
+    split = tokens.cache_creation if isinstance(tokens.cache_creation, CacheWrites) else CacheWrites()
+    one_hour = as_count(split.ephemeral_1h_input_tokens)
+    other_writes = as_count(tokens.cache_creation_input_tokens) - one_hour
+    return Usage(
+        key=f"claude:{string(body.id) or turn.name}",
+        session_id=turn.session_id,
+        model=string(body.model) or "unknown",
+        timestamp=turn.timestamp,
+        input=as_count(tokens.input_tokens),
+        output=as_count(tokens.output_tokens),
+        cache_read=as_count(tokens.cache_read_input_tokens),
+        cache_write_5m=max(other_writes, as_count(split.ephemeral_5m_input_tokens)),
+        cache_write_1h=one_hour,
+        variant="fast" if tokens.speed == "fast" else "",
+        message_key=message_key,
+    )
 
 
 def _text(turn: Turn, index: int, text: str) -> Iterator[Message]:

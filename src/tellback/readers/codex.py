@@ -11,36 +11,18 @@ from typing import Any
 
 from tellback.core.records import Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
 from tellback.core.times import parse_timestamp
+from tellback.readers import codex_items as items
 from tellback.readers.base import UUID, BadRecord, Log, Reader, Sample
-from tellback.readers.codex_items import (
-    COMPACTED,
-    EVENT,
-    ITEM,
-    LINE,
-    META,
-    SPEECH,
-    Event,
-    Item,
-    Meta,
-    Speech,
-    assistant_parts,
-    checklist,
-    tool_output,
-    user_answers,
-    user_parts,
-)
+from tellback.readers.codex_items import Event, Item, Meta, Speech
 from tellback.readers.codex_scripts import calls_in
 from tellback.readers.decoding import at, check_counts, count_at, decode, text_at, texts_in
 from tellback.readers.paths import as_folder, path_inside
 from tellback.readers.timestamps import check_time, read_time
 from tellback.readers.tool_calls import OpenCalls, fill_call
 
-_IGNORED_LINES = (
-    "world_state",
-    "inter_agent_communication_metadata",
-    "token_usage_record",
-    "retained_context",
-    "security_risk_score",
+_IGNORED_LINES = frozenset(
+    {"world_state", "inter_agent_communication_metadata", "token_usage_record", "retained_context"}
+    | {"security_risk_score"}
 )
 _IGNORED_ITEMS = frozenset(
     {"compaction", "compaction_summary", "context_compaction", "ghost_snapshot", "tool_search_output"}
@@ -105,24 +87,24 @@ class CodexReader(Reader):
         return inside is not None and _SIDE_FILE.fullmatch(inside) is not None
 
     def read(self, line: bytes) -> Iterator[Record]:
-        record = decode(LINE, line)
+        record = decode(items.LINE, line)
         self._written = record.timestamp
         yield from check_time("timestamp", record.timestamp)
         if record.type == "response_item":
-            yield from self._item(decode(ITEM, record.payload))
+            yield from self._item(decode(items.ITEM, record.payload))
         elif record.type == "event_msg":
-            yield from self._event(decode(EVENT, record.payload))
+            yield from self._event(decode(items.EVENT, record.payload))
         elif record.type == "turn_context":
-            self._enter_turn(decode(EVENT, record.payload))
+            self._enter_turn(decode(items.EVENT, record.payload))
         elif record.type == "session_meta":
-            yield from self._header(decode(META, record.payload))
+            yield from self._header(decode(items.META, record.payload))
         elif record.type == "compacted":
-            if text := text_at(decode(COMPACTED, record.payload).message).strip():
+            if text := text_at(decode(items.COMPACTED, record.payload).message).strip():
                 yield self._message(self._lineage.name("compacted", text), "user", "summary", text)
         elif record.type == "realtime_item":
-            yield from self._speech(decode(SPEECH, record.payload))
+            yield from self._speech(decode(items.SPEECH, record.payload))
         elif record.type == "inter_agent_communication":
-            if text := text_at(decode(ITEM, record.payload).content).strip():
+            if text := text_at(decode(items.ITEM, record.payload).content).strip():
                 yield self._message(self._lineage.name("from-agent", text), "system", "injected", text)
         elif not text_at(record.type):
             raise BadRecord("a record without a type")
@@ -186,10 +168,10 @@ class CodexReader(Reader):
             text = "\n\n".join(texts_in(item.summary) + texts_in(item.content))
             yield from self._text_messages(item, "assistant", [("thinking", text)])
         elif item.type == "message" and item.role == "assistant":
-            yield from self._text_messages(item, "assistant", assistant_parts(item.content))
+            yield from self._text_messages(item, "assistant", items.assistant_parts(item.content))
         elif item.type == "message" and item.role == "user":
             origins = at(item.internal_chat_message_metadata_passthrough, "content_item_kinds")
-            yield from self._text_messages(item, "user", user_parts(item.content, origins))
+            yield from self._text_messages(item, "user", items.user_parts(item.content, origins))
         elif item.type in ("message", "agent_message"):  # from the program, or from another agent
             yield from self._text_messages(item, "system", [("injected", "\n".join(texts_in(item.content)))])
         elif text_at(item.type) not in _IGNORED_ITEMS:
@@ -247,19 +229,19 @@ class CodexReader(Reader):
             message = self._message(f"{key}:{index}", "assistant", "tool_call", "", item)
             message.call_id = call_id or None
             fill_call(message, tool, given, self.log.state.get("cwd"))
-            if tool == "update_plan" and (plan := checklist(given)):
+            if tool == "update_plan" and (plan := items.checklist(given)):
                 message.kind, message.text = "plan", plan
             yield message
 
     def _result(self, item: Item) -> Iterator[Message]:
         call_id = text_at(item.call_id)
         key, name = self._call_name("result", call_id), self._calls.close(call_id)
-        text, is_error = tool_output(item.output)
+        text, is_error = items.tool_output(item.output)
         if text or is_error:
             message = self._message(key, "tool", "tool_result", text or "Error", item)
             message.tool_name, message.call_id, message.is_error = name, call_id or None, is_error
             yield message
-        if name == "request_user_input" and (words := user_answers(text)):
+        if name == "request_user_input" and (words := items.user_answers(text)):
             yield self._message(f"{key}:said", "user", "prompt", words, item)
 
     def _call_name(self, group: str, call_id: str) -> str:

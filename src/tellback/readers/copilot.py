@@ -162,7 +162,7 @@ class CopilotReader(Reader):
 
     @classmethod
     def standard_folders(cls) -> list[Path]:
-        return [home / "session-state" for home in homes()]
+        return [home / "session-state" for home in _homes()]
 
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:
@@ -213,7 +213,7 @@ class CopilotReader(Reader):
 
     @property
     def _session_id(self) -> str:
-        return str(self.log.state.get("session") or session_of(self.log.path))
+        return str(self.log.state.get("session") or _session_of(self.log.path))
 
     def _session(self, event: _Event) -> Session:
         state, data = self.log.state, event.data
@@ -324,7 +324,7 @@ def _thread(event: _Event) -> str | None:
     return text_at(event.agent_id) or text_at(event.data.parent_tool_call_id) or None
 
 
-def homes() -> list[Path]:
+def _homes() -> list[Path]:
     if override := os.environ.get("COPILOT_HOME"):
         return [Path(override).expanduser()]
     # Earlier versions followed these two.
@@ -332,6 +332,6 @@ def homes() -> list[Path]:
     return [base / ".copilot" for base in (Path.home(), *map(Path, bases))]
 
 
-def session_of(path: PurePath) -> str:
+def _session_of(path: PurePath) -> str:
     name = path.name.partition(".")[0]
     return path.parent.name if name == "events" else name

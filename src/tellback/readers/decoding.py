@@ -11,13 +11,10 @@ from tellback.core.records import ParseWarning
 from tellback.readers.base import BadRecord
 
 T = TypeVar("T")
-
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-_COUNT_NAMES = frozenset({"input", "output", "cached", "thoughts", "tool", "reasoning", "read", "write"})
-
 Object = dict[str, Any]
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_COUNT_NAMES = frozenset({"input", "output", "cached", "thoughts", "tool", "reasoning", "read", "write"})
 _OBJECT = msgspec.json.Decoder(Object)
 _TOKEN = re.compile(rb'"([^"\\]*+(?:\\.[^"\\]*+)*+)(?:"\s*(:)?|\\?\Z)|[{}]', re.DOTALL)
 _FIRST_OBJECT = re.compile(rb"\s*\[?\s*\{")
@@ -103,10 +100,18 @@ def items(value: object) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
+def _texts(content: object) -> Iterator[str]:
+    return (part if isinstance(part, str) else text_at(part, "text") for part in items(content))
+
+
 def texts_in(content: object) -> list[str]:
     """Return the texts of a string, or of parts that have a `text`, without the blank ones."""
-    found = (part if isinstance(part, str) else text_at(part, "text") for part in items(content))
-    return [text for text in found if text.strip()]
+    return [text for text in _texts(content) if text.strip()]
+
+
+def joined_text(content: object) -> str:
+    """Return a string, or the texts in a list of strings and `{"text": ...}` parts, one a line."""
+    return "\n".join(filter(None, _texts(content)))
 
 
 def read_object(line: bytes) -> Object:
@@ -159,10 +164,3 @@ def as_objects(value: object) -> list[Object]:
 def as_id(value: object) -> str:
     """Return a string or a number as text, and "" for anything else."""
     return str(value) if isinstance(value, str | int | float) and not isinstance(value, bool) else ""
-
-
-def joined_text(content: object) -> str:
-    """Return a string, or the texts in a list of strings and `{"text": ...}` parts, one a line."""
-    parts = content if isinstance(content, list) else [content]
-    texts = (part if isinstance(part, str) else text_at(part, "text") for part in parts)
-    return "\n".join(filter(None, texts))

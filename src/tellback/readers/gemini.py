@@ -98,10 +98,10 @@ class Entry(Struct, rename="camel", gc=False):
     tool_calls: list[Call] | None = None
 
 
-ENTRY = msgspec.json.Decoder(Entry)
+_ENTRY = msgspec.json.Decoder(Entry)
 
 
-def user_texts(entry: Entry) -> dict[Kind, str]:
+def _user_texts(entry: Entry) -> dict[Kind, str]:
     """Split a user entry into what was injected, a summary and what was typed."""
     said, marker, files = "\0".join(texts_in(entry.content)).partition(_REFERENCED_FILES)
     found: dict[Kind, list[str]] = {"injected": [], "summary": [], "prompt": []}
@@ -117,7 +117,7 @@ def user_texts(entry: Entry) -> dict[Kind, str]:
     return {kind: "\n".join(parts).strip() for kind, parts in found.items()}
 
 
-def model_texts(entry: Entry) -> dict[Kind, str]:
+def _model_texts(entry: Entry) -> dict[Kind, str]:
     parts = items(entry.content)
     thoughts = [
         f"{text_at(t, 'subject')}\n{text_at(t, 'description')}".strip() for t in items(entry.thoughts)
@@ -127,7 +127,7 @@ def model_texts(entry: Entry) -> dict[Kind, str]:
     return {"thinking": "\n\n".join(thoughts).strip(), "reply": reply.strip()}
 
 
-def tool_output(call: Call) -> tuple[str, bool]:
+def _tool_output(call: Call) -> tuple[str, bool]:
     """Return the text of a call's result, and whether the call failed."""
     responses = [at(part, "functionResponse", "response") for part in items(call.result)]
     errors = [text_at(response, "error") for response in responses]
@@ -142,7 +142,7 @@ def _unwrapped(output: str) -> str:
     return match[1] if match else output
 
 
-def called_paths(entry: Entry) -> Iterator[str]:
+def _called_paths(entry: Entry) -> Iterator[str]:
     for call in entry.tool_calls or ():
         yield from filter(None, (text_at(call.args, name) for name in _PATH_ARGUMENTS))
 
@@ -173,7 +173,7 @@ class GeminiReader(Reader):
 
     @classmethod
     def side_folder(cls, path: Path) -> Path | None:
-        return side_folder(path)
+        return _side_folder(path)
 
     @classmethod
     def unpack(cls, sample: Sample) -> Iterator[Part] | None:
@@ -181,7 +181,7 @@ class GeminiReader(Reader):
         return None if is_lines or ".jsonl" in sample.path.suffixes else iter([_unpacked(sample.path)])
 
     def read(self, line: bytes) -> Iterator[Record]:
-        entry = decode(ENTRY, line)
+        entry = decode(_ENTRY, line)
         if entry.type is not None:
             yield from self._entry(entry)
         elif header := entry if entry.session_id else entry.changes:
@@ -196,11 +196,11 @@ class GeminiReader(Reader):
 
     @property
     def _session_id(self) -> str:
-        return parent_session(self.log.path) or self._own_id
+        return _parent_session(self.log.path) or self._own_id
 
     @property
     def _thread(self) -> str | None:
-        is_subagent = self.log.state.get("subagent") or parent_session(self.log.path)
+        is_subagent = self.log.state.get("subagent") or _parent_session(self.log.path)
         return self._own_id if is_subagent else None
 
     def _header(self, header: Entry) -> Iterator[Record]:
@@ -209,7 +209,7 @@ class GeminiReader(Reader):
             state["id"], state["subagent"] = header.session_id, header.kind == "subagent"
             project_hash = text_at(header.project_hash)
             state["hash"] = list(project_hash[:64].encode())  # as text it could be masked as a key
-            yield from self._set_cwd(registered_root(self.log, project_hash))
+            yield from self._set_cwd(_registered_root(self.log, project_hash))
             if "cwd" not in state:  # no other line names the session, and `forget` goes by its name
                 yield Session(session_id=self._session_id)
         yield from self._set_cwd(text_at(header.project_root))
@@ -230,12 +230,12 @@ class GeminiReader(Reader):
     def _find_cwd(self, entry: Entry) -> Iterator[Session]:
         state = self.log.state
         project_hash = bytes(state.get("hash", ())).decode(errors="replace")
-        injected = user_texts(entry)["injected"] if entry.type == "user" else ""
-        stated = stated_root(injected.partition("--- Content from")[0])
-        yield from self._set_cwd(stated or hashed_root(called_paths(entry), project_hash))
+        injected = _user_texts(entry)["injected"] if entry.type == "user" else ""
+        stated = _stated_root(injected.partition("--- Content from")[0])
+        yield from self._set_cwd(stated or _hashed_root(_called_paths(entry), project_hash))
         if "cwd" not in state and not state.get("named"):
             state["named"] = True
-            yield Session(session_id=self._session_id, project=project_name(self.log.path, project_hash))
+            yield Session(session_id=self._session_id, project=_project_name(self.log.path, project_hash))
 
     def _entry(self, entry: Entry) -> Iterator[Record]:
         if "cwd" not in self.log.state:
@@ -243,10 +243,10 @@ class GeminiReader(Reader):
         yield from check_time("timestamp", entry.timestamp)
         name = text_at(entry.id) or digest(text_at(entry.timestamp), text_at(entry.type))
         if entry.type == "user":
-            yield from self._text_messages(entry, name, "user", user_texts(entry))
+            yield from self._text_messages(entry, name, "user", _user_texts(entry))
             yield from self._returned_results(entry)
         elif entry.type == "gemini":
-            messages = list(self._text_messages(entry, name, "assistant", model_texts(entry)))
+            messages = list(self._text_messages(entry, name, "assistant", _model_texts(entry)))
             for index, call in enumerate(entry.tool_calls or ()):
                 call.id = text_at(call.id) or f"{name}:{index}"
                 messages += [self._call(entry, call), *self._result(entry, call)]
@@ -275,7 +275,7 @@ class GeminiReader(Reader):
         return fill_call(message, text_at(call.name) or "unknown", call.args, self.log.state.get("cwd"))
 
     def _result(self, entry: Entry, call: Call) -> Iterator[Message]:
-        text, is_error = tool_output(call)
+        text, is_error = _tool_output(call)
         if text or is_error:
             message = self._message(entry, f"{call.id}:result", "tool", "tool_result", text or "Error")
             message.tool_name, message.call_id, message.is_error = text_at(call.name), call.id, is_error
@@ -333,8 +333,8 @@ def _unpacked(path: Path) -> Part:
     messages = items(document.pop("messages", None))
     document.pop("lastUpdated", None)  # it would make the header new each time
     arguments = (at(call, "args") for message in messages for call in items(at(message, "toolCalls")))
-    paths = called_paths(Entry(tool_calls=[Call(args=given) for given in arguments]))
-    if root := hashed_root(paths, text_at(document, "projectHash")):
+    paths = _called_paths(Entry(tool_calls=[Call(args=given) for given in arguments]))
+    if root := _hashed_root(paths, text_at(document, "projectHash")):
         document["projectRoot"] = root
     return Part(session_id, b"".join(write_line(line, sort=False) for line in (document, *messages)))
 
@@ -343,19 +343,19 @@ def home() -> Path:
     return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).expanduser() / ".gemini"
 
 
-def parent_session(path: PurePath) -> str | None:
+def _parent_session(path: PurePath) -> str | None:
     """Return the parent's id for a subagent's log, which is at `chats/<parent>/<id>.jsonl`."""
     return path.parent.name if path.parent.parent.name == "chats" else None
 
 
-def side_folder(path: AnyPath) -> AnyPath | None:
+def _side_folder(path: AnyPath) -> AnyPath | None:
     project = _project_folder(path)
     return project.parent.parent if project and project.parent.name == "tmp" else project
 
 
-def registered_root(log: Log, project_hash: str) -> str | None:
+def _registered_root(log: Log, project_hash: str) -> str | None:
     """Return the project's folder as `.project_root` or `projects.json` gives it."""
-    project, side = _project_folder(log.path), side_folder(log.path)
+    project, side = _project_folder(log.path), _side_folder(log.path)
     if not project or not side:
         return None
     marker = log.side_file((project / ".project_root").relative_to(side).as_posix()) or b""
@@ -369,19 +369,19 @@ def registered_root(log: Log, project_hash: str) -> str | None:
     return next((root for root, name in pairs if name == project.name or _hash(root) == project_hash), None)
 
 
-def stated_root(injected: str) -> str | None:
+def _stated_root(injected: str) -> str | None:
     """Return the working directory that Gemini CLI told its model."""
     match = _STATED_FOLDER.search(injected)
     return match[1].strip() if match else None
 
 
-def hashed_root(paths: Iterable[str], project_hash: str) -> str | None:
+def _hashed_root(paths: Iterable[str], project_hash: str) -> str | None:
     """Return the folder above one of these paths whose hash is the project's."""
     folders = (str(folder) for path in paths for folder in possible_projects(path))
     return next((folder for folder in folders if _hash(folder) == project_hash), None)
 
 
-def project_name(path: PurePath, project_hash: str) -> str:
+def _project_name(path: PurePath, project_hash: str) -> str:
     project = _project_folder(path)
     if project and project.name and not _HASH.fullmatch(project.name):
         return project.name

@@ -13,12 +13,12 @@ from tellback.readers import opencode_storage as storage
 from tellback.readers.base import BadRecord, Part, Reader, Sample
 from tellback.readers.decoding import (
     Object,
-    as_count,
     as_id,
     as_object,
     as_objects,
     at,
     check_counts,
+    count_at,
     first_keys,
     joined_text,
     read_object,
@@ -181,12 +181,11 @@ def _usage(holder: Object, context: Object) -> Iterator[Record]:
     """
     yield from check_counts(holder.get("tokens"))
     tokens = as_object(holder.get("tokens"))
-    cache = as_object(tokens.get("cache"))
-    fresh, output = as_count(tokens.get("input")), as_count(tokens.get("output"))
-    read, written = as_count(cache.get("read")), as_count(cache.get("write"))
+    fresh, output = count_at(tokens, "input"), count_at(tokens, "output")
+    read, written = count_at(tokens, "cache", "read"), count_at(tokens, "cache", "write")
     # Older versions count reasoning in the output already, which their total gives away.
-    if as_count(tokens.get("total")) != fresh + output + read + written:
-        output += as_count(tokens.get("reasoning"))
+    if count_at(tokens, "total") != fresh + output + read + written:
+        output += count_at(tokens, "reasoning")
     if not (fresh or output or read or written):
         return
     model = text_at(context, "model") or "unknown"

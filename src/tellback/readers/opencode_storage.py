@@ -10,16 +10,14 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import apsw
 import msgspec
 
 from tellback.readers.base import BadRecord, Part, Sample
 from tellback.readers.decoding import Object, as_id, as_object, at, text_at, write_line
 from tellback.readers.streams import read_document
-
-if TYPE_CHECKING:
-    import apsw
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 _SAFE_ID = re.compile(r"[\w-]+")
@@ -53,8 +51,6 @@ AND time_created NOT IN (
 
 
 def is_database(sample: Sample) -> bool:
-    import apsw
-
     try:
         with closing(_connect(sample)) as connection:
             return bool(_tables(connection))
@@ -67,8 +63,6 @@ def database_parts(sample: Sample) -> Iterator[Part]:
 
     No lock is held between sessions.
     """
-    import apsw
-
     try:
         with closing(_connect(sample)) as connection:
             tables = _tables(connection)
@@ -84,7 +78,7 @@ def database_parts(sample: Sample) -> Iterator[Part]:
         raise BadRecord(f"OpenCode's database is busy, damaged or of an unknown version ({error})") from None
 
 
-def _tables(connection: "apsw.Connection") -> set[str]:
+def _tables(connection: apsw.Connection) -> set[str]:
     """Return the tables of each schema version that is there whole."""
     found = {name for (name,) in connection.execute(_OWN_TABLES)}
     if not found >= _VERSION_1:
@@ -93,7 +87,7 @@ def _tables(connection: "apsw.Connection") -> set[str]:
 
 
 def _sessions(
-    connection: "apsw.Connection", table: str, changed: set[str] | None
+    connection: apsw.Connection, table: str, changed: set[str] | None
 ) -> Iterator[tuple[str, str, Object]]:
     """Yield each changed session's id, the id of the session which it belongs to, and its row."""
     sessions = _rows(connection, f"SELECT * FROM {table}")
@@ -105,13 +99,11 @@ def _sessions(
             yield name, _root(name, parents), session
 
 
-def _changed(connection: "apsw.Connection", tables: set[str], since: float | None) -> set[str] | None:
+def _changed(connection: apsw.Connection, tables: set[str], since: float | None) -> set[str] | None:
     """Return the ids of the sessions changed since then, or None if any may have changed.
 
     A part is revised without its session being stamped.
     """
-    import apsw
-
     if since is None or not tables:
         return None
     sql = " UNION ".join(
@@ -124,13 +116,11 @@ def _changed(connection: "apsw.Connection", tables: set[str], since: float | Non
         return None
 
 
-def _connect(sample: Sample) -> "apsw.Connection":
+def _connect(sample: Sample) -> apsw.Connection:
     """Open the database read-only, without touching its folder.
 
     Even read-only, SQLite would create or write `-wal` and `-shm` files. Each case here avoids that.
     """
-    import apsw
-
     path = sample.path.resolve()
     has_journal, has_index = os.path.exists(f"{path}-wal"), os.path.exists(f"{path}-shm")
     if not has_journal:
@@ -152,7 +142,7 @@ def _connect(sample: Sample) -> "apsw.Connection":
     return connection
 
 
-def _rows(connection: "apsw.Connection", sql: str, *values: str) -> list[Object]:
+def _rows(connection: apsw.Connection, sql: str, *values: str) -> list[Object]:
     cursor = connection.execute(sql, values)
     rows: list[Object] = []
     names: list[str] = []
@@ -162,7 +152,7 @@ def _rows(connection: "apsw.Connection", sql: str, *values: str) -> list[Object]
     return rows
 
 
-def _messages(connection: "apsw.Connection", session_id: str) -> list[tuple[Object, list[Object]]]:
+def _messages(connection: apsw.Connection, session_id: str) -> list[tuple[Object, list[Object]]]:
     # Parts come first, so that the message of each is there when messages are read.
     parts: dict[str, list[Object]] = {}
     for row in _rows(connection, "SELECT * FROM part WHERE session_id = ? ORDER BY id", session_id):
@@ -171,7 +161,7 @@ def _messages(connection: "apsw.Connection", session_id: str) -> list[tuple[Obje
     return [(_flat(row), parts.get(as_id(row.get("id")), [])) for row in rows]
 
 
-def _entries(connection: "apsw.Connection", tables: set[str], session: Object) -> list[Object]:
+def _entries(connection: apsw.Connection, tables: set[str], session: Object) -> list[Object]:
     """Return a version 2 session's own entries.
 
     A reply's content is in its own row, or else in rows of a table that came later.

@@ -13,6 +13,7 @@ from tellback.readers.decoding import (
     as_object,
     as_objects,
     check_counts,
+    count_at,
     first_keys,
     is_array_or_indented,
     joined_text,
@@ -183,7 +184,7 @@ def _usage(record: Object, message: Message) -> Usage | None:
     """
     tokens = as_object(record.get("usage"))
     details = as_object(tokens.get("prompt_tokens_details") or tokens.get("input_tokens_details"))
-    cached = as_count(details.get("cached_tokens"))
+    cached = count_at(details, "cached_tokens")
     usage = Usage(
         key=message.key,
         session_id=message.session_id,
@@ -191,7 +192,7 @@ def _usage(record: Object, message: Message) -> Usage | None:
         timestamp=message.timestamp,
         input=max(as_count(tokens.get("input_tokens") or tokens.get("prompt_tokens")) - cached, 0),
         output=as_count(tokens.get("output_tokens") or tokens.get("completion_tokens")),
-        cache_read=cached or as_count(tokens.get("cache_read_input_tokens")),
-        cache_write_5m=as_count(tokens.get("cache_creation_input_tokens")),
+        cache_read=cached or count_at(tokens, "cache_read_input_tokens"),
+        cache_write_5m=count_at(tokens, "cache_creation_input_tokens"),
     )
     return usage if usage.input or usage.output or usage.cache_read or usage.cache_write_5m else None

@@ -34,9 +34,9 @@ def open_log(path: Path) -> BinaryIO:
     file = path.open("rb")
     head = file.peek(4)[:4]
     if head == _ZSTD_MAGIC or head[1:] == _ZSTD_SKIPPABLE_MAGIC:
-        return _buffered(_decompressed_unless_bomb(file, path), file)
+        return cast(BinaryIO, io.BufferedReader(_Pieces(_decompressed_unless_bomb(file, path), file)))
     if json.detect_encoding(head) == "utf-16":  # with a BOM, as Windows PowerShell writes it
-        return _buffered(_transcoded(file), file)
+        return cast(BinaryIO, io.BufferedReader(_Pieces(_transcoded(file), file)))
     return file
 
 
@@ -132,10 +132,6 @@ def _transcoded(file: BinaryIO) -> Iterator[bytes]:
     decoder = codecs.getincrementaldecoder("utf-16")(errors="replace")
     while piece := file.read(CHUNK_BYTES):
         yield decoder.decode(piece).encode()
-
-
-def _buffered(pieces: Iterator[bytes], file: BinaryIO) -> BinaryIO:
-    return cast(BinaryIO, io.BufferedReader(_Pieces(pieces, file)))
 
 
 class _Pieces(io.RawIOBase):
