@@ -26,9 +26,9 @@ from tellback.core.run import Run
 from tellback.core.settings import DEFAULT_MODEL, EmbeddingSettings
 from tellback.core.text import estimate_tokens
 from tellback.embedding import load_embedder, model_files
-from tellback.embedding.backlog import BacklogWorker, passage_texts
 from tellback.embedding.local import MAX_TOKENS
 from tellback.embedding.models import TOKENIZER, weights_of
+from tellback.embedding.worker import BacklogWorker, passage_texts
 from tellback.store import backlog
 
 _QUERIES = 110

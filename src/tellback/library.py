@@ -69,7 +69,7 @@ class Library(BaseLibrary):
         `rebuild` first builds every agent's index anew from its kept copies.
         """
         from tellback.features.doctor.retention import first_reminder
-        from tellback.features.forget.pending import finish_forgetting_if_begun
+        from tellback.features.forget import finish_forgetting
         from tellback.ingest.indexer import index_sources
         from tellback.ingest.sources import remember_sources
         from tellback.usage.stored_prices import update_stored_prices
@@ -77,20 +77,20 @@ class Library(BaseLibrary):
         paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         run = Run(progress)
         sources = remember_sources(self._registry, paths, agent, in_place, run)
-        for folder, reason in finish_forgetting_if_begun(self._registry).items():
-            run.notice(f"Forgetting is not finished in {folder.id}: {reason}")
         if rebuild:
             from tellback.features.doctor.examine import repair_databases
-            from tellback.ingest.rebuild import rebuild_agents
+            from tellback.ingest.replay import rebuild_agents
 
             run.report.notices += repair_databases(self._registry)
             rebuild_agents(self._registry.agents(), run)
         index_sources(self._registry, sources, run, thorough=bool(paths))
+        for folder, reason in finish_forgetting(self._registry).items():
+            run.notice(f"Forgetting is not finished in {folder.id}: {reason}")
         update_stored_prices(self._registry, self._registry.agents())
         self._stale = not run.is_complete
         run.tell(Progress("keyword_ready"))
         if embed:
-            from tellback.embedding.backlog import embed_backlog
+            from tellback.embedding.worker import embed_backlog
 
             embed_backlog(self._registry, self._loader, self._registry.agents(), run)
         run.report.notices += first_reminder(self._registry)
@@ -183,13 +183,13 @@ class Library(BaseLibrary):
 
         `files` switches the recording of saved files on or off, for all of them.
         """
-        from tellback.features.watch.enrolment import enrol
+        from tellback.features.watch.watching import enrol
 
         return enrol(self._registry, _folders(repositories), files)
 
     def unwatch(self, repositories: Sequence[PathLike] | PathLike | None = None) -> Watched:
         """Stop watching repositories, by default the current one. Their episodes stay."""
-        from tellback.features.watch.enrolment import withdraw
+        from tellback.features.watch.watching import withdraw
 
         return withdraw(self._registry, _folders(repositories))
 
@@ -234,10 +234,9 @@ class Library(BaseLibrary):
         progress: Callable[[Progress], None] | None = None,
     ) -> ExportReport:
         """Write an agent as one .tar.gz, by default AGENT.tar.gz, without secrets or this machine's paths."""
-        from tellback.embedding.backlog import embed_backlog
+        from tellback.embedding.worker import embed_backlog
         from tellback.features.sessions import resolve
-        from tellback.features.transfer.export import Choices, export_agent, export_file
-        from tellback.features.transfer.selection import Selection
+        from tellback.features.transfer.export import Choices, Selection, export_agent, export_file
 
         folder, run = self._registry.agent(agent), Run(progress)
         left_out = [resolve([folder], id, session=True).id for id in _listed(exclude_sessions)]
@@ -270,21 +269,21 @@ class Library(BaseLibrary):
         dry_run: bool = False,
     ) -> ForgetReport:
         """Remove a session, an agent or a text from every byte kept, for good. The tools' own logs stay."""
-        from tellback.features.forget import plan
+        from tellback.features.forget.plan import carry_out, find_agent, find_session, find_text
         from tellback.features.sessions import resolve
 
         if [session, agent, text].count(None) != 2:
             raise InvalidInput("Name exactly one of a session, an agent and a text to forget.")
         registry = self._registry
         if session is not None:
-            verdict = plan.find_session(registry, resolve(registry.agents(), session, session=True).id)
+            plan = find_session(registry, resolve(registry.agents(), session, session=True).id)
         elif agent is not None:
-            verdict = plan.find_agent(registry, registry.agent(agent))
+            plan = find_agent(registry, registry.agent(agent))
         else:
-            verdict = plan.find_text(registry, text or "")
+            plan = find_text(registry, text or "")
         if not dry_run:
-            plan.carry_out(registry, verdict)
-        return verdict.report
+            carry_out(registry, plan)
+        return plan.report
 
     def restore(self, session: str, *, cwd: PathLike | None = None) -> RestoreReport:
         """Write a kept Claude Code or Codex session where its tool resumes it, for `cwd` or this folder."""

@@ -13,7 +13,7 @@ from support.waiting import wait_until
 
 from tellback.core.errors import TellbackError
 from tellback.core.git import Repository
-from tellback.features.watch.operations import position_file
+from tellback.features.watch.operations import Position, position_name
 from tellback.features.watch.reflog import ask_for_entries, read_entries
 from tellback.features.watch.watching import RepositoryWatch
 from tellback.store import backlog
@@ -163,14 +163,14 @@ def test_edits_right_after_a_checkout_are_told_from_it_despite_filters(repo, wat
 
 
 def test_downtime_a_kill_expiry_and_a_rebuild_repeat_nothing(library, repo, watching):
-    position = position_file(library.home, str(repo))
-    before = position.read_bytes()
+    state = library._registry.home.state
+    before = state.load(position_name(str(repo)), Position)
     for _ in range(2):
         git(repo, "checkout", "main")
     commit(repo, "While off", c="c\n")
     watching.restart()
     assert watching.summary() == ["checkout", "checkout", "commit"]
-    position.write_bytes(before)
+    state.save(position_name(str(repo)), before)
     git(repo, "reflog", "delete", "--rewrite", "HEAD@{3}")
     library.index(embed=False, rebuild=True)
     watching.restart()

@@ -19,7 +19,7 @@ class _Embedder:
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
     monkeypatch.setattr(EmbedderLoader, "embedder", lambda *arguments, **options: _Embedder())
-    monkeypatch.setattr("tellback.embedding.backlog._MESSAGES_PER_STEP", 1)
+    monkeypatch.setattr("tellback.embedding.worker._MESSAGES_PER_STEP", 1)
     monkeypatch.setattr(
         "tellback.features.doctor.examine.CHECKS", [check for check in CHECKS if check[0] != "model"]
     )

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from support.claude_logs import ClaudeLog
 from support.keeping import all_bytes, identities, long_output, record_chat, unzstd
-from support.stored import contents, found, kept_copies, query
+from support.stored import contents, found, journals, kept_copies, query
 
 from tellback import Library, LocalConversationStore
 from tellback.core.errors import NotFound
@@ -69,6 +69,7 @@ class Scenario:
             "vectors": query(library, "SELECT passages, data FROM vectors"),
             "backlog": query(library, "SELECT count(*) FROM backlog"),
             "copies": sorted(map(unzstd, kept_copies(library))),
+            "journal lines": sum(unzstd(path).count(b"\n") for path in journals(library)),
             "side files": sorted(map(unzstd, self.home.glob("agents/*/conversations/*.files/*.zst"))),
             "kept files": len(list(self.home.glob("agents/*/conversations/**/*"))),
             "outside": sorted(os.listdir(self.outside)),
@@ -76,7 +77,7 @@ class Scenario:
                 str(name)
                 for name in names
                 if not {"locks", "conversations"} & set(name.parts)
-                and not name.name.endswith(("-wal", "-shm", "told-of-retention", "seen.json"))
+                and not name.name.endswith(("-wal", "-shm", "state.db"))
             ),
         }
 

@@ -202,7 +202,7 @@ def test_the_daily_cap_holds_until_the_next_day(library, settings, graph, monkey
     library.graph_send()
     assert "daily cap" in library.graph_send().notices[0]
     assert graph() == [STORAGE]
-    monkeypatch.setattr("tellback.integrations.graphiti.ledger.now", lambda: "9999-01-01")
+    monkeypatch.setattr("tellback.integrations.graphiti.status.now", lambda: "9999-01-01")
     assert library.graph_send().sent == 2
 
 

@@ -42,7 +42,7 @@ def test_identical_text_is_embedded_once(library, logs, log):
 
 
 def test_the_backlog_resumes_and_goes_newest_first(library, logs, log, monkeypatch):
-    monkeypatch.setattr("tellback.embedding.backlog._MESSAGES_PER_STEP", 1)
+    monkeypatch.setattr("tellback.embedding.worker._MESSAGES_PER_STEP", 1)
     for text in ("oldest apples", "middle pears", "newest plums"):
         log.prompt(text)
 

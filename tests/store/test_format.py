@@ -71,24 +71,6 @@ def test_a_newer_format_is_refused_with_both_versions(library, path):
     assert f"format {schema.FORMAT}" in agent.detail
 
 
-@pytest.mark.parametrize("works", [True, False])
-def test_a_migration_backs_up_and_commits_with_its_version(path, monkeypatch, works):
-    step = "CREATE TABLE later (x);" + ("" if works else "SELECT no_such_function()")
-    monkeypatch.setitem(database.MIGRATIONS, schema.FORMAT, step)
-    monkeypatch.setattr(schema, "FORMAT", schema.FORMAT + 1)
-    if works:
-        database.Database(path).close()
-    else:
-        with pytest.raises(apsw.SQLError):
-            database.Database(path)
-    (backup,) = path.parent.glob("*.backup")
-    for file, migrated in ((path, works), (backup, False)):
-        connection = apsw.Connection(str(file))
-        assert connection.pragma("user_version") == schema.FORMAT - 1 + migrated
-        assert connection.table_exists("main", "later") == migrated
-        assert connection.execute("SELECT count(*) FROM messages").get == 4
-
-
 @pytest.mark.parametrize("damage", ["garbage", "table"])
 def test_one_damaged_agent_never_stops_the_others(library, logs, path, damage):
     if damage == "garbage":

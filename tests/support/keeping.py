@@ -11,9 +11,10 @@ import apsw
 import zstandard
 
 from support.stored import query
-from tellback.core.records import Message, Title, Usage
+from tellback.core.records import digest
+from tellback.ingest.recording import recording
+from tellback.readers.journal import Activation, JournalMessage, JournalSession, JournalTitle, JournalUsage
 from tellback.store.database import Database
-from tellback.store.writer import Origin, Writer
 
 
 def all_bytes(folder):
@@ -66,17 +67,20 @@ def identities(library):
 
 
 def record_chat(library, text, session="chat-1"):
-    """A message that only the database has, in an active session, with usage."""
-    with Database(Path(library.agents()[0].db_path)) as database, database.writing():
-        writer, when = Writer(database), "2026-02-01T09:00:00.000Z"
-        message = Message(key="", session_id=session, role="user", kind="prompt", text=text, timestamp=when)
-        row = writer.add_message(f"{session}-message", message, Origin("tellback"))
-        writer.add_title(Title(text=f"About {text}", session_id=session), "tellback")
-        usage = Usage(key=session, session_id=session, model="local", input=7, output=9, timestamp=when)
-        writer.add_usage(usage, row, "tellback")
-        writer.flush()
-        sql = "UPDATE conversation_sessions SET hostname = ?1, is_active = 1 WHERE session_id = ?1"
-        database.run(sql, (session,))
+    """A message in an active chat, with a title and usage."""
+    when, key = "2026-02-01T09:00:00.000Z", digest(session, "message")
+    with recording(library._registry.agents()[0]) as recorder:
+        recorder.append(
+            JournalSession(session_id=session, hostname=session),
+            Activation(session_id=session, is_active=True),
+            JournalTitle(session_id=session, text=f"About {text}"),
+            JournalMessage(
+                key=key, session_id=session, role="user", kind="prompt", text=text, timestamp=when
+            ),
+            JournalUsage(
+                key=key, message_key=key, session_id=session, model="local", input=7, output=9, timestamp=when
+            ),
+        )
 
 
 def long_output(log, text):

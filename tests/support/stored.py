@@ -39,4 +39,13 @@ def found(library, text, **options):
 
 
 def kept_copies(library):
+    """The copies of logs, without the journals."""
+    return [path for path in _archived(library) if not path.name.startswith("journal-")]
+
+
+def journals(library):
+    return [path for path in _archived(library) if path.name.startswith("journal-")]
+
+
+def _archived(library):
     return sorted(path for agent in library.agents() for path in Path(agent.path).glob("conversations/*.zst"))

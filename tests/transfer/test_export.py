@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 from support.claude_logs import ClaudeLog
 from support.codex_logs import CodexLog
-from support.keeping import all_bytes, fork, identities, long_output, record_chat, unpack, unzstd, write_lines
+from support.keeping import all_bytes, fork, identities, long_output, unpack, unzstd, write_lines
 from support.needs import real_logs
 from support.secrets import fake_key, fill
 from support.stored import contents, found, kept_copies, query
@@ -143,7 +143,7 @@ def test_secrets_stay_behind_and_settings_go(export, library, other, log, logs, 
 def test_secrets_masked_when_they_were_recorded_are_counted(export, library, log, logs):
     log.prompt(f"use {fake_key()}")
     library.index([logs], agent="shop", embed=False)
-    record_chat(library, "use [masked:api-key]")
+    library.add_memory("Keys", f"use {fake_key()}", group_id="shop")
     assert export()[0].secrets_masked == 2
 
 

@@ -119,7 +119,7 @@ def test_a_kill_at_any_step_is_finished_later(told, log, tmp_path, monkeypatch, 
         with Library(shutil.copytree(told.home, tmp_path / str(step))) as library:
             with killed_at(monkeypatch, step) as fired:
                 forget(library, log, what)
-            is_begun = (library.home / "agents/shop/forgotten.json").exists()
+            is_begun = library._registry.home.tombstones("").keys("message" if what == "session" else "spans")
             library.index(embed=False) if is_begun else forget(library, log, what)
             assert WORD not in all_bytes(library.home), step
             assert found(library, "badgers")

@@ -83,7 +83,7 @@ def assert_refused(other, file):
         {"extra": member("shop/link", tarfile.SYMTYPE)},
         {"extra": member("shop/link", tarfile.LNKTYPE)},
         {"manifest": {"files": {"agent.db": {"size": 1 << 40, "sha256": ""}}}},
-        {"manifest": {"format": 2}},
+        {"manifest": {"format": 99}},
         {"sql": "PRAGMA user_version = 99"},
         {"sql": "DROP TABLE aliases; CREATE VIEW aliases AS SELECT 1 AS alias, 2 AS uid"},
         {"sql": "UPDATE messages SET kind = 'odd'"},

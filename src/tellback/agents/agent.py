@@ -1,12 +1,13 @@
 """One agent on this machine: its folder, and the way into its database."""
 
+import errno
 import glob
 import os
 import re
 import threading
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -22,7 +23,10 @@ from tellback.core.files import (
     write_json,
 )
 from tellback.core.machine import map_in_threads
+from tellback.privacy.tombstones import Tombstone, TombstoneFilter, TombstoneSet
+from tellback.store import tombstones
 from tellback.store.database import PATIENCE_SECONDS, Database, create_database
+from tellback.store.tombstones import TombstoneTable
 
 T = TypeVar("T")
 
@@ -35,8 +39,9 @@ This folder is one Tellback agent: the history of one project or assistant.
 
 agent.db        Messages, search indexes and usage, with secrets masked. Any SQLite shell opens it.
 config.json     The agent's name and working directories. Keys of your own are left alone.
-conversations/  Exact zstd copies of the logs. They may be the only copies left, and they are NOT
-                masked: any key or password that appeared in a conversation is in them.
+conversations/  Exact zstd copies of the logs, and a journal of chat and notes. agent.db is built from
+                these. They may be the only copies left, and the logs are NOT masked: any key or
+                password that appeared in a conversation is in them.
 
 Keep this folder private. To hand the history to someone, run `tellback export`, which leaves out
 secrets and your paths.
@@ -65,9 +70,20 @@ class LocalAgent:
         """False for a lone database that a configuration names, which lies among other files."""
         return self.database.parent == self.path
 
-    def borrow(self) -> AbstractContextManager[Database]:
-        """Lend a connection to the database, outside any transaction."""
-        return self.home.pool.borrow(self.database)
+    @property
+    def key(self) -> str:
+        """What the library knows it by, whatever it is renamed to."""
+        return self.uuid or self.id
+
+    @contextmanager
+    def borrow(self) -> Iterator[Database]:
+        """Lend a connection to the database, outside any transaction. An earlier format is migrated first."""
+        with self.home.pool.borrow(self.database) as database:
+            if not database.is_outdated or database.is_read_only or not self._upgrade(database):
+                yield database
+                return
+        with self.home.pool.borrow(self.database) as database:
+            yield database
 
     @contextmanager
     def read(self) -> Iterator[Database]:
@@ -80,6 +96,34 @@ class LocalAgent:
         """Lend the database inside a transaction, which is committed unless the block raises."""
         with self.borrow() as database, database.writing(patience):
             yield database
+
+    def tombstones(self, database: Database | None = None) -> TombstoneFilter:
+        """Return all that was forgotten for this agent: in the library, and in its database if given."""
+        own = [TombstoneTable(database.rows)] if database else []
+        return self.home.tombstones(self.key).plus(*own, TombstoneSet(tombstones.read_format_1(self.path)))
+
+    def awaits_purge(self, database: Database | None = None) -> bool:
+        """Tell whether the library has forgotten something that this agent's files may still hold."""
+        if database is None:
+            self._take_over_format_1_tombstones()
+        if not (requests := TombstoneTable(self.home.state.rows, self.key).keys("request", "", -1)):
+            return False
+        with nullcontext(database) if database else self.read() as opened:
+            return not all(TombstoneTable(opened.rows).has("request", request) for request in requests)
+
+    def request_purge(self) -> None:
+        with self.home.state.writing() as state:
+            tombstones.add_tombstones(state, [tombstones.new_request()], self.key, everywhere=False)
+
+    def library_tombstones(self) -> list[Tombstone]:
+        """Return the library's tombstones that were made for this agent, of which it keeps a copy."""
+        return TombstoneTable(self.home.state.rows, self.key).own()
+
+    def adopt_tombstones(self) -> None:
+        """Give a new database the tombstones of the one before it. Being empty, it needs no purge."""
+        if earlier := self.library_tombstones():
+            with self.write() as database:
+                tombstones.add_tombstones(database, earlier)
 
     def backups(self) -> list[Path]:
         """Older copies of the database. Among the user's files, only names that Tellback gives count."""
@@ -98,6 +142,32 @@ class LocalAgent:
             return
         if config | values != config:
             write_json(self.path / "config.json", config | values)
+
+    def _upgrade(self, outdated: Database) -> bool:
+        """Migrate the database. If that fails, as on a full disk, `outdated` still reads and says why."""
+        from tellback.store.migrations import migrate
+
+        try:
+            migrate(self.database, self.conversations, self.tombstones())
+        except AgentUnavailable as error:
+            outdated.upgrade_error = error
+        except OSError as error:
+            status = "disk_full" if error.errno == errno.ENOSPC else "unreadable"
+            message = (
+                f"{self.database} cannot be upgraded ({error.strerror or error}); mend that, and try again."
+            )
+            outdated.upgrade_error = AgentUnavailable(message, status)
+        return outdated.upgrade_error is None
+
+    def _take_over_format_1_tombstones(self) -> None:
+        file = self.path / tombstones.FORMAT_1_FILE
+        if file.is_file() and os.access(self.path, os.W_OK):
+            old = tombstones.read_format_1(self.path)
+            with self.write() as database:
+                with self.home.state.writing() as state:
+                    tombstones.add_tombstones(state, old, self.key, everywhere=False)
+                tombstones.add_tombstones(database, (each for each in old if each.kind != "request"))
+            file.unlink(missing_ok=True)
 
 
 def ask_each(

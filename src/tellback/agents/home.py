@@ -1,4 +1,4 @@
-"""The library's own folder: its settings, its locks, and the connections that this process has open."""
+"""The library's own folder: its settings, state and locks, and the connections that this process has open."""
 
 import os
 from contextlib import AbstractContextManager
@@ -6,7 +6,10 @@ from pathlib import Path
 
 from tellback.core.files import locked, make_private_folder, write_atomically
 from tellback.core.settings import Settings, changing_settings, default_home, load_settings
+from tellback.privacy.tombstones import TombstoneFilter, TombstoneSet
 from tellback.store.pool import Pool
+from tellback.store.state import State
+from tellback.store.tombstones import TombstoneTable, read_format_1
 
 
 class Home:
@@ -16,6 +19,7 @@ class Home:
         self.path = (default_home() if path is None else Path(path).expanduser()).absolute()
         self.agents_folder = self.path / "agents"
         self.pool = Pool()
+        self.state = State(self.path)
         self._settings: tuple[bytes, Settings] | None = None
 
     def __reduce__(self) -> tuple[type["Home"], tuple[Path]]:
@@ -42,6 +46,12 @@ class Home:
         make_private_folder(self.path)
         return locked(self.path / "locks" / name, wait=wait)
 
+    def tombstones(self, agent: str = "") -> TombstoneFilter:
+        """Return what the library has forgotten for all agents, and for the one with this key."""
+        # The earlier format's file stays only where it cannot be taken over, as on a read-only disk.
+        library = TombstoneFilter(TombstoneTable(self.state.rows, agent))
+        return library.plus(TombstoneSet(read_format_1(self.path)))
+
     def library_id(self) -> str:
         """Return a random id, which is the same for as long as this library exists."""
         path = self.path / "library-id"
@@ -54,3 +64,4 @@ class Home:
     def close(self) -> None:
         """Close the idle connections. Later calls open them again."""
         self.pool.close()
+        self.state.close()

@@ -3,7 +3,11 @@
 import os
 import re
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from tellback.core.records import Session
 
 # Where tools and people put worktrees. Used only when the folder itself is no longer on disk.
 _WORKTREE_SUFFIX = re.compile(r"(?:[/\\]\.claude[/\\]|[/\\]\.git[/\\]|[/\\]\.|[-.])worktrees[/\\].+$")
@@ -30,6 +34,16 @@ def _without_worktree_suffix(cwd: str) -> str:
         return "".join(filter(None, task.groups()))
     plain = _WORKTREE_SUFFIX.sub("", cwd)
     return cwd if not plain or _HOME.fullmatch(plain) or Path(plain) == Path.home() else plain
+
+
+def working_folders(config: dict[str, Any], sessions: Iterable[Session]) -> list[str]:
+    """Return the folders that an agent's config lists or its sessions ran in, each after its project."""
+    listed = config.get("working_directories")
+    folders = [each for each in listed if isinstance(each, str)] if isinstance(listed, list) else []
+    cwds = dict.fromkeys(
+        folder.rstrip("/\\") for folder in (*folders, *(each.cwd or "" for each in sessions))
+    )
+    return list(dict.fromkeys(path for cwd in cwds if cwd for path in (project_of(cwd), cwd)))
 
 
 def project_name(project: str) -> str:

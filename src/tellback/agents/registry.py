@@ -3,12 +3,13 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from tellback.agents.agent import (
+    CONVERSATIONS,
     DATABASE,
     IN_PLACE_FOLDER,
     LocalAgent,
@@ -17,9 +18,9 @@ from tellback.agents.agent import (
     read_config,
     unique_id,
 )
-from tellback.agents.discovery import agent_folders_under, discover, find_agent, require_agent
 from tellback.agents.home import Home
 from tellback.agents.projects import project_name, project_of
+from tellback.core.errors import NotFound
 from tellback.core.files import make_private_folder
 from tellback.core.settings import Settings
 from tellback.readers.registry import agent_drop_folders
@@ -29,6 +30,8 @@ _RESCAN_SECONDS = 5.0
 _RECENT_SECONDS = 1.0
 # A thousand agents take a tenth of a second to discover.
 _RECENT_SECONDS_PER_AGENT = 0.005
+_DEEPEST = 4
+_NEVER_AGENTS = frozenset({"subagents", "tool-results", "memory", "node_modules"})
 
 
 class _Discovery(NamedTuple):
@@ -86,6 +89,7 @@ class Registry:
         """The agent of this name, made if need be."""
         if agent := find_agent(self.agents(), clean_id(name)):
             return agent
+        self.restore_databases()
         with self.home.changing_settings() as settings:
             agents = self.agents()
             return find_agent(agents, clean_id(name)) or self._create(name, agents, settings, beside)
@@ -114,7 +118,7 @@ class Registry:
 
     def agent_for_database(self, database: Path, name: str) -> LocalAgent:
         """The agent of a database that stays where it is. Its other files get a folder in the library."""
-        with LocalAgent(self.home, name, database.parent, database, None).read() as opened:
+        with self.home.pool.borrow(database) as opened:  # not migrated until its archive is known
             uuid = opened.meta("uuid")
         with self.home.changing_settings() as settings:
             agents = self.agents()
@@ -132,6 +136,36 @@ class Registry:
                     make_private_folder(folder)
                 agent.update_config(name=agent.id, uuid=uuid)
             return replace(agent, uuid=uuid)
+
+    def uuid_of_database(self, database: Path) -> str | None:
+        """Return the identity of the agent whose database lies, or lay, at this path."""
+        names = (
+            name
+            for name, path in self.home.settings().databases.items()
+            if (self.home.path / path).resolve() == database
+        )
+        return next(
+            (_described(self.home, self.home.agents_folder / name, database).uuid for name in names), None
+        )
+
+    def without_database(self) -> list[LocalAgent]:
+        """Return the agents whose archive is there while their agent.db is not."""
+        settings = self.home.settings()
+        own = (path for path in self.home.agents_folder.glob("[!.]*") if path.name not in settings.databases)
+        bare = [path for path in (*own, *map(Path, settings.agent_folders)) if not (path / DATABASE).exists()]
+        return [
+            _described(self.home, folder, folder / DATABASE)
+            for folder in sorted(bare)
+            if any(folder.glob(f"{CONVERSATIONS}/*.jsonl.zst"))
+        ]
+
+    def restore_databases(self) -> None:
+        """Give each of those an empty database, which the next run of indexing fills from the archive."""
+        if any(os.access(agent.path, os.W_OK) for agent in self.without_database()):
+            with self.home.changing_settings():  # under whose lock all agents are made
+                for agent in self.without_database():
+                    if os.access(agent.path, os.W_OK):
+                        create_agent(self.home, agent.path, agent.id, agent.uuid).adopt_tombstones()
 
     def _id_of_moved(self, uuid: str | None, settings: Settings) -> str | None:
         gone = (name for name, path in settings.databases.items() if not (self.home.path / path).exists())
@@ -167,10 +201,13 @@ class Registry:
         uuid: str | None = None,
     ) -> LocalAgent:
         agent_id = _free_id(name, agents, settings)
+        folder = self.home.agents_folder / agent_id
         if beside is not None and not (beside / IN_PLACE_FOLDER / DATABASE).exists():
-            settings.agent_folders.append(str(beside / IN_PLACE_FOLDER))
-            return create_agent(self.home, beside / IN_PLACE_FOLDER, agent_id, uuid)
-        return create_agent(self.home, self.home.agents_folder / agent_id, agent_id, uuid)
+            folder = beside / IN_PLACE_FOLDER
+            settings.agent_folders.append(str(folder))
+        agent = create_agent(self.home, folder, agent_id, uuid)
+        agent.adopt_tombstones()
+        return agent
 
 
 def _free_id(name: str, agents: Sequence[LocalAgent], settings: Settings) -> str:
@@ -180,3 +217,71 @@ def _free_id(name: str, agents: Sequence[LocalAgent], settings: Settings) -> str
 def bound_agent(agents: Sequence[LocalAgent], settings: Settings, project: str) -> LocalAgent | None:
     uuid = settings.projects.get(project)
     return next((agent for agent in agents if uuid and agent.uuid == uuid), None)
+
+
+def discover(home: Home, settings: Settings, unpacked: Sequence[Path]) -> list[LocalAgent]:
+    """Earlier folders keep their names: the library's own, then remembered ones, then `unpacked`."""
+    folders = [*agent_folders_under(home.agents_folder), *map(Path, settings.agent_folders), *unpacked]
+    elsewhere = {
+        home.agents_folder / clean_id(name): home.path / path for name, path in settings.databases.items()
+    }
+    agents: dict[str, LocalAgent] = {}
+    seen, folded = set(), set()
+    places = [*elsewhere.items(), *((folder, folder / DATABASE) for folder in folders)]
+    for folder, database in places:
+        try:
+            status = os.stat(database)
+        except OSError:
+            continue
+        identity = (status.st_dev, status.st_ino or folder)
+        if identity in seen:
+            continue
+        seen.add(identity)
+        agent = _described(home, folder, database)
+        if agent.id.casefold() in folded:  # rare, and slow among a thousand agents
+            agent = replace(agent, id=unique_id(agent.id, agents))
+        folded.add(agent.id.casefold())
+        agents[agent.id] = agent
+    return sorted(agents.values(), key=lambda agent: agent.id.casefold())
+
+
+def _described(home: Home, folder: Path, database: Path) -> LocalAgent:
+    config = read_config(folder)
+    name, uuid = config.get("name"), config.get("uuid")
+    is_in_place = folder.name == IN_PLACE_FOLDER and folder.parent != home.agents_folder
+    agent_id = clean_id(name if is_in_place and isinstance(name, str) else folder.name)
+    return LocalAgent(home, agent_id, folder, database, uuid if isinstance(uuid, str) else None)
+
+
+def agent_folders_under(root: str | Path, depth: int = 0) -> Iterator[Path]:
+    """Every command walks all of Claude Code's folders here, so paths stay strings until one is found."""
+    try:
+        with os.scandir(root) as entries:
+            folders = sorted((entry.name, entry.path) for entry in entries if entry.is_dir())
+    except OSError:
+        return
+    for name, path in folders:
+        if name.startswith(".") or (depth and name in _NEVER_AGENTS):
+            continue
+        if os.path.isfile(path + os.sep + DATABASE):
+            yield Path(path)
+        elif depth + 1 < _DEEPEST:
+            yield from agent_folders_under(path, depth + 1)
+
+
+def find_agent(agents: Sequence[LocalAgent], name: str) -> LocalAgent | None:
+    wanted = name.casefold()
+    return next((agent for agent in agents if agent.id.casefold() == wanted), None)
+
+
+def require_agent(agents: Sequence[LocalAgent], name: str) -> LocalAgent:
+    # `--agent "My Shop"` made the agent My-Shop, but a path must never name one.
+    if agent := find_agent(
+        agents, name if "/" in name or "\\" in name or not name.strip(". ") else clean_id(name)
+    ):
+        return agent
+    import difflib
+
+    nearest = difflib.get_close_matches(name, [agent.id for agent in agents], n=1)
+    advice = f"did you mean {nearest[0]!r}?" if nearest else "`tellback agents` lists them."
+    raise NotFound(f"There is no agent {name!r}; {advice}")

@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 import struct
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO, NamedTuple
@@ -24,6 +24,8 @@ from tellback.core.records import digest
 from tellback.readers.streams import CHUNK_BYTES, LONGEST_LINE
 
 SUFFIX = ".jsonl.zst"
+JOURNAL = "journal"
+"""The `part` of a journal, and the start of its name. A journal is kept like a log, but has no original."""
 SWAP = ".swap"
 """The folder in which copies wait for their transaction."""
 LARGEST_SIDE_FILE = 64 << 20
@@ -48,6 +50,8 @@ class Header(Struct, kw_only=True, omit_defaults=True):
     modified: str | None = None
     """The log's time of change, which dates messages that have no time of their own."""
     exact: bool = True
+    closed: bool = False
+    """Nothing is ever appended, as to a copy that came from another library."""
     origin: str = ""
     """The name of the copy that this one was made from, by forgetting or by an export."""
     ids: dict[str, str] = {}
@@ -74,6 +78,10 @@ def new_name(folder: Path, path: str, part: str) -> str:
             return name
 
 
+def is_copy_name(name: str) -> bool:
+    return bool(_COPY_NAME.fullmatch(name))
+
+
 def size_of(folder: Path, name: str) -> int:
     """-1 unless it is a plain file in the folder: the name may come from someone else's database."""
     path = folder / name
@@ -82,16 +90,37 @@ def size_of(folder: Path, name: str) -> int:
     return path.stat().st_size
 
 
-def list_copies(folder: Path) -> dict[str, int]:
-    """Names and sizes of the files that may be copies."""
+def list_copies(folder: Path, prefix: str = "") -> dict[str, int]:
+    """Return the names and sizes of the files that may be copies."""
     if folder.is_symlink() or not folder.is_dir():
         return {}
     with os.scandir(folder) as entries:
         return {
             entry.name: entry.stat().st_size
             for entry in entries
-            if _COPY_NAME.fullmatch(entry.name) and entry.is_file(follow_symlinks=False)
+            if entry.name.startswith(prefix)
+            and _COPY_NAME.fullmatch(entry.name)
+            and entry.is_file(follow_symlinks=False)
         }
+
+
+def in_order(folder: Path, names: Iterable[str]) -> list[tuple[str, Header]]:
+    """Return the copies among these files with their headers, in the order in which they were begun."""
+    found = [(name, header) for name in names if (header := read_header(folder / name))]
+    return sorted(found, key=lambda copy: (copy[1].kept, not copy[1].exact, copy[0]))
+
+
+def fault(folder: Path, name: str, size: int) -> str | None:
+    """Say what is wrong with a copy that should have `size` bytes or more, if anything is."""
+    if size_of(folder, name) < 0:
+        return "is missing"
+    try:
+        end = max((frame.end for frame in read_frames(folder / name)), default=0)
+    except DamagedCopy as error:
+        return f"is damaged ({error})"
+    except OSError as error:
+        return f"cannot be read ({error.strerror})"
+    return "is cut short" if end < size else None
 
 
 def read_header(path: Path) -> Header | None:
@@ -160,6 +189,7 @@ class CopyWriter:
         self.folder = folder
         self._compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
         self._unsynced: set[str] = set()
+        self._has_new_names = False
 
     def append(self, name: str, size: int, data: bytes, header: Header | None = None) -> int:
         """Write after the first `size` bytes, over any frame that a kill cut short. Returns the new size."""
@@ -193,6 +223,13 @@ class CopyWriter:
         while self._unsynced:
             with open(self.folder / self._unsynced.pop(), "rb+") as file:
                 os.fsync(file.fileno())
+        if self._has_new_names and os.name == "posix":
+            descriptor = os.open(self.folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+        self._has_new_names = False
 
     @contextmanager
     def _creating(self, path: Path) -> Iterator[BinaryIO]:
@@ -205,6 +242,7 @@ class CopyWriter:
             with open(unfinished, "xb", opener=_private) as file:
                 yield file
             unfinished.replace(path)
+            self._has_new_names = True
         finally:
             unfinished.unlink(missing_ok=True)
 

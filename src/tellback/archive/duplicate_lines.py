@@ -10,31 +10,31 @@ from tellback.archive import copies
 from tellback.archive.rewrite import open_copy
 from tellback.core.records import Message
 from tellback.privacy.masking import mask
-from tellback.privacy.tombstone_filter import Sieve, Spans, plan_cut
-from tellback.privacy.tombstones import Cut
+from tellback.privacy.tombstones import Spans, Tombstone, TombstoneFilter, plan_cut
 
 # A command may have printed the folder or the branch, which belong to the session that stays.
 _PLACE_FIELDS = ("cwd", "branch", "gitBranch")
 
 
-def cut_echoes(folder: Path, sieve: Sieve, texts: Iterable[str]) -> set[Cut]:
-    """`sieve` already holds back the messages, and `texts` are what they said."""
+def cut_duplicates(folder: Path, tombstones: TombstoneFilter, texts: Iterable[str]) -> set[Tombstone]:
+    """Return the cuts that empty such lines. `tombstones` hold back the messages, which said `texts`."""
     said = {line for text in texts for line in _lines(text)}
 
     def find(text: str, field: str | None) -> Spans:
         lines = _lines(mask(text)[0])
         return [(0, len(text))] if lines and field not in _PLACE_FIELDS and said.issuperset(lines) else []
 
-    cuts: set[Cut] = set()
+    cuts: set[Tombstone] = set()
     for name in copies.list_copies(folder) if said else ():
-        copy = open_copy(folder, name, sieve)
+        copy = open_copy(folder, name, tombstones)
         bookkeeping, has_lost_lines = [], False
         for _, line in copy.lines() if copy else ():
             has_lost_lines |= line.is_changed and not line.data
             if line.data and not any(isinstance(record, Message) for record in line.records):
                 bookkeeping.append(line.data)
         if has_lost_lines:
-            cuts.update(cut for data in bookkeeping if (cut := plan_cut(data, find)))
+            for cut in filter(None, (plan_cut(data, find) for data in bookkeeping)):
+                cuts.update(cut.tombstones())
     return cuts
 
 

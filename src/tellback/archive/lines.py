@@ -1,15 +1,20 @@
-"""Runs a reader over a log's lines, and holds back whatever was forgotten."""
+"""The one door into an archive: runs a reader over a log's lines, and holds back whatever was forgotten.
+
+Every line that is kept or indexed has passed through a `LineReader`.
+"""
 
 import codecs
 import copy
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from tellback.core.records import Message, ParseWarning, Record, Title, Unknown, digest
-from tellback.privacy.tombstone_filter import FORGOTTEN, Sieve
+from tellback.archive.copies import LARGEST_SIDE_FILE
+from tellback.core.records import JOURNAL_TOOL, Message, ParseWarning, Record, Title, Unknown, digest
+from tellback.privacy.tombstones import FORGOTTEN, TombstoneFilter
 from tellback.readers.base import BadRecord, Log, Reader
 from tellback.readers.paths import pure_path
 from tellback.readers.streams import LONGEST_LINE
@@ -17,7 +22,7 @@ from tellback.readers.streams import LONGEST_LINE
 _DIGEST = re.compile(r"[0-9a-f]{16}")
 
 
-class State(Struct, omit_defaults=True):
+class ReadingState(Struct, omit_defaults=True):
     """What is saved with a log's offset."""
 
     reader: dict[str, Any] = {}
@@ -45,25 +50,26 @@ class LineReader:
         reader: type[Reader],
         path: str,
         read_side_file: Callable[[str], bytes | None],
-        sieve: Sieve,
-        state: State | None = None,
+        tombstones: TombstoneFilter,
+        state: ReadingState | None = None,
     ) -> None:
-        self.state = state or State()
+        self.state = state or ReadingState()
         self.ids: dict[str, str] = {}
         """Ids that masking changed in an exported copy, and what they were."""
         self._reader = reader(Log(pure_path(path), self.state.reader, self._side_file))
         self._read_side_file = read_side_file
-        self._sieve = sieve if sieve.tombstones else None
+        self._tombstones = tombstones or None
+        self._id_of: Callable[[str], str] = str if reader.tool == JOURNAL_TOOL else digest
         self._side_files: dict[str, bytes] | None = None
         self._side_file_was_cut = False
 
     def uids(self, message: Message) -> list[str]:
         """The message's id, and any others that it goes by."""
-        uids = [digest(key) for key in (message.key, *message.other_keys)]
+        uids = [self._id_of(key) for key in (message.key, *message.other_keys)]
         return [self.ids[uids[0]], *uids] if uids[0] in self.ids else uids
 
     def uid(self, key: str) -> str:
-        uid = digest(key)
+        uid = self._id_of(key)
         original = self.ids.get(uid, uid)
         return original if original is uid or _DIGEST.fullmatch(original) else uid
 
@@ -74,7 +80,7 @@ class LineReader:
             return Line(data, error=f"the line is longer than {LONGEST_LINE >> 20} MB" if is_new else None)
         if not data.removeprefix(codecs.BOM_UTF8).lstrip():
             return Line(data)
-        return self._sift(data, self._sieve) if self._sieve is not None else self._parse(data)
+        return self._filter(data, self._tombstones) if self._tombstones is not None else self._parse(data)
 
     def _parse(self, data: bytes) -> Line:
         self._side_files = None
@@ -92,9 +98,9 @@ class LineReader:
                     record.session_id = self.ids[record.session_id]
         return Line(data, records, self._side_files)
 
-    def _sift(self, data: bytes, sieve: Sieve) -> Line:
-        edited, state, tombstones = sieve.edit(data), self.state, sieve.tombstones
-        is_suspect = state.in_forgotten_session or sieve.names_forgotten_session(edited)
+    def _filter(self, data: bytes, tombstones: TombstoneFilter) -> Line:
+        edited, state = tombstones.edit(data), self.state
+        is_suspect = state.in_forgotten_session or tombstones.names_forgotten_session(edited)
         before = copy.deepcopy(state.reader) if is_suspect else {}
         self._side_file_was_cut = False
         line = self._parse(edited)
@@ -104,32 +110,50 @@ class LineReader:
             record.session_id for record in line.records if not isinstance(record, Unknown | ParseWarning)
         } - {None}
         if sessions:
-            state.in_forgotten_session = is_forgotten = not sessions.isdisjoint(tombstones.sessions)
+            state.in_forgotten_session = is_forgotten = tombstones.has("session", *map(str, sessions))
         elif is_forgotten := is_suspect:
             # The reader may have put the line's text aside, as it does with a queued prompt.
             state.reader.clear()
             state.reader.update(before)
-        is_forgotten |= any(self._is_of_forgotten_message(each, tombstones.messages) for each in line.records)
-        if is_forgotten or self._escaped_its_cut(line, tombstones.cut_places):
+        is_forgotten |= any(self._is_of_forgotten_message(each, tombstones) for each in line.records)
+        if is_forgotten or self._escaped_its_cut(line, tombstones):
             return Line(b"", is_changed=True)
         return line
 
-    def _escaped_its_cut(self, line: Line, cut_places: set[str]) -> bool:
-        """A cut fits one spelling of a line. A later fork or rewrite has the same message in another."""
+    def _escaped_its_cut(self, line: Line, tombstones: TombstoneFilter) -> bool:
+        """Tell whether a message that had a cut comes without it.
+
+        A cut fits one spelling of a line. A later fork or rewrite has the same message in another.
+        """
         uids = (uid for record in line.records if isinstance(record, Message) for uid in self.uids(record))
-        if not cut_places or cut_places.isdisjoint(uids):
+        if not tombstones.has("place", *uids):
             return False
         return not any(FORGOTTEN.encode() in data for data in (line.data, *(line.side_files or {}).values()))
 
-    def _is_of_forgotten_message(self, record: Record, forgotten: set[str]) -> bool:
+    def _is_of_forgotten_message(self, record: Record, tombstones: TombstoneFilter) -> bool:
         if isinstance(record, Message):
-            return not forgotten.isdisjoint(self.uids(record))
-        return isinstance(record, Title) and self.uid(record.message_key or "") in forgotten
+            return tombstones.has("message", *self.uids(record))
+        return isinstance(record, Title) and tombstones.has("message", self.uid(record.message_key or ""))
 
     def _side_file(self, name: str) -> bytes | None:
         data = self._read_side_file(name)
         if data is not None:
-            if self._sieve is not None and (edited := self._sieve.edit(data)) != data:
+            if self._tombstones is not None and (edited := self._tombstones.edit(data)) != data:
                 data, self._side_file_was_cut = edited, True
             self._side_files = (self._side_files or {}) | {name: data}
         return data
+
+
+def read_beside(reader: type[Reader], log: Path, name: str) -> bytes | None:
+    """The name comes from a log, so nothing outside the side folder is read, through links neither."""
+    folder = reader.side_folder(log)
+    if folder is None:
+        return None
+    try:
+        path = (folder / name).resolve()
+        if not path.is_relative_to(folder.parent.resolve() / folder.name) or not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return file.read(LARGEST_SIDE_FILE)
+    except (OSError, ValueError, RuntimeError):
+        return None

@@ -12,39 +12,48 @@ from tellback.archive import copies
 from tellback.archive.copies import CopyWriter, Frame
 from tellback.archive.lines import Line, LineReader
 from tellback.core.errors import TellbackError
-from tellback.core.records import Message, digest
-from tellback.privacy.tombstone_filter import Sieve
-from tellback.privacy.tombstones import Tombstones
+from tellback.core.records import Message, Session, digest
+from tellback.privacy.tombstones import TombstoneFilter
+from tellback.readers.journal import Activation
 from tellback.readers.registry import reader_named
 
 
 @dataclass
 class Rules:
-    sieve: Sieve
+    """What else changes in a copy, once the tombstones that it was opened with have been applied."""
+
     wanted: Callable[[Line, list[str], str], bool] = lambda line, uids, place: True
     """Takes a line, the ids of its messages, and its place as tombstones name it."""
     reword: Callable[[bytes, bool], bytes] | None = None
     """Takes data, and whether it is a record rather than a side file."""
     reword_path: Callable[[str], str] = str
+    closes: bool = False
+    """The copy goes to another library."""
 
 
 @dataclass
 class Rewritten:
     size: int = 0
     size_read: int = 0
+    length: int = 0
+    """In lines."""
     lines: int = 0
     """How many have any records."""
     uids: set[str] = field(default_factory=set)
     """The messages that the new copy holds."""
+    sessions: set[str] = field(default_factory=set)
+    """The sessions of those messages."""
+    placed_sessions: set[str] = field(default_factory=set)
+    """The sessions whose folder the new copy names."""
     is_changed: bool = False
     has_dropped_lines: bool = False
     is_damaged: bool = False
 
 
 class KeptCopy:
-    """A kept copy, read line by line through a sieve."""
+    """A kept copy, read line by line through tombstones."""
 
-    def __init__(self, folder: Path, name: str, sieve: Sieve) -> None:
+    def __init__(self, folder: Path, name: str, tombstones: TombstoneFilter) -> None:
         header = copies.read_header(folder / name)
         if header is None:
             raise copies.DamagedCopy("it has no header")
@@ -52,12 +61,13 @@ class KeptCopy:
         if reader is None:
             raise TellbackError(f"No reader for {header.tool} logs is installed, and {name} needs it.")
         self.header, self.format = header, reader
+        self.name = name
         self.origin = header.origin or name
         side_file = partial(copies.read_side_file, folder, name)
-        self.reader = LineReader(reader, header.path, side_file, sieve)
+        self.reader = LineReader(reader, header.path, side_file, tombstones)
         self._uncut: LineReader | None = None
-        if sieve.tombstones.cuts:
-            self._uncut = LineReader(reader, header.path, side_file, Sieve(Tombstones()))
+        if tombstones.keys("spans", limit=1):
+            self._uncut = LineReader(reader, header.path, side_file, TombstoneFilter())
             self._uncut.ids = self.reader.ids
         self.paths: set[str] = set()
         """Where the log has lain, as far as the copy has been read."""
@@ -84,6 +94,10 @@ class KeptCopy:
     def uids(self, line: Line) -> list[str]:
         return [self.reader.uids(message)[0] for message in _messages(line)]
 
+    def all_uids(self, line: Line) -> list[str]:
+        """Return the ids of a line's messages, with their aliases."""
+        return [uid for message in _messages(line) for uid in self.reader.uids(message)]
+
     def _lines(self, data: bytes, first: int) -> Iterator[tuple[str, Line]]:
         pieces = data.split(b"\n")
         for position, piece in enumerate(pieces):
@@ -104,10 +118,10 @@ def _messages(line: Line) -> list[Message]:
     return [record for record in line.records if isinstance(record, Message)]
 
 
-def open_copy(folder: Path, name: str, sieve: Sieve) -> KeptCopy | None:
+def open_copy(folder: Path, name: str, tombstones: TombstoneFilter) -> KeptCopy | None:
     """None if it is missing, or unreadable from its start. The name may come from anyone's database."""
     is_readable = copies.size_of(folder, name) > 0 and copies.read_header(folder / name)
-    return KeptCopy(folder, name, sieve) if is_readable else None
+    return KeptCopy(folder, name, tombstones) if is_readable else None
 
 
 def rewrite_copy(
@@ -128,10 +142,11 @@ class _Rewriter:
         self.result = Rewritten()
         self._copy, self._target, self._name, self._rules = copy, target, name, rules
         self._ids: dict[str, str] = {}
+        self._header: copies.Header | None = None
         # Reads the new lines too, to learn which ids follow from text that has changed.
         side_file = partial(copies.read_side_file, target.folder, name)
         path = rules.reword_path(copy.header.path)
-        self._echo = LineReader(copy.format, path, side_file, Sieve(Tombstones()))
+        self._read_back = LineReader(copy.format, path, side_file, TombstoneFilter())
 
     def write(self, frame: Frame, lines: Iterator[tuple[str, Line]]) -> None:
         self._ids = dict(frame.header.ids)
@@ -140,28 +155,39 @@ class _Rewriter:
             frame.header,
             path=self._rules.reword_path(frame.header.path),
             exact=frame.header.exact and not self.result.is_changed,
+            kept=self._copy.header.kept,
+            closed=frame.header.closed or self._rules.closes,
             origin=self._copy.origin,
             ids=self._ids,
         )
         self.result.size_read = frame.end
-        self.result.size = self._target.append(self._name, self.result.size, data, header)
+        self.result.length += data.count(b"\n")
+        news = None if header == self._header else header  # a chat has a frame for each message
+        self.result.size = self._target.append(self._name, self.result.size, data, news)
+        self._header = header
 
     def _line(self, place: str, line: Line) -> bytes:
         result, rules = self.result, self._rules
         uids = self._copy.uids(line)
+        if rules.closes and any(isinstance(record, Activation) for record in line.records):
+            return b""
         is_dropped = bool(line.data.strip()) and not rules.wanted(line, uids, place)
         result.has_dropped_lines |= is_dropped or (line.is_changed and not line.data)
         result.is_changed |= line.is_changed or is_dropped
         if is_dropped:
             return b""
         result.lines += bool(line.records)
-        result.uids.update(uids)
+        result.uids.update(self._copy.all_uids(line))
         for name, content in (line.side_files or {}).items():
             # Gemini CLI's list of projects tells of all the others too.
             if not (rules.reword and name.endswith("projects.json")):
                 self._target.keep_side_file(self._name, name, self._reworded(content, is_record=False))
         data = self._reworded(line.data, is_record=True)
-        self._note_changed_ids(line, self._echo.read(data))
+        read_back = self._read_back.read(data)
+        self._note_changed_ids(line, read_back)
+        result.sessions.update(message.session_id for message in _messages(line))
+        facts = (record for record in read_back.records if isinstance(record, Session) and record.cwd)
+        result.placed_sessions.update(self._ids.get(each.session_id, each.session_id) for each in facts)
         return data
 
     def _reworded(self, data: bytes, *, is_record: bool) -> bytes:
@@ -171,7 +197,7 @@ class _Rewriter:
 
     def _note_changed_ids(self, before: Line, after: Line) -> None:
         for first, second in zip(_messages(before), _messages(after), strict=False):
-            uids = self._copy.reader.uids(first)[0], self._echo.uids(second)[0]
+            uids = self._copy.reader.uids(first)[0], self._read_back.uids(second)[0]
             for original, changed in (uids, (first.session_id, second.session_id)):
                 if original != changed:
                     self._ids[changed] = original

@@ -22,6 +22,14 @@ def make_private_folder(folder: Path) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
+def inode_of(path: str | Path) -> int:
+    """Return a number that changes when a file is replaced, or 0 if there is no file."""
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return 0
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """Write a private file so that readers see the old one or the new, even after a power cut."""
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")

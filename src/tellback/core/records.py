@@ -23,8 +23,8 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 # What is embedded and stored whole. The other kinds are tool text, found by keyword.
 DIALOGUE_KINDS: frozenset[Kind] = frozenset({"prompt", "reply", "plan", "summary", "episode"})
 
-# The `tool` of sessions that Tellback records itself, from no log.
-RECORDED_TOOLS = ("tellback",)
+# The `tool` of Tellback's own journal, and of the sessions that it records there.
+JOURNAL_TOOL = "tellback"
 
 # A session id this long is taken to be unique in the world. A shorter one is so only in its project.
 UNIQUE_ID_LENGTH = 16

@@ -1,6 +1,5 @@
 """Stores what a client tells: the messages of its conversation, and notes."""
 
-import uuid
 from pathlib import Path
 
 from msgspec import structs
@@ -9,14 +8,13 @@ from tellback.agents.agent import LocalAgent
 from tellback.agents.projects import project_of
 from tellback.agents.registry import Registry
 from tellback.core.errors import InvalidInput
-from tellback.core.records import Kind, Message, Role
 from tellback.core.results import Episode, Tracked
 from tellback.core.run import as_text
 from tellback.core.times import now, to_seconds
 from tellback.features.tracking import CURRENT_SECONDS, has_current_logs
-from tellback.ingest.episodes import add_episode, lasting_session_id
-from tellback.ingest.recording import clean, recording
+from tellback.ingest.recording import SPEAKERS, clean, new_id, recording
 from tellback.ingest.routing import Router
+from tellback.readers.journal import JournalMessage
 from tellback.store import recent
 from tellback.store.reading import read_messages
 
@@ -31,17 +29,12 @@ _COVERED = (
     'If this client writes no logs, the user can set conversation_tracking.mode to "mcp_tool".'
 )
 _DISABLED = "Not stored: conversation tracking is disabled, so stop calling track_message."
-_SPEAKERS: dict[str, tuple[Role, Kind]] = {
-    "user": ("user", "prompt"),
-    "assistant": ("assistant", "reply"),
-    "system": ("system", "injected"),
-}
 
 
 def track_message(registry: Registry, project: Path | None, group_id: str, role: str, text: str) -> Tracked:
     _check("group_id", group_id, LONGEST_LABEL)
     _check("content", text, LONGEST_TEXT)
-    if role not in _SPEAKERS:
+    if role not in SPEAKERS:
         raise InvalidInput(f"role must be user, assistant or system, not {role[:40]!r}.")
     settings = registry.home.settings().conversation_tracking
     if settings.mode == "disabled":
@@ -52,15 +45,21 @@ def track_message(registry: Registry, project: Path | None, group_id: str, role:
     if settings.mode == "auto" and project and has_current_logs(registry, agent):
         return Tracked(status="covered_by_logs", buffer_size=0, warning=_COVERED)
 
-    session_id = lasting_session_id(agent, recent.TRACKED_PREFIX, group_id)
-    speaker, kind = _SPEAKERS[role]
+    speaker, kind = SPEAKERS[role]
     with recording(agent) as recorder:
-        moment = now()
+        session_id, moment = recorder.lasting_session_id(recent.TRACKED_PREFIX, group_id), now()
         before = recent.last_messages(recorder.database, agent.id, session_id, moment, settings.buffer_size)
         recorder.describe(session_id, title=group_id, cwd=clean(str(project)) if project else None)
-        # The key is random, as the same words said twice are two messages.
-        key = f"tracked:{uuid.uuid4()}"
-        recorder.add(Message(key=key, session_id=session_id, role=speaker, kind=kind, text=text))
+        recorder.append(
+            JournalMessage(
+                key=new_id(),
+                session_id=session_id,
+                role=speaker,
+                kind=kind,
+                text=clean(text),
+                timestamp=moment,
+            )
+        )
     # The warning costs tokens too, so it comes once, when a conversation starts or resumes.
     is_start = not before or to_seconds(moment) - to_seconds(before[-1].timestamp or moment) > CURRENT_SECONDS
     return Tracked(
@@ -79,13 +78,12 @@ def add_note(
     if group_id is not None:
         _check("group_id", group_id, LONGEST_LABEL)
     agent = _agent_for(registry, project, group_id or "notes")
-    session_id = lasting_session_id(agent, "notes-", group_id or "")
     with recording(agent) as recorder:
+        session_id = recorder.lasting_session_id("notes-", group_id or "")
         title = f"Notes of {group_id}" if group_id else "Notes"
         recorder.describe(session_id, title=title, cwd=clean(str(project)) if project else None)
-        key = f"note:{uuid.uuid4()}"
-        row = add_episode(
-            recorder, key=key, session_id=session_id, name=name, source=source, body=body, group_id=group_id
+        row = recorder.add_episode(
+            key=new_id(), session_id=session_id, name=name, source=source, body=body, group_id=group_id
         )
         assert row is not None  # its key is new
         stored = structs.asdict(read_messages(recorder.database, agent.id, [row])[row])

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tellback.agents.agent import LocalAgent, ask_each
-from tellback.agents.discovery import find_agent
-from tellback.agents.registry import Registry
+from tellback.agents.registry import Registry, find_agent
 from tellback.core.errors import InvalidInput
 from tellback.core.results import Message
 from tellback.core.times import now, parse_timestamp, to_iso, to_seconds

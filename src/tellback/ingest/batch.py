@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from tellback.agents.agent import LocalAgent
 from tellback.archive.copies import CopyWriter
+from tellback.core.errors import AgentUnavailable
 from tellback.core.run import OutOfTime, Run
 from tellback.core.text import TOKENIZER_VERSION
 from tellback.privacy.masking import MASKER_VERSION
-from tellback.privacy.tombstone_filter import Sieve
-from tellback.privacy.tombstones import load_tombstones
 from tellback.store.database import Database
 from tellback.store.writer import Writer
 from tellback.usage.prices import price_table
@@ -23,17 +23,31 @@ _CACHE_BYTES = 24 << 20
 
 
 class Batch:
-    """The write lock also guards the kept copies, which reach the disk before the commit does."""
+    """Writes to one agent. Its write lock also guards the archive, which is synced before each commit."""
 
-    def __init__(self, agent: LocalAgent, database: Database, run: Run, *, atomic: bool = False) -> None:
-        """An `atomic` batch is one transaction, however much it writes."""
+    def __init__(
+        self,
+        agent: LocalAgent,
+        database: Database,
+        run: Run,
+        *,
+        atomic: bool = False,
+        is_filtered: bool = False,
+        patience: float = math.inf,
+    ) -> None:
+        """Begin a transaction. An `atomic` batch stays one, however much it writes.
+
+        `is_filtered` says that its copies were just written through the tombstones, so none needs a purge.
+        """
         self.agent = agent
         self.database = database
         self.run = run
         self.copies = CopyWriter(agent.conversations)
-        self._home = agent.home.path
+        self.met_forgotten = False
+        """A kept copy had something forgotten in it, as one from a backup may."""
+        self._patience = 0 if run.is_hurried else patience
         self._prices = price_table(agent.home.settings())
-        self._atomic = atomic
+        self._atomic, self._is_filtered = atomic, is_filtered
         database.set_cache(_CACHE_BYTES)
         self._begin()
         if database.meta("masker") is None:
@@ -73,22 +87,26 @@ class Batch:
     def commit(self) -> None:
         self.flush()
         self.copies.sync()
+        if self.met_forgotten and not self._is_filtered:
+            self.agent.request_purge()
+            self.met_forgotten = False
         self.database.commit()
 
     def _begin(self) -> None:
-        self.database.begin(patience=0 if self.run.is_hurried else math.inf)
+        self.database.begin(self._patience)
         self.writer = Writer(self.database)
         # Read under the lock, so that nothing that was forgotten meanwhile slips in.
-        self.sieve = Sieve(load_tombstones(self.agent.path, self._home))
+        self.tombstones = self.agent.tombstones(self.database)
         self._size = 0
 
 
 @contextmanager
-def batch_for(agent: LocalAgent, run: Run, *, atomic: bool = False) -> Iterator[Batch]:
+def batch_for(agent: LocalAgent, run: Run, **options: Any) -> Iterator[Batch]:
+    """Lend a `Batch` with these options, which is committed unless the block raises."""
     before = run.report.messages
     with agent.borrow() as database:
         try:
-            batch = Batch(agent, database, run, atomic=atomic)
+            batch = Batch(agent, database, run, **options)
             yield batch
             batch.commit()
         finally:
@@ -96,3 +114,15 @@ def batch_for(agent: LocalAgent, run: Run, *, atomic: bool = False) -> Iterator[
             database.set_cache()
             if run.report.messages > before and agent.id not in run.report.agents:
                 run.report.agents.append(agent.id)
+
+
+@contextmanager
+def passing_over_faults(agent: LocalAgent, run: Run) -> Iterator[None]:
+    """One agent that cannot be written does not stop the others. A full disk stops everything."""
+    try:
+        yield
+    except AgentUnavailable as error:
+        if error.status == "disk_full":
+            raise
+        run.is_complete = False
+        run.problem(str(agent.database), None, str(error))

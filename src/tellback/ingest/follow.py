@@ -1,7 +1,6 @@
 """Reads what is new in a log into an agent, and appends it to the log's kept copy."""
 
 import os
-import time
 import zlib
 from collections.abc import Iterable
 from functools import partial
@@ -12,12 +11,12 @@ from typing import BinaryIO
 from msgspec import Struct
 
 from tellback.archive import copies
+from tellback.archive.lines import read_beside
 from tellback.ingest import position
 from tellback.ingest.batch import Batch
-from tellback.ingest.ingest import Ingest
+from tellback.ingest.log_indexer import LogIndexer, header_of
 from tellback.ingest.replay import replay
 from tellback.ingest.scan import Found
-from tellback.ingest.side_files import read_beside
 from tellback.readers.base import BadRecord, Part, Reader
 from tellback.readers.streams import chunks, open_log
 from tellback.store import logs
@@ -60,7 +59,7 @@ def follow_part(batch: Batch, file: Found, reader: type[Reader], part: Part) -> 
             kept = _kept_lines(batch, log) if log else set()
         except copies.DamagedCopy:
             log, kept = None, set()
-        lines = (line for line in part.lines.split(b"\n") if line and batch.sieve.edit(line) not in kept)
+        lines = (line for line in part.lines.split(b"\n") if line and batch.tombstones.edit(line) not in kept)
         news = b"".join(line + b"\n" for line in lines)
         finished = _consume(batch, _Feed(file, reader, log, chunks(BytesIO(news)), stamp, part.name))
 
@@ -72,42 +71,37 @@ def _kept_lines(batch: Batch, log: LogRow) -> set[bytes]:
 
 def _consume(batch: Batch, feed: _Feed) -> bool:
     """False if another process read on in this log meanwhile, so that this one must start again."""
-    log, ingest = feed.log, None
+    log, indexer = feed.log, None
     try:
         for chunk in feed.chunks:
             log = log or _start(batch, feed)
-            if ingest is None:
-                ingest = Ingest(
+            if indexer is None:
+                indexer = LogIndexer(
                     log, feed.reader, partial(read_beside, feed.reader, Path(feed.file.path)), batch
                 )
                 batch.run.report.files += not feed.part
-            kept = ingest.feed(chunk, feed.file.modified)
-            for name, data in kept.side_files.items():
-                batch.copies.keep_side_file(log.copy, name, data)
-            needs_header = ingest.used_file_time or not kept.is_exact or not log.copy_size
-            header = _header(log, feed.file) if needs_header else None
-            log.copy_size = batch.copies.append(log.copy, log.copy_size, kept.data, header)
-            batch.count(len(chunk))
+            indexer.keep(chunk, feed.file.modified)
             batch.run.advance(0 if feed.part else len(chunk))
             if batch.is_due:
-                _save(batch, log, ingest)
+                _save(batch, log, indexer)
                 batch.renew()
                 if logs.log_of_copy(batch.database, log.copy) != log or _has_unread_frames(batch, log):
                     return False
     except UnreadableLog:
         if log:
-            _save(batch, log, ingest)
+            _save(batch, log, indexer)
         raise
     if log:
         log.stamp = feed.stamp
-        _save(batch, log, ingest)
+        _save(batch, log, indexer)
     return True
 
 
-def _save(batch: Batch, log: LogRow, ingest: Ingest | None) -> None:
-    if ingest:
-        ingest.save_state()
-    logs.save_log(batch.database, log)
+def _save(batch: Batch, log: LogRow, indexer: LogIndexer | None) -> None:
+    if indexer:
+        indexer.save()
+    else:
+        logs.save_log(batch.database, log)
 
 
 def _start(batch: Batch, feed: _Feed) -> LogRow:
@@ -117,17 +111,6 @@ def _start(batch: Batch, feed: _Feed) -> LogRow:
         log.first_line = logs.part_marker(feed.part)
     logs.make_current(batch.database, log)
     return log
-
-
-def _header(log: LogRow, file: Found) -> copies.Header:
-    return copies.Header(
-        tool=log.tool,
-        path=log.path,
-        part=log.part,
-        kept=time.time_ns(),
-        modified=file.modified,
-        exact=log.is_exact,
-    )
 
 
 def _resume(batch: Batch, file: Found) -> tuple[LogRow | None, BinaryIO]:
@@ -143,7 +126,9 @@ def _resume(batch: Batch, file: Found) -> tuple[LogRow | None, BinaryIO]:
         if continues:
             if log.path != file.label:
                 log.path = file.label
-                log.copy_size = batch.copies.append(log.copy, log.copy_size, b"", _header(log, file))
+                log.copy_size = batch.copies.append(
+                    log.copy, log.copy_size, b"", header_of(log, file.modified)
+                )
             logs.make_current(batch.database, log)
             return log, stream
         stream.close()

@@ -15,8 +15,9 @@ from tellback.ingest.seen import Seen
 
 
 def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, thorough: bool = False) -> None:
-    seen = Seen(registry.home.path)
+    seen = Seen(registry.home.state)
     try:
+        registry.restore_databases()
         planner = Planner(registry, run, seen, thorough=thorough)
         plan = planner.plan(sources, registry.home.settings().followed())
         run.total_bytes += plan.size
@@ -24,14 +25,14 @@ def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, th
         if plan.jobs:
             _index_jobs(registry, plan, run)
         for packed in plan.packed:
-            from tellback.ingest.packed import index_packed
+            from tellback.ingest.jobs import index_packed
 
             index_packed(planner.router, packed, seen, run)
     except OutOfTime:
         run.is_complete = False
     finally:
         seen.save()
-        (hold_problems if run.is_hurried else tell_problems)(registry.home.path, run)
+        (hold_problems if run.is_hurried else tell_problems)(registry.home.state, run)
 
 
 def _index_jobs(registry: Registry, plan: Plan, run: Run) -> None:

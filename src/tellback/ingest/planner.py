@@ -55,7 +55,7 @@ class Planner:
             elif not self._was_seen(file):
                 self._new.append((file, source))
         if self._new:
-            from tellback.ingest.newcomers import Newcomers
+            from tellback.ingest.routing import Newcomers
 
             newcomers = Newcomers(self._plan, self.router, self._run, self._seen, self._agent_of_folder)
             newcomers.place(self._new, thorough=self._thorough)
@@ -76,8 +76,15 @@ class Planner:
         if folder.is_symlink() or not folder.is_dir():
             return
         known_copies = {log.copy for log in followed}
+        # No source leads to a journal that has grown behind the database, as when an older one is put back.
+        journals = {log.copy: log.copy_size for log in followed if log.is_current and not log.path}
         with os.scandir(folder) as listing:
-            strangers = [entry for entry in listing if entry.name not in known_copies]
+            strangers = [
+                entry
+                for entry in listing
+                if entry.name not in known_copies
+                or (entry.name in journals and entry.stat().st_size > journals[entry.name])
+            ]
         for entry in sorted(strangers, key=lambda entry: entry.name):
             if entry.name.endswith(".files"):
                 continue

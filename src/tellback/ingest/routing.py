@@ -2,7 +2,8 @@
 
 import codecs
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from fnmatch import fnmatch
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -10,20 +11,25 @@ from pathlib import Path
 from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.projects import project_of
 from tellback.agents.registry import Registry
+from tellback.archive.lines import read_beside
 from tellback.core.records import UNIQUE_ID_LENGTH, Message, ParseWarning, Session, Unknown, Usage
-from tellback.core.run import as_text
+from tellback.core.run import Run, as_text
 from tellback.core.settings import Source
-from tellback.ingest.side_files import read_beside
-from tellback.privacy.tombstones import load_tombstones
-from tellback.readers.base import Log, Reader
+from tellback.ingest.plan import Packed, Plan, Task
+from tellback.ingest.scan import Found
+from tellback.ingest.seen import Seen, full_stamp
+from tellback.privacy.tombstones import TombstoneFilter
+from tellback.readers.base import BadRecord, Log, Reader
 from tellback.readers.paths import pure_path
+from tellback.readers.registry import is_side_file, reader_for
+from tellback.readers.streams import SAMPLE_BYTES, chunks, is_just_begun, open_log, take_sample
 from tellback.store.reading import session_ids
 
 _PROBED_RECORDS = 50
 
 
 def first_session(
-    reader: type[Reader], path: Path, chunks: Iterable[bytes], forgotten: Collection[str]
+    reader: type[Reader], path: Path, chunks: Iterable[bytes], forgotten: TombstoneFilter
 ) -> Session | None:
     """The log's first session, with its working directory if one comes soon. None if it has none yet."""
     instance = reader(Log(path, side_file=partial(read_beside, reader, path)))
@@ -37,7 +43,9 @@ def first_session(
             except Exception:  # reported when the log is read
                 continue
             for record in records:
-                if not isinstance(record, Unknown | ParseWarning) and record.session_id in forgotten:
+                if not isinstance(record, Unknown | ParseWarning) and forgotten.has(
+                    "session", record.session_id or ""
+                ):
                     last_forgotten = Session(session_id=str(record.session_id))
                     continue
                 if isinstance(record, Session) and record.cwd:
@@ -62,7 +70,7 @@ class Router:
 
     def route(self, source: Source, path: Path, session: Session) -> LocalAgent | None:
         """None for a session that was forgotten, or whose project is excluded."""
-        if session.session_id in self.forgotten or self.is_excluded(path, session.cwd):
+        if self.forgotten.has("session", session.session_id) or self.is_excluded(path, session.cwd):
             return None
         beside = _project_folder(source, path) if source.in_place else None
         if source.agent:
@@ -87,8 +95,8 @@ class Router:
         return any(fnmatch(folder.as_posix(), pattern) for folder in folders for pattern in self._excluded)
 
     @cached_property
-    def forgotten(self) -> set[str]:
-        return load_tombstones(self._registry.home.path).sessions
+    def forgotten(self) -> TombstoneFilter:
+        return self._registry.home.tombstones()
 
     @cached_property
     def _excluded(self) -> list[str]:
@@ -114,3 +122,80 @@ def _project_folder(source: Source, path: Path) -> Path:
         if folder.parent.name == "projects" and folder.is_relative_to(Path(source.path)):
             return folder
     return path.parent
+
+
+# A session that was opened and never used leaves a few lines. More than this without a message is odd.
+_LARGEST_PREAMBLE = 64 << 10
+
+
+class Newcomers:
+    def __init__(
+        self, plan: Plan, router: Router, run: Run, seen: Seen, agent_of_folder: dict[str, LocalAgent]
+    ) -> None:
+        self._plan = plan
+        self._router = router
+        self._run = run
+        self._seen = seen
+        self._agent_of_folder = agent_of_folder
+        self._sessionless: list[Task] = []
+
+    def place(self, files: Sequence[tuple[Found, Source]], *, thorough: bool) -> None:
+        for file, source in sorted(files, key=lambda item: _reading_order(item[0])):
+            self._run.check_time()
+            self._add_new(file, source, thorough)
+        for task in self._sessionless:
+            self._add_sessionless(task)
+
+    def _add_new(self, file: Found, source: Source, thorough: bool) -> None:
+        path, stamp = Path(file.path), full_stamp(file)
+        if file.path != source.path and is_side_file(path):
+            self._seen.remember(file, stamp)
+            return
+        try:
+            read_at, databases = (None, frozenset()) if thorough else self._seen.last_read(file)
+            sample = replace(take_sample(path), unchanged_before=read_at)
+            reader = reader_for(sample)
+            if reader is None:
+                self._seen.remember(file, stamp)
+                if not is_just_begun(sample):
+                    self._run.problem(file.path, None, "not a log in any known format")
+            elif (parts := reader.unpack(sample)) is not None:
+                self._plan.packed.append(Packed(source, file, reader, parts, stamp, databases))
+                self._plan.size += file.size
+            else:
+                self._route(Task(file, reader.tool), reader, source)
+        except BadRecord as error:
+            self._run.problem(file.path, None, str(error))
+        except OSError as error:
+            if error.filename != file.path:
+                raise
+            self._run.problem(file.path, None, f"cannot be read: {error.strerror}")
+
+    def _route(self, task: Task, reader: type[Reader], source: Source) -> None:
+        path = Path(task.file.path)
+        with open_log(path) as stream:
+            session = first_session(reader, path, chunks(stream, SAMPLE_BYTES), self._router.forgotten)
+        if session is None:
+            self._sessionless.append(task)
+            return
+        if agent := self._router.route(source, path, session):
+            self._agent_of_folder.setdefault(task.file.folder, agent)
+            self._plan.add(agent, task)
+        else:
+            self._seen.remember(task.file, full_stamp(task.file))
+
+    def _add_sessionless(self, task: Task) -> None:
+        """It may still hold the titles of sessions beside it."""
+        if agent := self._agent_of_folder.get(task.file.folder):
+            self._plan.add(agent, task)
+        else:
+            self._seen.remember(task.file, full_stamp(task.file))
+            if task.file.size > _LARGEST_PREAMBLE:
+                self._run.problem(task.file.path, None, f"looks like a {task.tool} log but holds no messages")
+
+
+def _reading_order(file: Found) -> tuple[bool, str, int]:
+    """Sessions before their subagents, and originals before the forks that repeat them."""
+    name = os.path.basename(file.path)
+    # Codex puts the time at which a session began in its name, which says more than the last change.
+    return name.startswith("agent-"), name if name.startswith("rollout-") else "", file.modified_ns

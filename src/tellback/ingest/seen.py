@@ -7,14 +7,15 @@ import os
 import time
 from collections.abc import Collection
 from contextlib import suppress
-from pathlib import Path
+from functools import cached_property
 
-import msgspec
 from msgspec import Struct
 
 from tellback.core import __version__
-from tellback.core.files import write_atomically
+from tellback.core.errors import AgentUnavailable
+from tellback.core.files import inode_of
 from tellback.ingest.scan import Found
+from tellback.store.state import State
 
 
 class _Entry(Struct, array_like=True):
@@ -26,14 +27,16 @@ class _Entry(Struct, array_like=True):
 
 
 class Seen:
-    def __init__(self, home: Path) -> None:
-        self._path = home / "seen.json"
+    def __init__(self, state: State) -> None:
+        self._state = state
         self._changed = False
         self._started = time.time()
-        try:
-            self._entries = msgspec.json.decode(self._path.read_bytes(), type=dict[str, _Entry])
-        except (OSError, msgspec.DecodeError):
-            self._entries = {}
+
+    @cached_property
+    def _entries(self) -> dict[str, _Entry]:
+        with suppress(AgentUnavailable):
+            return self._state.load("seen", dict[str, _Entry]) or {}
+        return {}
 
     def is_unchanged(self, file: Found, *, if_ignored: bool) -> bool:
         """`if_ignored` says whether a file that gave nothing counts too."""
@@ -48,7 +51,7 @@ class Seen:
         if (
             entry
             and entry.read_at
-            and entry.inode == _inode(file)
+            and entry.inode == inode_of(file.path)
             and all(map(os.path.exists, entry.databases))
         ):
             return entry.read_at, frozenset(entry.databases)
@@ -57,15 +60,15 @@ class Seen:
     def remember(self, file: Found, stamp: str, databases: Collection[str] = ()) -> None:
         entry = _Entry(stamp, sorted(databases))
         if databases:
-            entry.read_at, entry.inode = self._started, _inode(file)
+            entry.read_at, entry.inode = self._started, inode_of(file.path)
         self._changed |= self._entries.get(file.label) != entry
         self._entries[file.label] = entry
 
     def save(self) -> None:
         if self._changed:
             entries = {path: entry for path, entry in self._entries.items() if os.path.exists(path)}
-            with suppress(OSError):
-                write_atomically(self._path, msgspec.json.encode(entries))
+            with suppress(AgentUnavailable, OSError):
+                self._state.save("seen", entries)
 
 
 def full_stamp(file: Found) -> str:
@@ -75,10 +78,3 @@ def full_stamp(file: Found) -> str:
     except OSError:
         return f"{__version__}:{file.stamp}"
     return f"{__version__}:{file.stamp}:{journal.st_size and (journal.st_size, journal.st_mtime_ns)}"
-
-
-def _inode(file: Found) -> int:
-    try:
-        return os.stat(file.path).st_ino
-    except OSError:
-        return 0

@@ -42,7 +42,7 @@ class Swap:
         """The batch must be atomic, and `settle` must follow its end."""
         self.batch = batch
         self._folder = batch.agent.conversations
-        self._retired: list[str] = []
+        self.retired: list[str] = []
         settle(self._folder, batch.database)
 
     @cached_property
@@ -54,11 +54,11 @@ class Swap:
     def retire(self, name: str) -> None:
         """This file goes once the batch is committed."""
         if _is_file_in(self._folder, name):
-            self._retired.append(name)
+            self.retired.append(name)
 
     def move_in(self) -> None:
         hidden = self._folder / copies.SWAP
-        plan = _Plan(os.urandom(8).hex(), list(copies.list_copies(hidden)), self._retired)
+        plan = _Plan(os.urandom(8).hex(), list(copies.list_copies(hidden)), self.retired)
         if not (plan.added or plan.retired):
             return
         self.ready.sync()
@@ -79,7 +79,7 @@ def swapping(agent: LocalAgent) -> Iterator[Swap]:
             settle(agent.conversations, database)
 
     try:
-        with batch_for(agent, Run(), atomic=True) as batch:
+        with batch_for(agent, Run(), atomic=True, is_filtered=True) as batch:
             yield Swap(batch)
     except BaseException:
         with suppress(AgentUnavailable, OSError):
@@ -90,7 +90,7 @@ def swapping(agent: LocalAgent) -> Iterator[Swap]:
 
 def settle(folder: Path, database: Database) -> None:
     """Ends a swap, and removes what a killed run left half written. Only under the write lock."""
-    known = logs.copy_sizes(database)
+    known = {log.copy for log in logs.followed(database)}
     if plan := _read_plan(folder):
         if database.meta(_TOKEN) == plan.token:
             unwanted = plan.retired

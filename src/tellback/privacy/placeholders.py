@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
-from tellback.agents.projects import project_of
-
 # `dir` stands for a path, and `slug` for the same with dashes, as Claude Code names its folders.
 PLACEHOLDER = re.compile(r"\[\[(home|project)(dir|slug)(\d*)\]\]")
 
@@ -81,8 +79,7 @@ def _words(path: str) -> list[str]:
 
 def _places(folders: Iterable[str], logs: Iterable[str]) -> list[tuple[str, str, str]]:
     """Path, kind and number of each placeholder, longest path first so that a project wins over its home."""
-    cwds = [folder.rstrip("/\\") for folder in dict.fromkeys(folders) if not PLACEHOLDER.match(folder)]
-    paths = list(dict.fromkeys(path for cwd in cwds if cwd for path in (project_of(cwd), cwd)))
+    paths = [folder for folder in folders if not PLACEHOLDER.match(folder)]
     homes = {str(Path.home()), *(home for path in (*paths, *logs) for home in _homes_around(path))}
     candidates = [path for path in paths if path not in homes and len(_components(path)) > 0]
     projects = [path for path in candidates if not any(_is_below(path, other) for other in candidates)]

@@ -71,4 +71,7 @@ _DATA_FIELDS = frozenset({"input", "args", "arguments", "output", "result", "too
 _STRUCTURE_FIELDS = frozenset(
     {"type", "subtype", "role", "sender", "operation", "model", "timestamp", "content_type", "commandMode"}
     | {"id", "uuid", "parentUuid", "leafUuid", "sessionId", "session_id", "agentId", "tool_use_id", "call_id"}
+    # Of the journal.
+    | {"message_kind", "message_id", "alias_ids", "tool_action", "model_variant", "session_tool", "continues"}
+    | {"created_at", "last_activity"}
 )

@@ -5,14 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
 
 from tellback.core.errors import InvalidInput
 from tellback.core.text import AFTER_ESCAPE
 from tellback.privacy.masking import mask
 from tellback.privacy.placeholders import PLACEHOLDER, Paths, homes_named_in
 from tellback.privacy.rewording import KEY, is_structure, reword
-from tellback.store.history import HeldSession
 
 REDACTED = "[redacted]"
 SHORTEST_TEXT = 3
@@ -104,14 +102,17 @@ class Scrubber:
 
     def move_spans(self, old: str, new: str, spans: list[tuple[int, int]]) -> list[tuple[int, int]] | None:
         """A passage keeps its vector if only paths changed in it. Anything else must be embedded again."""
-        if self._paths.replace(old) != new:
-            return None
+        text, moved = self.with_placeholders(old, spans)
+        return moved if text == new else None
+
+    def with_placeholders(self, old: str, spans: list[tuple[int, int]]) -> tuple[str, list[tuple[int, int]]]:
+        """Return a text with only its paths replaced, and where these spans of it then lie."""
         shifts = [(start, len(put) - (stop - start)) for start, stop, put in self._paths.find(old)]
 
         def moved(position: int) -> int:
             return max(position + sum(shift for start, shift in shifts if start < position), 0)
 
-        return [(moved(start), moved(stop)) for start, stop in spans]
+        return self._paths.replace(old), [(moved(start), moved(stop)) for start, stop in spans]
 
 
 def _mask_by_name(name: str, value: str) -> str:
@@ -119,10 +120,3 @@ def _mask_by_name(name: str, value: str) -> str:
     start = f'"{name}": "'
     masked, count = mask(f'{start}{value}"')
     return masked[len(start) :].removesuffix('"') if count and masked.startswith(start) else value
-
-
-def working_folders(config: dict[str, Any], sessions: Iterable[HeldSession]) -> list[str]:
-    """Those that an agent's configuration lists, and those that its sessions ran in."""
-    listed = config.get("working_directories")
-    folders = [each for each in listed if isinstance(each, str)] if isinstance(listed, list) else []
-    return folders + [session.cwd for session in sessions if session.cwd]

@@ -1,67 +1,180 @@
-"""What was forgotten, so that no log, rebuild or import brings it back. Only ids and spans are held.
+"""Tombstones: what was forgotten, and the filter that keeps it from coming back.
 
-Each agent has its own, which travel with it and bind no other agent.
-The library has them all, and outlives a forgotten agent.
+A tombstone is a kind and a key, and never holds text. Each question is one look-up in an index, so
+filtering costs the same however much was forgotten.
 """
 
-from pathlib import Path
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from itertools import count, takewhile
+from typing import Literal, NamedTuple, Protocol, get_args
 
 import msgspec
-from msgspec import Struct
 
-from tellback.core.errors import AgentUnavailable, InvalidInput
-from tellback.core.files import read_json_object, write_atomically
+from tellback.core.records import digest
+from tellback.privacy.rewording import is_structure, reword
 
-FILE = "forgotten.json"
+FORGOTTEN = "[forgotten]"
+
+TombstoneKind = Literal["session", "message", "place", "spans", "remainder", "request"]
+"""`docs/format.md` says what the key of each kind is."""
+
+Spans = Iterable[tuple[int, int]]
+Find = Callable[[str, str | None], Spans]
+"""Takes a string and the name of its field, and says what to cut."""
+
+_SESSION_FIELD = re.compile(rb'"session_?[iI][dD]"\s*:\s*"([^"]{1,200})"')
+# Stored keys are made with this, so it never changes.
+_TIME_OR_ID = re.compile(rb"\d\d:\d\d:\d\d[.\d]*|[0-9a-f]{8,}")
+_NumberedSpans = list[tuple[int, int, int]]
+"""The number of a string in a line, and a start and an end in it."""
 
 
-class Cut(Struct, frozen=True, array_like=True):
-    """Text to take out of one line.
-
-    The line is known by its length and by a digest of what is left, and of its owner where it has one.
-    """
-
-    length: int
-    spans: tuple[tuple[int, int, int], ...]
-    """The number of a string in the line, and a start and an end in it."""
-    result: str
+class Tombstone(NamedTuple):
+    kind: TombstoneKind
+    key: str
 
 
-class Tombstones(Struct, omit_defaults=True):
-    sessions: set[str] = set()
-    messages: set[str] = set()
-    """Those of forgotten sessions, since a fork's log repeats them under another session."""
-    cuts: set[Cut] = set()
-    cut_places: set[str] = set()
-    """The messages, lines and side files that had a cut. An import leaves out other versions of them."""
-    pending: bool = False
-    """The agent's files may still hold some of it."""
+class TombstoneIndex(Protocol):
+    def has(self, kind: TombstoneKind, key: str) -> bool: ...
+
+    def keys(self, kind: TombstoneKind, prefix: str, limit: int) -> list[str]:
+        """Return up to `limit` keys of this kind that start with `prefix`."""
+
+
+class TombstoneSet:
+    """An index in memory, for tombstones that are not saved."""
+
+    def __init__(self, tombstones: Iterable[Tombstone]) -> None:
+        self._sorted = sorted(tombstones)
+
+    def has(self, kind: TombstoneKind, key: str) -> bool:
+        return self.keys(kind, key, 1) == [key]
+
+    def keys(self, kind: TombstoneKind, prefix: str, limit: int) -> list[str]:
+        start = bisect_left(self._sorted, (kind, prefix))
+        following = (self._sorted[n] for n in range(start, min(start + limit, len(self._sorted))))
+        return [key for _, key in takewhile(lambda t: t.kind == kind and t.key.startswith(prefix), following)]
+
+
+class TombstoneFilter:
+    """Answers from several indexes at once. Make one for each transaction, as it notes which are empty."""
+
+    def __init__(self, *indexes: TombstoneIndex) -> None:
+        self._all = indexes
+        self._indexes: dict[TombstoneKind, list[TombstoneIndex]] = {
+            kind: [index for index in indexes if index.keys(kind, "", 1)] for kind in get_args(TombstoneKind)
+        }
 
     def __bool__(self) -> bool:
-        return bool(self.sessions or self.messages or self.cuts or self.cut_places)
+        return any(self._indexes.values())
 
-    def __or__(self, other: "Tombstones") -> "Tombstones":
-        return Tombstones(
-            self.sessions | other.sessions,
-            self.messages | other.messages,
-            self.cuts | other.cuts,
-            self.cut_places | other.cut_places,
-            self.pending or other.pending,
-        )
+    def plus(self, *indexes: TombstoneIndex) -> "TombstoneFilter":
+        return TombstoneFilter(*self._all, *indexes)
+
+    def has(self, kind: TombstoneKind, *keys: str) -> bool:
+        """Tell whether any of these keys has a tombstone."""
+        return any(index.has(kind, key) for index in self._indexes[kind] for key in keys)
+
+    def keys(self, kind: TombstoneKind, prefix: str = "", limit: int = 1 << 62) -> list[str]:
+        return [key for index in self._indexes[kind] for key in index.keys(kind, prefix, limit)]
+
+    def names_forgotten_session(self, line: bytes) -> bool:
+        names = _SESSION_FIELD.findall(line) if self._indexes["session"] else ()
+        return self.has("session", *(name.decode(errors="replace") for name in names))
+
+    def edit(self, data: bytes, owner: str = "") -> bytes:
+        """Return a line or a side file, less whatever was cut from it."""
+        seen = {data.strip()}
+        # A line that was cut twice has a second tombstone, for what the first one left.
+        while self._indexes["spans"] and (edited := self._cut(data.strip(), owner, seen)):
+            seen.add(data := edited)
+        return data
+
+    def edit_text(self, text: str | None, owner: str) -> str | None:
+        """Do the same for a text of the database. `owner` is the one that its cut was planned with."""
+        return text and self.edit(text.encode(), owner).decode(errors="replace")
+
+    def _cut(self, data: bytes, owner: str, seen: set[bytes]) -> bytes | None:
+        if not self.keys("spans", f"{len(data)}:", 1):
+            return None
+        owners = [owner] if owner else ["", own_name(data)]
+        for anchor in dict.fromkeys([*(_anchor(data, each) for each in owners), ""]):
+            prefix = f"{len(data)}:{anchor}:"
+            for key in dict.fromkeys(self.keys("spans", prefix)):
+                with suppress(msgspec.DecodeError):  # an agent's tombstones may be anyone's
+                    edited = _apply(msgspec.json.decode(key[len(prefix) :], type=_NumberedSpans), data)
+                    remainders = (_remainder(edited, each) for each in owners)
+                    if edited not in seen and self.has("remainder", *remainders):
+                        return edited
+        return None
 
 
-def load_tombstones(*folders: Path) -> Tombstones:
-    tombstones = Tombstones()
-    for path in (folder / FILE for folder in folders):
-        try:
-            if path.exists() and not path.is_file():
-                raise InvalidInput("it is not a plain file")
-            tombstones |= msgspec.convert(read_json_object(path), Tombstones)
-        except (ValueError, msgspec.ValidationError, OSError):
-            message = f"{path}, the list of what was forgotten, cannot be read; mend or remove it."
-            raise AgentUnavailable(message, "damaged") from None
-    return tombstones
+class Cut(NamedTuple):
+    """Text to take out of one line, which is known by its length and by a digest of what is left."""
+
+    length: int
+    spans: _NumberedSpans
+    remainder: str
+    anchor: str = ""
+    """Tells the line from others of its length before any spans are tried on it."""
+
+    def tombstones(self) -> list[Tombstone]:
+        key = f"{self.length}:{self.anchor}:{msgspec.json.encode(self.spans).decode()}"
+        return [Tombstone("spans", key), Tombstone("remainder", self.remainder)]
 
 
-def save_tombstones(folder: Path, tombstones: Tombstones) -> None:
-    write_atomically(folder / FILE, msgspec.json.format(msgspec.json.encode(tombstones), indent=1))
+def plan_cut(data: bytes, find: Find, *, is_record: bool = True, owner: str = "") -> Cut | None:
+    """Return the cut that takes all that is found out of this data, or None if nothing is.
+
+    Data with no id or time in it needs an `owner`. Once it is cut, any other of its length could look alike.
+    """
+    data = data.strip()
+    spans: _NumberedSpans = []
+
+    def note(number: int, text: str, field: str | None) -> Spans:
+        found = [] if not text or is_structure(text, field) else list(find(text, field))
+        spans.extend((number, *span) for span in found)
+        return found
+
+    edited = _take_out(data, note, is_record=is_record)
+    if not spans:
+        return None
+    # An anchor that the cut changes would be a digest of the forgotten text.
+    anchor = _anchor(data, owner) if _anchor(data, owner) == _anchor(edited, owner) else ""
+    return Cut(len(data), spans, _remainder(edited, owner), anchor)
+
+
+def own_name(data: bytes) -> str:
+    """Return the owner of a line that is known only by what it says."""
+    return digest(data.strip().decode(errors="replace"))
+
+
+def branch_owner(session_id: str) -> str:
+    return f"branch of {session_id}"
+
+
+def _anchor(data: bytes, owner: str) -> str:
+    return digest(owner or b" ".join(_TIME_OR_ID.findall(data)).decode())[:8]
+
+
+def _remainder(data: bytes, owner: str) -> str:
+    return digest(data.decode(errors="replace"), *filter(None, [owner]))
+
+
+def _apply(spans: _NumberedSpans, data: bytes) -> bytes:
+    # A record's strings are numbered like those of any data, which only has one more at the end.
+    return _take_out(data, lambda number, *_: [s[1:] for s in spans if s[0] == number], is_record=False)
+
+
+def _take_out(data: bytes, spans_of: Callable[[int, str, str | None], Spans], *, is_record: bool) -> bytes:
+    numbers = count()
+
+    def change(text: str, field: str | None) -> str:
+        for start, stop in sorted(spans_of(next(numbers), text, field), reverse=True):
+            text = text[:start] + FORGOTTEN + text[stop:]
+        return text
+
+    return reword(data, change, is_record=is_record)

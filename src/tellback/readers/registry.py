@@ -23,6 +23,7 @@ _BUILT_IN = {
     "opencode": ("opencode", "OpenCodeReader"),
     "chatgpt": ("chatgpt", "ChatGptReader"),
     "claude-ai": ("claude_ai", "ClaudeAiReader"),
+    "tellback": ("journal", "JournalReader"),
     "plain": ("plain", "PlainReader"),
 }
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tellback.core.errors import InvalidInput
-from tellback.core.records import KINDS, RECORDED_TOOLS, ROLES
+from tellback.core.records import KINDS, ROLES
 from tellback.core.times import When, parse_range
 from tellback.readers.registry import all_readers, reader_named
 
@@ -32,8 +32,8 @@ def make_filters(
     """Check what a user asked for, and parse its dates."""
     check_choice("role", role, ROLES)
     check_choice("kind", kind, KINDS)
-    if tool not in (None, *RECORDED_TOOLS) and not reader_named(tool or ""):
-        check_choice("tool", tool, [*(reader.tool for reader in all_readers()), *RECORDED_TOOLS])
+    if tool is not None and not reader_named(tool):
+        check_choice("tool", tool, [reader.tool for reader in all_readers()])
     if not 0 <= min_relevance <= 1:
         raise InvalidInput(f"min_relevance must be between 0 and 1, not {min_relevance}.")
     return Filters(session, role, kind, tool, *parse_range(since, until), min_relevance)

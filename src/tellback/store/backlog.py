@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tellback.core.records import DIALOGUE_KINDS
+from tellback.core.records import DIALOGUE_KINDS, digest
 from tellback.store.database import Database
 
 
@@ -61,6 +61,18 @@ def newest(database: Database, limit: int) -> list[Waiting]:
         (limit,),
     )
     return [Waiting(*row) for row in rows]
+
+
+def by_text(database: Database) -> dict[str, list[int]]:
+    """Return the rows that wait, under the digests of their texts."""
+    waiting: dict[str, list[int]] = {}
+    for row, text in database.stream("SELECT m.id, m.content FROM backlog JOIN messages m ON m.id = message"):
+        waiting.setdefault(digest(text), []).append(row)
+    return waiting
+
+
+def text_of(database: Database, row: int) -> str:
+    return str(database.value("SELECT CAST(content AS TEXT) FROM messages WHERE id = ?", (row,)) or "")
 
 
 def take_off(database: Database, waiting: Waiting) -> bool:

@@ -40,31 +40,6 @@ def active_session(database: Database, hostname: str) -> Active | None:
     return Active(*found) if found else None
 
 
-def start_session(database: Database, hostname: str, session_id: str, tool: str, at: str | None) -> None:
-    """It takes the place of the host's active one."""
-    end_session(database, hostname)
-    database.run(
-        """INSERT INTO conversation_sessions
-        (session_id, hostname, created_at, last_activity, is_active, tool) VALUES (?1, ?2, ?3, ?3, 1, ?4)""",
-        (session_id, hostname, at, tool),
-    )
-
-
-def end_session(database: Database, hostname: str) -> None:
-    sql = "UPDATE conversation_sessions SET is_active = 0 WHERE hostname = ? AND is_active"
-    database.run(sql, (hostname,))
-
-
-def activate(database: Database, hostname: str, session_id: str) -> None:
-    end_session(database, hostname)
-    database.run("UPDATE conversation_sessions SET is_active = 1 WHERE session_id = ?", (session_id,))
-
-
-def set_last_activity(database: Database, session_id: str, at: str) -> None:
-    """Backwards too: a time left in the future by a wrong clock would keep the session alive."""
-    database.run("UPDATE conversation_sessions SET last_activity = ? WHERE session_id = ?", (at, session_id))
-
-
 def host_of(database: Database, session_id: str) -> str | None:
     sql = "SELECT hostname FROM conversation_sessions WHERE session_id = ?"
     hostname: str | None = database.value(sql, (session_id,))

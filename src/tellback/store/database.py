@@ -14,9 +14,6 @@ from tellback.core.errors import AgentUnavailable, TellbackError
 from tellback.store import schema
 from tellback.store.derived import DERIVED
 
-# Each step takes a database from the format of its key to the next one.
-MIGRATIONS: dict[int, str] = {}
-
 PATIENCE_SECONDS = 120.0
 _BUSY_SLICE_MS = 5_000
 
@@ -27,7 +24,10 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.is_out_of_room = False
-        """The disk had no room for the journal's index. Such a connection only reads, and is not kept."""
+        """The disk had no room for the journal's index. Such a connection only reads."""
+        self.is_outdated = False
+        """It awaits a migration. Until then it only reads, and what it lacks seems empty."""
+        self.upgrade_error: AgentUnavailable | None = None
         with explained(path):
             try:
                 self._open()
@@ -58,9 +58,15 @@ class Database:
     def is_read_only(self) -> bool:
         return self.connection.readonly("main")
 
+    @property
+    def format(self) -> int:
+        return int(self.value("PRAGMA user_version"))
+
     def check_writable(self) -> None:
         if self.is_read_only:
             raise _disk_full(self.path) if self.is_out_of_room else _read_only(self.path)
+        if self.upgrade_error:
+            raise self.upgrade_error
 
     def run(self, sql: str, values: Sequence[Any] = ()) -> None:
         self.connection.execute(sql, values).fetchall()
@@ -157,44 +163,80 @@ class Database:
             return False
         return True
 
+    def back_up(self, target: Path) -> None:
+        """Write a private copy of what was last committed. It appears whole or not at all."""
+        partial = target.with_name(target.name + ".tmp")
+        partial.unlink(missing_ok=True)
+        try:
+            partial.touch(0o600)
+            # A second connection, because VACUUM cannot run inside this one's transaction.
+            with closing(_connect(self.path)) as reader:
+                reader.execute("VACUUM INTO ?", (str(partial),))
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def differing_tables(self) -> dict[str, schema.Table]:
+        """Return the declared tables that are missing here, or are defined otherwise."""
+        stored = dict(self.rows("SELECT name, sql FROM main.sqlite_schema WHERE type = 'table'"))
+        return {
+            name: table
+            for name, table in declared_tables().items()
+            if (sql := stored.get(name, "")) != table.sql
+            and "".join(sql.split()) != "".join(table.sql.split())
+        }
+
+    def require_tables(self) -> None:
+        for name in self.differing_tables():
+            raise damaged(self.path, f"its table {name} is missing or altered")
+
     def _check(self) -> None:
         if self.value("PRAGMA application_id") != schema.APPLICATION_ID:
             raise AgentUnavailable(f"{self.path} is not a Tellback database; move it away.", "foreign")
-        found = self.value("PRAGMA user_version")
-        if found > schema.FORMAT:
-            raise AgentUnavailable(
-                f"{self.path} has format {found}, and Tellback {__version__} reads up to format "
-                f"{schema.FORMAT}; upgrade Tellback.",
-                "too_new",
-            )
-        while found in MIGRATIONS and found < schema.FORMAT:
-            self._migrate(found)
-            found = self.value("PRAGMA user_version")
-        stored = dict(self.rows("SELECT name, sql FROM sqlite_schema WHERE type = 'table'"))
-        for name, sql in (*schema.TABLES.items(), *((table.name, table.sql) for table in DERIVED)):
-            if "".join(stored.get(name, "").split()) != "".join(sql.split()):
-                raise damaged(self.path, f"its table {name} is missing or altered")
+        if (found := check_format(self)) < 1:
+            raise damaged(self.path, "its format is unknown")
+        differing = self.differing_tables()
+        self.is_outdated = found < schema.FORMAT or bool(differing)
+        for name, table in differing.items():
+            self._stand_in(name, table, found)
 
-    def _migrate(self, start: int) -> None:
-        with self.writing():
-            if self.value("PRAGMA user_version") != start:
-                return  # another process was quicker
-            self._back_up(self.path.with_name(f"{self.path.name}.format-{start}.backup"))
-            self.run(MIGRATIONS[start])
-            self.run(f"PRAGMA user_version = {start + 1}")
+    def _stand_in(self, name: str, table: schema.Table, found: int) -> None:
+        """Make up for a table or for columns that a migration would add, without writing to the file."""
+        self.run("PRAGMA temp_store = MEMORY")
+        self.run(table.sql.replace(f"TABLE {name}", f"TABLE temp.{name}", 1))
+        if table.since > found or name not in schema.TABLES:
+            return
+        sql = """SELECT name, type, coalesce(dflt_value, 'NULL') FROM pragma_table_xinfo(?1, ?2)
+        WHERE EXISTS (SELECT 1 FROM main.sqlite_schema WHERE name = ?1 AND sql LIKE 'CREATE TABLE%')"""
+        had, wanted = (self.rows(sql, (name, place)) for place in ("main", "temp"))
+        added = ", ".join(f"{default} AS {column}" for column, _, default in wanted[len(had) :])
+        if found == schema.FORMAT or not added or had != wanted[: len(had)]:
+            raise damaged(self.path, f"its table {name} is missing or altered")
+        self.run(f"DROP TABLE temp.{name}; CREATE TEMP VIEW {name} AS SELECT *, {added} FROM main.{name}")
 
-    def _back_up(self, target: Path) -> None:
-        partial = target.with_name(target.name + ".tmp")
-        partial.unlink(missing_ok=True)
-        # A second connection, because VACUUM cannot run inside this one's transaction.
-        reader = _connect(self.path)
-        try:
-            reader.execute("VACUUM INTO ?", (str(partial),))
-        finally:
-            reader.close()
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(target)
+
+class UncheckedDatabase(Database):
+    """A connection to a file that does not have an agent's present tables, or not yet."""
+
+    def _check(self) -> None:
+        pass
+
+
+def declared_tables() -> dict[str, schema.Table]:
+    return schema.TABLES | {table.name: schema.Table(table.sql, source="message") for table in DERIVED}
+
+
+def check_format(database: Database) -> int:
+    """Return a database's format, and refuse one that is newer than this release."""
+    if (found := database.format) > schema.FORMAT:
+        raise AgentUnavailable(
+            f"{database.path} has format {found}, and Tellback {__version__} reads up to format "
+            f"{schema.FORMAT}; upgrade Tellback.",
+            "too_new",
+        )
+    return found
 
 
 def create_database(path: Path, agent_uuid: str) -> None:
@@ -204,6 +246,8 @@ def create_database(path: Path, agent_uuid: str) -> None:
     """
     partial = path.with_name(f".{path.name}.new.tmp")
     partial.unlink(missing_ok=True)  # left by a kill
+    for part in ("-wal", "-shm"):  # these belong to a file that is gone
+        Path(f"{path}{part}").unlink(missing_ok=True)
     try:
         os.close(os.open(partial, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         with explained(path):
@@ -226,8 +270,8 @@ def _create_tables(connection: apsw.Connection, agent_uuid: str) -> None:
 
 def add_schema(connection: apsw.Connection, agent_uuid: str) -> None:
     """Make it an empty agent's database, inside the caller's transaction."""
-    derived = (sql for table in DERIVED for sql in (table.sql, *table.indexes))
-    for sql in (*schema.TABLES.values(), *derived, *schema.INDEXES, *schema.VIEWS):
+    indexes = (*schema.INDEXES, *(sql for table in DERIVED for sql in table.indexes))
+    for sql in (*(table.sql for table in declared_tables().values()), *indexes, *schema.VIEWS.values()):
         connection.execute(sql)
     for index in ("dialogue_words", "tool_words"):
         # One segment a batch rather than dozens: less merging, and fewer places to look for a word.

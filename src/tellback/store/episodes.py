@@ -7,8 +7,7 @@ from tellback.core.results import Episode
 from tellback.store.database import Database
 from tellback.store.reading import read_messages
 
-# Episodes come from no log, and an index finds those.
-_EPISODES = "FROM messages WHERE log IS NULL AND kind = 'episode'"
+_EPISODES = "FROM messages WHERE kind = 'episode'"
 
 
 class Details(Struct, omit_defaults=True):
@@ -42,3 +41,17 @@ def quoting(database: Database, session_id: str) -> set[str]:
     """The ids of the episodes that quote a session, as the context of a git operation does."""
     rows = database.rows(f"SELECT uid {_EPISODES} AND instr(content, ?)", (f"session {session_id}",))
     return {uid for (uid,) in rows}
+
+
+def last_text(database: Database, session_id: str, name: str) -> str | None:
+    text: str | None = database.value(
+        """SELECT content FROM messages WHERE session_id = ? AND details ->> 'name' = ?
+        ORDER BY id DESC LIMIT 1""",
+        (session_id, name),
+    )
+    return text
+
+
+def embed_last(database: Database, rows: list[int]) -> None:
+    """The backlog is worked off newest first, and dialogue must never wait behind saves."""
+    database.run_many("UPDATE backlog SET created_at = '' WHERE message = ?", [(row,) for row in rows])

@@ -26,6 +26,11 @@ def check_integrity(database: Database) -> None:
         raise damaged(database.path, verdict.splitlines()[-1])
 
 
+def check_quickly(database: Database) -> None:
+    if (verdict := database.value("PRAGMA quick_check(1)")) != "ok":
+        raise damaged(database.path, verdict)
+
+
 def keyword_mismatches(database: Database) -> int:
     """Messages that their keyword index lacks, and entries that have no message."""
     return sum(
@@ -67,8 +72,3 @@ def messages_by_log(database: Database) -> dict[int | None, int]:
 
 def has_logs_of(database: Database, tool: str) -> bool:
     return database.row("SELECT 1 FROM logs WHERE tool = ? LIMIT 1", (tool,)) is not None
-
-
-def drop_identity(database: Database) -> None:
-    """So that a salvaged UUID can take its place."""
-    database.run("DELETE FROM meta WHERE name = 'uuid'")

@@ -9,7 +9,7 @@ import apsw
 
 from tellback.core.errors import AgentUnavailable
 from tellback.store import schema
-from tellback.store.database import Database, add_schema, explained
+from tellback.store.database import Database, UncheckedDatabase, add_schema, explained
 
 BACKUP_SUFFIX = ".before-tellback.backup"
 
@@ -26,15 +26,6 @@ class Legacy(NamedTuple):
     messages: list[Any]
     says_local_time: bool
     """The tables' own defaults ask for local time."""
-
-
-class _Unchecked(Database):
-    def _check(self) -> None:
-        """It has Tellback's tables only once it is adopted."""
-
-    def back_up(self) -> None:
-        self._back_up(backup_of(self.path))
-        backup_of(self.path).chmod(0o600)
 
 
 def backup_of(path: Path) -> Path:
@@ -77,12 +68,12 @@ def adopting(path: Path, agent_uuid: str) -> Iterator[tuple[Database, Legacy]]:
 
     All is one transaction, so that a kill leaves the old database or the whole new one.
     """
-    with explained(path), closing(_Unchecked(path)) as database:
+    with explained(path), closing(UncheckedDatabase(path)) as database:
         # Otherwise free pages would keep the text that masking takes out.
         database.run("PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
         if not _is_legacy(database.connection):
             raise AgentUnavailable(f"{path} was changed by another process; try again.", "busy")
-        database.back_up()
+        database.back_up(backup_of(path))
         legacy = _read(database)
         database.run("DROP TABLE messages; DROP TABLE conversation_sessions")
         add_schema(database.connection, agent_uuid)

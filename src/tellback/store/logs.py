@@ -1,11 +1,17 @@
 """How far each log has been read. A log that is rewritten gets a new row, and the old one stays."""
 
-from typing import NamedTuple
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 from msgspec import Struct, structs
 
+from tellback.core.records import JOURNAL_TOOL
 from tellback.store.database import Database, damaged
+
+if TYPE_CHECKING:
+    from tellback.archive.copies import Header
 
 
 class LogRow(Struct, kw_only=True):
@@ -18,7 +24,7 @@ class LogRow(Struct, kw_only=True):
     """The kept copy's name in `conversations/`."""
     copy_size: int = 0
     is_current: bool = True
-    """It is the version that was last seen at `path`."""
+    """It is the version that was last seen at `path`, or the journal that is appended to."""
     is_exact: bool = True
     stamp: str = ""
     """The file's size and time when it was last read to its end."""
@@ -44,6 +50,7 @@ class Followed(NamedTuple):
     tool: str
     offset: int
     copy: str
+    copy_size: int
 
 
 _FIELDS = LogRow.__struct_fields__
@@ -87,12 +94,18 @@ def logs_starting_with(database: Database, first_line: str) -> list[LogRow]:
     return _select(database, "first_line = ?", first_line)
 
 
+def is_current(database: Database, number: int | None) -> bool:
+    return bool(database.value("SELECT is_current FROM logs WHERE id = ?", (number,)))
+
+
 def followed(database: Database) -> list[Followed]:
     return list(map(Followed._make, database.rows(f"SELECT {', '.join(Followed._fields)} FROM logs")))
 
 
-def copy_sizes(database: Database) -> dict[str, int]:
-    return dict(database.rows("SELECT copy, copy_size FROM logs"))
+def copy_sizes(database: Database, names: Iterable[str]) -> dict[str, int]:
+    """Return how much has been read of each of these copies that the database knows."""
+    sql = "SELECT copy, copy_size FROM logs WHERE copy IN (SELECT value FROM json_each(?))"
+    return dict(database.rows(sql, (json.dumps(list(names)),)))
 
 
 def save_log(database: Database, log: LogRow) -> None:
@@ -121,5 +134,38 @@ def delete_log(database: Database, log: LogRow) -> None:
     database.run("DELETE FROM logs WHERE id = ?", (log.id,))
 
 
-def move_messages(database: Database, old: LogRow, new: LogRow) -> None:
-    database.run("UPDATE messages SET log = ? WHERE log = ?", (new.id, old.id))
+def move_messages(database: Database, rows: Iterable[int], log: LogRow) -> None:
+    database.run_many("UPDATE messages SET log = ? WHERE id = ?", ((log.id, row) for row in rows))
+
+
+def messages_of(database: Database, log: LogRow) -> dict[str, int]:
+    """Return the id and the row of each message that was first read from this log."""
+    return dict(database.rows("SELECT uid, id FROM messages WHERE log = ?", (log.id,)))
+
+
+def logs_of_session(database: Database, session_id: str) -> list[LogRow]:
+    return _select(database, "id IN (SELECT log FROM messages WHERE session_id = ?)", session_id)
+
+
+def journals(database: Database) -> list[LogRow]:
+    """Return the journals, oldest first. One with a path stands in for a lost log."""
+    return _select(database, "first_line = ? AND tool = ?", part_marker("journal"), JOURNAL_TOOL)
+
+
+def has_loose_messages(database: Database) -> bool:
+    """Tell whether any message is tied to no log."""
+    return database.row("SELECT 1 FROM messages WHERE log IS NULL LIMIT 1") is not None
+
+
+def row_of(header: "Header", copy: str, size: int = 0) -> LogRow:
+    """Return a new row for a kept copy, of which the first `size` bytes count as read."""
+    return LogRow(
+        path=header.path,
+        part=header.part,
+        tool=header.tool,
+        copy=copy,
+        copy_size=size,
+        is_current=not header.closed,
+        is_exact=header.exact,
+        first_line=part_marker(header.part) if header.part else "",
+    )

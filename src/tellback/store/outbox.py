@@ -1,8 +1,7 @@
 """The episodes on their way to Graphiti.
 
-A row is keyed by its message's id and holds no text. A rebuild leaves the table alone, and an export or
-import, which copies messages into a new database, never carries it. A row outlives a forgotten message
-until the graph has been told.
+A row is keyed by its message's id and holds no text. It is added when an episode is recorded here, so a
+rebuild leaves it alone and an import brings none. It outlives a forgotten message until the graph is told.
 """
 
 from typing import NamedTuple
@@ -40,9 +39,9 @@ class Parcel(NamedTuple):
     details: Details
 
 
-def add(database: Database, row: int, *, is_file_save: bool) -> None:
-    sql = "INSERT OR IGNORE INTO outbox SELECT uid, ?, 0, '', NULL FROM messages WHERE id = ?"
-    database.run(sql, (is_file_save, row))
+def add(database: Database, uid: str, *, is_file_save: bool) -> None:
+    sql = "INSERT OR IGNORE INTO outbox SELECT uid, ?, 0, '', NULL FROM messages WHERE uid = ?"
+    database.run(sql, (is_file_save, uid))
 
 
 def entries(database: Database, forgotten_mark: str) -> list[Entry]:

@@ -1,6 +1,5 @@
 """Keeps recently used databases open, within a budget of file descriptors."""
 
-import os
 import threading
 import time
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from tellback.core.files import inode_of
 from tellback.store.database import Database, explained
 
 # Less those that are lent. Each takes three descriptors, and macOS allows a process 256.
@@ -33,7 +33,7 @@ class Pool:
 
     @contextmanager
     def borrow(self, path: Path) -> Iterator[Database]:
-        inode = _inode(path)
+        inode = inode_of(path)
         with self._counted():
             database = self._take(path, inode) or self._open(path)
             try:
@@ -90,15 +90,8 @@ class Pool:
             return surplus
 
     def _give_back(self, database: Database, inode: int) -> None:
-        if database.is_out_of_room:
+        if database.is_out_of_room or database.is_outdated:  # either may be over by the next use
             database.close()
             return
         with self._lock:
             self._idle.append(_Idle(str(database.path), inode, database, time.monotonic()))
-
-
-def _inode(path: Path) -> int:
-    try:
-        return os.stat(path).st_ino
-    except OSError:
-        return 0  # opening it will say what is wrong

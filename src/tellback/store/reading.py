@@ -11,7 +11,7 @@ from tellback.store.text import join_text
 
 _MESSAGES = """
 SELECT m.id, m.uid, m.uuid, m.session_id, m.created_at, m.role, m.kind, m.content, m.rest, m.thread,
-       m.tool_name, m.tool_action, m.call_id, m.is_error, l.path, m.line
+       m.tool_name, m.tool_action, m.call_id, m.is_error, nullif(l.path, ''), m.line
 FROM messages m LEFT JOIN logs l ON l.id = m.log
 WHERE m.id IN (SELECT value FROM json_each(?))
 """

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tellback.core.records import RECORDED_TOOLS
+from tellback.core.records import JOURNAL_TOOL
 from tellback.core.results import Message
 from tellback.store.database import Database
 from tellback.store.reading import read_messages
@@ -25,7 +25,7 @@ def last_word(database: Database, at: str, *, tracked: bool) -> LastWord | None:
     sessions = database.rows(
         """SELECT session_id, min(last_activity, ?1) FROM conversation_sessions
         WHERE created_at <= ?1 AND iif(?2, tool = ?3 AND session_id GLOB ?4, tool != ?3) ORDER BY 2 DESC""",
-        (at, tracked, RECORDED_TOOLS[0], f"{TRACKED_PREFIX}*"),
+        (at, tracked, JOURNAL_TOOL, f"{TRACKED_PREFIX}*"),
     )
     latest = None
     for session_id, last_activity in sessions:
@@ -52,7 +52,7 @@ def sessions_by_activity(database: Database, *, logged: bool, tracked: bool) -> 
     """Those active last come first."""
     sql = """SELECT coalesce(last_activity, ''), session_id FROM conversation_sessions
     WHERE iif(tool = ?1, ?2 AND session_id GLOB ?3, ?4) ORDER BY 1 DESC, id DESC"""
-    rows = database.rows(sql, (RECORDED_TOOLS[0], tracked, f"{TRACKED_PREFIX}*", logged))
+    rows = database.rows(sql, (JOURNAL_TOOL, tracked, f"{TRACKED_PREFIX}*", logged))
     return [LastWord(*row) for row in rows]
 
 

@@ -16,7 +16,16 @@ from tellback.store.database import Database, explained
 _MAGIC = b"SQLite format 3\0"
 _HEADER_BYTES = 100
 # The rest is built from these. A damaged vector looks like any other, so none is taken.
-_TABLES = ("meta", "conversation_sessions", "messages", "responses", "aliases", "logs", "outbox")
+_TABLES = (
+    "meta",
+    "conversation_sessions",
+    "messages",
+    "responses",
+    "aliases",
+    "logs",
+    "outbox",
+    "tombstones",
+)
 _FLAGS = (
     ("messages", "is_error"),
     ("messages", "searchable"),
@@ -61,16 +70,20 @@ def _read_header(path: Path) -> _Header | None:
     return _Header(*struct.unpack(">28xI28xI4xI28x", header))
 
 
-def salvage(wreck: Path, target: Database, lost_suffix: str) -> None:
-    """`wreck` must be a scratch copy, since it is changed. `target` is new."""
+def salvage(wreck: Path, target: Database, agent_uuid: str | None) -> None:
+    """Copy the readable rows of a damaged database into a new one. `wreck` is changed, so give a copy."""
+    fresh_uuid = str(target.meta("uuid"))
+    with target.writing():
+        target.run("DELETE FROM meta WHERE name = 'uuid'")
     with suppress(*_UNREADABLE), closing(_open_wreck(wreck)) as source:
         for table in _TABLES:
             with target.writing():
                 _copy_table(source, target, table)
     with target.writing():
         target.run("DELETE FROM meta WHERE name = 'embedding_model'")
+        target.set_meta("uuid", agent_uuid or target.meta("uuid") or fresh_uuid)
         _drop_impossible_values(target)
-        _stand_in_for_lost_rows(target, lost_suffix)
+        target.run("UPDATE messages SET log = NULL WHERE log NOT IN (SELECT id FROM logs)")
 
 
 def _open_wreck(wreck: Path) -> apsw.Connection:
@@ -137,20 +150,6 @@ def _drop_impossible_values(target: Database) -> None:
     target.run("DELETE FROM logs WHERE min(copy_size, offset, anchor, lines) < 0")
     for table, column in _FLAGS:
         target.run(f"UPDATE {table} SET {column} = 0 WHERE {column} NOT IN (0, 1)")
-
-
-def _stand_in_for_lost_rows(target: Database, lost_suffix: str) -> None:
-    """A message is carried over only with a session, and must not be taken for another log's."""
-    target.run(
-        """INSERT OR IGNORE INTO conversation_sessions (session_id, tool)
-        SELECT DISTINCT session_id, 'unknown' FROM messages"""
-    )
-    target.run(
-        """INSERT OR IGNORE INTO logs
-        SELECT DISTINCT log, '', '', '', 'unknown-' || log || ?, 1, 0, 0, '', '', 0, 0, 0, 0, 0, 0, x'7b7d'
-        FROM messages WHERE log IS NOT NULL""",
-        (lost_suffix,),
-    )
 
 
 def copy_in(sound: Database, path: Path) -> None:

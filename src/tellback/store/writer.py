@@ -4,18 +4,22 @@ All text must be masked already. Use a writer inside one transaction, and `flush
 """
 
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, structs
 
 from tellback.core.records import DIALOGUE_KINDS, Message, Session, Title, Usage, digest
 from tellback.core.text import estimate_tokens, indexed_text
 from tellback.store import catalog
-from tellback.store.database import Database
+from tellback.store.database import Database, declared_tables
 from tellback.store.derived import DERIVED, Row
 from tellback.store.text import split_text
 
+if TYPE_CHECKING:
+    from tellback.readers.journal import JournalSession
+
 _FIND = """
-SELECT id, uid, session_id FROM messages
+SELECT id, uid, session_id, log FROM messages
 WHERE uid = coalesce((SELECT uid FROM aliases JOIN messages USING (uid) WHERE alias = ?1), ?1)
 """
 # OR REPLACE would journal every page that a row touches, and take three times as long.
@@ -38,7 +42,7 @@ _LARGEST_COUNT = 1 << 40
 
 
 class Origin(Struct, gc=False):
-    """Where a message came from. Without a log, the database holds its only copy."""
+    """Where a message came from."""
 
     tool: str
     log: int | None = None
@@ -49,6 +53,7 @@ class Stored(Struct, gc=False):
     row: int
     uid: str
     session_id: str
+    log: int | None
 
 
 class _SessionRow(Struct):
@@ -60,11 +65,23 @@ class _SessionRow(Struct):
     cwd: str | None = None
     branch: str | None = None
     continues: str | None = None
+    hostname: str | None = None
     first_prompt: int | None = None
     message_count: int = 0
 
 
 _SESSION_COLUMNS = _SessionRow.__struct_fields__
+
+
+def clear(database: Database) -> None:
+    """Empty every table that is built from messages."""
+    for name, table in declared_tables().items():
+        if table.source == "rowid":  # a keyword index, which has no content to delete by
+            database.run(f"INSERT INTO {name} ({name}) VALUES ('delete-all')")
+        elif table.source:
+            database.run(f"DELETE FROM {name}")
+    database.mark_changed("messages")
+    database.mark_changed("vectors")
 
 
 class Writer:
@@ -138,6 +155,21 @@ class Writer:
         session.cwd = session.cwd or facts.cwd
         session.branch = session.branch or facts.branch
 
+    def add_journal_session(self, facts: "JournalSession") -> None:
+        session = self._session(facts.session_id, facts.tool)
+        for name in ("continues", "hostname", "created_at", "last_activity"):
+            setattr(session, name, getattr(facts, name) or getattr(session, name))
+
+    def set_active(self, session_id: str, is_active: bool) -> None:
+        """Make a chat its host's one active session, or end it."""
+        self.flush()
+        sql = """UPDATE conversation_sessions SET is_active = 0 WHERE is_active
+        AND (session_id = ?1
+             OR ?2 AND hostname = (SELECT hostname FROM conversation_sessions WHERE session_id = ?1))"""
+        self.database.run(sql, (session_id, is_active))
+        sql = "UPDATE conversation_sessions SET is_active = ?2 WHERE session_id = ?1 AND hostname IS NOT NULL"
+        self.database.run(sql, (session_id, is_active))
+
     def add_title(self, title: Title, tool: str) -> None:
         if title.session_id:
             self._set_title(title.session_id, title.text, int(title.rank), tool)
@@ -145,24 +177,17 @@ class Writer:
             row = (digest(title.message_key), title.text, int(title.rank))
             self.database.run("INSERT OR REPLACE INTO waiting_titles VALUES (?, ?, ?)", row)
 
-    def add_usage(self, usage: Usage, own_message: int | None, tool: str, *, uid: str | None = None) -> None:
-        """`uid` stands in for the digest of its key."""
-        key = int.from_bytes(bytes.fromhex(uid or digest(usage.key)), signed=True)
-        message = own_message or self._latest_message(usage.session_id)
-        self.add_response(key, usage, message, is_own_message=own_message is not None, tool=tool)
-
-    def add_response(
-        self, key: int, usage: Usage, message: int | None, *, is_own_message: bool, tool: str
-    ) -> None:
+    def add_usage(self, uid: str, usage: Usage, own_message: int | None, tool: str) -> None:
+        """Count a response, on its own message or else on its session's latest."""
         self._session(usage.session_id, tool)
         self.models.add((usage.model, usage.variant))
         counts = (usage.input, usage.output, usage.cache_read, usage.cache_write_5m, usage.cache_write_1h)
         self._responses.append(
             (
-                key,
+                int.from_bytes(bytes.fromhex(uid), signed=True),
                 usage.session_id,
-                message,
-                is_own_message,
+                own_message or self._latest_message(usage.session_id),
+                own_message is not None,
                 usage.timestamp,
                 usage.model,
                 usage.variant,
@@ -187,7 +212,7 @@ class Writer:
         database.run_many(_ADD_RESPONSE, self._responses)
         assignments = ", ".join(f"{name} = ?{n}" for n, name in enumerate(_SESSION_COLUMNS, 1) if n > 1)
         sessions = map(structs.astuple, self._sessions.values())
-        database.run_many(f"UPDATE conversation_sessions SET {assignments} WHERE id = ?1", sessions)
+        database.run_many(f"UPDATE OR IGNORE conversation_sessions SET {assignments} WHERE id = ?1", sessions)
         if self._sessions:
             catalog.write_entries(database, self._entries)
         for held in (self._backlog, self._responses, self._sessions, self._entries, self._retitled):
@@ -199,7 +224,9 @@ class Writer:
         session = self._session(message.session_id, origin.tool)
         if timestamp:
             session.created_at = min(session.created_at or timestamp, timestamp)
-            session.last_activity = max(session.last_activity or timestamp, timestamp)
+            # A chat's goes backwards too: a time left in the future by a wrong clock would keep it alive.
+            earliest = None if session.hostname else session.last_activity
+            session.last_activity = max(earliest or timestamp, timestamp)
         self.database.run(
             _ADD_MESSAGE,
             (

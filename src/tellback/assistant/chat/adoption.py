@@ -5,17 +5,19 @@ import uuid
 from datetime import datetime
 from pathlib import Path
 
+from msgspec import structs
+
 from tellback.agents.agent import LocalAgent
 from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable
 from tellback.core.files import make_private_folder
-from tellback.core.records import Kind, Message, Role
-from tellback.core.times import parse_timestamp, to_iso
-from tellback.ingest.recording import TOOL, Recorder
-from tellback.store import chat, legacy
+from tellback.core.records import JOURNAL_TOOL, Message, Role, digest
+from tellback.core.times import now, parse_timestamp, to_iso
+from tellback.ingest.recording import SPEAKERS, clean
+from tellback.readers.journal import JournalSession
+from tellback.store import legacy
 from tellback.store.database import Database, create_database
-
-KIND_OF_ROLE: dict[Role, Kind] = {"user": "prompt", "assistant": "reply", "system": "injected"}
+from tellback.store.writer import Origin, Writer
 
 _ROLES: dict[str, Role] = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
 _SQLITE_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
@@ -26,9 +28,9 @@ def agent_at(registry: Registry, path: Path, hostname: str) -> tuple[LocalAgent,
     path, backup = path.resolve(), None
     make_private_folder(registry.home.path)
     with registry.home.lock("adopt"):
-        if not path.exists():
+        if is_new := not path.exists():
             make_private_folder(path.parent)
-            create_database(path, str(uuid.uuid4()))
+            create_database(path, registry.uuid_of_database(path) or str(uuid.uuid4()))
         found = legacy.identify(path)
         if found == "other":
             raise AgentUnavailable(
@@ -38,49 +40,44 @@ def agent_at(registry: Registry, path: Path, hostname: str) -> tuple[LocalAgent,
             with legacy.adopting(path, str(uuid.uuid4())) as (database, old):
                 _carry_over(database, old, hostname)
             backup = legacy.backup_of(path)
-        return registry.agent_for_database(path, hostname), backup
+        agent = registry.agent_for_database(path, hostname)
+        if is_new:
+            agent.adopt_tombstones()
+        return agent, backup
 
 
 def _carry_over(database: Database, old: legacy.Legacy, own_host: str) -> None:
-    recorder = Recorder(database, set())
-    sessions = _carry_sessions(database, old, own_host)
+    """Store the old rows. They go into a journal once the agent has a folder, as the store is opened."""
+    writer, sessions = Writer(database), _sessions(old, own_host)
+    for session, _ in sessions.values():
+        writer.add_journal_session(session)
+    # A message may refer to its session by number or by name.
+    ids = {name: sessions[number][0].session_id for number, _, name, *_ in reversed(old.sessions) if name}
+    ids |= {number: session.session_id for number, (session, _) in sessions.items()}
     for position, (_, reference, role, content, created_at) in enumerate(old.messages):
         # A message whose session is gone gets one of its own.
-        session_id = sessions.get(reference) or sessions.setdefault(reference, str(uuid.uuid4()))
-        known_role = _ROLES.get((role or "").lower(), "system")
-        message = Message(
-            key=f"chat:{session_id}:{position}",
-            session_id=session_id,
-            role=known_role,
-            kind=KIND_OF_ROLE[known_role],
-            text=content or "",
-            timestamp=_time(created_at, old),
-        )
-        recorder.add(message)
-    recorder.writer.flush()
-    for number, _, _, _, last_activity, _ in old.sessions:
-        if at := _time(last_activity, old):
-            chat.set_last_activity(database, sessions[number], at)
+        session_id = ids.get(reference) or ids.setdefault(reference, str(uuid.uuid4()))
+        speaker, kind = SPEAKERS[_ROLES.get((role or "").lower(), "system")]
+        text, at = clean(content or ""), _time(created_at, old) or now()
+        message = Message(key="", session_id=session_id, role=speaker, kind=kind, text=text, timestamp=at)
+        writer.add_message(digest(f"chat:{session_id}:{position}"), message, Origin(JOURNAL_TOOL))
+    # Of several active sessions on a host, the latest stays so.
+    for session, is_active in sorted(sessions.values(), key=lambda pair: pair[0].last_activity or ""):
+        writer.add_journal_session(structs.replace(session, created_at=None))
+        writer.set_active(session.session_id, is_active)
+    writer.flush()
 
 
-def _carry_sessions(database: Database, old: legacy.Legacy, own_host: str) -> dict[str | None, str]:
-    """The id of each session, under both things by which a message may refer to it."""
-    by_number: dict[str | None, str] = {}
-    by_name: dict[str | None, str] = {}
-    active = []
+def _sessions(old: legacy.Legacy, own_host: str) -> dict[str | None, tuple[JournalSession, bool]]:
+    """Return each session under its number, and whether it is active."""
+    found, taken = {}, set()
     for number, hostname, name, created_at, last_activity, is_active in old.sessions:
-        host = hostname or own_host
-        # Two hosts could use one id.
-        session_id = name if name and name not in by_name else str(uuid.uuid4())
-        by_name.setdefault(name or session_id, session_id)
-        by_number[number] = session_id
-        chat.start_session(database, host, session_id, TOOL, _time(created_at, old))
-        chat.end_session(database, host)
-        if (is_active or "").lower() in ("1", "t", "true"):
-            active.append((_time(last_activity, old) or "", host, session_id))
-    for _, host, session_id in sorted(active):  # of several on a host, the latest stays
-        chat.activate(database, host, session_id)
-    return by_name | by_number
+        session_id = name if name and name not in taken else str(uuid.uuid4())  # two hosts could use one id
+        taken.add(session_id)
+        session = JournalSession(session_id=session_id, hostname=hostname or own_host)
+        session.created_at, session.last_activity = _time(created_at, old), _time(last_activity, old)
+        found[number] = session, (is_active or "").lower() in ("1", "t", "true")
+    return found
 
 
 def _time(value: str | None, old: legacy.Legacy) -> str | None:

@@ -17,7 +17,7 @@ from tellback.core.run import Run
 from tellback.core.text import estimate_tokens
 from tellback.core.times import to_iso
 from tellback.embedding import EmbedderLoader
-from tellback.embedding.backlog import embed_backlog
+from tellback.embedding.worker import embed_backlog
 from tellback.library import Library
 from tellback.search.context import SMALLEST_BUDGET, hits_wanted, pack
 from tellback.search.engine import Found, search

@@ -9,13 +9,14 @@ from typing import Self
 
 from tellback.agents.home import Home
 from tellback.agents.registry import Registry
-from tellback.assistant.chat.adoption import KIND_OF_ROLE, agent_at
+from tellback.assistant.chat.adoption import agent_at
 from tellback.assistant.chat.config import AssistantConfig, load_config
 from tellback.core.errors import InvalidInput, NotFound, TellbackError
-from tellback.core.records import Message, Role, Usage, digest
+from tellback.core.records import Role
 from tellback.core.text import estimate_tokens
 from tellback.core.times import now, parse_timestamp, to_seconds
-from tellback.ingest.recording import TOOL, clean, recording
+from tellback.ingest.recording import SPEAKERS, Recorder, catch_up, clean, new_id, recording
+from tellback.readers.journal import Activation, JournalMessage, JournalSession, JournalUsage
 from tellback.store import chat
 from tellback.store.chat import ChatMessage
 from tellback.store.database import Database
@@ -55,6 +56,7 @@ class LocalConversationStore:
             if path is not None:
                 self._agent, self.backup = agent_at(self._registry, Path(path).expanduser(), self.hostname)
             elif agent is not None:
+                self._registry.restore_databases()
                 self._agent = self._registry.agent(agent)
             else:
                 self._agent = self._registry.agent_named(self.hostname)
@@ -64,8 +66,7 @@ class LocalConversationStore:
             ) from error
         self.agent = self._agent.id
         self.path = self._agent.database
-        with self._agent.read():
-            pass  # a file that cannot be used is reported now
+        catch_up(self._agent)
 
     @classmethod
     def from_config(cls, config: PathLike | None = None, *, home: PathLike | None = None) -> Self:
@@ -86,12 +87,12 @@ class LocalConversationStore:
 
     def active_session(self) -> str:
         """The id of this host's session. A new one starts if the last has been idle beyond the timeout."""
-        with self._agent.write() as database:
-            return self._live_session(database) or self._start_session(database)
+        with recording(self._agent) as recorder:
+            return self._live_session(recorder.database) or self._start_session(recorder)
 
     def new_session(self) -> str:
-        with self._agent.write() as database:
-            return self._start_session(database)
+        with recording(self._agent) as recorder:
+            return self._start_session(recorder)
 
     def add_message(
         self,
@@ -108,28 +109,29 @@ class LocalConversationStore:
 
         With `model`, the token counts are stored as one response.
         """
-        if role not in KIND_OF_ROLE:
-            raise InvalidInput(f"role must be one of {', '.join(KIND_OF_ROLE)}, not {role!r}.")
+        if role not in SPEAKERS:
+            raise InvalidInput(f"role must be one of {', '.join(SPEAKERS)}, not {role!r}.")
         if not isinstance(content, str) or not content.strip():
             raise InvalidInput("A message needs some text.")
-        key, text = f"chat:{uuid.uuid4()}", clean(content)
+        key, text = new_id(), clean(content)
         with recording(self._agent) as recorder:
             database, at = recorder.database, now()
             if session_id is None:
-                session_id = self._live_session(database) or self._start_session(database)
+                session_id = self._live_session(database) or self._start_session(recorder)
             elif chat.host_of(database, session_id) != self.hostname:
                 raise NotFound(f"The host {self.hostname} has no session {session_id}.")
-            kind = KIND_OF_ROLE[role]
-            row = recorder.add(
-                Message(key=key, session_id=session_id, role=role, kind=kind, text=text, timestamp=at)
+            kind = SPEAKERS[role][1]
+            message = JournalMessage(
+                key=key, session_id=session_id, role=role, kind=kind, text=text, timestamp=at
             )
-            if model:
-                usage = Usage(key=key, session_id=session_id, model=clean(model), timestamp=at)
-                usage.input, usage.output, usage.cache_read = tokens_input, tokens_output, tokens_cached
-                recorder.writer.add_usage(usage, row, TOOL)
-            recorder.writer.flush()
-            chat.set_last_activity(database, session_id, at)
-        return ChatMessage(digest(key), session_id, role, text, estimate_tokens(text), at)
+            usage = JournalUsage(
+                key=key, message_key=key, session_id=session_id, model=clean(model or ""), timestamp=at
+            )
+            usage.input, usage.output, usage.cache_read = map(
+                int, (tokens_input, tokens_output, tokens_cached)
+            )
+            recorder.append(message, *([usage] if model else []))
+        return ChatMessage(key, session_id, role, text, estimate_tokens(text), at)
 
     def history(self, max_tokens: int | None = None, *, session_id: str | None = None) -> list[ChatMessage]:
         """The newest messages that fit the budget, oldest first. Empty once the session has timed out."""
@@ -163,7 +165,13 @@ class LocalConversationStore:
         idle_seconds = abs(to_seconds(now()) - to_seconds(last))
         return active.session_id if idle_seconds <= self.inactivity_timeout_minutes * 60 else None
 
-    def _start_session(self, database: Database) -> str:
-        session_id = str(uuid.uuid4())
-        chat.start_session(database, self.hostname, session_id, TOOL, now())
+    def _start_session(self, recorder: Recorder) -> str:
+        session_id, at = str(uuid.uuid4()), now()
+        # Ended by an entry of its own, or forgetting the new session would bring it back to life.
+        before = chat.active_session(recorder.database, self.hostname)
+        recorder.append(
+            *([Activation(session_id=before.session_id, is_active=False)] if before else []),
+            JournalSession(session_id=session_id, hostname=self.hostname, created_at=at, last_activity=at),
+            Activation(session_id=session_id, is_active=True),
+        )
         return session_id

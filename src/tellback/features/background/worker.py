@@ -18,7 +18,7 @@ from tellback.core.errors import GraphUnavailable, TellbackError
 from tellback.core.results import Progress
 from tellback.core.run import Run
 from tellback.embedding import EmbedderLoader
-from tellback.embedding.backlog import embed_backlog
+from tellback.embedding.worker import embed_backlog
 from tellback.features.background.activity import Activity
 from tellback.features.background.repositories import Repositories
 from tellback.ingest.indexer import index_sources

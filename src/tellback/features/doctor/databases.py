@@ -1,21 +1,27 @@
-"""Checks each agent.db: the file, and what is built from its messages."""
+"""Checks and repairs each agent.db. No repair deletes anything that cannot be built again."""
 
+import filecmp
+import os
+import uuid
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 
-from tellback.agents.agent import CONVERSATIONS, DATABASE, LocalAgent, ask_each, clean_id, read_config
+from tellback.agents.agent import DATABASE, LocalAgent, ask_each
 from tellback.agents.registry import Registry
-from tellback.archive import copies
-from tellback.core.errors import AgentUnavailable
+from tellback.agents.staging import copy_whole, staging
+from tellback.core.errors import AgentUnavailable, TellbackError
+from tellback.core.run import Run
 from tellback.core.text import TOKENIZER_VERSION, counted
-from tellback.embedding.backlog import text_digest
 from tellback.embedding.passages import cut_passages
-from tellback.features.doctor.issues import RUN_FIX, Issue, of_each_agent
-from tellback.features.doctor.repair import drop_vectors, rebuild_index, replace_database
+from tellback.embedding.worker import text_digest
+from tellback.features.doctor import RUN_FIX, Issue, of_each_agent
+from tellback.ingest.replay import rebuild_agents
 from tellback.privacy.masking import MASKER_VERSION
-from tellback.store import backlog, health, history, logs, salvage, vectors
-from tellback.store.database import Database
+from tellback.store import backlog, health, history, logs, reading, salvage, vectors
+from tellback.store.database import Database, create_database
 
 _VERSIONS = {"masker": MASKER_VERSION, "tokenizer": TOKENIZER_VERSION}
 _LEFT_ALONE = "Tellback leaves this file as it is."
@@ -24,11 +30,11 @@ _LEFT_ALONE = "Tellback leaves this file as it is."
 def check_files(registry: Registry) -> Iterator[Issue]:
     for name, path in registry.home.settings().databases.items():
         if not (registry.home.path / path).exists():
-            advice = "Bring it back, or take it out of `databases` in config.json."
+            advice = "Bring it back, or start its chat, which builds it again from the journal."
             yield Issue("warning", f"The database {path} is missing.", advice, agent=name)
-    for agent in _without_database(registry):
+    for agent in registry.without_database():
         problem = f"{agent.database} is missing, but the kept copies are there."
-        yield Issue("fault", problem, RUN_FIX, partial(replace_database, agent), agent.id)
+        yield Issue("fault", problem, RUN_FIX, partial(_restore_database, registry, agent), agent.id)
     registry.home.close()  # an open connection would answer from its cache
     for agent in registry.agents():
         if error := _fault_of(agent):
@@ -36,24 +42,9 @@ def check_files(registry: Registry) -> Iterator[Issue]:
         elif set_aside := sorted(path for path in agent.backups() if ".damaged-" in path.name):
             problem = f"A damaged database was set aside as {set_aside[0]}."
             yield Issue("note", problem, "Delete it once you miss nothing.", agent=agent.id)
-
-
-def _without_database(registry: Registry) -> Iterator[LocalAgent]:
-    for folder in (
-        *sorted(registry.home.path.glob("agents/[!.]*")),
-        *map(Path, registry.home.settings().agent_folders),
-    ):
-        if folder.name in registry.home.settings().databases:
-            continue
-        if not (folder / DATABASE).exists() and copies.list_copies(folder / CONVERSATIONS):
-            uuid = read_config(folder).get("uuid")
-            yield LocalAgent(
-                registry.home,
-                clean_id(folder.name),
-                folder,
-                folder / DATABASE,
-                uuid if isinstance(uuid, str) else None,
-            )
+        elif backups := sorted(path for path in agent.backups() if ".format-" in path.name):
+            problem = f"The database from before its upgrade is kept as {backups[0]}."
+            yield Issue("note", problem, "Delete it once you miss nothing.", agent=agent.id)
 
 
 def _fault_of(agent: LocalAgent) -> AgentUnavailable | None:
@@ -62,10 +53,9 @@ def _fault_of(agent: LocalAgent) -> AgentUnavailable | None:
             health.check_integrity(database)
             # Reading these checks each value's type, which SQLite does not.
             logs.all_logs(database)
-            history.sessions(database)
-            for rows in (history.messages(database), history.responses(database)):
-                for _ in rows:
-                    pass
+            history.check_values(database)
+            if database.upgrade_error:
+                raise database.upgrade_error
     except AgentUnavailable as error:
         return error
     except UnicodeDecodeError:
@@ -141,3 +131,86 @@ def _vectors_match(database: Database) -> bool:
         if any(text_digest(text[start:stop]) != digest for start, stop, digest in own):
             return False
     return len(sizes) <= 1 and not passages
+
+
+_PARTS = ("", "-wal")
+_EMBED_AGAIN = "`tellback index` makes its vectors again."
+
+
+def drop_vectors(agent: LocalAgent) -> str:
+    with agent.write() as database:
+        backlog.start_over(database)
+    return f"Dropped the vectors. {_EMBED_AGAIN}"
+
+
+def rebuild_index(agent: LocalAgent) -> str:
+    run = Run()
+    rebuild_agents([agent], run)
+    if not run.is_complete:
+        raise TellbackError(run.report.problems[-1].reason)
+    return "Rebuilt the index from the kept copies."
+
+
+def _restore_database(registry: Registry, agent: LocalAgent) -> str:
+    registry.restore_databases()
+    rebuild_index(registry.agent(agent.id))
+    return f"Built the database anew from the archive. {_EMBED_AGAIN}"
+
+
+def replace_database(agent: LocalAgent) -> str:
+    """Set the file aside, build a sound one from the archive and the file's remains, and copy that in."""
+    with staging(agent.home.path) as scratch:
+        agent.home.close()  # copying the file would drop this process's locks on it
+        before, aside = _stamp(agent.database), _set_aside(agent.database)
+        _copy(aside, scratch / "wreck.db")
+        built = replace(agent, database=scratch / DATABASE)
+        create_database(built.database, str(uuid.uuid4()))
+        with built.borrow() as database:
+            salvage.salvage(scratch / "wreck.db", database, agent.uuid)
+        rebuild_index(built)
+        agent.home.close()
+        if _stamp(agent.database) != before:
+            raise TellbackError(f"another process wrote to {agent.database} meanwhile; stop it.")
+        with Database(built.database) as sound:
+            identity, messages = sound.meta("uuid"), reading.summarise(sound).messages
+            salvage.copy_in(sound, agent.database)
+    agent.update_config(uuid=identity)
+    done = f"Built the database anew, with {counted(messages, 'message')}; the old one is {aside.name}."
+    return f"{done} {_EMBED_AGAIN}"
+
+
+def _set_aside(path: Path) -> Path:
+    """A repair that was cut short has done so already, and may have emptied the file since."""
+    earlier = None
+    for number in count(1):
+        aside = Path(f"{path}.damaged-{number}")
+        if not any(os.path.lexists(f"{aside}{part}") for part in _PARTS):
+            break
+        earlier = aside
+    if earlier and earlier.is_file() and path.exists() and (salvage.is_blank(path) or _same(path, earlier)):
+        return earlier
+    _copy(path, aside)
+    return aside
+
+
+def _same(database: Path, copy: Path) -> bool:
+    return all(
+        target.is_file() and filecmp.cmp(source, target, shallow=False)
+        for source, target in _parts(database, copy)
+    )
+
+
+def _copy(database: Path, copy: Path) -> None:
+    for source, target in _parts(database, copy):
+        copy_whole(source, target)
+
+
+def _parts(database: Path, copy: Path) -> list[tuple[Path, Path]]:
+    """The file and its journal, which holds the latest commits, each with its name in the copy."""
+    pairs = ((Path(f"{database}{part}"), Path(f"{copy}{part}")) for part in _PARTS)
+    return [(source, target) for source, target in pairs if source.exists()]
+
+
+def _stamp(database: Path) -> list[tuple[int, int]]:
+    paths = (Path(f"{database}{part}") for part in _PARTS)
+    return [(path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.exists()]

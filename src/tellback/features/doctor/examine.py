@@ -4,8 +4,7 @@ from tellback.agents.registry import Registry
 from tellback.core.errors import TellbackError
 from tellback.core.results import DoctorReport, Finding
 from tellback.core.run import as_text
-from tellback.features.doctor import databases, episodes, kept, retention, surroundings
-from tellback.features.doctor.issues import Check, Issue
+from tellback.features.doctor import Check, Issue, archives, databases, retention, surroundings
 
 # In order: each is repaired before the next one looks.
 CHECKS: list[tuple[str, Check]] = [
@@ -14,14 +13,14 @@ CHECKS: list[tuple[str, Check]] = [
     ("forgetting", surroundings.check_forgetting),
     ("vectors", databases.check_vectors),
     ("indexes", databases.check_indexes),
-    ("copies", kept.check_copies),
-    ("formats", kept.check_formats),
+    ("copies", archives.check_copies),
+    ("formats", archives.check_formats),
     ("model", surroundings.check_model),
     ("backlog", databases.check_backlog),
     ("sources", surroundings.check_sources),
     ("retention", retention.check_retention),
-    ("tracking", episodes.check_tracking),
-    ("graphiti", episodes.check_graphiti),
+    ("tracking", surroundings.check_tracking),
+    ("graphiti", surroundings.check_graphiti),
 ]
 
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from tellback.agents.agent import ask_each
 from tellback.agents.registry import Registry
-from tellback.core.errors import InvalidInput
+from tellback.core.errors import AgentUnavailable, InvalidInput
 from tellback.core.files import read_json_object
-from tellback.features.doctor.issues import Issue
+from tellback.features.doctor import Issue
 from tellback.readers.claude_code_layout import config_folders
 from tellback.store import health
 
@@ -27,13 +27,12 @@ def check_retention(registry: Registry) -> Iterator[Issue]:
 
 def first_reminder(registry: Registry) -> list[str]:
     """The same as a notice, once in a library's life."""
-    told = registry.home.path / "told-of-retention"
-    if not registry.home.path.is_dir() or told.exists():
-        return []
-    notices = [f"{issue.problem} {issue.advice}" for issue in check_retention(registry)]
-    if notices:
-        with suppress(OSError):
-            told.touch()
+    notices = []
+    with suppress(AgentUnavailable, OSError):
+        if registry.home.path.is_dir() and not registry.home.state.load("told_of_retention", bool):
+            notices = [f"{issue.problem} {issue.advice}" for issue in check_retention(registry)]
+            if notices:
+                registry.home.state.save("told_of_retention", True)
     return notices
 
 

@@ -1,4 +1,4 @@
-"""Checks what lies around the agents: settings, tombstones, the model and the sources."""
+"""Checks what lies around the agents: settings, tombstones, the model, the sources and Graphiti."""
 
 import os
 from collections.abc import Iterator
@@ -6,16 +6,17 @@ from functools import partial
 
 from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.registry import Registry
-from tellback.core.errors import EmbeddingUnavailable, InvalidInput, TellbackError
+from tellback.core.errors import EmbeddingUnavailable, GraphUnavailable, InvalidInput, TellbackError
 from tellback.core.files import read_json_object
 from tellback.core.run import Run
 from tellback.embedding import embedder_id, load_embedder, model_files
 from tellback.embedding.models import is_repository
-from tellback.features.doctor.issues import RUN_FIX, Issue
-from tellback.features.forget.pending import finish_forgetting_if_begun
+from tellback.features.doctor import RUN_FIX, Issue
+from tellback.features.forget import finish_forgetting
 from tellback.ingest.scan import scan
 from tellback.ingest.sources import HOW_TO_FOLLOW, unfollowed_logs
-from tellback.privacy.tombstones import load_tombstones
+from tellback.integrations.graphiti import check_ready
+from tellback.integrations.graphiti.status import graph_status
 from tellback.store import backlog
 
 
@@ -34,15 +35,17 @@ def check_settings(registry: Registry) -> Iterator[Issue]:
 
 
 def check_forgetting(registry: Registry) -> Iterator[Issue]:
-    load_tombstones(registry.home.path)  # raises if they are damaged
+    registry.home.tombstones()  # raises if they are damaged
     for agent in registry.agents():
-        if load_tombstones(agent.path).pending:
-            problem = "A `forget` was cut short, so its files may still hold the text."
+        if agent.awaits_purge():
+            problem = (
+                "A `forget` was cut short, or a backup was put back, so its files may still hold the text."
+            )
             yield Issue("fault", problem, RUN_FIX, partial(_finish_forgetting, registry, agent), agent.id)
 
 
 def _finish_forgetting(registry: Registry, agent: LocalAgent) -> str:
-    if fault := finish_forgetting_if_begun(registry).get(agent):
+    if fault := finish_forgetting(registry).get(agent):
         raise TellbackError(fault)
     return "Finished forgetting."
 
@@ -85,3 +88,25 @@ def check_sources(registry: Registry) -> Iterator[Issue]:
         if closed := [*(problem.file for problem in run.report.problems), *closed]:
             more = f", nor {len(closed) - 1:,} more in that source" if len(closed) > 1 else ""
             yield Issue("fault", f"{closed[0]} cannot be read{more}.", "Check the permissions.")
+
+
+def check_tracking(registry: Registry) -> Iterator[Issue]:
+    log = registry.home.settings().conversation_tracking.log_path()
+    if log and not os.path.exists(log):
+        yield Issue("warning", f"The log {log} does not exist.", "Check conversation_tracking.jsonl_path.")
+
+
+def check_graphiti(registry: Registry) -> Iterator[Issue]:
+    settings = registry.home.settings().graphiti
+    if settings is None:
+        return
+    try:
+        check_ready(settings)
+    except GraphUnavailable as error:
+        yield Issue("warning", str(error), "Until then, episodes wait in the outbox.")
+        return
+    status, advice = graph_status(registry), "Run `tellback graphiti send`."
+    if status.last_error:
+        yield Issue("warning", status.last_error, advice)
+    if status.to_remove:
+        yield Issue("warning", "The graph still holds something that was forgotten.", advice)

@@ -1,1 +1,31 @@
-"""Removes a session, an agent or a text from every byte kept."""
+"""Removes a session, an agent or a text from every byte kept.
+
+`plan` finds what to forget and saves its tombstones in the library, with a request for each agent. From that
+commit on it cannot come back. `purge` then cleans the agent's files, and marks the request as done in its
+database. An agent that lacks such a mark, after a kill or because it came from a backup, is purged again.
+"""
+
+from tellback.agents.agent import LocalAgent
+from tellback.agents.registry import Registry
+from tellback.agents.staging import sweep
+from tellback.core.errors import TellbackError
+from tellback.core.files import remove_abandoned_writes
+
+
+def finish_forgetting(registry: Registry) -> dict[LocalAgent, str]:
+    """Purge each agent that still has to be. Return why any could not be, which never stops the others."""
+    home = registry.home
+    sweep(home.path)  # what a killed export or import left may hold forgotten text
+    remove_abandoned_writes(home.path)
+    faults = {}
+    for agent in registry.agents():
+        remove_abandoned_writes(agent.path)
+        try:
+            if agent.awaits_purge():
+                from tellback.features.forget.purge import purge  # every `index` comes here, and few purge
+
+                with home.lock("forget"):
+                    purge(agent)
+        except (TellbackError, OSError) as error:
+            faults[agent] = str(error)
+    return faults

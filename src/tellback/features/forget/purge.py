@@ -10,50 +10,55 @@ from pathlib import Path
 from msgspec import structs
 
 from tellback.agents.agent import CONVERSATIONS, LocalAgent
-from tellback.agents.discovery import find_agent
-from tellback.agents.registry import Registry
+from tellback.agents.registry import find_agent
 from tellback.agents.staging import staging
 from tellback.archive import copies
 from tellback.archive.rewrite import Rules, open_copy, rewrite_copy
 from tellback.core.errors import NotFound
 from tellback.core.run import Run
 from tellback.ingest.batch import batch_for
-from tellback.ingest.rebuild import LOST, rebuild
-from tellback.ingest.replay import replay_unread_copies
+from tellback.ingest.replay import rebuild, replay_unread_copies
 from tellback.ingest.swap import Swap, swapping
 from tellback.store import logs
 from tellback.store.logs import LogRow
+from tellback.store.rescue import rescue_messages
+from tellback.store.tombstones import FORMAT_1_FILE, add_tombstones
 
 
 def purge(agent: LocalAgent) -> None:
     with batch_for(agent, Run()) as batch:
         replay_unread_copies(batch)
+    forgotten = agent.library_tombstones()
     with swapping(agent) as swap, agent.read() as old:
         batch = swap.batch
+        add_tombstones(batch.database, (each for each in forgotten if each.kind != "request"))
         replay_unread_copies(batch)
         batch.flush()
+        rescue_messages(batch.database, agent.conversations, batch.tombstones, thorough=True)
         for log in logs.all_logs(batch.database):
             _purge_copy(swap, log)
         swap.move_in()
-        rebuild(batch, old)
+        rebuild(batch, old, without=swap.retired)
         _remove_strays(agent)
     for path in agent.backups():
         path.unlink()  # backups, and damaged databases that were set aside
     with agent.borrow() as database:
         database.erase_deleted()
+        with database.writing():
+            add_tombstones(database, (each for each in forgotten if each.kind == "request"))
 
 
 def _purge_copy(swap: Swap, log: LogRow) -> None:
-    """The new copy gets a new name, so that the old one is whole until the commit."""
+    """Write a copy again under a new name, so that the old one is whole until the commit."""
     batch, folder = swap.batch, swap.batch.agent.conversations
-    copy, old_size = open_copy(folder, log.copy, batch.sieve), copies.size_of(folder, log.copy)
+    copy, old_size = open_copy(folder, log.copy, batch.tombstones), copies.size_of(folder, log.copy)
     if copy is None:
         if old_size >= 0:
             swap.retire(log.copy)  # what cannot be read may still hold the text
         copies.remove_side_files(folder, log.copy)
         return
     name = copies.new_name(folder, log.path, log.part)
-    written = rewrite_copy(copy, swap.ready, name, Rules(batch.sieve))
+    written = rewrite_copy(copy, swap.ready, name, Rules())
     is_whole = not written.is_damaged and old_size >= log.copy_size
     if is_whole and not written.is_changed and _only_headers_follow(folder / log.copy, written.size_read):
         swap.ready.remove(name)
@@ -61,14 +66,13 @@ def _purge_copy(swap: Swap, log: LogRow) -> None:
     swap.retire(log.copy)
     if dropped := _dropped_log(folder, log):
         swap.retire(dropped)
-    if not written.lines and is_whole:
+    if not written.lines:
         swap.ready.remove(name)
         logs.delete_log(batch.database, log)
-    else:
-        # A size that the copy cannot match has the rebuild carry over the messages that it lacks.
-        size = written.size if is_whole else written.size + 1
-        name = name if written.size else name + LOST
-        logs.save_log(batch.database, structs.replace(log, copy=name, copy_size=size, is_exact=False))
+        return
+    if not is_whole:  # nothing may lead indexing back to it, so that its log is kept anew
+        log = structs.replace(log, is_current=False, first_line="", offset=0)
+    logs.save_log(batch.database, structs.replace(log, copy=name, copy_size=written.size, is_exact=False))
 
 
 def _only_headers_follow(path: Path, start: int) -> bool:
@@ -96,11 +100,11 @@ def _remove_strays(agent: LocalAgent) -> None:
             shutil.rmtree(path, ignore_errors=True)
 
 
-def remove_agent(registry: Registry, agent: LocalAgent) -> None:
+def remove_agent(agent: LocalAgent) -> None:
     if not agent.database.exists():
         raise NotFound(f"The agent {agent.id} is gone already.")
-    registry.home.close()
-    with registry.home.changing_settings() as settings:
+    agent.home.close()
+    with agent.home.changing_settings() as settings:
         own = {path for path, uuid in settings.projects.items() if uuid == agent.uuid}
         settings.watch.repositories = [path for path in settings.watch.repositories if path not in own]
         if uuid := settings.team.shared.pop(agent.id, None):
@@ -108,8 +112,8 @@ def remove_agent(registry: Registry, agent: LocalAgent) -> None:
         settings.projects = {path: uuid for path, uuid in settings.projects.items() if uuid != agent.uuid}
         settings.sources = [each for each in settings.sources if not find_agent([agent], each.agent or "")]
         settings.agent_folders = [path for path in settings.agent_folders if path != str(agent.path)]
-    with staging(registry.home.path) as scratch:
-        if agent.owns_folder and _move_away(registry, agent.path, scratch / "agent"):
+    with staging(agent.home.path) as scratch:
+        if agent.owns_folder and _move_away(agent, scratch / "agent"):
             shutil.rmtree(scratch / "agent")
             return
         if not agent.owns_folder:
@@ -121,18 +125,18 @@ def remove_agent(registry: Registry, agent: LocalAgent) -> None:
             path.unlink()
         if agent.path.is_symlink():
             agent.path.unlink()
-        elif agent.path.parent == registry.home.agents_folder:
+        elif agent.path.parent == agent.home.agents_folder:
             shutil.rmtree(agent.path)
         elif agent.owns_folder:
             _remove_own_files(agent)
 
 
-def _move_away(registry: Registry, folder: Path, target: Path) -> bool:
+def _move_away(agent: LocalAgent, target: Path) -> bool:
     """In one step, so that a kill leaves either the whole agent or only scratch, which is swept."""
-    if folder.parent != registry.home.agents_folder or folder.is_symlink():
+    if agent.path.parent != agent.home.agents_folder or agent.path.is_symlink():
         return False
     try:
-        folder.rename(target)
+        agent.path.rename(target)
     except OSError:  # on another disk
         return False
     return True
@@ -149,7 +153,7 @@ def _remove_lone_database(agent: LocalAgent) -> None:
 
 def _remove_own_files(agent: LocalAgent) -> None:
     """Outside the library, the folder may hold things that are none of Tellback's business."""
-    for name in ("config.json", "README.txt", "manifest.json", "forgotten.json"):
+    for name in ("config.json", "README.txt", "manifest.json", FORMAT_1_FILE):
         (agent.path / name).unlink(missing_ok=True)
     if not any(agent.path.iterdir()):
         agent.path.rmdir()

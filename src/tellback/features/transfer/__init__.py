@@ -1,1 +1,1 @@
-"""Moves history out of and into the library, and removes it: export, import, restore, forget."""
+"""Moves history out of and into the library: export, import and restore."""

@@ -1,52 +1,94 @@
-"""Builds a new agent folder from what the sender chose, and packs it."""
+"""Exports an agent: copies the logs that the sender chose into a new folder, indexes them, and packs it."""
 
 import json
 import os
 import re
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from msgspec import structs
-
 from tellback.agents.agent import DATABASE, LocalAgent, clean_id, create_agent
 from tellback.agents.home import Home
+from tellback.agents.projects import working_folders
 from tellback.agents.registry import Registry
 from tellback.agents.staging import deliver, staging
 from tellback.archive import copies
-from tellback.archive.duplicate_lines import cut_echoes
-from tellback.archive.rewrite import Rewritten, Rules, open_copy, rewrite_copy
+from tellback.archive.copies import CopyWriter
+from tellback.archive.duplicate_lines import cut_duplicates
+from tellback.archive.lines import Line
+from tellback.archive.rewrite import KeptCopy, Rules
 from tellback.core import times
 from tellback.core.errors import InvalidInput, TellbackError
 from tellback.core.files import write_atomically, write_json
+from tellback.core.records import JOURNAL_TOOL, Message, Session, Title, Usage
 from tellback.core.results import ExportReport
 from tellback.core.run import Run
+from tellback.core.times import parse_timestamp
 from tellback.embedding import embedder_id, model_files
+from tellback.embedding.worker import reuse_vectors
+from tellback.features.transfer.copying import Copied, Copier
 from tellback.features.transfer.export_file import Manifest, is_allowed_name, write_archive
-from tellback.features.transfer.selection import Selection
 from tellback.ingest.batch import Batch
-from tellback.ingest.carry import Carrier, carry_vectors, same_spans
-from tellback.ingest.rebuild import LOST, lost_row
-from tellback.privacy import tombstones
-from tellback.privacy.scrub import Scrubber, working_folders
-from tellback.privacy.tombstone_filter import Sieve
-from tellback.privacy.tombstones import Tombstones, load_tombstones
+from tellback.ingest.replay import replay_unread_copies
+from tellback.privacy.scrub import Scrubber
+from tellback.privacy.tombstones import Tombstone, TombstoneFilter, TombstoneSet
 from tellback.store import history, logs, reading
 from tellback.store.database import Database
-from tellback.store.history import Held
-from tellback.store.logs import LogRow
+from tellback.store.tombstones import FORMAT_1_FILE, TombstoneTable, add_tombstones
 
 _CREDENTIAL = re.compile(
     r"(?:key|token|secret|password|passwd|credentials?|auth(?:orization)?)$", re.IGNORECASE
 )
 _KEYBOARD = re.compile(r"hot_?key|shortcut|binding|leader|prefix", re.IGNORECASE)
-_OWN_FILES = ("config.json", "README.txt", "manifest.json", "conversations", tombstones.FILE)
+_OWN_FILES = ("config.json", "README.txt", "manifest.json", "conversations", FORMAT_1_FILE)
 _MOST_HOMES_NAMED = 5
+_TIMESTAMP = re.compile(rb'"timestamp"\s*:\s*"([^"]{10,40})"')
 
 Embed = Callable[[Registry, list[LocalAgent]], None]
 """Works off the backlog of these agents."""
+
+
+@dataclass
+class Selection:
+    """Which part of an agent's history an export takes."""
+
+    start: str | None = None
+    stop: str | None = None
+    sessions_left_out: frozenset[str] = frozenset()
+    taken: set[str] = field(default_factory=set)
+    """The ids of the messages taken so far."""
+    taken_sessions: set[str] = field(default_factory=set)
+
+    def takes_message(self, message: Message) -> bool:
+        quotes_one = message.kind == "episode" and any(
+            f"session {id}" in message.text for id in self.sessions_left_out
+        )
+        if quotes_one or message.session_id in self.sessions_left_out or not self._covers(message.timestamp):
+            return False
+        self.taken.add(message.key)
+        self.taken_sessions.add(message.session_id)
+        return True
+
+    def takes_line(self, line: Line, uids: list[str], place: str) -> bool:
+        """Tell whether a line lies within the dates, once all messages are chosen."""
+        if not (self.start or self.stop):
+            return True
+        if uids:
+            return self.taken.issuperset(uids)
+        if facts := [record for record in line.records if isinstance(record, Session | Title)]:
+            return all(fact.session_id in self.taken_sessions for fact in facts)
+        if times := [each.timestamp for each in line.records if isinstance(each, Usage) and each.timestamp]:
+            return all(map(self._covers, times))
+        # Bookkeeping can repeat a prompt, so it goes only if it is dated within the range.
+        dated = _TIMESTAMP.search(line.data)
+        return dated is not None and self._covers(parse_timestamp(dated[1].decode(errors="replace")))
+
+    def _covers(self, timestamp: str | None) -> bool:
+        if timestamp is None:
+            return not (self.start or self.stop)
+        return (self.start or "") <= timestamp and (self.stop is None or timestamp < self.stop)
 
 
 @dataclass
@@ -64,7 +106,7 @@ def export_agent(
     choices: Choices,
     embed: Embed,
 ) -> ExportReport:
-    """Without a target it is a dry run."""
+    """Write an agent to a file. Without a target it is a dry run."""
     if choices.raw and choices.redact:
         raise InvalidInput("A raw export keeps everything, so it cannot redact; choose one of the two.")
     if target is not None:
@@ -73,8 +115,8 @@ def export_agent(
     report = ExportReport(agent=agent.id, raw=choices.raw)
     with staging(registry.home.path) as scratch:
         with agent.read() as source:
-            exporter = _Exporter(registry, agent, source, choices, report)
-            built = exporter.build(scratch / "agents")
+            exporter = _Exporter(agent, source, choices, report)
+            built = exporter.build(scratch)
         if target is not None:
             _embed_what_changed(scratch, embed)
         manifest = Manifest(agent=built.id, uuid=str(built.uuid), created=times.now(), raw=choices.raw)
@@ -125,55 +167,72 @@ def _bundle_model(registry: Registry, folder: Path) -> str:
 
 
 class _Exporter:
-    def __init__(
-        self, registry: Registry, agent: LocalAgent, source: Database, choices: Choices, report: ExportReport
-    ) -> None:
-        self._registry, self._agent, self._source = registry, agent, source
+    def __init__(self, agent: LocalAgent, source: Database, choices: Choices, report: ExportReport) -> None:
+        self._agent, self._source = agent, source
         self._choices, self._report = choices, report
         self._config = agent.read_config()
-        folders = working_folders(self._config, history.sessions(source).values())
         self._logs = logs.all_logs(source)
-        paths = [log.path for log in self._logs]
+        folders, paths = (
+            working_folders(self._config, history.sessions(source)),
+            [log.path for log in self._logs],
+        )
         self._scrubber = None if choices.raw else Scrubber(folders, choices.redact, paths)
-        self._left_out: dict[str, str] = {}
-        """The text of each message that stays behind, by its id."""
-        self._forgotten = load_tombstones(agent.path, registry.home.path)
 
-    def build(self, parent: Path) -> LocalAgent:
-        name = clean_id(self._scrub(self._agent.id))
-        built = create_agent(self._agent.home, parent / name, name, self._source.meta("uuid"))
+    def build(self, scratch: Path) -> LocalAgent:
+        name, scrubber = clean_id(self._scrub(self._agent.id)), self._scrubber
+        built = create_agent(self._agent.home, scratch / "agents" / name, name, self._source.meta("uuid"))
+        rules = Rules(
+            self._choices.selection.takes_line, scrubber.data if scrubber else None, self._scrub, closes=True
+        )
+        target = CopyWriter(built.conversations)
+        copier = Copier(self._source, self._agent.conversations, target, self._held_back(), rules, self._name)
+        copied = copier.copy({log.copy: log.copy_size for log in self._logs}, scratch / "journals")
         with Database(built.database) as database:
-            batch = Batch(built, database, Run(), atomic=True)
-            batch.sieve = Sieve(self._forgotten)
-            self._fill(batch)
+            batch = Batch(built, database, Run(), atomic=True, is_filtered=True)
+            replay_unread_copies(batch)
+            batch.flush()
+            reword = scrubber.with_placeholders if scrubber else None
+            self._report.passages = reuse_vectors(self._source, database, reword)
+            if self._choices.raw:
+                add_tombstones(database, TombstoneTable(self._source.rows).own())
             batch.commit()
             database.erase_deleted()
+            self._describe(copied, database)
         self._write_other_files(built)
         return built
 
-    def _fill(self, batch: Batch) -> None:
+    def _held_back(self) -> TombstoneFilter:
+        """Return the agent's tombstones, and more for what the sender leaves out, as if it were forgotten."""
+        selection, aliases = self._choices.selection, history.aliases(self._source)
+        messages = (message for _, message in history.messages(self._source))
+        texts = {message.key: message.text for message in messages if not selection.takes_message(message)}
+        left_out = {Tombstone("message", uid) for key in texts for uid in (key, *aliases.get(key, ()))}
+        left_out.update(Tombstone("session", session_id) for session_id in selection.sessions_left_out)
+        tombstones = self._agent.tombstones(self._source).plus(TombstoneSet(left_out))
+        return tombstones.plus(
+            TombstoneSet(cut_duplicates(self._agent.conversations, tombstones, texts.values()))
+        )
+
+    def _name(self, copy: KeptCopy) -> str:
+        is_harmless = self._scrub(copy.name) == copy.name
+        name = copy.name if is_harmless else copies.new_name(self._agent.conversations, "log", "")
+        copy.origin = copy.origin if self._scrub(copy.origin) == copy.origin else name
+        return name
+
+    def _describe(self, copied: list[Copied], built: Database) -> None:
         report, scrubber = self._report, self._scrubber
-        rows = {log.id or 0: self._start_log(batch, log) for log in self._logs}
-        selection = self._choices.selection
-        for held in history.messages(self._source):
-            self._choose(held)
-        rules = self._rules()
-        written = {log.id: self._write_copy(batch, log, rows[log.id or 0], rules) for log in self._logs}
-
-        def log_of(number: int, uid: str) -> int | None:
-            # A line that is left out can hold a call from within the dates and its result from without.
-            if (copy := written.get(number)) and copy.has_dropped_lines and uid not in copy.uids:
-                return lost_row(batch.database, rows[number], f"{rows[number].copy}.rest{LOST}")
-            return number if number in rows else None
-
-        carrier = Carrier(self._source, batch, self._scrub)
-        carrier.carry_messages(log_of, lambda held: held.uid in selection.taken)
-        carrier.carry_the_rest()
-        move = scrubber.move_spans if scrubber else same_spans
-        report.passages = carry_vectors(self._source, batch.database, move)
-
-        for log in self._logs:
-            self._finish_log(batch, log, rows[log.id or 0], written[log.id])
+        before, after = reading.summarise(self._source), reading.summarise(built)
+        report.sessions, report.sessions_left_out = after.sessions, before.sessions - after.sessions
+        report.messages, report.messages_left_out = after.messages, before.messages - after.messages
+        report.logs = sum(each.original.header.tool != JOURNAL_TOOL for each in copied)
+        rescued = {each.original.header.path for each in copied if each.original.header.tool == JOURNAL_TOOL}
+        report.notices += [
+            f"The kept copy of {log.path} is incomplete; its messages still go."
+            for log in self._logs
+            if log.path
+            and log.path in rescued
+            and copies.fault(self._agent.conversations, log.copy, log.copy_size)
+        ]
         if scrubber:
             report.secrets_masked = scrubber.counts["secrets"]
             report.paths_replaced, report.redactions = scrubber.counts["paths"], scrubber.counts["redactions"]
@@ -187,65 +246,6 @@ class _Exporter:
                     f"The export names other home folders, such as {', '.join(homes)}. "
                     "`--redact NAME` takes a name out."
                 )
-        before, after = reading.summarise(self._source), reading.summarise(batch.database)
-        report.sessions, report.sessions_left_out = after.sessions, before.sessions - after.sessions
-        report.messages, report.messages_left_out = after.messages, before.messages - after.messages
-
-    def _choose(self, held: Held) -> None:
-        if not self._choices.selection.takes_message(held):
-            self._left_out[held.uid] = held.message.text
-        elif self._scrubber and held.log is None:  # the others are counted in their logs
-            self._scrubber.count(self._scrub(held.message.text))
-
-    def _rules(self) -> Rules:
-        selection, scrubber = self._choices.selection, self._scrubber
-        uids = {
-            *self._left_out,
-            *(alias for alias, uid in history.aliases(self._source) if uid in self._left_out),
-        }
-        held_back = self._forgotten | Tombstones(set(selection.sessions_left_out), uids)
-        echoes = cut_echoes(self._agent.conversations, Sieve(held_back), self._left_out.values())
-        sieve = Sieve(held_back | Tombstones(cuts=echoes))
-        return Rules(sieve, selection.takes_line, scrubber.data if scrubber else None, self._scrub)
-
-    def _start_log(self, batch: Batch, log: LogRow) -> LogRow:
-        """Nothing of the sender's position in their logs goes along."""
-        name = (
-            log.copy if self._scrub(log.copy) == log.copy else copies.new_name(batch.copies.folder, "log", "")
-        )
-        row = LogRow(
-            id=log.id, path=self._scrub(log.path), part=log.part, tool=log.tool, copy=name, is_current=False
-        )
-        logs.save_log(batch.database, row)
-        return row
-
-    def _write_copy(self, batch: Batch, log: LogRow, row: LogRow, rules: Rules) -> Rewritten | None:
-        copy = open_copy(self._agent.conversations, log.copy, rules.sieve)
-        if copy is None:
-            return None
-        copy.origin = copy.origin if self._scrub(copy.origin) == copy.origin else row.copy
-        return rewrite_copy(copy, batch.copies, row.copy, rules, log.copy_size)
-
-    def _finish_log(self, batch: Batch, log: LogRow, row: LogRow, written: Rewritten | None) -> None:
-        folder = self._agent.conversations
-        has_messages = bool(history.uids_of_log(batch.database, row.id))
-        if written is None or written.is_damaged or copies.size_of(folder, log.copy) < log.copy_size:
-            if has_messages:
-                self._report.notices.append(
-                    f"The kept copy of {log.path} is incomplete; its messages still go."
-                )
-            written = None
-        if written and written.lines:
-            self._report.logs += 1
-            is_exact = log.is_exact and not written.is_changed
-            logs.save_log(batch.database, structs.replace(row, copy_size=written.size, is_exact=is_exact))
-            return
-        batch.copies.remove(row.copy)
-        if has_messages:
-            lost = row.copy.removesuffix(LOST) + LOST
-            logs.save_log(batch.database, structs.replace(row, copy=lost, copy_size=1, is_exact=False))
-        else:
-            logs.delete_log(batch.database, row)
 
     def _write_other_files(self, built: LocalAgent) -> None:
         config = self._config
@@ -253,8 +253,6 @@ class _Exporter:
             harmless = json.dumps(self._without_credentials(config, ""))
             config = json.loads(self._scrubber.data(harmless.encode()))
         write_json(built.path / "config.json", config | {"name": built.id, "uuid": built.uuid})
-        if self._choices.raw and (own := load_tombstones(self._agent.path)):
-            tombstones.save_tombstones(built.path, structs.replace(own, pending=False))
         for path in sorted(self._agent.path.iterdir()) if self._agent.owns_folder else ():
             if path.name in _OWN_FILES or path.name.startswith(DATABASE):
                 continue

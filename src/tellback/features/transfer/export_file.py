@@ -23,8 +23,8 @@ from tellback.core.errors import NotFound, TellbackError
 from tellback.core.files import make_private_folder
 from tellback.core.times import to_seconds
 from tellback.readers.streams import LARGEST_RATIO, is_zstd_bomb
+from tellback.store.schema import FORMAT
 
-FORMAT = 1
 MANIFEST = "manifest.json"
 LARGEST_ARCHIVE = 64 << 30
 MOST_FILES = 500_000

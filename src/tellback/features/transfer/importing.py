@@ -1,12 +1,18 @@
-"""Imports an export. Its database is never adopted: rows are copied into one that Tellback made."""
+"""Imports an export: its logs are copied and indexed. Its database gives vectors, and is never adopted."""
 
+import itertools
 import shutil
+import time
 import uuid
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec import structs
+
 from tellback.agents.agent import (
+    CONVERSATIONS,
     DATABASE,
     LocalAgent,
     ask_each,
@@ -15,24 +21,30 @@ from tellback.agents.agent import (
     read_config,
     unique_id,
 )
-from tellback.agents.discovery import find_agent
 from tellback.agents.projects import project_of
-from tellback.agents.registry import Registry, bound_agent
+from tellback.agents.registry import Registry, bound_agent, find_agent
 from tellback.agents.staging import deliver, staging
+from tellback.archive import copies
+from tellback.archive.lines import Line
+from tellback.archive.rewrite import KeptCopy, Rules
 from tellback.core.errors import AgentUnavailable, EmbeddingUnavailable, InvalidInput, NotFound, TellbackError
 from tellback.core.files import make_private_folder
+from tellback.core.records import JOURNAL_TOOL
 from tellback.core.results import ImportReport
 from tellback.core.run import Run, as_text
 from tellback.core.settings import DEFAULT_MODEL
 from tellback.embedding import embedder_id, model_files
 from tellback.embedding.models import files_in, is_default_model
+from tellback.embedding.worker import reuse_vectors
+from tellback.features.transfer.copying import Copied, Copier
 from tellback.features.transfer.export_file import Manifest, Refused, unpack_archive
-from tellback.features.transfer.merge import merge
 from tellback.ingest.batch import Batch
+from tellback.ingest.replay import replay
 from tellback.ingest.swap import Swap, settle, swapping
-from tellback.privacy.tombstones import FILE as TOMBSTONES
-from tellback.store import backlog, history, reading
+from tellback.store import backlog, health, history, logs, reading
 from tellback.store.database import Database, explained
+from tellback.store.logs import LogRow
+from tellback.store.tombstones import FORMAT_1_FILE, add_tombstones
 
 RESUMABLE_TOOLS = ("claude-code", "codex")
 
@@ -48,7 +60,8 @@ def import_archive(registry: Registry, file: Path, name: str | None, workdir: Pa
         manifest = unpack_archive(file, unpacked)
         try:
             with Database(unpacked / DATABASE) as source, explained(source.path):
-                history.check_quickly(source)
+                health.check_quickly(source)
+                history.check_values(source)
                 agent, report = _import(registry, manifest, source, name, scratch)
         except AgentUnavailable as error:
             if str(unpacked) not in str(error) or error.status == "disk_full":
@@ -75,7 +88,7 @@ def _import(
 
     def fill(swap: Swap) -> ImportReport:
         report = ImportReport(agent=swap.batch.agent.id, merged=existing is not None)
-        merge(source, unpacked, swap, report, registry.home.path)
+        _Merge(swap).run(source, scratch, report)
         return report
 
     if existing:
@@ -101,7 +114,8 @@ def _add_agent(
 ) -> tuple[LocalAgent, ImportReport]:
     _add_own_files(unpacked, staged)
     with Database(staged.database) as database, explained(staged.database):
-        batch = Batch(staged, database, Run(), atomic=True)
+        batch = Batch(staged, database, Run(), atomic=True, is_filtered=True)
+        add_tombstones(database, staged.library_tombstones())  # of an agent that was forgotten here
         database.set_meta("imported_uuid", manifest.uuid)
         report = fill(Swap(batch))
         batch.commit()
@@ -116,7 +130,7 @@ def _add_own_files(unpacked: Path, agent: LocalAgent) -> None:
     agent.update_config(**(read_config(unpacked) | agent.read_config()))
     for path in unpacked.iterdir() if agent.owns_folder else ():
         # Tombstones decide what the library indexes, which no archive may.
-        is_ours = path.name.lower().startswith((DATABASE, TOMBSTONES))
+        is_ours = path.name.lower().startswith((DATABASE, FORMAT_1_FILE))
         if path.is_file() and not is_ours and not (agent.path / path.name).exists():
             deliver(path, agent.path / path.name)
 
@@ -164,3 +178,78 @@ def _describe(agent: LocalAgent, report: ImportReport) -> None:
             )
         elif not settings.url and not model_files(settings, agent.home.path / "models"):
             report.notices.append("Search goes by keyword until `tellback index` has downloaded the model.")
+
+
+class _Merge:
+    """Adds the logs of an unpacked export to an agent's archive and indexes them, inside one transaction."""
+
+    def __init__(self, swap: Swap) -> None:
+        self._swap, self._batch = swap, swap.batch
+        self._begun = itertools.count(time.time_ns())
+        self._earlier: defaultdict[str, list[tuple[LogRow, copies.Header]]] = defaultdict(list)
+        folder = self._batch.agent.conversations
+        for log in logs.all_logs(self._batch.database):
+            if copies.size_of(folder, log.copy) > 0 and (header := copies.read_header(folder / log.copy)):
+                self._earlier[header.origin or log.copy].append((log, header))
+
+    def run(self, source: Database, scratch: Path, report: ImportReport) -> None:
+        swap, batch, theirs = self._swap, self._batch, source.path.parent / CONVERSATIONS
+        copier = Copier(
+            source, theirs, swap.ready, batch.tombstones, Rules(self._is_wanted, closes=True), self._name
+        )
+        outdated: dict[str, list[LogRow]] = {}
+        for copied in copier.copy(copies.list_copies(theirs), scratch / "journals"):
+            if report.merged and not self._has_news(copied):
+                swap.ready.remove(copied.name)
+            else:
+                outdated[copied.name] = self._superseded(copied)
+        swap.move_in()
+        for name, header in copies.in_order(batch.agent.conversations, outdated):
+            replay(batch, name, header)
+            for old in outdated[name]:
+                new = logs.log_of_copy(batch.database, name) or old
+                logs.move_messages(batch.database, logs.messages_of(batch.database, old).values(), new)
+                logs.delete_log(batch.database, old)
+        batch.flush()
+        report.passages = reuse_vectors(source, batch.database)
+        report.messages, report.sessions = batch.run.report.messages, batch.run.report.sessions
+        if refused := sum(batch.tombstones.has("session", each) for each in reading.session_ids(source)):
+            report.notices.append(f"Left out {refused} of its sessions, which were forgotten here.")
+
+    def _name(self, copy: KeptCopy) -> str:
+        """Name a new copy, and place it after those that are here, or else beside its earlier version."""
+        places = [header.kept + 1 for _, header in self._earlier[copy.origin]]
+        copy.header = structs.replace(copy.header, kept=max(places, default=next(self._begun)))
+        return copies.new_name(self._batch.agent.conversations, copy.header.path, copy.header.part)
+
+    def _is_wanted(self, line: Line, uids: list[str], place: str) -> bool:
+        """Refuse a line where text was forgotten, since this version of it could still hold the text."""
+        return not self._batch.tombstones.has("place", place, *uids)
+
+    def _has_news(self, copied: Copied) -> bool:
+        written, database = copied.written, self._batch.database
+        if earlier := self._earlier[copied.original.origin]:
+            is_more = all(log.lines < written.length for log, _ in earlier)
+        else:  # such as a log that holds only titles
+            is_more = not written.uids and copied.original.header.tool != JOURNAL_TOOL
+        sessions = (reading.read_session(database, "", each) for each in written.placed_sessions)
+        return (
+            is_more
+            or not all(map(self._batch.writer.find, written.uids))
+            or any(session is None or not session.cwd for session in sessions)
+        )
+
+    def _superseded(self, copied: Copied) -> list[LogRow]:
+        """Retire earlier imports of a log that this one has all of. An exact one yields only to another."""
+        is_exact = copied.original.header.exact and not copied.written.is_changed
+        superseded = [
+            log
+            for log, header in self._earlier.pop(copied.original.origin, [])
+            if not (log.is_current or copied.written.has_dropped_lines or copied.written.is_damaged)
+            and (not log.is_exact or (is_exact and header.closed))
+            and log.lines <= copied.written.length
+            and logs.messages_of(self._batch.database, log).keys() <= copied.written.uids
+        ]
+        for log in superseded:
+            self._swap.retire(log.copy)
+        return superseded

@@ -1,1 +1,1 @@
-"""What Tellback records itself as work happens: git operations, their context, file saves and notes."""
+"""Records episodes as work happens in a repository: git operations, their context, and saved files."""

@@ -1,12 +1,13 @@
-"""Lists the files and folders of a worktree, without entering what git ignores."""
+"""Lists the files and folders of a worktree, without what git ignores or what may hold secrets."""
 
+import fnmatch
 import os
 import posixpath
+import re
 from pathlib import Path
 from typing import NamedTuple
 
 from tellback.core.git import Repository
-from tellback.features.watch.skipping import is_skipped_file, is_skipped_folder
 
 
 class Status(NamedTuple):
@@ -61,3 +62,34 @@ def _status(entry: os.DirEntry[str]) -> Status | None:
     except OSError:
         return None
     return Status(status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+
+
+FOLDERS = frozenset({".git", "node_modules", ".venv", "__pycache__", ".ssh", ".aws", ".gnupg", ".kube"})
+# Coding agents keep settings, logs and worktrees in these.
+AGENT_FOLDERS = frozenset({".claude", ".codex", ".gemini", ".cursor", ".copilot", ".opencode"})
+
+_SECRETS = """
+    .env .env.* *.env .envrc .dev.vars .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials
+    id_rsa* id_dsa* id_ecdsa* id_ed25519* *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.kdbx *.gpg
+    *.asc *.tfvars *.tfstate *.tfstate.* kubeconfig credentials secrets *.secret *.secrets
+    *credentials*.json *secret*.json *secret*.yml *secret*.yaml *secret*.toml *secret*.txt
+    service*account*.json
+"""
+_SCRATCH = "*~ *.swp *.swo *.swx *.tmp *.tmp.* .#* #*# 4913 .ds_store *.orig"
+_NAMES = re.compile("|".join(map(fnmatch.translate, f"{_SECRETS} {_SCRATCH}".split())), re.IGNORECASE)
+
+
+def is_skipped_file(name: str) -> bool:
+    return name == ".git" or bool(_NAMES.match(name))
+
+
+def is_skipped_folder(name: str) -> bool:
+    return name in FOLDERS or name in AGENT_FOLDERS
+
+
+def text_of(data: bytes) -> str | None:
+    """None for what is binary, or a private key under any name."""
+    if b"\0" in data or re.search(rb"^-----BEGIN [A-Z ]*PRIVATE KEY", data, re.MULTILINE):
+        return None
+    text = data.decode("utf-8-sig", errors="replace")
+    return None if text.count("\ufffd") > len(text) / 10 else text

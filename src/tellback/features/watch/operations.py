@@ -4,15 +4,20 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
 from msgspec import Struct
 
-from tellback.core.files import make_private_folder, write_atomically
 from tellback.core.git import Repository
 from tellback.core.records import digest
 from tellback.features.watch import reflog
-from tellback.features.watch.checkouts import Checkout, stamp
-from tellback.features.watch.reflog import Entry, Operation, operation_of, runs_of, side_effects
+from tellback.features.watch.reflog import (
+    Checkout,
+    Entry,
+    Operation,
+    operation_of,
+    runs_of,
+    side_effects,
+    stamp,
+)
 
 
 class Position(Struct):
@@ -28,20 +33,9 @@ class News(NamedTuple):
     position: Position
 
 
-def position_file(home: Path, project: str) -> Path:
-    return home / "watched" / f"{digest(project)}.json"
-
-
-def load_position(path: Path) -> Position | None:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=Position)
-    except (FileNotFoundError, msgspec.DecodeError):
-        return None
-
-
-def save_position(path: Path, position: Position) -> None:
-    make_private_folder(path.parent)
-    write_atomically(path, msgspec.json.encode(position))
+def position_name(project: str) -> str:
+    """Return the name under which the library's state holds a repository's `Position`."""
+    return f"watched:{digest(project)}"
 
 
 def reflog_stamps(checkouts: list[Checkout]) -> object:

@@ -1,15 +1,20 @@
-"""Watches one repository: each `look` records what has happened since the last."""
+"""Watches repositories. Which ones is a setting, so that any process's worker acts on it."""
 
 import math
 import os
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from tellback.agents.projects import project_of, repository_root
 from tellback.agents.registry import Registry
+from tellback.core.errors import InvalidInput, NotFound
+from tellback.core.git import Repository
+from tellback.core.results import Watched
 from tellback.features.watch import operations
-from tellback.features.watch.checkouts import Checkout, checkouts_of
-from tellback.features.watch.recording import Journal
+from tellback.features.watch.operations import Position, read_news
+from tellback.features.watch.recording import EpisodeRecorder
+from tellback.features.watch.reflog import Checkout, checkouts_of
 from tellback.features.watch.worktree import Worktree
 
 # A worktree is scanned in any case now and then, for changes that the system does not report.
@@ -19,10 +24,12 @@ _RESCAN_SHARE = 0.002
 
 
 class RepositoryWatch:
+    """Watches one repository: each `look` records what has happened since the last."""
+
     def __init__(self, registry: Registry, project: str) -> None:
         self._registry = registry
         self._project = project
-        self._journal = Journal(registry, project)
+        self._episodes = EpisodeRecorder(registry, project)
         self._reflog_stamps: object = None
         self._worktrees: dict[Checkout, Worktree] = {}
         self._scan_at: dict[Checkout, float] = {}
@@ -49,14 +56,14 @@ class RepositoryWatch:
             self._reflog_stamps = stamps
 
     def _look_at_reflogs(self, checkouts: list[Checkout]) -> None:
-        file = operations.position_file(self._registry.home.path, self._project)
-        before = operations.load_position(file)
+        state, name = self._registry.home.state, operations.position_name(self._project)
+        before = state.load(name, Position)
         news = operations.read_news(checkouts, before or operations.Position())
         if before is not None and news.operations:
-            self._journal.add_operations(news.operations)
+            self._episodes.add_operations(news.operations)
         # Saved last: after a kill the same operations are found again, and their keys keep them single.
         if news.position != before:
-            operations.save_position(file, news.position)
+            state.save(name, news.position)
 
     def _look_at_files(self, worktree: Worktree, touched: Collection[str] | None) -> None:
         checkout, listing = worktree.checkout, worktree.listing
@@ -76,6 +83,55 @@ class RepositoryWatch:
         settings = self._registry.home.settings().watch
         saves, deletions = worktree.take(worktree.due(settings.debounce_seconds))
         if saves and settings.files:
-            self._journal.add_saves(worktree.repository.root, saves)
+            self._episodes.add_saves(worktree.repository.root, saves)
         if deletions:
-            self._journal.add_deletions(worktree.repository.root, deletions)
+            self._episodes.add_deletions(worktree.repository.root, deletions)
+
+
+def enrol(registry: Registry, folders: Sequence[Path] | None, files: bool | None) -> Watched:
+    """Nothing is enrolled unless all can be."""
+    notices = []
+    projects = {}
+    for folder in _current() if folders is None else folders:
+        if not folder.is_dir():
+            raise NotFound(f"There is no folder {folder}; give the path of a git repository.")
+        repository = Repository(folder)
+        project = project_of(str(repository.root))
+        projects[project] = checkouts_of(Path(project))
+        if repository.attempt("config", "--type=bool", "core.logAllRefUpdates") == "false\n":
+            notices.append(
+                f"{project} has reflogs switched off, so git operations may go unseen;"
+                " `git config core.logAllRefUpdates true` there switches them on."
+            )
+        elif repository.attempt("rev-parse", "--verify", "-q", "HEAD") is None:
+            notices.append(f"{project} has no commits yet; its first one will be recorded.")
+    with registry.home.changing_settings() as settings:
+        watch = settings.watch
+        for project, checkouts in projects.items():
+            if project not in watch.repositories:
+                now = read_news(checkouts, Position()).position
+                registry.home.state.save(operations.position_name(project), now)
+                watch.repositories.append(project)
+        if files is not None:
+            watch.files = files
+    return Watched(repositories=watch.repositories, files=watch.files, notices=notices)
+
+
+def withdraw(registry: Registry, folders: Sequence[Path] | None) -> Watched:
+    """The episodes stay."""
+    with registry.home.changing_settings() as settings:
+        watch = settings.watch
+        for folder in [Path.cwd()] if folders is None else folders:
+            names = (str(folder.resolve()), project_of(str(folder)))
+            project = next((name for name in names if name in watch.repositories), None)
+            if project is None:
+                watched = ", ".join(watch.repositories) or "none"
+                raise InvalidInput(f"{folder} is not watched; those that are: {watched}.")
+            watch.repositories.remove(project)
+    return Watched(repositories=watch.repositories, files=watch.files)
+
+
+def _current() -> list[Path]:
+    """A service starts in the home folder, which may be kept in git without being a project."""
+    root = repository_root(Path.cwd())
+    return [] if root in (None, Path.home().resolve()) else [Path.cwd()]

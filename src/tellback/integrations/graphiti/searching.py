@@ -8,9 +8,8 @@ from tellback.agents.registry import Registry
 from tellback.core.errors import GraphUnavailable, InvalidInput
 from tellback.core.results import GraphNode
 from tellback.ingest.recording import clean
-from tellback.integrations.graphiti.extra import open_graph
-from tellback.integrations.graphiti.ledger import group_of, load_ledger
-from tellback.integrations.graphiti.status import outboxes
+from tellback.integrations.graphiti import open_graph
+from tellback.integrations.graphiti.status import group_of, load_ledger, outboxes
 
 _MOST_NODES = 100
 
@@ -21,7 +20,7 @@ def search_graph(registry: Registry, agents: Sequence[LocalAgent], query: str, l
     settings = registry.home.settings().graphiti
     if settings is None:
         return []
-    groups, entries = load_ledger(registry.home.path).groups, outboxes(registry)
+    groups, entries = load_ledger(registry.home).groups, outboxes(registry)
     rankings = []
     for agent in (agent for agent in agents if group_of(agent) in groups):
         if any(entry.must_be_removed for entry in entries.get(agent, ())):

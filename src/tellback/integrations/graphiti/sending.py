@@ -9,10 +9,16 @@ from tellback.core.errors import GraphUnavailable
 from tellback.core.results import GraphStatus
 from tellback.core.settings import GraphitiSettings
 from tellback.core.times import now, to_iso
-from tellback.integrations.graphiti.extra import check_installed, check_ready, open_graph
-from tellback.integrations.graphiti.ledger import group_of, load_ledger, save_ledger
-from tellback.integrations.graphiti.status import estimated_tokens, forgotten_groups, graph_status, outboxes
-from tellback.privacy.tombstones import load_tombstones
+from tellback.integrations.graphiti import check_installed, check_ready, open_graph
+from tellback.integrations.graphiti.status import (
+    estimated_tokens,
+    forgotten_groups,
+    graph_status,
+    group_of,
+    load_ledger,
+    outboxes,
+    save_ledger,
+)
 from tellback.store import outbox
 from tellback.store.outbox import Entry
 
@@ -74,11 +80,11 @@ class _Round:
                 self._send_all(agent, [entry for entry in entries if self._is_wanted(entry)])
         except GraphUnavailable as error:
             self.failures.append(error)
-        ledger = load_ledger(self._registry.home.path)
+        ledger = load_ledger(self._registry.home)
         last_error = str(self.failures[-1]) if self.failures else None
         if last_error != ledger.last_error and (last_error or self._has_worked or self._due is None):
             ledger.last_error = last_error
-            save_ledger(self._registry.home.path, ledger)
+            save_ledger(self._registry.home, ledger)
 
     def _is_wanted(self, entry: Entry) -> bool:
         if entry.retry_at is None or entry.length is None or (entry.is_file_save and not self._file_saves):
@@ -87,7 +93,7 @@ class _Round:
 
     def _remove_forgotten(self) -> None:
         """It comes first, and no cap holds it up."""
-        home = self._registry.home.path
+        home = self._registry.home
         ledger = load_ledger(home)
         for group in forgotten_groups(self._registry, ledger):
             with open_graph(self._settings, group) as graph:
@@ -104,7 +110,8 @@ class _Round:
                         outbox.mark_removed(database, entry.uid)
             # Or else a session forgotten long ago would make a moved agent look forgotten.
             sessions = ledger.groups.get(group_of(agent), set())
-            if gone := sessions & load_tombstones(agent.path).sessions:
+            forgotten = agent.tombstones()
+            if gone := {session for session in sessions if forgotten.has("session", session)}:
                 sessions -= gone
                 save_ledger(home, ledger)
 
@@ -123,18 +130,17 @@ class _Round:
                     self.failures.append(error)
 
     def _may_go_on(self, entry: Entry) -> bool:
-        spent = load_ledger(self._registry.home.path).tokens
+        spent = load_ledger(self._registry.home).tokens
         self.is_capped |= spent + estimated_tokens(entry) > self._settings.daily_tokens
         is_unchanged = self._registry.home.settings().graphiti == self._settings
         return is_unchanged and not self.is_capped and len(self.failures) < _MOST_FAILURES
 
     def _send(self, graph: "Graph", agent: LocalAgent, entry: Entry) -> None:
-        home = self._registry.home.path
+        home = self._registry.home
         with agent.write() as database:
             parcel = outbox.parcel(database, entry.uid)
-            forgotten = load_tombstones(agent.path, home)
             # While forgetting is under way, the database still has the text.
-            if parcel is None or forgotten.pending or entry.uid in forgotten.messages:
+            if parcel is None or agent.awaits_purge(database):
                 return
             outbox.begin_attempt(database, entry, _retry_time(entry.attempts))
         # Charged beforehand, since a failure or a crash costs tokens too.

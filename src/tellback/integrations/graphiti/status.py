@@ -2,17 +2,46 @@
 
 from pathlib import Path
 
+from msgspec import Struct
+
 from tellback.agents.agent import LocalAgent, ask_each
+from tellback.agents.home import Home
 from tellback.agents.registry import Registry
+from tellback.core.records import digest
 from tellback.core.results import GraphStatus
-from tellback.integrations.graphiti.ledger import Ledger, group_of, load_ledger
-from tellback.privacy.tombstone_filter import FORGOTTEN
-from tellback.privacy.tombstones import load_tombstones
+from tellback.core.times import now
+from tellback.privacy.tombstones import FORGOTTEN
 from tellback.store import outbox
 from tellback.store.outbox import Entry
 
 _TOKENS_OF_PROMPTS = 5_500
 MOST_CHARACTERS_SENT = 8_500
+
+
+class Ledger(Struct):
+    """What the library remembers of the graph: today's tokens, the last error, and which groups it made."""
+
+    day: str = ""
+    tokens: int = 0
+    last_error: str | None = None
+    groups: dict[str, set[str]] = {}
+    """The sessions sent to each group. Their tombstones tell a forgotten agent from one that was moved."""
+
+
+def load_ledger(home: Home) -> Ledger:
+    ledger = home.state.load("graphiti", Ledger) or Ledger()
+    if ledger.day != (today := now()[:10]):
+        ledger.day, ledger.tokens = today, 0
+    return ledger
+
+
+def save_ledger(home: Home, ledger: Ledger) -> None:
+    home.state.save("graphiti", ledger)
+
+
+def group_of(agent: LocalAgent) -> str:
+    """Return an agent's name in Graphiti, which takes only letters, digits, `_` and `-`."""
+    return f"tellback_{digest(agent.key)}"
 
 
 def estimated_tokens(entry: Entry) -> int:
@@ -33,12 +62,11 @@ def outboxes(registry: Registry, notices: list[str] | None = None) -> dict[Local
 
 def forgotten_groups(registry: Registry, ledger: Ledger) -> list[str]:
     absent = ledger.groups.keys() - map(group_of, registry.agents())
-    forgotten = load_tombstones(registry.home.path).sessions if absent else set()
-    return [group for group in absent if ledger.groups[group] & forgotten]
+    return [group for group in absent if registry.home.tombstones().has("session", *ledger.groups[group])]
 
 
 def graph_status(registry: Registry) -> GraphStatus:
-    settings, ledger = registry.home.settings().graphiti, load_ledger(registry.home.path)
+    settings, ledger = registry.home.settings().graphiti, load_ledger(registry.home)
     status = GraphStatus(
         configured=settings is not None,
         to_remove=len(forgotten_groups(registry, ledger)),

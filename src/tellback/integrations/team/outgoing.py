@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tellback.agents.agent import LocalAgent
+from tellback.agents.projects import working_folders
 from tellback.core.records import DIALOGUE_KINDS, KINDS, digest
 from tellback.core.results import Message
 from tellback.integrations.team.schema import tsvector
-from tellback.privacy.scrub import Scrubber, working_folders
-from tellback.privacy.tombstones import Tombstones
+from tellback.privacy.scrub import Scrubber
 from tellback.store import catalog, history, logs, reading, sharing, vectors
 from tellback.store.database import Database
+from tellback.store.tombstones import TombstoneTable
 
 _ROWS_AT_ONCE = 500
 
@@ -81,7 +82,7 @@ class _Slot(NamedTuple):
 class Outgoing:
     """Use it within one read of the database."""
 
-    def __init__(self, agent: LocalAgent, database: Database, forgotten: Tombstones) -> None:
+    def __init__(self, agent: LocalAgent, database: Database) -> None:
         self._agent, self._database = agent, database
         self._entries = np.frombuffer(catalog.read_entries(database), catalog.FIELDS)
         self._vectors = vectors.read_vectors(database)
@@ -89,11 +90,13 @@ class Outgoing:
         for number, row in enumerate(self._vectors.passages["message"].tolist()):
             self._passages_of[row].append(number)
         # The catalog has no checksum of unsearchable text, so after a cut every session is looked at.
-        self._cuts = f"{len(forgotten.cuts)} {forgotten.pending}"
+        self._cuts = (
+            f"{len(TombstoneTable(database.rows).keys('remainder', '', -1))} {agent.awaits_purge(database)}"
+        )
 
     @cached_property
     def scrubber(self) -> Scrubber:
-        folders = working_folders(self._agent.read_config(), history.sessions(self._database).values())
+        folders = working_folders(self._agent.read_config(), history.sessions(self._database))
         return Scrubber(folders, (), [log.path for log in logs.all_logs(self._database)])
 
     def session_fingerprints(self) -> dict[str, str]:

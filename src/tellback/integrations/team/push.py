@@ -20,7 +20,6 @@ from tellback.core.records import digest
 from tellback.core.results import Progress, Pushed
 from tellback.integrations.team import schema
 from tellback.integrations.team.outgoing import Outgoing, SessionRow
-from tellback.privacy.tombstones import load_tombstones
 from tellback.store import reading, sharing
 from tellback.store.database import Database
 
@@ -94,10 +93,9 @@ def push_agent(
     connection: Connection[Any], registry: Registry, agent: LocalAgent, progress: Callable[[Progress], None]
 ) -> Pushed:
     connection.adapters.register_dumper(str, _TextWithoutNul)
-    forgotten = load_tombstones(agent.path, registry.home.path)
     with agent.read() as database:
         state = reading.search_state(database)
-        outgoing = Outgoing(agent, database, forgotten)
+        outgoing = Outgoing(agent, database)
         key, name, pushed_revision = _enrol(connection, origin_of(registry, str(agent.uuid)), agent, outgoing)
         report = Pushed(agent=agent.id, team_id=name, waiting_for_vectors=state.waiting)
         if pushed_revision != (revision := _revision(database)):
@@ -110,9 +108,8 @@ def withdraw_forgotten(connection: Connection[Any], registry: Registry, agent: L
     connection.adapters.register_dumper(str, _TextWithoutNul)
     if found := connection.execute(_FIND_AGENT, (origin_of(registry, str(agent.uuid)),)).fetchone():
         key, name, _ = found
-        forgotten = load_tombstones(agent.path, registry.home.path)
         with agent.read() as database:
-            outgoing, report = Outgoing(agent, database, forgotten), Pushed(agent=agent.id, team_id=name)
+            outgoing, report = Outgoing(agent, database), Pushed(agent=agent.id, team_id=name)
             _Pusher(connection, key, outgoing, report).withdraw()
 
 

@@ -1,0 +1,196 @@
+"""Gives messages their vectors: reuses those of the same text, and embeds the rest, newest first."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby, islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tellback.agents.agent import LocalAgent
+from tellback.agents.registry import Registry
+from tellback.core.errors import AgentUnavailable, EmbeddingUnavailable
+from tellback.core.records import digest
+from tellback.core.results import Progress
+from tellback.core.run import Run
+from tellback.embedding import Embedder, EmbedderLoader, model_files
+from tellback.embedding.passages import cut_passages
+from tellback.store import backlog, vectors
+from tellback.store.backlog import Waiting
+from tellback.store.database import Database
+
+_MESSAGES_PER_STEP = 96
+_REMEMBERED_VECTORS = 20_000
+_PASSAGES_PER_WRITE = 4096
+
+Known = Mapping[int, NDArray[np.int8]]
+Spans = list[tuple[int, int]]
+Reword = Callable[[str, Spans], tuple[str, Spans]]
+"""Takes a text and its passages, and gives what they have become without changing their meaning."""
+
+
+def text_digest(passage: str) -> int:
+    return int(digest(passage), 16)
+
+
+def passage_texts(messages: Sequence[Waiting]) -> dict[int, str]:
+    passages = (text[start:stop] for _, text in messages for start, stop in cut_passages(text))
+    return {text_digest(passage): passage for passage in passages}
+
+
+def attach_vectors(database: Database, messages: Sequence[Waiting], known: Known) -> None:
+    """Take off the backlog each message whose passages all have a vector in `known`."""
+    passages: list[tuple[int, int, int, int]] = []
+    for message in messages:
+        row, text = message
+        own = [(row, start, stop, text_digest(text[start:stop])) for start, stop in cut_passages(text)]
+        if all(passage[3] in known for passage in own) and backlog.take_off(database, message):
+            passages += own
+    data = np.array([known[passage[3]] for passage in passages], np.int8)
+    vectors.add_vectors(database, vectors.Vectors(np.array(passages, vectors.PASSAGE), data))
+
+
+def reuse_vectors(source: Database, target: Database, reword: Reword | None = None) -> int:
+    """Give the target's waiting messages the vectors that their texts have in the source. Return how many."""
+    model, size = backlog.model(source), vectors.dimensions(source)
+    if (
+        model is None
+        or backlog.model(target) not in (None, model)
+        or vectors.dimensions(target) not in (None, size)
+    ):
+        return 0
+    backlog.use_model(target, model)
+    blocks = (block for block in vectors.each_block(source) if block.data.shape[1] == size)
+    stored = (pair for block in blocks for pair in zip(block.passages.tolist(), block.data, strict=True))
+    waiting = backlog.by_text(target)
+
+    def reused() -> Iterator[tuple[tuple[int, int, int, int], NDArray[np.int8]]]:
+        for row, group in groupby(stored, key=lambda pair: pair[0][0]):  # a message's passages lie together
+            passages, data = zip(*group, strict=True)
+            text, spans = backlog.text_of(source, row), [passage[1:3] for passage in passages]
+            text, spans = reword(text, spans) if reword else (text, spans)
+            for twin in waiting.pop(digest(text), ()):
+                if backlog.take_off(target, Waiting(twin, text)):
+                    for (start, stop), vector in zip(spans, data, strict=True):
+                        yield (twin, start, stop, text_digest(text[start:stop])), vector
+
+    found, count = reused(), 0
+    while some := list(islice(found, _PASSAGES_PER_WRITE)):
+        passages = np.array([passage for passage, _ in some], vectors.PASSAGE)
+        vectors.add_vectors(target, vectors.Vectors(passages, np.array([vector for _, vector in some])))
+        count += len(some)
+    return count
+
+
+class BacklogWorker:
+    def __init__(self, registry: Registry, model_id: str, load: Callable[[], Embedder], run: Run) -> None:
+        """The model is loaded only if there is something to embed."""
+        self._registry = registry
+        self._model_id = model_id
+        self._load = load
+        self._run = run
+        self._has_vectors = False
+        # Agents share boilerplate, and a short answer such as "yes" is in every one.
+        self._recent: dict[int, NDArray[np.int8]] = {}
+
+    def work_off(self, agents: Sequence[LocalAgent], should_stop: Callable[[], bool] = lambda: False) -> None:
+        backlogs = {agent: found for agent in agents if (found := self._prepare(agent)) and found.messages}
+        if not backlogs and self._has_vectors:
+            self._fetch_model()  # an imported agent brings vectors, but queries need the model too
+        queue = {agent: found.newest for agent, found in backlogs.items()}
+        done, total = 0, sum(found.characters for found in backlogs.values())
+        while queue and not should_stop():
+            self._run.tell(Progress("embedding", min(done, total), total))
+            agent = max(queue, key=queue.__getitem__)
+            del queue[agent]
+            try:
+                characters, newest = self._step(agent)
+            except AgentUnavailable as error:
+                self._pass_over(agent, error)
+                continue
+            done += characters
+            if newest is not None:
+                queue[agent] = newest
+        if total and not queue:
+            self._run.tell(Progress("embedding", total, total))
+
+    def _fetch_model(self) -> None:
+        settings = self._registry.home.settings().embedding
+        if not settings.url and not model_files(settings, self._registry.home.path / "models"):
+            self._load()
+
+    def _prepare(self, agent: LocalAgent) -> backlog.Backlog | None:
+        try:
+            with agent.borrow() as database:
+                if database.is_read_only and not backlog.count(database):
+                    return None
+                database.check_writable()
+                if backlog.model(database) != self._model_id and _has_dialogue(database):
+                    # Old vectors are dropped only once the new model is known to answer.
+                    self._load().embed(["ready"])
+                    with database.writing():
+                        backlog.use_model(database, self._model_id)
+                    agent.update_config(embedding_model=self._model_id)
+                self._has_vectors |= backlog.model(database) is not None
+                return backlog.measure(database)
+        except AgentUnavailable as error:
+            self._pass_over(agent, error)
+            return None
+
+    def _step(self, agent: LocalAgent) -> tuple[int, str | None]:
+        with agent.read() as database:
+            messages = backlog.newest(database, _MESSAGES_PER_STEP)
+            texts = passage_texts(messages)
+            known = vectors.find_vectors(database, texts)
+            stored_size = vectors.dimensions(database)
+        recent = {key: self._recent[key] for key in texts if key in self._recent}
+        known.update((key, vector) for key, vector in recent.items() if stored_size in (None, len(vector)))
+        # No lock is held while the model works.
+        if missing := [key for key in texts if key not in known]:
+            made = vectors.quantize(self._load().embed([texts[key] for key in missing]))
+            known.update(zip(missing, made, strict=True))
+            self._run.report.passages_embedded += len(missing)
+            if stored_size not in (None, made.shape[1]):
+                return self._start_over(agent)
+        if len(self._recent) > _REMEMBERED_VECTORS:
+            self._recent.clear()
+        self._recent.update((key, known[key]) for key in missing)
+        with agent.write() as database:
+            if backlog.model(database) != self._model_id:
+                return 0, None
+            attach_vectors(database, messages, known)
+            return sum(len(message.text) for message in messages), backlog.newest_time(database)
+
+    def _start_over(self, agent: LocalAgent) -> tuple[int, str | None]:
+        """The stored vectors bear this model's name, but cannot be its work."""
+        with agent.write() as database:
+            backlog.start_over(database)
+            return 0, backlog.newest_time(database)
+
+    def _pass_over(self, agent: LocalAgent, error: AgentUnavailable) -> None:
+        if error.status == "disk_full":
+            raise error
+        self._run.notice(f"Left out the agent {agent.id}: {error}")
+
+
+def _has_dialogue(database: Database) -> bool:
+    return backlog.model(database) is not None or backlog.newest_time(database) is not None
+
+
+def embed_backlog(
+    registry: Registry,
+    loader: EmbedderLoader,
+    agents: Sequence[LocalAgent],
+    run: Run,
+    should_stop: Callable[[], bool] = lambda: False,
+) -> bool:
+    """False if there is no model to be had. The run's notices then say why."""
+
+    def load() -> Embedder:
+        return loader.embedder(on_download=lambda text: run.tell(Progress("notice", text=text)))
+
+    try:
+        BacklogWorker(registry, loader.model_id(), load, run).work_off(agents, should_stop)
+    except EmbeddingUnavailable as error:
+        run.notice(f"Search goes on by keyword. {error}")
+        return False
+    return True

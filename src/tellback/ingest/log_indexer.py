@@ -1,0 +1,199 @@
+"""Turns a log's bytes into stored messages: reads, drops copies of what is known, masks, writes."""
+
+import re
+import time
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from msgspec import Struct, structs
+
+from tellback.archive.copies import Header
+from tellback.archive.lines import LineReader, ReadingState
+from tellback.core.records import Message, ParseWarning, Record, Session, Title, Usage
+from tellback.core.text import COLOUR
+from tellback.ingest.batch import Batch
+from tellback.ingest.position import advance
+from tellback.privacy.masking import mask
+from tellback.readers.base import Reader
+from tellback.readers.journal import Activation, JournalMessage, JournalSession
+from tellback.store import logs
+from tellback.store.logs import LogRow
+from tellback.store.writer import Origin, Stored, Writer
+
+_OWN_COMMAND = re.compile(r"(?:^|[\s;&|(/])tellback(?:\.exe)? +(?:search|show|why)\b")
+_OWN_TOOL = re.compile(r"tellback|search_conversations$|read_conversation$", re.IGNORECASE)
+_MOST_REMEMBERED = 50
+
+
+def load_state(log: LogRow) -> ReadingState:
+    try:
+        return msgspec.json.decode(log.state, type=ReadingState)
+    except (msgspec.DecodeError, TypeError):
+        return ReadingState()
+
+
+def header_of(log: LogRow, file_time: str | None) -> Header:
+    return Header(
+        tool=log.tool,
+        path=log.path,
+        part=log.part,
+        kept=time.time_ns(),
+        modified=file_time,
+        exact=log.is_exact,
+    )
+
+
+class Kept(Struct):
+    """What is to be kept of a chunk."""
+
+    data: bytes
+    side_files: dict[str, bytes]
+    is_exact: bool
+
+
+class LogIndexer:
+    """Reads one log onwards from its row's offset."""
+
+    def __init__(
+        self, log: LogRow, reader: type[Reader], side_file: Callable[[str], bytes | None], batch: Batch
+    ) -> None:
+        self.log = log
+        self._used_file_time = False
+        self._state = load_state(log)
+        self.lines = LineReader(reader, log.path, side_file, batch.tombstones, self._state)
+        self._batch = batch
+        self._run = batch.run
+        self._file_time: str | None = None
+
+    def keep(self, chunk: bytes, file_time: str | None) -> None:
+        """Index a chunk of whole lines, and append what may be kept of it to the log's copy."""
+        log, target = self.log, self._batch.copies
+        kept = self.feed(chunk, file_time)
+        for name, data in kept.side_files.items():
+            target.keep_side_file(log.copy, name, data)
+        needs_header = self._used_file_time or not kept.is_exact or not log.copy_size
+        header = header_of(log, file_time) if needs_header else None
+        log.copy_size = target.append(log.copy, log.copy_size, kept.data, header)
+        self._batch.count(len(chunk))
+
+    def feed(self, chunk: bytes, file_time: str | None) -> Kept:
+        """Index a chunk of whole lines. `file_time` dates the messages that have no time of their own."""
+        log, writer = self.log, self._batch.writer
+        self._file_time, self._used_file_time = file_time, False
+        kept = Kept(chunk, {}, is_exact=True)
+        pieces = chunk.split(b"\n")
+        for position, piece in enumerate(pieces):
+            line = self.lines.read(piece, is_last_of_chunk=position == len(pieces) - 1)
+            origin = Origin(log.tool, log.id, log.lines + 1 + position)
+            if line.error:
+                self._skip(origin.line, line.error)
+            for record in line.records:
+                self._store(record, origin, writer)
+            if line.side_files:
+                kept.side_files.update(line.side_files)
+            if line.is_changed:
+                pieces[position], kept.is_exact = line.data, False
+        if not kept.is_exact:
+            kept.data, log.is_exact = b"\n".join(pieces), False
+        advance(log, chunk)
+        return kept
+
+    def save(self) -> None:
+        """Store how far the log has been read, with what its reader remembers."""
+        state = structs.replace(self._state, reader=_masked(self._state.reader))
+        self.log.state = msgspec.json.encode(state)
+        logs.save_log(self._batch.database, self.log)
+
+    def _skip(self, line: int | None, reason: str) -> None:
+        self.log.bad_lines += 1
+        self._run.problem(self.log.path, line, mask(reason)[0][:200])
+
+    def _store(self, record: Record, origin: Origin, writer: Writer) -> None:
+        if isinstance(record, JournalMessage):
+            origin = Origin(origin.tool, origin.log, record.line)
+            self._store_message(record, origin, writer, searchable=record.searchable)
+        elif isinstance(record, Message):
+            self._state.time = record.timestamp or self._state.time
+            self._store_message(record, origin, writer, searchable=not self._is_own_output(record))
+        elif isinstance(record, Usage):
+            own = writer.find(self.lines.uid(record.message_key)) if record.message_key else None
+            record.timestamp = record.timestamp or self._time_of_undated()
+            # Usage that is named after its message keeps that one's id when the text is cut.
+            uid = own.uid if own and record.key == record.message_key else self.lines.uid(record.key)
+            writer.add_usage(uid, record, own.row if own else None, origin.tool)
+        elif isinstance(record, Activation):
+            writer.set_active(record.session_id, record.is_active)
+        elif isinstance(record, Session):
+            if isinstance(record, JournalSession):
+                writer.add_journal_session(record)
+            branch = record.branch and mask(record.branch)[0]
+            writer.add_session(structs.replace(record, branch=branch), origin.tool)
+        elif isinstance(record, Title):
+            writer.add_title(
+                structs.replace(record, text=mask(_without_colours(record.text).replace("\0", "\ufffd"))[0]),
+                origin.tool,
+            )
+        elif isinstance(record, ParseWarning):
+            self._skip(origin.line, record.reason)
+        elif record.type in self._state.unknown or len(self._state.unknown) < _MOST_REMEMBERED:
+            self._state.unknown[record.type] = self._state.unknown.get(record.type, 0) + 1
+
+    def _store_message(self, message: Message, origin: Origin, writer: Writer, *, searchable: bool) -> None:
+        uids = self.lines.uids(message)
+        stored = writer.find(*uids)
+        if len(uids) > 1:
+            writer.add_aliases(stored.uid if stored else uids[0], uids)
+        if stored and not (message.replaces and self._may_revise(stored)):
+            writer.note_copy(message.session_id, stored.session_id, origin.tool)
+            return
+        # What was recorded comes back as it was given, colour codes too.
+        text = message.text if isinstance(message, JournalMessage) else _without_colours(message.text)
+        message.text, secrets = mask(text.replace("\0", "\ufffd"))  # SQL's text functions stop at a NUL
+        message.timestamp = message.timestamp or self._time_of_undated()
+        if stored:
+            writer.replace_message(stored, message, origin, searchable=searchable)
+        else:
+            writer.add_message(uids[0], message, origin, searchable=searchable)
+            self._run.report.messages += 1
+            self._run.report.secrets_masked += secrets
+
+    def _may_revise(self, stored: Stored) -> bool:
+        """Tell whether this log may replace a message. An imported one leaves this machine's own alone."""
+        database = self._batch.database
+        return self.log.is_current or stored.log == self.log.id or not logs.is_current(database, stored.log)
+
+    def _time_of_undated(self) -> str | None:
+        self._used_file_time |= self._state.time is None
+        return self._state.time or self._file_time
+
+    def _is_own_output(self, message: Message) -> bool:
+        """Tellback's earlier results are stored, but must not compete with what they quote."""
+        calls, call = self._state.own_calls, message.call_id or ""
+        if message.kind == "tool_result" and call in calls:
+            calls.remove(call)
+            return True
+        if message.kind not in ("tool_call", "tool_result"):
+            return False
+        is_own = bool(_OWN_TOOL.search(message.tool_name or ""))
+        if message.kind == "tool_call":
+            if message.tool_action == "shell" and "tellback" in message.text:
+                is_own = bool(_OWN_COMMAND.search(message.text))
+            if is_own:
+                calls[:] = [*calls[-_MOST_REMEMBERED:], call]
+        return is_own
+
+
+def _without_colours(text: str) -> str:
+    """Drop colour codes, which would stick to the word after them."""
+    return COLOUR.sub("", text) if "\x1b" in text else text
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, str):
+        return mask(value)[0]
+    if isinstance(value, list | tuple):
+        return [_masked(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _masked(item) for key, item in value.items()}
+    return value

@@ -1,0 +1,127 @@
+"""state.db: what the library has forgotten, and its own bookkeeping, such as how far a reflog was read."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from tellback.core.errors import AgentUnavailable
+from tellback.core.files import inode_of, make_private_folder
+from tellback.store import schema, tombstones
+from tellback.store.database import Database, UncheckedDatabase, check_format, explained
+
+T = TypeVar("T")
+
+_TABLES = (
+    schema.TABLES["tombstones"].sql,
+    "CREATE TABLE state (name TEXT PRIMARY KEY, value BLOB NOT NULL)",
+)
+# The files in which format 1 kept the same JSON, and their names here.
+_FORMAT_1_FILES = {
+    "seen.json": "seen",
+    "untold-problems.json": "pending_problems",
+    "told-of-retention": "told_of_retention",
+    "graphiti.json": "graphiti",
+}
+
+
+class State:
+    """One connection, which threads may share. The file is made by the first write."""
+
+    def __init__(self, home: Path) -> None:
+        self.path = home / "state.db"
+        self._database: Database | None = None
+        self._inode = 0
+        self._is_upgraded = False
+        self._lock = threading.RLock()
+
+    def load(self, name: str, shape: type[T]) -> T | None:
+        """Return a saved value, or None if there is none of this shape."""
+        for (value,) in self.rows("SELECT value FROM state WHERE name = ?", (name,)):
+            with suppress(msgspec.DecodeError):
+                return msgspec.json.decode(value, type=shape)
+        return None
+
+    def save(self, name: str, value: object) -> None:
+        with self.writing() as database:
+            database.run("INSERT OR REPLACE INTO state VALUES (?, ?)", (name, msgspec.json.encode(value)))
+
+    def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
+        with self._opened(create=False) as database:
+            return database.rows(sql, values) if database else []
+
+    @contextmanager
+    def writing(self) -> Iterator[Database]:
+        with self._opened(create=True) as database:
+            assert database is not None
+            with database.writing():
+                yield database
+
+    def close(self) -> None:
+        with self._lock:
+            if self._database:
+                self._database.close()
+            self._database = None
+
+    @contextmanager
+    def _opened(self, *, create: bool) -> Iterator[Database | None]:
+        try:
+            with self._lock, explained(self.path):
+                if not self._is_upgraded:
+                    self._is_upgraded = True
+                    with suppress(AgentUnavailable, OSError):  # the files stay, and are still obeyed
+                        self._take_over_format_1()
+                if not self._database or self._database.is_out_of_room or self._inode != inode_of(self.path):
+                    self.close()
+                    self._database, self._inode = self._open(create=create), inode_of(self.path)
+                yield self._database
+        except AgentUnavailable as error:
+            if error.status != "damaged":
+                raise
+            raise AgentUnavailable(
+                f"{self.path}, which lists what was forgotten, is damaged; put it back from a backup, or "
+                "remove it and keep only what each agent itself has forgotten.",
+                "damaged",
+            ) from error
+
+    def _open(self, *, create: bool) -> Database | None:
+        if create and not self.path.exists():
+            make_private_folder(self.path.parent)
+            self.path.touch(0o600)
+        if not self.path.exists():
+            return None
+        database = UncheckedDatabase(self.path)
+        try:
+            database.run("PRAGMA secure_delete = ON")  # a reported line can quote its log
+            if create and not check_format(database):
+                with database.writing():
+                    if not check_format(database):
+                        database.run(f"{'; '.join(_TABLES)}; PRAGMA user_version = {schema.FORMAT}")
+            if check_format(database):
+                return database
+        except BaseException:
+            database.close()
+            raise
+        database.close()
+        return None
+
+    def _take_over_format_1(self) -> None:
+        home = self.path.parent
+        present = set(os.listdir(home))
+        files = {home / file: name for file, name in _FORMAT_1_FILES.items() if file in present}
+        if "watched" in present:
+            files |= {path: f"watched:{path.stem}" for path in home.glob("watched/*.json")}
+        if not files and tombstones.FORMAT_1_FILE not in present:
+            return
+        forgotten = tombstones.read_format_1(home)
+        with self.writing() as database:
+            tombstones.add_tombstones(database, forgotten)
+            values = [(name, path.read_bytes() or b"true") for path, name in files.items()]
+            database.run_many("INSERT OR IGNORE INTO state VALUES (?, ?)", values)
+        for path in (*files, home / tombstones.FORMAT_1_FILE):
+            path.unlink(missing_ok=True)
+        (home / "watched").rmdir()

@@ -1,0 +1,79 @@
+"""The table `tombstones`, which agent.db and the library's state.db both have."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from tellback.core.errors import AgentUnavailable
+from tellback.core.files import read_json_object
+from tellback.privacy.tombstones import Cut, Tombstone, TombstoneKind
+from tellback.store.database import Database
+
+FORMAT_1_FILE = "forgotten.json"
+
+_IN_FORCE = "(everywhere OR agent = :agent)"
+
+
+class TombstoneTable(NamedTuple):
+    """The tombstones of one database that bind an agent, as a `TombstoneIndex`."""
+
+    rows: Callable[[str, Sequence[Any]], list[Any]]
+    agent: str = ""
+
+    def has(self, kind: TombstoneKind, key: str) -> bool:
+        sql = f"SELECT 1 FROM tombstones WHERE kind = :kind AND key = :key AND {_IN_FORCE} LIMIT 1"
+        return bool(self.rows(sql, (kind, key, self.agent)))
+
+    def keys(self, kind: TombstoneKind, prefix: str, limit: int) -> list[str]:
+        sql = f"""SELECT key FROM tombstones
+        WHERE kind = :kind AND key BETWEEN :prefix AND :prefix || char(0x10ffff) AND {_IN_FORCE}
+        LIMIT :limit"""
+        return [key for (key,) in self.rows(sql, (kind, prefix, self.agent, limit))]
+
+    def own(self) -> list[Tombstone]:
+        """Return those that were made for this very agent."""
+        rows = self.rows("SELECT kind, key FROM tombstones WHERE agent = ?", (self.agent,))
+        return list(map(Tombstone._make, rows))
+
+
+def add_tombstones(
+    database: Database, tombstones: Iterable[Tombstone], agent: str = "", everywhere: bool = True
+) -> None:
+    """Save tombstones. In state.db they name the agent that they were made for, and may bind it alone."""
+    sql = """INSERT INTO tombstones VALUES (?, ?, ?, ?)
+    ON CONFLICT DO UPDATE SET everywhere = max(everywhere, excluded.everywhere)"""
+    database.run_many(sql, ((*tombstone, agent, everywhere) for tombstone in tombstones))
+
+
+def new_request() -> Tombstone:
+    """Return the mark of one `forget`. The library has it at once, and an agent when it is purged."""
+    return Tombstone("request", os.urandom(8).hex())
+
+
+class _Format1(Struct):
+    sessions: list[str] = []
+    messages: list[str] = []
+    cuts: list[Cut] = []
+    cut_places: list[str] = []
+    pending: bool = False
+
+
+def read_format_1(folder: Path) -> list[Tombstone]:
+    """Return the tombstones of a folder's `forgotten.json`, if it still has one."""
+    path = folder / FORMAT_1_FILE
+    try:
+        old = msgspec.convert(read_json_object(path), _Format1) if path.is_file() else _Format1()
+    except (ValueError, msgspec.ValidationError, OSError):
+        message = f"{path}, the list of what was forgotten, cannot be read; mend or remove it."
+        raise AgentUnavailable(message, "damaged") from None
+    return [
+        *(Tombstone("session", key) for key in old.sessions),
+        *(Tombstone("message", key) for key in old.messages),
+        *(Tombstone("place", key) for key in old.cut_places),
+        *(tombstone for cut in old.cuts for tombstone in cut.tombstones()),
+        *([new_request()] if old.pending else []),
+    ]
