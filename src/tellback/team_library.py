@@ -31,14 +31,20 @@ class TeamLibrary(BaseLibrary):
         self._server.close()
         super().close()
 
-    def init(self, *, members: Sequence[str] = (), readers: Sequence[str] = ()) -> bool:
+    def init(
+        self,
+        *,
+        members: Sequence[str] = (),
+        readers: Sequence[str] = (),
+        progress: Callable[[Progress], None] | None = None,
+    ) -> bool:
         """Make the index, for this library's embedding model, and let these database roles in.
 
-        False if it was there already.
+        False if it was there already. One of an older format is migrated, and `progress` is told so.
         """
         from tellback.integrations.team.sharing import initialise
 
-        return initialise(self._server, self._loader, members, readers)
+        return initialise(self._server, self._loader, members, readers, progress or (lambda _: None))
 
     def push(
         self, agents: Sequence[str] = (), *, progress: Callable[[Progress], None] | None = None

@@ -7,7 +7,7 @@ from unittest import mock
 from support.postgres import ADMIN
 
 OWNER, MEMBERS, READER = "owner", ("ann", "bob"), "reader"
-TABLES = ("agents", "sessions", "messages", "passages", "responses")
+TABLES = ("agents", "sessions", "messages", "passages", "responses", "derived")
 
 
 class Team:

@@ -27,6 +27,8 @@ def pushed(team, shop):
     for role in ("ann", "bob"):
         with team.library(role) as library:
             library.push(["shop"])
+    # No table that is shared derives a row from this dialogue.
+    team.sql("INSERT INTO tellback.derived SELECT agent, session_id, uid, 'toy', '{}' FROM tellback.messages")
 
 
 def failure_of(url, monkeypatch):

@@ -166,3 +166,12 @@ def test_rows_whose_agent_was_deleted_by_hand_are_passed_over(team, library, log
         shared.push(["shop", "mail"])
         team.sql("DELETE FROM tellback.agents WHERE name = 'shop'")
         assert [hit.agent for hit in shared.search("webhook")] == ["mail@ann"]
+
+
+def test_it_passes_for_a_library_and_refuses_what_needs_local_agents(reader):
+    assert isinstance(reader, Library)
+    assert Library not in type(reader).__mro__
+    for name in (name for name in vars(Library) if not name.startswith("_")):
+        assert hasattr(reader, name), f"TeamLibrary must answer or refuse {name}"
+    with pytest.raises(InvalidInput, match="leave out --team"):
+        reader.forget(text="Redis")

@@ -5,19 +5,23 @@ from collections.abc import Container, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from tellback.agents.agent import LocalAgent
 from tellback.agents.projects import working_folders
 from tellback.core.records import DIALOGUE_KINDS, KINDS, digest
 from tellback.core.results import Message
-from tellback.integrations.team.schema import tsvector
+from tellback.integrations.team.schema import TeamSettings, tsvector
 from tellback.privacy.scrub import Scrubber
 from tellback.store import catalog, history, logs, reading, sharing, vectors
 from tellback.store.database import Database
 from tellback.store.tombstones import TombstoneTable
 
 _ROWS_AT_ONCE = 500
+
+DerivedRows = list[tuple[str, dict[str, object]]]
+"""Rows of derived tables: the name of each one's table, and its columns."""
 
 
 class SessionRow(NamedTuple):
@@ -67,6 +71,7 @@ class Batch(NamedTuple):
     uids: list[str]
     messages: list[MessageRow]
     passages: list[tuple[Any, ...]]
+    derived: list[tuple[Any, ...]]
 
 
 class _Slot(NamedTuple):
@@ -80,10 +85,12 @@ class _Slot(NamedTuple):
 
 
 class Outgoing:
-    """Use it within one read of the database."""
+    """Makes the team's rows of one agent. Use it within one read of the database."""
 
-    def __init__(self, agent: LocalAgent, database: Database) -> None:
-        self._agent, self._database = agent, database
+    def __init__(self, agent: LocalAgent, database: Database, team: TeamSettings) -> None:
+        self._agent, self._database, self.team = agent, database, team
+        self.waiting_for_vectors = reading.search_state(database).waiting
+        self._derived = derived_rows(database, team)
         self._entries = np.frombuffer(catalog.read_entries(database), catalog.FIELDS)
         self._vectors = vectors.read_vectors(database)
         self._passages_of: defaultdict[int, list[int]] = defaultdict(list)
@@ -99,13 +106,21 @@ class Outgoing:
         folders = working_folders(self._agent.read_config(), history.sessions(self._database))
         return Scrubber(folders, (), [log.path for log in logs.all_logs(self._database)])
 
+    def revision(self) -> str:
+        return revision(self._database, self._derived)
+
     def session_fingerprints(self) -> dict[str, str]:
-        """Newest first. A session whose fingerprint the team has need not be looked at."""
+        """Return the sessions' fingerprints, newest first. One that the team has need not be looked at."""
         sessions = self._entries["session"]
         texts = np.bincount(sessions, self._entries["text"]).tolist()
         embedded = Counter(sessions[list(self._passages_of)].tolist())
+        derived: defaultdict[int, list[str]] = defaultdict(list)
+        for row, rows in self._derived.items():
+            derived[int(sessions[row])].append(repr(rows))
         return {
-            session_id: digest(repr((facts, texts[number : number + 1], embedded[number])), self._cuts)
+            session_id: digest(
+                repr((facts, texts[number : number + 1], embedded[number])), self._cuts, *derived[number]
+            )
             for number, session_id, *facts in sharing.session_facts(self._database)
         }
 
@@ -125,22 +140,24 @@ class Outgoing:
         )
 
     def batches(self, session: SessionRow, held: Container[tuple[str, str]]) -> Iterator[Batch]:
-        """`held` has the id and the fingerprint of each message that the team has."""
+        """Yield a session's messages. `held` has the id and the fingerprint of each that the team has."""
         for some in self._read(session.session_id):
-            batch = Batch([slot.uid for slot, _ in some], [], [])
+            batch = Batch([slot.uid for slot, _ in some], [], [], [])
             for slot, message in some:
-                fingerprint = _fingerprint(session, slot, message, slot.row in self._passages_of)
+                is_embedded, derived = slot.row in self._passages_of, self._derived.get(slot.row)
+                fingerprint = _fingerprint(session, slot, message, is_embedded, derived)
                 if (slot.uid, fingerprint) not in held:
                     self._add(batch, session, slot, message, fingerprint)
             yield batch
 
     def unchanged(self, session: SessionRow) -> set[tuple[str, str]]:
-        """The id and fingerprint that the team would have of each message, with a vector or without."""
+        """Return each message's id and fingerprints: with its vectors and derived rows, or still without."""
         return {
-            (slot.uid, _fingerprint(session, slot, message, is_embedded))
+            (slot.uid, _fingerprint(session, slot, message, is_embedded, derived))
             for some in self._read(session.session_id)
             for slot, message in some
             for is_embedded in (True, False)
+            for derived in (self._derived.get(slot.row), None)
         }
 
     def response_rows(self, session_id: str, tool: str) -> list[tuple[Any, ...]]:
@@ -176,6 +193,8 @@ class Outgoing:
         passages = self._passages(slot.row, message.content, text)
         filters = (session.session_id, session.tool, message.role, message.kind, message.timestamp)
         batch.passages.extend((slot.uid, start, stop, *filters, vector) for start, stop, vector in passages)
+        for name, columns in self._derived.get(slot.row, ()):
+            batch.derived.append((session.session_id, slot.uid, name, self._scrubbed_json(columns)))
         batch.messages.append(
             MessageRow(
                 uid=slot.uid,
@@ -206,6 +225,15 @@ class Outgoing:
     def _scrubbed(self, text: str | None) -> str | None:
         return text and self.scrubber.text(text)
 
+    def _scrubbed_json(self, columns: dict[str, object]) -> str:
+        """Return a derived row as jsonb takes it, without NUL. Blobs cannot be scrubbed, so stay home."""
+        scrubbed = {
+            name: self.scrubber.text(value).replace("\0", "\ufffd") if isinstance(value, str) else value
+            for name, value in columns.items()
+            if not isinstance(value, bytes)
+        }
+        return msgspec.json.encode(scrubbed).decode()
+
     def _passages(self, row: int, old: str, new: str) -> list[tuple[int, int, str]]:
         numbers = self._passages_of.get(row, [])
         spans = [passage[1:3] for passage in self._vectors.passages[numbers].tolist()]
@@ -218,13 +246,31 @@ class Outgoing:
         ]
 
 
-def _fingerprint(session: SessionRow, slot: _Slot, message: Message, is_embedded: bool) -> str:
-    """Made without scrubbing or stemming, which take most of a push's time."""
+def derived_rows(database: Database, team: TeamSettings) -> dict[int, DerivedRows]:
+    """Return the shared rows of the derived tables by message, if the team index has a place for them."""
+    found: dict[int, DerivedRows] = {}
+    if team.has_derived:
+        for row, name, columns in sharing.shared_rows(database, list(range(reading.last_row(database) + 1))):
+            found.setdefault(row, []).append((name, columns))
+    return found
+
+
+def revision(database: Database, derived: dict[int, DerivedRows]) -> str:
+    """Return a value that changes whenever the agent has news for the team."""
+    # A new title, late usage or a new derived table changes neither messages nor vectors.
+    facts = repr(sharing.session_facts(database))
+    return digest(*reading.search_state(database)[:2], facts, *map(repr, derived.items()))
+
+
+def _fingerprint(
+    session: SessionRow, slot: _Slot, message: Message, is_embedded: bool, derived: DerivedRows | None
+) -> str:
+    """Return a message's digest, made without scrubbing or stemming, which take most of a push's time."""
     place = (session.session_id, slot.thread, slot.number, slot.position, message.timestamp)
     labels = (message.kind, message.tool_use, message.is_error, is_embedded)
-    return digest(repr((place, labels)), _title_on(slot, session), message.content)
+    return digest(repr((place, labels)), _title_on(slot, session), message.content, *map(repr, derived or ()))
 
 
 def _title_on(slot: _Slot, session: SessionRow) -> str:
-    """A search for a session's title lands on its start."""
+    """Return the title for a session's first message, where a search for the title is to land."""
     return (session.title or "") if not slot.thread and slot.position == 0 else ""

@@ -6,7 +6,8 @@ taken up again by comparing fingerprints. Within a changed session, only changed
 
 import socket
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from psycopg import Connection
@@ -20,11 +21,9 @@ from tellback.core.records import digest
 from tellback.core.results import Progress, Pushed
 from tellback.integrations.team import schema
 from tellback.integrations.team.outgoing import Outgoing, SessionRow
-from tellback.store import reading, sharing
-from tellback.store.database import Database
+from tellback.store import reading
 
 MESSAGES_PER_COMMIT = 1000
-_CONTENT = ("messages", "passages", "responses", "sessions")
 # Before a session's fingerprint: the team has nothing that it should not, but may lack something.
 _INCOMPLETE = "incomplete "
 _FIND_AGENT = "SELECT agent::text, id, revision FROM agents WHERE owner = current_user AND origin = %s"
@@ -50,7 +49,7 @@ WHERE agent = %(agent)s
 """
 
 
-class Copy(NamedTuple):
+class TeamCopy(NamedTuple):
     """An agent in the team index."""
 
     key: str
@@ -60,25 +59,19 @@ class Copy(NamedTuple):
 
 
 class _TextWithoutNul(StrDumperUnknown):
-    """PostgreSQL's text cannot hold NUL, and a log may have one in any name or id."""
+    """Replaces NUL, which PostgreSQL's text cannot hold, and a log may have in any name or id."""
 
     def dump(self, obj: str) -> Buffer | None:
         return super().dump(obj.replace("\0", "\ufffd"))
 
 
 def origin_of(registry: Registry, agent_uuid: str) -> str:
-    """Two machines may hold the same agent, each with news of its own, so each has its own copy."""
+    """Return what tells this machine's copy of an agent from another's, which has news of its own."""
     return digest(registry.home.library_id(), agent_uuid)
 
 
-def revision_of(agent: LocalAgent) -> str:
-    with agent.read() as database:
-        return _revision(database)
-
-
-def model_mismatch(connection: Connection[Any], registry: Registry, agent: LocalAgent) -> str | None:
-    """What to tell the user, if the agent's vectors are of no use to the team."""
-    model = schema.read_settings(connection).model
+def model_mismatch(model: str, agent: LocalAgent) -> str | None:
+    """Return what to tell the user, if the agent's vectors are of no use to the team."""
     with agent.read() as database:
         state = reading.search_state(database)
     if state.model in (None, model):
@@ -92,56 +85,54 @@ def model_mismatch(connection: Connection[Any], registry: Registry, agent: Local
 def push_agent(
     connection: Connection[Any], registry: Registry, agent: LocalAgent, progress: Callable[[Progress], None]
 ) -> Pushed:
-    connection.adapters.register_dumper(str, _TextWithoutNul)
-    with agent.read() as database:
-        state = reading.search_state(database)
-        outgoing = Outgoing(agent, database)
+    with _outgoing(connection, agent) as outgoing:
         key, name, pushed_revision = _enrol(connection, origin_of(registry, str(agent.uuid)), agent, outgoing)
-        report = Pushed(agent=agent.id, team_id=name, waiting_for_vectors=state.waiting)
-        if pushed_revision != (revision := _revision(database)):
+        report = Pushed(agent=agent.id, team_id=name, waiting_for_vectors=outgoing.waiting_for_vectors)
+        if pushed_revision != (revision := outgoing.revision()):
             _Pusher(connection, key, outgoing, report).push(revision, progress)
     return report
 
 
 def withdraw_forgotten(connection: Connection[Any], registry: Registry, agent: LocalAgent) -> None:
-    """For an agent that cannot be pushed: takes out of its copy what it no longer has, and adds nothing."""
-    connection.adapters.register_dumper(str, _TextWithoutNul)
+    """Take out of an agent's copy what it no longer has, and add nothing. For one that cannot be pushed."""
     if found := connection.execute(_FIND_AGENT, (origin_of(registry, str(agent.uuid)),)).fetchone():
         key, name, _ = found
-        with agent.read() as database:
-            outgoing, report = Outgoing(agent, database), Pushed(agent=agent.id, team_id=name)
-            _Pusher(connection, key, outgoing, report).withdraw()
+        with _outgoing(connection, agent) as outgoing:
+            _Pusher(connection, key, outgoing, Pushed(agent=agent.id, team_id=name)).withdraw()
+
+
+@contextmanager
+def _outgoing(connection: Connection[Any], agent: LocalAgent) -> Iterator[Outgoing]:
+    connection.adapters.register_dumper(str, _TextWithoutNul)
+    team = schema.read_settings(connection)
+    with agent.read() as database:
+        yield Outgoing(agent, database, team)
 
 
 def remove_agent(connection: Connection[Any], key: str) -> None:
     with connection.transaction():
         connection.execute("SELECT 1 FROM agents WHERE agent = %s FOR UPDATE", (key,))
-        for table in (*_CONTENT, "agents"):
+        for table in (*schema.read_settings(connection).session_tables, "agents"):
             connection.execute(f"DELETE FROM {table} WHERE agent = %s", (key,))
 
 
-def own_agents(connection: Connection[Any]) -> list[Copy]:
-    """All that this role has pushed, from any machine."""
+def own_agents(connection: Connection[Any]) -> list[TeamCopy]:
+    """Return all that this role has pushed, from any machine."""
     sql = "SELECT agent::text, id, name, origin FROM agents WHERE owner = current_user ORDER BY id"
-    return [Copy(*row) for row in connection.execute(sql)]
+    return [TeamCopy(*row) for row in connection.execute(sql)]
 
 
-def administered_agents(connection: Connection[Any]) -> list[Copy]:
-    """What other roles have pushed, if this one owns the tables. For a member there is none."""
+def administered_agents(connection: Connection[Any]) -> list[TeamCopy]:
+    """Return what other roles have pushed, if this one owns the tables. For a member there is none."""
     sql = """SELECT agent::text, id, name, origin FROM agents
     WHERE owner <> current_user AND NOT row_security_active('agents') ORDER BY id"""
-    return [Copy(*row) for row in connection.execute(sql)]
-
-
-def _revision(database: Database) -> str:
-    """A new title, or usage that comes late, changes neither messages nor vectors."""
-    return digest(*reading.search_state(database)[:2], repr(sharing.session_facts(database)))
+    return [TeamCopy(*row) for row in connection.execute(sql)]
 
 
 def _enrol(
     connection: Connection[Any], origin: str, agent: LocalAgent, outgoing: Outgoing
 ) -> tuple[str, str, str | None]:
-    """The agent's key and id in the team index, and the revision of its last whole push."""
+    """Add the agent if it is new, and return its key, its id and the revision of its last whole push."""
     # Another machine of this member may take the name at the same moment.
     while not (found := connection.execute(_FIND_AGENT, (origin,)).fetchone()):
         taken = [copy.name for copy in own_agents(connection)]
@@ -208,13 +199,13 @@ class _Pusher:
         return set(self._connection.execute(sql, (self._key, session_id)))
 
     def _lock_agent(self) -> None:
-        """Keeps a second push of this agent, or its removal, waiting until the commit."""
+        """Keep a second push of this agent, or its removal, waiting until the commit."""
         sql = "SELECT 1 FROM agents WHERE agent = %s FOR UPDATE"
         if not self._connection.execute(sql, (self._key,)).fetchone():
             raise TellbackError(f"{self._report.team_id} was removed during the push; push it again.")
 
     def _remove_sessions(self, session_ids: list[str]) -> None:
-        for table in _CONTENT if session_ids else ():
+        for table in self._outgoing.team.session_tables if session_ids else ():
             sql = f"DELETE FROM {table} WHERE agent = %s AND session_id = ANY(%s)"
             removed = self._connection.execute(sql, (self._key, session_ids)).rowcount
             self._report.removed += removed if table == "messages" else 0
@@ -240,13 +231,14 @@ class _Pusher:
             self._remove_messages([message.uid for message in batch.messages])
             self._copy("messages", batch.messages)
             self._copy("passages", batch.passages)
+            self._copy("derived", batch.derived)
             self._report.messages += len(batch.messages)
             self._report.passages += len(batch.passages)
         self._remove_messages(list(gone))
         self._report.removed += len(gone)
 
     def _remove_messages(self, uids: list[str]) -> None:
-        for table in ("messages", "passages") if uids else ():
+        for table in self._outgoing.team.message_tables if uids else ():
             sql = f"DELETE FROM {table} WHERE agent = %s AND uid = ANY(%s)"
             self._connection.execute(sql, (self._key, uids))
 
@@ -262,7 +254,7 @@ class _Pusher:
         self._copy("responses", [row for row in rows if row not in theirs])
 
     def _copy(self, table: str, rows: Sequence[tuple[Any, ...]]) -> None:
-        """COPY refuses a table with row-level security, so the rows pass through a temporary one."""
+        """Insert rows in bulk, through a temporary table, since COPY refuses one with row-level security."""
         if not rows:
             return
         self._connection.execute(

@@ -1,9 +1,10 @@
-"""The team index's tables, and who may do what with them.
+"""The team index's tables: their format and migrations, who may do what, and how words are stored.
 
 Every table but `agents` is keyed and hash-partitioned by agent, and every join is within one agent.
+A new index is made in format 1 and then migrated, so that it equals one that has grown.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from psycopg import Connection, errors, sql
@@ -15,12 +16,11 @@ from tellback.integrations.team.server import READ_ONLY
 from tellback.search.query import Term
 from tellback.store.keywords import tokenize
 
-FORMAT = 1
+FORMAT = 2
 # A search visits every partition's indexes, so more of them cost time.
 _PARTITIONS = 8
-_PARTITIONED = ("sessions", "messages", "passages", "responses")
 
-_TABLES = """
+_FORMAT_1 = """
 CREATE SCHEMA tellback;
 CREATE TABLE tellback.settings (format int NOT NULL, model text NOT NULL, dimensions int NOT NULL);
 
@@ -94,37 +94,132 @@ CREATE TABLE tellback.responses (
 ) PARTITION BY HASH (agent);
 CREATE INDEX ON tellback.responses (agent, session_id, uid);
 """
+_DERIVED = """
+CREATE TABLE tellback.derived (
+    agent uuid NOT NULL, session_id text COLLATE "C" NOT NULL, uid text COLLATE "C" NOT NULL,
+    name text NOT NULL,  -- of the table in agent.db
+    data jsonb NOT NULL  -- the row's columns
+) PARTITION BY HASH (agent);
+CREATE INDEX ON tellback.derived (agent, uid);
+CREATE INDEX ON tellback.derived (agent, session_id);
+"""
 _OWN_AGENT = "agent IN (SELECT agent FROM tellback.agents WHERE owner = current_user)"
+
+# The limits of a tsvector, which may take 1 MB in all.
+_LAST_POSITION = 16_383
+_MOST_POSITIONS = 64
+_MOST_STEMS = 12_000
+_LONGEST_STEM_BYTES = 64
 
 
 class TeamSettings(NamedTuple):
+    format: int
     model: str
-    dimensions: int
+
+    @property
+    def has_derived(self) -> bool:
+        return self.format >= 2
+
+    @property
+    def message_tables(self) -> list[str]:
+        """The tables whose rows come and go with one message."""
+        return ["messages", "passages", *["derived"] * self.has_derived]
+
+    @property
+    def session_tables(self) -> list[str]:
+        """The tables whose rows come and go with one session."""
+        return [*self.message_tables, "responses", "sessions"]
+
+
+def lock(connection: Connection[Any]) -> None:
+    """Keep anyone else from making or migrating the index until this transaction ends."""
+    connection.execute("SELECT pg_advisory_xact_lock(hashtext('tellback schema'))")
 
 
 def exists(connection: Connection[Any]) -> bool:
     return bool(connection.execute("SELECT 1 FROM pg_namespace WHERE nspname = 'tellback'").fetchone())
 
 
-def create(connection: Connection[Any], settings: TeamSettings) -> None:
+def create(connection: Connection[Any], model: str, dimensions: int) -> None:
     _add_pgvector(connection)
-    connection.execute(_TABLES.format(dimensions=int(settings.dimensions)))
-    connection.execute("INSERT INTO settings VALUES (%s, %s, %s)", (FORMAT, *settings))
-    for table in _PARTITIONED:
-        for number in range(_PARTITIONS):
-            connection.execute(
-                f"""CREATE TABLE tellback.{table}_{number} PARTITION OF tellback.{table}
-                FOR VALUES WITH (MODULUS {_PARTITIONS}, REMAINDER {number})"""
-            )
-    for table in ("agents", *_PARTITIONED):
-        own = "owner = current_user" if table == "agents" else _OWN_AGENT
+    connection.execute(_FORMAT_1.format(dimensions=int(dimensions)))
+    connection.execute("INSERT INTO settings VALUES (1, %s, %s)", (model, dimensions))
+    _protect(connection, "agents", "owner = current_user")
+    for table in ("sessions", "messages", "passages", "responses"):
+        _partition(connection, table)
+    migrate(connection)
+
+
+def migrate(connection: Connection[Any]) -> int:
+    """Bring the index to `FORMAT`, and return the format that it had.
+
+    Call it inside a transaction that holds `lock`, so that a kill leaves the old format whole.
+    """
+    found = read_settings(connection).format
+    if found < FORMAT:
+        owner, is_ours = _owner(connection)
+        if not is_ours:
+            raise TeamUnavailable(how_to_migrate(connection, found))
+        # What a superuser adds must belong to the owner too, who could not grant it otherwise.
+        connection.execute("SELECT set_config('role', %s, true)", (owner,))
+        for format in range(found + 1, FORMAT + 1):
+            MIGRATIONS[format](connection)
+        connection.execute("UPDATE settings SET format = %s", (FORMAT,))
+    return found
+
+
+def how_to_migrate(connection: Connection[Any], found: int) -> str:
+    return (
+        f"The team index has format {found}, and Tellback {__version__} writes {FORMAT}; "
+        f"ask its owner, {_owner(connection)[0]}, to run `tellback team init`."
+    )
+
+
+def _add_derived(connection: Connection[Any]) -> None:
+    connection.execute(_DERIVED)
+    _partition(connection, "derived")
+    _grant_as_messages(connection, "derived")
+
+
+MIGRATIONS: dict[int, Callable[[Connection[Any]], None]] = {2: _add_derived}
+"""By the format that each leads to. A step that has been released never changes."""
+
+
+def _partition(connection: Connection[Any], table: str) -> None:
+    """Give a table its partitions, and let members change only the rows of their own agents."""
+    for number in range(_PARTITIONS):
         connection.execute(
-            f"""ALTER TABLE {table} ENABLE ROW LEVEL SECURITY;
-            CREATE POLICY all_read ON {table} FOR SELECT USING (true);
-            CREATE POLICY owner_adds ON {table} FOR INSERT WITH CHECK ({own});
-            CREATE POLICY owner_changes ON {table} FOR UPDATE USING ({own}) WITH CHECK ({own});
-            CREATE POLICY owner_removes ON {table} FOR DELETE USING ({own})"""
+            f"""CREATE TABLE tellback.{table}_{number} PARTITION OF tellback.{table}
+            FOR VALUES WITH (MODULUS {_PARTITIONS}, REMAINDER {number})"""
         )
+    _protect(connection, table, _OWN_AGENT)
+
+
+def _protect(connection: Connection[Any], table: str, own: str) -> None:
+    connection.execute(
+        f"""ALTER TABLE {table} ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY all_read ON {table} FOR SELECT USING (true);
+        CREATE POLICY owner_adds ON {table} FOR INSERT WITH CHECK ({own});
+        CREATE POLICY owner_changes ON {table} FOR UPDATE USING ({own}) WITH CHECK ({own});
+        CREATE POLICY owner_removes ON {table} FOR DELETE USING ({own})"""
+    )
+
+
+def _grant_as_messages(connection: Connection[Any], table: str) -> None:
+    """Give every role the rights on a new table that it has on `messages`."""
+    query = """SELECT privilege_type, coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC')
+    FROM pg_class, aclexplode(relacl) WHERE oid = 'tellback.messages'::regclass"""
+    for right, quoted_role in connection.execute(query).fetchall():
+        connection.execute(f"GRANT {right} ON {table} TO {quoted_role}")
+
+
+def _owner(connection: Connection[Any]) -> tuple[str, bool]:
+    """Return the role that owns the index, and whether this one may act for it."""
+    [(owner, is_ours)] = connection.execute(
+        """SELECT pg_get_userbyid(nspowner)::text, pg_has_role(nspowner, 'USAGE')
+        FROM pg_namespace WHERE nspname = 'tellback'"""
+    )
+    return owner, is_ours
 
 
 def _add_pgvector(connection: Connection[Any]) -> None:
@@ -143,14 +238,12 @@ def _add_pgvector(connection: Connection[Any]) -> None:
 
 
 def admit(connection: Connection[Any], members: Sequence[str], readers: Sequence[str]) -> None:
-    """Only the parents are granted, as a partition would not apply their policies."""
-    query = """SELECT nspowner::regrole::text, pg_has_role(nspowner, 'USAGE')
-    FROM pg_namespace WHERE nspname = 'tellback'"""
-    owner, may_grant = connection.execute(query).fetchall()[0]
+    """Let roles in. Only the parent tables are granted, as a partition would not apply their policies."""
+    owner, may_grant = _owner(connection)
     # Anyone else's GRANT does nothing, with no more than a warning.
     if (members or readers) and not may_grant:
         raise TeamUnavailable(f"Only the team index's owner can let others in; ask {owner} to run this.")
-    tables = ", ".join(("agents", *_PARTITIONED))
+    tables = ", ".join(("agents", *read_settings(connection).session_tables))
     for role in (*members, *readers):
         rights = "SELECT, INSERT, UPDATE, DELETE" if role in members else "SELECT"
         for grant in ("USAGE ON SCHEMA tellback", "SELECT ON settings", f"{rights} ON {tables}"):
@@ -161,19 +254,19 @@ def admit(connection: Connection[Any], members: Sequence[str], readers: Sequence
 
 
 def read_settings(connection: Connection[Any]) -> TeamSettings:
-    found, model, dimensions = connection.execute(
-        "SELECT format, model, dimensions FROM settings"
-    ).fetchall()[0]
+    """Return the index's format and model. A format newer than this release's is refused."""
+    [(found, model)] = connection.execute("SELECT format, model FROM settings")
     if found > FORMAT:
         raise TeamUnavailable(
             f"The team index has format {found}, and Tellback {__version__} reads up to {FORMAT}; "
             "upgrade Tellback."
         )
-    return TeamSettings(model, dimensions)
+    return TeamSettings(found, model)
 
 
-def check_writable(connection: Connection[Any]) -> None:
-    read_settings(connection)
+def check_writable(connection: Connection[Any]) -> TeamSettings:
+    """Return the settings, or raise if this role cannot push here."""
+    settings = read_settings(connection)
     query = "SELECT current_user::text, pg_is_in_recovery(), has_table_privilege('agents', 'INSERT')"
     role, is_replica, is_member = connection.execute(query).fetchall()[0]
     if is_replica:
@@ -182,16 +275,11 @@ def check_writable(connection: Connection[Any]) -> None:
         raise TeamUnavailable(
             f"{role} may only read the team index; its owner runs `tellback team init --member {role}`."
         )
-
-
-# The limits of a tsvector, which may take 1 MB in all.
-_LAST_POSITION = 16_383
-_MOST_POSITIONS = 64
-_MOST_STEMS = 12_000
-_LONGEST_STEM_BYTES = 64
+    return settings
 
 
 def tsvector(text: str) -> str:
+    """Return a text's words, stemmed by agent.db's tokenizer so that both databases find the same."""
     positions: dict[str, list[str]] = {}
     for position, (_, _, whole) in enumerate(tokenize(indexed_text(text).encode()), 1):
         stem = _cut(whole)
@@ -204,12 +292,12 @@ def tsvector(text: str) -> str:
 
 
 def tsquery(terms: Iterable[Term]) -> str:
-    """All of the terms, each with its words in a row."""
+    """Return a query for all of the terms, each with its words in a row."""
     return " & ".join(f"({' <-> '.join(_quoted(_cut(stem)) for stem in term.stems)})" for term in terms)
 
 
 def _cut(stem: str) -> str:
-    """A longer word, such as a hash, is found by its start."""
+    """Shorten a long word, such as a hash, which is then found by its start."""
     return stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")
 
 

@@ -3,10 +3,10 @@
 import logging
 import os
 import re
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
+from queue import LifoQueue
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
@@ -50,48 +50,52 @@ def require_extra() -> None:
 
 
 class Server:
-    """Threads may share one. It connects only when asked, so that it can be made where no server is."""
+    """A pool of connections that threads may share. It connects only when asked."""
 
     def __init__(self) -> None:
-        self._idle: list[psycopg.Connection[Any]] = []
-        self._turns = threading.BoundedSemaphore(_MOST_CONNECTIONS)
+        # None stands for a connection that is yet to be made. psycopg_pool would not do: it connects in
+        # the background, and reports a wrong password or a stopped server only as a timeout.
+        self._pool: LifoQueue[psycopg.Connection[Any] | None] = LifoQueue()
+        for _ in range(_MOST_CONNECTIONS):
+            self._pool.put(None)
 
     @contextmanager
     def reading(self) -> Iterator["psycopg.Connection[Any]"]:
-        """One snapshot, which a replica can give too."""
+        """Lend one read-only snapshot, which a replica can give too."""
         with self.connection() as connection, connection.transaction():
             connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             yield connection
 
     @contextmanager
     def connection(self) -> Iterator["psycopg.Connection[Any]"]:
-        with _explained(), self._turns:
-            connection = self._take_idle() or _connect()
-            try:
+        connection = self._pool.get()
+        try:
+            with _explained():
+                connection = _usable(connection)
                 yield connection
-            except BaseException:
+        except BaseException:
+            if connection:
                 connection.close()
-                raise
-            self._idle.append(connection)
+            raise
+        finally:
+            self._pool.put(connection)
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
-
-    def _take_idle(self) -> "psycopg.Connection[Any] | None":
-        """The server may have been restarted since one was last used."""
-        import psycopg
-
-        while True:
-            try:
-                connection = self._idle.pop()
-                connection.execute("")
-            except IndexError:
-                return None
-            except psycopg.OperationalError:
+        """Close the idle connections. Later calls open them again."""
+        with self._pool.mutex:
+            for connection in filter(None, self._pool.queue):
                 connection.close()
-            else:
-                return connection
+
+
+def _usable(connection: "psycopg.Connection[Any] | None") -> "psycopg.Connection[Any]":
+    """Return the connection if it still answers, or else a new one. The server may have been restarted."""
+    import psycopg
+
+    with suppress(psycopg.OperationalError):
+        if connection:
+            connection.execute("")
+            return connection
+    return _connect()
 
 
 def _address() -> dict[str, Any]:
@@ -126,6 +130,7 @@ def _connect() -> "psycopg.Connection[Any]":
 
 @contextmanager
 def _explained() -> Iterator[None]:
+    """Turn psycopg's errors into ones that say what to do."""
     import psycopg
     from psycopg import errors
 
@@ -152,6 +157,7 @@ def _explained() -> Iterator[None]:
 
 
 def _told(error: Exception) -> str:
+    """Return the first line of an error, without the password."""
     text = str(error).strip().partition("\n")[0].rstrip(".")
     for match in _PASSWORD.finditer(os.environ.get(URL_VARIABLE, "")):
         password = match[1] or match[2]

@@ -1,39 +1,50 @@
-"""Which agents are shared, and keeping their copies current."""
+"""What the `team` commands do: make the index, share agents, withdraw them, and report on them."""
 
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
+import filelock
 from psycopg import Connection
 
 from tellback.agents.agent import LocalAgent
 from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable, InvalidInput, NotFound, TeamUnavailable, TellbackError
+from tellback.core.files import make_private_folder
 from tellback.core.results import Progress, PushReport, Shared, TeamStatus
 from tellback.core.times import parse_timestamp
 from tellback.embedding import EmbedderLoader
-from tellback.integrations.team import push, schema
+from tellback.integrations.team import outgoing, push, schema
 from tellback.integrations.team.server import URL_VARIABLE, Server
 
 _PATIENCE_SECONDS = 120
 
 
 def initialise(
-    server: Server, loader: EmbedderLoader, members: Sequence[str], readers: Sequence[str]
+    server: Server,
+    loader: EmbedderLoader,
+    members: Sequence[str],
+    readers: Sequence[str],
+    progress: Callable[[Progress], None],
 ) -> bool:
-    """False if the index was there already."""
+    """Make or migrate the index, and let roles in, in one transaction. False if it was there already."""
     with server.connection() as connection, connection.transaction():
+        schema.lock(connection)
         if is_new := not schema.exists(connection):
             probe = loader.embedder(on_download=lambda text: None).embed(["How many numbers?"])
-            schema.create(connection, schema.TeamSettings(loader.model_id(), probe.shape[1]))
-        schema.read_settings(connection)
+            schema.create(connection, loader.model_id(), probe.shape[1])
+        found = schema.migrate(connection)
         schema.admit(connection, members, readers)
+    if found < schema.FORMAT:
+        text = (
+            f"Migrated the team index from format {found} to {schema.FORMAT}. Older releases cannot use it."
+        )
+        progress(Progress("notice", text=text))
     return is_new
 
 
 def shared_agents(registry: Registry) -> list[LocalAgent]:
-    """A copied folder has its original's UUID, and is not shared for that."""
+    """Return the shared agents. A copied folder has its original's UUID, and is not shared for that."""
     shared = registry.home.settings().team.shared
     return [agent for agent in registry.agents() if shared.get(agent.id) == agent.uuid and agent.uuid]
 
@@ -41,17 +52,20 @@ def shared_agents(registry: Registry) -> list[LocalAgent]:
 def push_agents(
     server: Server, registry: Registry, named: Sequence[LocalAgent], progress: Callable[[Progress], None]
 ) -> PushReport:
-    """Those named become shared. With none, all shared agents are pushed. A refused one stops no other."""
+    """Share and push the named agents, or push all that are shared. A refused one stops no other."""
     report = PushReport()
     if named and registry.home.settings().service and not registry.home.settings().team.shared:
         text = f"The background service keeps shared agents pushed only if you give it {URL_VARIABLE} too."
         progress(Progress("notice", text=text))
     with _turn(registry, progress), server.connection() as connection:
-        schema.check_writable(connection)
+        team = schema.check_writable(connection)
+        if team.format < schema.FORMAT:
+            advice = schema.how_to_migrate(connection, team.format)
+            progress(Progress("notice", text=f"{advice} Until then, derived tables are not pushed."))
         _remove_forgotten(connection, registry, report)
         for agent in named or shared_agents(registry):
             try:
-                if mismatch := push.model_mismatch(connection, registry, agent):
+                if mismatch := push.model_mismatch(team.model, agent):
                     report.refused.append(mismatch)
                     push.withdraw_forgotten(connection, registry, agent)
                     continue
@@ -67,17 +81,19 @@ def push_agents(
     return report
 
 
-@contextmanager
-def _turn(registry: Registry, progress: Callable[[Progress], None] = lambda _: None) -> Iterator[None]:
-    """One push or removal of a library at a time."""
-    for waited in range(_PATIENCE_SECONDS + 1):
-        with registry.home.lock("team", wait=False) as is_ours:
-            if is_ours:
-                yield
-                return
-        if not waited:
-            progress(Progress("notice", text="Waiting for another push from this machine."))
-        time.sleep(1)
+def _turn(
+    registry: Registry, progress: Callable[[Progress], None] = lambda _: None
+) -> AbstractContextManager[object]:
+    """Take the lock that allows a library one push or removal at a time."""
+    path = registry.home.path / "locks" / "team"
+    make_private_folder(registry.home.path)
+    make_private_folder(path.parent)
+    lock = filelock.FileLock(path)
+    with suppress(filelock.Timeout):
+        return lock.acquire(blocking=False)
+    progress(Progress("notice", text="Waiting for another push from this machine."))
+    with suppress(filelock.Timeout):
+        return lock.acquire(timeout=_PATIENCE_SECONDS)
     raise TeamUnavailable(
         "Another push from this machine is still under way, perhaps by `serve`, `watch` or `mcp`; "
         "stop it, or try again later."
@@ -103,7 +119,7 @@ def _mark_shared(registry: Registry, agent: LocalAgent) -> None:
 
 
 def _vanished(registry: Registry) -> list[str]:
-    """Nothing else would tell the user that `forget` no longer reaches these copies."""
+    """Report shared agents whose folder is gone. Nothing else tells that `forget` misses their copies."""
     present = {agent.id for agent in shared_agents(registry)}
     return [
         f"{name} is shared, but its folder is gone or renamed, so the team's copy stays as it is; "
@@ -131,8 +147,9 @@ def _remove_forgotten(connection: Connection[Any], registry: Registry, report: P
 
 
 def remove_agents(server: Server, registry: Registry, names: Sequence[str]) -> list[str]:
-    """By the name here, or by the team's id for one that another machine of this member pushed.
+    """Stop sharing agents, remove their copies, and return the ids that those had.
 
+    A name is the one here, or the team's id of a copy that another machine of this member pushed.
     The index's owner may name anyone's by its id, such as those of a member who has left.
     """
     with _turn(registry), server.connection() as connection:
@@ -156,7 +173,7 @@ def remove_agents(server: Server, registry: Registry, names: Sequence[str]) -> l
     return [copy.id for copy in copies]
 
 
-def _origin_named(name: str, shared: dict[str, str], own: list[push.Copy]) -> str:
+def _origin_named(name: str, shared: dict[str, str], own: list[push.TeamCopy]) -> str:
     for known, origin in (*shared.items(), *((copy.id, copy.origin) for copy in own)):
         if known.casefold() == name.casefold():
             return origin
@@ -171,20 +188,21 @@ def _origin_named(name: str, shared: dict[str, str], own: list[push.Copy]) -> st
 def status(server: Server, registry: Registry) -> TeamStatus:
     here = {push.origin_of(registry, str(agent.uuid)): agent for agent in shared_agents(registry)}
     with server.reading() as connection:
-        model = schema.read_settings(connection).model
+        team = schema.read_settings(connection)
         role, is_replica = connection.execute("SELECT current_user::text, pg_is_in_recovery()").fetchall()[0]
         rows = connection.execute(
             """SELECT id, owner, host, sessions, messages, passages, extract(epoch FROM pushed_at)::float,
                       origin, revision
             FROM agents ORDER BY owner, id"""
         ).fetchall()
-    answer = TeamStatus(role=role, model=model, is_replica=is_replica, agents=[])
+    answer = TeamStatus(role=role, model=team.model, is_replica=is_replica, agents=[])
     for id, owner, host, sessions, messages, passages, pushed_at, origin, revision in rows:
         shared = Shared(id, owner, host, sessions, messages, passages, parse_timestamp(pushed_at))
         if owner == role and (agent := here.pop(origin, None)):
             shared.local = agent.id
-            with suppress(AgentUnavailable):
-                shared.is_current = revision == push.revision_of(agent)
+            with suppress(AgentUnavailable), agent.read() as database:
+                derived = outgoing.derived_rows(database, team)
+                shared.is_current = revision == outgoing.revision(database, derived)
         answer.agents.append(shared)
     answer.not_pushed = [agent.id for agent in here.values()]
     return answer

@@ -39,10 +39,10 @@ def team_command() -> None:
 def team_init(members: tuple[str, ...], readers: tuple[str, ...], as_json: bool) -> None:
     """Make the team index, and let database roles in.
 
-    Run it again to let more in.
+    Run it again to let more in, or to migrate an index that an older release made.
     """
     with open_team() as team:
-        is_new = team.init(members=members, readers=readers)
+        is_new = team.init(members=members, readers=readers, progress=lambda told: output.notice(told.text))
     if as_json:
         output.print_json({"created": is_new, "members": members, "readers": readers})
         return
