@@ -283,5 +283,6 @@ def require_agent(agents: Sequence[LocalAgent], name: str) -> LocalAgent:
     import difflib
 
     nearest = difflib.get_close_matches(name, [agent.id for agent in agents], n=1)
-    advice = f"did you mean {nearest[0]!r}?" if nearest else "`tellback agents` lists them."
-    raise NotFound(f"There is no agent {name!r}; {advice}")
+    if nearest:
+        raise NotFound(f"There is no agent {name!r}; did you mean {nearest[0]!r}?")
+    raise NotFound(f"There is no agent {name!r}", lookup="`tellback agents` lists them.")

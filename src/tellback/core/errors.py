@@ -10,7 +10,14 @@ class InvalidInput(TellbackError, ValueError):
 
 
 class NotFound(TellbackError, LookupError):
-    """A path, agent, session or message does not exist."""
+    """A path, agent, session or message does not exist.
+
+    `lookup` says which command lists those that do. A front end without commands gives its own advice.
+    """
+
+    def __init__(self, problem: str = "", *, lookup: str = "") -> None:
+        super().__init__(f"{problem}; {lookup}" if lookup else problem)
+        self.problem, self.lookup = problem, lookup
 
 
 class AgentUnavailable(TellbackError):

@@ -16,6 +16,20 @@ _HOURS = {"mi": 1 / 60, "h": 1, "d": 24, "w": 7 * 24, "mo": 30 * 24, "y": 365 * 
 _LARGEST_EPOCH_SECONDS = 1e11
 
 
+class InvalidPeriod(InvalidInput):
+    """The one bound in `bounds` is no date, or the two are in the wrong order. Keys are parameter names."""
+
+    def __init__(self, bounds: dict[str, When | None]) -> None:
+        super().__init__(bounds)
+        self.bounds = bounds
+
+    def __str__(self) -> str:
+        if len(self.bounds) > 1:
+            return " is later than ".join(f"{n} ({when})" for n, when in self.bounds.items()) + "; swap them."
+        [(name, when)] = self.bounds.items()
+        return f"{name}: {when!r} is not a date; write it like 2026-01-31, 2026-01-31T14:00, 3d or yesterday."
+
+
 def to_iso(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
@@ -50,7 +64,7 @@ def parse_range(since: When | None, until: When | None) -> tuple[str | None, str
     start = to_iso(_period(since, "since")[0]) if since else None
     stop = to_iso(_period(until, "until")[1]) if until else None
     if start and stop and start >= stop:
-        raise InvalidInput(f"since ({since}) is later than until ({until}); swap them.")
+        raise InvalidPeriod({"since": since, "until": until})
     return start, stop
 
 
@@ -59,9 +73,7 @@ def _period(when: When, name: str) -> tuple[datetime, datetime]:
         start, stop = _parse_period(when if isinstance(when, str) else when.isoformat())
         return start.astimezone(), stop.astimezone()
     except (ValueError, OverflowError, OSError):
-        raise InvalidInput(
-            f"{name}: {when!r} is not a date; write it like 2026-01-31, 2026-01-31T14:00, 3d or yesterday."
-        ) from None
+        raise InvalidPeriod({name: when}) from None
 
 
 def _parse_period(text: str) -> tuple[datetime, datetime]:

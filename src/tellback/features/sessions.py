@@ -28,11 +28,11 @@ def identify(
     ids = sorted({target.id for target in targets})
     if wanted not in ids:
         if not ids or len(wanted) < _SHORTEST_PREFIX:
-            raise NotFound(
-                f"There is no session {wanted!r}; `tellback show` with a hit's id prints that of its session."
-                if session
-                else f"There is no message or session {wanted!r}; `tellback search` prints the ids."
-            )
+            if session:
+                lookup = "`tellback show` with a hit's id prints that of its session."
+                raise NotFound(f"There is no session {wanted!r}", lookup=lookup)
+            lookup = "`tellback search` prints the ids."
+            raise NotFound(f"There is no message or session {wanted!r}", lookup=lookup)
         if len(ids) > 1:
             raise InvalidInput(f"{wanted!r} starts several ids ({', '.join(ids[:3])}); give more of it.")
         wanted = ids[0]

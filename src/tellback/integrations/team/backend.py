@@ -182,7 +182,7 @@ def _agent_key(connection: Connection[Any], name: str) -> str:
     sql = "SELECT agent::text, id FROM agents WHERE lower(%s) IN (lower(id), lower(name)) ORDER BY id"
     found = connection.execute(sql, (_storable(name),)).fetchall()
     if not found:
-        raise NotFound(f"The team has no agent {name!r}; `tellback team status` lists them.")
+        raise NotFound(f"The team has no agent {name!r}", lookup="`tellback team status` lists them.")
     if len(found) > 1:
         raise InvalidInput(f"Several members have an agent {name!r}; name one, such as {found[0][1]}.")
     return str(found[0][0])

@@ -182,7 +182,7 @@ def _origin_named(name: str, shared: dict[str, str], own: list[push.TeamCopy]) -
             raise NotFound(
                 f"{name} is not shared from here; to remove the team's copy, name it as {copy.id}."
             )
-    raise NotFound(f"You have pushed no agent {name!r}; `tellback team status` lists them.")
+    raise NotFound(f"You have pushed no agent {name!r}", lookup="`tellback team status` lists them.")
 
 
 def status(server: Server, registry: Registry) -> TeamStatus:

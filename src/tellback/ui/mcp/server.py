@@ -66,8 +66,9 @@ def _with_tool_errors(tool: Callable[..., str]) -> Callable[..., str]:
             return tool(**arguments)
         except NotFound as error:
             # Where its advice names a command, a model has tools instead.
-            problem, command, _ = str(error).partition("; `tellback ")
-            raise ToolError(one_line(f"{problem}. {_WHERE_IDS_ARE}" if command else problem)) from None
+            raise ToolError(
+                one_line(f"{error.problem}. {_WHERE_IDS_ARE}" if error.lookup else str(error))
+            ) from None
         except (TellbackError, OSError) as error:
             raise ToolError(one_line(str(error))) from None
 

@@ -9,12 +9,12 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from tellback.core.errors import InvalidInput, NotFound, TeamUnavailable, TellbackError
+from tellback.core.times import InvalidPeriod
 from tellback.ui.display import safe_json
 from tellback.ui.web.dashboard.pages import error_page
 
 # The library's names for what the routes call something else.
 _ROUTE_NAMES = {"since": "start_date", "until": "end_date"}
-_LIBRARY_NAME = re.compile(r"^(?:since|until)\b|(?<=\) is later than )until\b")
 _SEARCH_PATH = re.compile(r"/api/(search|context|agents/[^/]+/search)")
 _STATUSES = {InvalidInput: 400, NotFound: 404, TeamUnavailable: 503}
 
@@ -58,10 +58,9 @@ def _respond(request: Request, status: int, message: str) -> Response:
 
 def _known_error(request: Request, error: TellbackError) -> Response:
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 409)
-    message = str(error)
-    if is_for_programs(request.scope["path"]):
-        message = _LIBRARY_NAME.sub(lambda match: _ROUTE_NAMES[match[0]], message)
-    return _respond(request, status, message)
+    if isinstance(error, InvalidPeriod) and is_for_programs(request.scope["path"]):
+        error = InvalidPeriod({_ROUTE_NAMES[name]: when for name, when in error.bounds.items()})
+    return _respond(request, status, str(error))
 
 
 def _bad_parameters(request: Request, error: RequestValidationError) -> Response:
