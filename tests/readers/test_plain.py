@@ -96,6 +96,8 @@ def test_replies_that_differ_only_in_usage_or_model_all_count(tmp_path, read_log
         ("Sat Jan 31 10:00:00 2026", "01-31T10:00"),
         ("Sat Jan 31 2026 10:00:00 GMT+0100 (Central European Time)", "01-31T09:00"),
         ("31/Jan/2026:10:00:00 -0100", "01-31T11:00"),
+        ("31 Jan 2026 10:00 UTC-5", "01-31T15:00"),
+        ("31 Jan 2026 10:00 GMT+5:30", "01-31T04:30"),
         ("20260131", "01-31T00:00"),
     ],
 )
@@ -104,7 +106,10 @@ def test_unambiguous_times(tmp_path, read_log, written, meant):
     assert message.timestamp == f"2026-{meant}:00.000Z"
 
 
-@pytest.mark.parametrize("time", ["01/02/2026 10:00", "31/01/26", "31 Jan 2026 10:00 IST", "soon", {"s": 1}])
+@pytest.mark.parametrize(
+    "time",
+    ["01/02/2026 10:00", "31/01/26", "31 Jan 2026 10:00 IST", "Jan 2026 10:00 UTC-5", "soon", {"s": 1}],
+)
 def test_a_doubtful_time_is_reported_and_its_message_kept(tmp_path, library, time):
     report = library.index(write(tmp_path / "log.jsonl", "x", timestamp=time), embed=False)
     assert report.messages == 1

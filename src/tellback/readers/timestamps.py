@@ -18,7 +18,8 @@ _ZONES = {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt
 _CLOCK = re.compile(
     r"(?:\bat |(?<=\d)t|:)?(?<!\d)(?P<hour>\d\d?)(?=:|\s?[ap]\.?m\b)"
     r"(?::(?P<minute>\d\d)(?P<second>:\d\d(?:[.,]\d+)?)?)?(?:\s?(?P<half>[ap])\.?m\b\.?)?"
-    r"\s?(?:utc?|gmt|z|(?P<zone>[ecmp][sd]t))?\s?(?P<offset>[+-]\d\d(?::?\d\d)?)?(?: \([\w ]+\))?"
+    r"\s?(?:utc?|gmt|z|(?P<zone>[ecmp][sd]t))?\s?"
+    r"(?:(?P<hours_ahead>[+-]\d\d?)(?::?(?P<minutes_ahead>\d\d))?(?!\d))?(?: \([\w ]+\))?"
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*")
 _WORD = re.compile(r"(\d+)(?:st|nd|rd|th)?|([^\s,./-]+)")
@@ -76,5 +77,7 @@ def _time(clock: re.Match[str]) -> str:
     hour = int(clock["hour"])
     if clock["half"] and hour <= 12:
         hour = hour % 12 + (12 if clock["half"] == "p" else 0)
-    offset = clock["offset"] or f"{_ZONES.get(clock['zone'], 0):+03}"
-    return f"{hour:02}:{clock['minute'] or '00'}{clock['second'] or ''}{offset}"
+    offset = (clock["hours_ahead"] or f"{_ZONES.get(clock['zone'], 0):+}").zfill(3)
+    return (
+        f"{hour:02}:{clock['minute'] or '00'}{clock['second'] or ''}{offset}:{clock['minutes_ahead'] or '00'}"
+    )
