@@ -15,6 +15,13 @@ from tellback.core.settings import load_settings
 from tellback.core.times import parse_range
 
 
+@pytest.mark.parametrize("data", [b" \0", b"\0" * 7, b"{\0}\0\n"])
+def test_nul_bytes_are_not_taken_for_an_encoding(home, data):
+    (home / "config.json").write_bytes(data)
+    with pytest.raises(InvalidInput, match="not valid JSON: line 1"):
+        load_settings(home)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_saved_on_windows(home, encoding):
     library = {"exclude": ["C:\\Users\\Zoë\\tax"], "prices": {"mine": {"input": "1.25", "output": 15.0}}}

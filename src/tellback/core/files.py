@@ -1,5 +1,6 @@
 """Careful file handling: private folders, atomic writes, locks, and JSON as people save it."""
 
+import codecs
 import json
 import os
 import re
@@ -60,11 +61,16 @@ def write_json(path: Path, value: object) -> None:
     write_atomically(path, text.encode(errors="backslashreplace"))
 
 
+def text_encoding(head: bytes) -> str:
+    """Return UTF-16 for a file with its BOM, as Windows PowerShell writes it, and otherwise UTF-8."""
+    return "utf-16" if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+
+
 def read_json_object(path: Path) -> dict[str, Any]:
     """Read a settings file in UTF-8 or UTF-16. One that is missing or blank is empty."""
     try:
         data = path.read_bytes()
-        text = data.decode(json.detect_encoding(data))
+        text = data.decode(text_encoding(data))
         value = json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else {}
         _check_depth(value)
     except FileNotFoundError:

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import IO, TYPE_CHECKING, Any, ClassVar
 
+from tellback.core.files import text_encoding
 from tellback.core.records import Message, Record, Session, Title, digest
 from tellback.readers.base import UUID, BadRecord, Part, Reader, Sample
 from tellback.readers.decoding import Object, as_id, as_object, first_keys, read_object, text_at, write_line
@@ -155,7 +156,7 @@ def conversation_keys(sample: Sample) -> set[bytes] | None:
                 head = stream.read(SAMPLE_BYTES)
         except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
             return set()
-    return first_keys(head.decode(json.detect_encoding(head), errors="replace").encode())
+    return first_keys(head.decode(text_encoding(head), errors="replace").encode())
 
 
 def _is_export_folder(folder: PurePath) -> bool:
@@ -200,7 +201,7 @@ def _zipped(path: Path) -> Iterator[Object]:
             _refuse_bomb(members, path)
             for member in members:
                 with archive.open(member) as start:
-                    encoding = json.detect_encoding(start.read(4))
+                    encoding = text_encoding(start.read(4))
                 try:
                     with archive.open(member) as stream:
                         yield from conversations_in(stream, encoding)

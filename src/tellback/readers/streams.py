@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +11,7 @@ from typing import Any, BinaryIO, cast
 import msgspec
 import zstandard
 
+from tellback.core.files import text_encoding
 from tellback.readers.base import BadRecord, Sample
 from tellback.readers.decoding import decode, first_keys, read_object
 
@@ -35,7 +35,7 @@ def open_log(path: Path) -> BinaryIO:
     head = file.peek(4)[:4]
     if head == _ZSTD_MAGIC or head[1:] == _ZSTD_SKIPPABLE_MAGIC:
         return cast(BinaryIO, io.BufferedReader(_Pieces(_decompressed_unless_bomb(file, path), file)))
-    if json.detect_encoding(head) == "utf-16":  # with a BOM, as Windows PowerShell writes it
+    if text_encoding(head) == "utf-16":
         return cast(BinaryIO, io.BufferedReader(_Pieces(_transcoded(file), file)))
     return file
 

@@ -4,7 +4,6 @@ A finished file is moved into a queue beside it. That is what tells the same wor
 keeps a query that comes during an answer or before a restart.
 """
 
-import json
 import os
 import signal
 import sys
@@ -17,7 +16,7 @@ from pathlib import Path
 
 from tellback.assistant.chat.assistant import Assistant
 from tellback.core.errors import InvalidInput, TellbackError
-from tellback.core.files import locked, write_atomically
+from tellback.core.files import locked, text_encoding, write_atomically
 
 RESPONSE_FILE = "llm_response.txt"
 
@@ -56,7 +55,7 @@ def _answer(
     query: Path, response: Path, assistant: Assistant, on_answer: Callable[[Iterator[str]], Iterator[str]]
 ) -> None:
     data = query.read_bytes()
-    if question := data.decode(json.detect_encoding(data), errors="replace").strip():
+    if question := data.decode(text_encoding(data), errors="replace").strip():
         try:
             answer = "".join(on_answer(assistant.ask(question)))
         except TellbackError as error:
