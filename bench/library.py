@@ -40,7 +40,7 @@ def compile_package() -> None:
 
 
 def fetch_model(folder: Path) -> None:
-    load_embedder(EmbeddingSettings(), models_folder=folder, download=True, notify=print).close()
+    load_embedder(EmbeddingSettings(), models_folder=folder, on_download=print).close()
 
 
 class _RandomEmbedder:

@@ -7,4 +7,4 @@ from tellback.embedding import load_embedder
 @pytest.fixture(scope="session")
 def minilm(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
-    return load_embedder(EmbeddingSettings(), models_folder=folder, download=True, notify=print)
+    return load_embedder(EmbeddingSettings(), models_folder=folder, on_download=print)

@@ -59,9 +59,7 @@ def waits(monkeypatch):
 def embed(tmp_path):
     def call(url, texts=("a", "b"), model="small", **more):
         settings = EmbeddingSettings(model=model, url=url, **more)
-        with closing(
-            load_embedder(settings, models_folder=tmp_path, download=False, notify=print)
-        ) as embedder:
+        with closing(load_embedder(settings, models_folder=tmp_path)) as embedder:
             return embedder.embed(texts)
 
     return call

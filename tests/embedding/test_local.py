@@ -23,7 +23,7 @@ TEXTS = [
 
 
 def load(settings, models_folder):
-    return load_embedder(settings, models_folder=models_folder, download=False, notify=pytest.fail)
+    return load_embedder(settings, models_folder=models_folder)
 
 
 def python(code, **variables):
@@ -79,7 +79,7 @@ def test_heavy_imports_wait_until_they_are_needed(minilm):
         "from tellback.core.settings import EmbeddingSettings as Settings\n"
         "embedder_id(Settings())\n"
         "print('numpy' in sys.modules)\n"
-        "model = load_embedder(Settings(), models_folder=pathlib.Path.home(), download=True, notify=print)\n"
+        "model = load_embedder(Settings(), models_folder=pathlib.Path.home(), on_download=print)\n"
         "model.embed(['a'])\n"
         "print('huggingface_hub' in sys.modules, 'httpx' in sys.modules)"
     )
@@ -136,7 +136,7 @@ def test_a_failed_download_says_where_the_files_can_go(tmp_path):
             "from tellback.embedding import load_embedder\n"
             "from tellback.core.errors import EmbeddingUnavailable\n"
             "from tellback.core.settings import EmbeddingSettings as Settings\n"
-            "try: load_embedder(Settings(), models_folder=pathlib.Path.home(), download=True, notify=print)\n"
+            "try: load_embedder(Settings(), models_folder=pathlib.Path.home(), on_download=print)\n"
             "except EmbeddingUnavailable as error: print(error)",
             HF_HUB_CACHE=str(tmp_path),
             HF_ENDPOINT=f"http://127.0.0.1:{refusing.getsockname()[1]}",

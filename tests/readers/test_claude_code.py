@@ -1,13 +1,13 @@
 import contextlib
 import json
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.claude_logs import ClaudeLog
 
-from tellback.core.records import Message, Session, Title, TitleRank, Unknown, Usage
+from tellback.core.records import Message, Session, Title, TitleRank, Unknown, Usage, digest
 from tellback.readers.base import BadRecord, Log
 from tellback.readers.claude_code import ClaudeCodeReader
 
@@ -270,3 +270,11 @@ def test_the_state_stays_bounded(log):
     for line in log.path.read_bytes().splitlines():
         list(reader.read(line))
     assert len(json.dumps(reader.log.state)) < 12_000
+
+
+def test_a_call_left_open_by_the_first_release_names_its_result():
+    log = Log(Path("log.jsonl"), {"calls": [[digest("toolu_1"), "Grep"]]})
+    result = {"type": "tool_result", "tool_use_id": "toolu_1", "content": "found"}
+    line = json.dumps({"type": "user", "message": {"content": [result]}}).encode()
+    *_, message = ClaudeCodeReader(log).read(line)
+    assert message.tool_name == "Grep"

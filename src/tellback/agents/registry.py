@@ -23,7 +23,7 @@ from tellback.agents.projects import project_name, project_of
 from tellback.core.errors import NotFound
 from tellback.core.files import make_private_folder
 from tellback.core.settings import Settings
-from tellback.readers.registry import agent_drop_folders
+from tellback.readers.claude_code_layout import projects_folders
 
 # Scanning another tool's whole log folder is too slow to repeat for every search.
 _RESCAN_SECONDS = 5.0
@@ -41,7 +41,7 @@ class _Discovery(NamedTuple):
 
 
 class Registry:
-    def __init__(self, home: Home, drop_folders: Callable[[], list[Path]] = agent_drop_folders) -> None:
+    def __init__(self, home: Home, drop_folders: Callable[[], list[Path]] = projects_folders) -> None:
         """`drop_folders` are scanned for agents that someone unpacked there."""
         self.home = home
         self._drop_folders = drop_folders

@@ -33,18 +33,18 @@ class Embedder(Protocol):
 
 
 def load_embedder(
-    settings: EmbeddingSettings, *, models_folder: Path, download: bool, notify: Callable[[str], None]
+    settings: EmbeddingSettings, models_folder: Path, on_download: Callable[[str], None] | None = None
 ) -> Embedder:
     """Return the embedder that the settings name, or raise `EmbeddingUnavailable`.
 
-    It uses the network only to download a missing model, if allowed.
+    It uses the network only to download a missing model, for a caller that can tell the user.
     """
     if settings.url:
         from tellback.embedding.endpoint import EndpointEmbedder
 
         return EndpointEmbedder(embedder_id(settings), settings)
 
-    files = require_model(settings, models_folder, download=download, notify=notify)
+    files = require_model(settings, models_folder, on_download)
     from tellback.embedding.local import LocalEmbedder
 
     return LocalEmbedder(embedder_id(settings), files)
@@ -68,12 +68,7 @@ class EmbedderLoader:
         settings = self._settings()
         with self._lock:
             if settings not in self._loaded:
-                self._loaded[settings] = load_embedder(
-                    settings,
-                    models_folder=self._folder,
-                    download=on_download is not None,
-                    notify=on_download or (lambda text: None),
-                )
+                self._loaded[settings] = load_embedder(settings, self._folder, on_download)
             return self._loaded[settings]
 
     def load_soon(self) -> None:

@@ -76,20 +76,20 @@ def require_folder(folder: str) -> dict[str, Path]:
 
 
 def require_model(
-    settings: EmbeddingSettings, models_folder: Path, *, download: bool, notify: Callable[[str], None]
+    settings: EmbeddingSettings, models_folder: Path, on_download: Callable[[str], None] | None
 ) -> dict[str, Path]:
     model = settings.model
     if not is_repository(model):
         return require_folder(model)
     if files := model_files(settings, models_folder):
         return files
-    if not download:
+    if not on_download:
         raise EmbeddingUnavailable(
             f"The embedding model {model} is not on this machine; run `tellback index` to download it."
         )
 
     size = " (23 MB)" if model == DEFAULT_MODEL else ""
-    notify(f"Downloading the embedding model {model}{size} from Hugging Face. This happens once.")
+    on_download(f"Downloading the embedding model {model}{size} from Hugging Face. This happens once.")
     try:
         _download(model)
     except Exception as error:  # the hub's errors share no base class, and differ between its versions

@@ -1,7 +1,6 @@
 """Claude Code's transcripts. All that the reader remembers between lines is in `log.state`."""
 
 from collections.abc import Iterator
-from pathlib import Path, PurePath
 from typing import Any, Literal, TypedDict
 
 from msgspec.structs import asdict
@@ -9,9 +8,9 @@ from msgspec.structs import asdict
 from tellback.core.records import Kind, Message, Record, Role, Session, Title, TitleRank, Unknown, digest
 from tellback.readers import claude_code_layout as layout
 from tellback.readers import claude_code_messages as messages
-from tellback.readers.base import BadRecord, Reader, Sample
+from tellback.readers.base import BadRecord, Reader
 from tellback.readers.claude_code_messages import Attachment, Body, Content, Line, Turn, string, texts_of
-from tellback.readers.decoding import check_counts, decode
+from tellback.readers.decoding import at, check_counts, decode
 from tellback.readers.paths import as_folder
 from tellback.readers.timestamps import check_time, read_time
 
@@ -32,25 +31,13 @@ _LONGEST_TEXT = 20_000
 
 class ClaudeCodeReader(Reader):
     tool = "claude-code"
-
-    @classmethod
-    def recognises(cls, sample: Sample) -> bool:
-        return layout.is_transcript(sample)
-
-    @classmethod
-    def standard_folders(cls) -> list[Path]:
-        return layout.projects_folders()
-
-    @classmethod
-    def is_side_file(cls, path: PurePath) -> bool:
-        return layout.is_side_file(path)
-
-    @classmethod
-    def side_folder(cls, path: Path) -> Path | None:
-        return layout.session_folder(path)
+    recognises = staticmethod(layout.is_transcript)
+    standard_folders = staticmethod(layout.projects_folders)
+    is_side_file = staticmethod(layout.is_side_file)
+    side_folder = staticmethod(layout.session_folder)
 
     def read(self, line: bytes) -> Iterator[Record]:
-        entry = decode(messages.LINE, line)
+        entry = decode(Line, line)
         kind = string(entry.type)
         yield from check_time("timestamp", entry.timestamp)
         if kind in ("user", "assistant"):
@@ -168,7 +155,7 @@ class ClaudeCodeReader(Reader):
         queue = PromptQueue(self.log.state)
         text, time = _queued_text(line.content), read_time(line.timestamp)
         if line.operation == "enqueue":
-            queue.enqueue(time, text, typed=_is_typed(text))
+            queue.enqueue(time, text)
         elif line.operation == "popAll":
             queue.withdraw_all()
         elif line.operation != "remove" or line.reason != "absorbed_mid_turn":
@@ -194,7 +181,7 @@ class ClaudeCodeReader(Reader):
     def _turn(self, line: Line, role: Role, content: Content) -> Turn:
         uuid, session_id = string(line.uuid), self._session_id(line)
         timestamp = read_time(line.timestamp)
-        original = string(line.forked_from.get("messageUuid")) if isinstance(line.forked_from, dict) else None
+        original = string(at(line.forked_from, "messageUuid")) if line.forked_from else None
         return Turn(
             name=original or uuid or self._derived_name(session_id, timestamp, role, content),
             alias=uuid if original and original != uuid else None,
@@ -236,20 +223,17 @@ class ClaudeCodeReader(Reader):
 
     def _session(self, line: Line, turn: Turn) -> Iterator[Session]:
         """Yield a `Session` if the session, folder or branch differs from the last line's."""
-        state = self.log.state
-        if "session" not in state:
-            self._keep_meta_file()
+        state, path = self.log.state, self.log.path
+        if "session" not in state and (folder := layout.parent_session_folder(path)):
+            # A subagent's meta file is asked for only so that it is kept.
+            self.log.side_file(
+                path.with_name(f"{layout.stem(path)}.meta.json").relative_to(folder).as_posix()
+            )
         branch = string(line.git_branch)
         session, place = digest(turn.session_id), digest(turn.cwd or "", branch or "")
         if session != state.get("session") or (turn.cwd and place != state["place"]):
             state["session"], state["place"] = session, place
             yield Session(session_id=turn.session_id, cwd=turn.cwd, branch=branch)
-
-    def _keep_meta_file(self) -> None:
-        path = self.log.path
-        if folder := layout.parent_session_folder(path):
-            meta = path.with_name(f"{layout.stem(path)}.meta.json")
-            self.log.side_file(meta.relative_to(folder).as_posix())
 
 
 def _text_kind(line: Line, body: Body, turn: Turn) -> Kind | None:
@@ -261,7 +245,7 @@ def _text_kind(line: Line, body: Body, turn: Turn) -> Kind | None:
 
 
 def _is_automatic(origin: object) -> bool:
-    return isinstance(origin, dict) and origin.get("kind") not in ("human", None)
+    return at(origin, "kind") not in ("human", None)
 
 
 def _queued_text(content: Content) -> str:
@@ -298,12 +282,12 @@ class PromptQueue:
     def __init__(self, state: dict[str, Any]) -> None:
         self._entries: list[_QueueEntry] = state.setdefault("queue", [])
 
-    def enqueue(self, time: str | None, text: str, *, typed: bool) -> None:
+    def enqueue(self, time: str | None, text: str) -> None:
         """Add an entry. Notices take their place in the queue too, but their text is not worth saving."""
         mark = digest(text)
         self._entries[:] = [e for e in self._entries if e["status"] == "waiting" or e["digest"] != mark]
         entry = self._add(time, text)
-        if typed:
+        if _is_typed(text):
             entry["typed"], entry["text"] = True, text[:_LONGEST_TEXT]
 
     def withdraw_all(self) -> None:

@@ -69,6 +69,7 @@ def config_folders() -> list[Path]:
 
 
 def projects_folders() -> list[Path]:
+    """Return the `projects/` folders, where people also unpack agents and `--in-place` keeps them."""
     return [folder / "projects" for folder in config_folders()]
 
 

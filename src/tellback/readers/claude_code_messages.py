@@ -10,18 +10,16 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
-from tellback.core.records import Kind, Message, Role, Unknown, Usage, digest
+from tellback.core.records import Kind, Message, Role, Unknown, Usage
 from tellback.readers.base import Log
-from tellback.readers.decoding import as_count
-from tellback.readers.tool_calls import describe_call
+from tellback.readers.decoding import as_count, text_at
+from tellback.readers.tool_calls import OpenCalls, describe_call, fill_result
 
 Scalar = str | float | bool | None
 
 _WORDLESS = frozenset({"image", "document", "redacted_thinking", "tool_reference"})
-_MOST_OPEN_CALLS = 100
 
 # Whole texts that start like this come from the program.
 _NOTICE = re.compile(
@@ -136,9 +134,6 @@ class Line(Struct, rename="camel", gc=False):
     agent_name: Any = None
 
 
-LINE = msgspec.json.Decoder(Line)
-
-
 def string(value: object) -> str | None:
     """Return the value if it is a string with something in it, or else None."""
     return value if isinstance(value, str) and value else None
@@ -216,9 +211,9 @@ def read_blocks(log: Log, turn: Turn, content: Content) -> Iterator[Message | Un
         elif kind.endswith("tool_result"):
             yield from _result(log, turn, index, block)
         elif kind == "text":
-            yield from _text(turn, index, (string(block.text) or "").strip())
+            yield from _text(turn, index, text_at(block.text).strip())
         elif kind == "thinking":
-            if thinking := (string(block.thinking) or "").strip():
+            if thinking := text_at(block.thinking).strip():
                 yield turn.message(index, "thinking", thinking)
         elif kind not in _WORDLESS:
             yield Unknown(f"block/{kind}")
@@ -266,7 +261,7 @@ def _text(turn: Turn, index: int, text: str) -> Iterator[Message]:
 
 def _call(log: Log, turn: Turn, index: int, block: Block) -> Message:
     name = string(block.name) or "unknown"
-    if name in ("ExitPlanMode", "exit_plan_mode") and (plan := _plan(block.input)):
+    if name in ("ExitPlanMode", "exit_plan_mode") and (plan := text_at(block.input, "plan")):
         message = turn.message(index, "plan", plan)
     else:
         text, action = describe_call(name, block.input)
@@ -275,39 +270,20 @@ def _call(log: Log, turn: Turn, index: int, block: Block) -> Message:
             message.tool_action, message.cwd = action, turn.cwd
     message.tool_name, message.call_id = name, string(block.id)
     if message.call_id:
-        # A digest, because an id can look like a secret and come back from the state masked.
-        calls = log.state.setdefault("calls", [])
-        calls.append([digest(message.call_id), name])
-        del calls[:-_MOST_OPEN_CALLS]
+        OpenCalls(log.state).open(message.call_id, name)
     return message
 
 
-def _plan(arguments: object) -> str | None:
-    return string(arguments.get("plan")) if isinstance(arguments, dict) else None
-
-
 def _result(log: Log, turn: Turn, index: int, block: Block) -> Iterator[Message]:
-    parts = (_without_reminders(part) for part in texts_of(block.content))
+    # Reminders are appended to a result. One in the middle belongs to the file that was read.
+    parts = (_without_trailing(part.rstrip(), _REMINDER) for part in texts_of(block.content))
     text = "\n".join(_full_output(part, log.side_file) for part in parts if part)
     call_id = string(block.tool_use_id)
-    name = _close_call(log, call_id) if call_id else None
+    name = OpenCalls(log.state).close(call_id) if call_id else None
     is_error = block.is_error is True
-    if text or is_error:
-        message = turn.message(index, "tool_result", text or "Error")
-        message.tool_name, message.call_id, message.is_error = name, call_id, is_error
-        yield message
+    yield from fill_result(turn.message(index, "tool_result", text), name, call_id, is_error)
     if words := _typed_reply(text, name, is_error):
         yield turn.message(f"{index}:said", "prompt", words)
-
-
-def _close_call(log: Log, call_id: str) -> str | None:
-    calls: list[list[str]] = log.state.get("calls", [])
-    mark = digest(call_id)
-    for position, (open_mark, name) in enumerate(calls):
-        if open_mark == mark:
-            del calls[position]
-            return name
-    return None
 
 
 def classify(text: str) -> tuple[Kind, str]:
@@ -330,10 +306,8 @@ def classify(text: str) -> tuple[Kind, str]:
     if text.startswith("<bash-input>"):
         return "tool_call", _tag_content("bash-input", text)
     if text.startswith(("<bash-stdout>", "<bash-stderr>")):
-        return (
-            "tool_result",
-            f"{_tag_content('bash-stdout', text)}\n{_tag_content('bash-stderr', text)}".strip(),
-        )
+        streams = _tag_content("bash-stdout", text), _tag_content("bash-stderr", text)
+        return "tool_result", "\n".join(streams).strip()
     return "prompt", text
 
 
@@ -355,11 +329,6 @@ def _split_asides(text: str) -> tuple[str, str]:
         text = text.lstrip()
     rest = _without_trailing(text, _ASIDES)
     return rest, "\n".join([*asides, text[len(rest) :].strip()]).strip()
-
-
-def _without_reminders(result: str) -> str:
-    """Strip the reminders appended to a result. One in the middle belongs to the file that was read."""
-    return _without_trailing(result.rstrip(), _REMINDER)
 
 
 def _without_trailing(text: str, tags: tuple[str, ...]) -> str:

@@ -13,12 +13,12 @@ from tellback.core.records import Kind, Message, Record, Role, Session, Title, U
 from tellback.core.times import parse_timestamp
 from tellback.readers import codex_items as items
 from tellback.readers.base import UUID, BadRecord, Log, Reader, Sample
-from tellback.readers.codex_items import Event, Item, Meta, Speech
+from tellback.readers.codex_items import Event, Item, Line
 from tellback.readers.codex_scripts import calls_in
-from tellback.readers.decoding import at, check_counts, count_at, decode, text_at, texts_in
+from tellback.readers.decoding import Object, at, check_counts, count_at, decode, text_at, texts_in
 from tellback.readers.paths import as_folder, path_inside
 from tellback.readers.timestamps import check_time, read_time
-from tellback.readers.tool_calls import OpenCalls, fill_call
+from tellback.readers.tool_calls import OpenCalls, fill_call, fill_result
 
 _IGNORED_LINES = frozenset(
     {"world_state", "inter_agent_communication_metadata", "token_usage_record", "retained_context"}
@@ -83,39 +83,38 @@ class CodexReader(Reader):
 
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:
-        inside = path_inside(path, ".codex", "CODEX_HOME")
-        return inside is not None and _SIDE_FILE.fullmatch(inside) is not None
+        return bool(_SIDE_FILE.fullmatch(path_inside(path, ".codex", "CODEX_HOME")))
 
     def read(self, line: bytes) -> Iterator[Record]:
-        record = decode(items.LINE, line)
+        record = decode(Line, line)
         self._written = record.timestamp
         yield from check_time("timestamp", record.timestamp)
         if record.type == "response_item":
-            yield from self._item(decode(items.ITEM, record.payload))
+            yield from self._item(decode(Item, record.payload))
         elif record.type == "event_msg":
-            yield from self._event(decode(items.EVENT, record.payload))
+            yield from self._event(decode(Event, record.payload))
         elif record.type == "turn_context":
-            self._enter_turn(decode(items.EVENT, record.payload))
+            self._enter_turn(decode(Event, record.payload))
         elif record.type == "session_meta":
-            yield from self._header(decode(items.META, record.payload))
+            yield from self._header(decode(Object, record.payload))
         elif record.type == "compacted":
-            if text := text_at(decode(items.COMPACTED, record.payload).message).strip():
+            if text := text_at(decode(Item, record.payload).message).strip():
                 yield self._message(self._lineage.name("compacted", text), "user", "summary", text)
         elif record.type == "realtime_item":
-            yield from self._speech(decode(items.SPEECH, record.payload))
+            yield from self._speech(decode(Item, record.payload))
         elif record.type == "inter_agent_communication":
-            if text := text_at(decode(items.ITEM, record.payload).content).strip():
+            if text := text_at(decode(Item, record.payload).content).strip():
                 yield self._message(self._lineage.name("from-agent", text), "system", "injected", text)
         elif not text_at(record.type):
             raise BadRecord("a record without a type")
         elif record.type not in _IGNORED_LINES:
             yield Unknown(record.type)
 
-    def _header(self, meta: Meta) -> Iterator[Session]:
+    def _header(self, meta: Object) -> Iterator[Session]:
         if self._lineage.add_header(meta):
-            cwd = self.log.state["cwd"] = as_folder(meta.cwd)
+            cwd = self.log.state["cwd"] = as_folder(meta.get("cwd"))
             yield Session(
-                session_id=self._lineage.session_id, cwd=cwd, branch=text_at(meta.git, "branch") or None
+                session_id=self._lineage.session_id, cwd=cwd, branch=text_at(meta, "git", "branch") or None
             )
 
     def _enter_turn(self, event: Event) -> None:
@@ -197,7 +196,7 @@ class CodexReader(Reader):
         is_handed_over = self.log.state.get("has_speech") and prompt.startswith("<realtime_delegation>")
         return bool(self._lineage.thread or is_handed_over)
 
-    def _speech(self, speech: Speech) -> Iterator[Record]:
+    def _speech(self, speech: Item) -> Iterator[Record]:
         self.log.state["has_speech"] = True
         if speech.type == "transcript_segment":
             role, text = speech.role, text_at(speech.text)
@@ -237,10 +236,7 @@ class CodexReader(Reader):
         call_id = text_at(item.call_id)
         key, name = self._call_name("result", call_id), self._calls.close(call_id)
         text, is_error = items.tool_output(item.output)
-        if text or is_error:
-            message = self._message(key, "tool", "tool_result", text or "Error", item)
-            message.tool_name, message.call_id, message.is_error = name, call_id or None, is_error
-            yield message
+        yield from fill_result(self._message(key, "tool", "tool_result", text, item), name, call_id, is_error)
         if name == "request_user_input" and (words := items.user_answers(text)):
             yield self._message(f"{key}:said", "user", "prompt", words, item)
 
@@ -285,23 +281,23 @@ class Lineage:
             self._state["session"] = found[0] if found else self._path.name.partition(".")[0]
         return str(self._state["session"])
 
-    def add_header(self, meta: Meta) -> bool:
+    def add_header(self, meta: Object) -> bool:
         """Note a header, and return whether it is the file's own.
 
         Later ones repeat it or belong to its ancestors.
         """
-        state, thread_id = self._state, text_at(meta.id)
-        parent = text_at(meta.parent_thread_id) or text_at(
-            meta.source, "subagent", "thread_spawn", "parent_thread_id"
+        state, thread_id = self._state, text_at(meta, "id")
+        parent = text_at(meta, "parent_thread_id") or text_at(
+            meta, "source", "subagent", "thread_spawn", "parent_thread_id"
         )
-        is_subagent = bool(parent or at(meta.source, "subagent"))
-        state["origin"] = text_at(meta.forked_from_id) or thread_id
+        is_subagent = bool(parent or at(meta, "source", "subagent"))
+        state["origin"] = text_at(meta, "forked_from_id") or thread_id
         subagents = state.setdefault("subagents", [])
         if is_subagent and thread_id not in subagents and len(subagents) < _MOST_REMEMBERED:
             subagents.append(thread_id)
         if "own" in state or not thread_id:
             return False
-        root = text_at(meta.session_id)
+        root = text_at(meta, "session_id")
         state["own"] = thread_id
         state["session"] = (root if is_subagent and root != thread_id else "") or parent or thread_id
         return True

@@ -3,15 +3,13 @@
 Only these fields are decoded, and any JSON type is taken for each.
 """
 
-import json
 import re
 from typing import Any
 
-import msgspec
 from msgspec import Raw, Struct
 
 from tellback.core.records import Kind
-from tellback.readers.decoding import at, items, text_at, texts_in
+from tellback.readers.decoding import at, from_json, items, joined_text, text_at, texts_in
 
 _INJECTED = re.compile(
     r"# AGENTS\.md|<(?:environment_context|user_instructions|subagent_notification|turn_aborted|skill"
@@ -50,16 +48,6 @@ class Line(Struct, gc=False):
     payload: Raw = Raw(b"{}")
 
 
-class Meta(Struct, gc=False):
-    id: Any = None
-    session_id: Any = None
-    forked_from_id: Any = None
-    parent_thread_id: Any = None
-    source: Any = None
-    cwd: Any = None
-    git: Any = None
-
-
 class Event(Struct, gc=False):
     """An `event_msg` or a `turn_context`."""
 
@@ -72,11 +60,9 @@ class Event(Struct, gc=False):
     thread_settings: Any = None
 
 
-class Compacted(Struct, gc=False):
-    message: Any = None
-
-
 class Item(Struct, gc=False):
+    """A `response_item`, a `compacted`, or a `realtime_item`, which is one step of a voice call."""
+
     type: Any = None
     id: Any = None
     role: Any = None
@@ -90,25 +76,10 @@ class Item(Struct, gc=False):
     action: Any = None
     output: Any = None
     internal_chat_message_metadata_passthrough: Any = None
-
-
-class Speech(Struct, gc=False):
-    """A `realtime_item`: one step of a voice call."""
-
-    type: Any = None
-    id: Any = None
+    message: Any = None
     realtime_session_id: Any = None
-    role: Any = None
     text: Any = None
     channels: Any = None
-
-
-LINE = msgspec.json.Decoder(Line)
-META = msgspec.json.Decoder(Meta)
-EVENT = msgspec.json.Decoder(Event)
-COMPACTED = msgspec.json.Decoder(Compacted)
-ITEM = msgspec.json.Decoder(Item)
-SPEECH = msgspec.json.Decoder(Speech)
 
 
 def user_parts(content: object, origins: object) -> list[tuple[Kind, str]]:
@@ -118,7 +89,10 @@ def user_parts(content: object, origins: object) -> list[tuple[Kind, str]]:
     """
     parts: list[tuple[Kind, str]] = []
     typed: list[str] = []
-    for text, origin in _with_origins(content, origins):
+    given = items(content)
+    names = items(origins) if len(items(origins)) == len(given) else [""] * len(given)
+    for part, origin in zip(given, map(text_at, names), strict=True):
+        text = joined_text([part]).strip()
         if _INJECTED.match(text):
             parts.append(("injected", text))
         elif text.startswith(_COMPACTION):
@@ -130,7 +104,7 @@ def user_parts(content: object, origins: object) -> list[tuple[Kind, str]]:
         elif words := _replied(text):
             parts.append(("injected", text))
             typed += words
-        elif _IMAGE_TAG.fullmatch(text):
+        elif not text or _IMAGE_TAG.fullmatch(text):
             continue
         elif "." in origin and not origin.startswith("user."):
             parts.append(("injected", text))
@@ -139,16 +113,10 @@ def user_parts(content: object, origins: object) -> list[tuple[Kind, str]]:
     return [*parts, ("prompt", "\n".join(typed).strip())]
 
 
-def _with_origins(content: object, origins: object) -> list[tuple[str, str]]:
-    parts, names = items(content), items(origins)
-    pairs = zip(parts, names if len(names) == len(parts) else [""] * len(parts), strict=True)
-    return [(text.strip(), text_at(name)) for part, name in pairs for text in texts_in([part])]
-
-
 def _replied(text: str) -> list[str]:
     """Return what the person answered to questions that did not hold the turn up."""
     match = _REPLY.fullmatch(text)
-    return texts_in([text_at(reply, "answer") for reply in items(_from_json(match[2]))]) if match else []
+    return texts_in([text_at(reply, "answer") for reply in items(from_json(match[2]))]) if match else []
 
 
 def assistant_parts(content: object) -> list[tuple[Kind, str]]:
@@ -161,7 +129,7 @@ def assistant_parts(content: object) -> list[tuple[Kind, str]]:
 
 def checklist(arguments: object) -> str:
     """Return the steps of an `update_plan` call as a Markdown list."""
-    plan = _from_json(arguments)
+    plan = from_json(arguments)
     steps = at(plan, "plan")
     if not isinstance(steps, list):
         return ""
@@ -172,7 +140,7 @@ def checklist(arguments: object) -> str:
 def tool_output(output: object) -> tuple[str, bool]:
     """Return a tool's output without its timings, and whether the call failed."""
     text = "\n".join(texts_in(at(output, "content") or output))
-    if text.startswith('{"output":') and at(wrapped := _from_json(text), "metadata"):
+    if text.startswith('{"output":') and at(wrapped := from_json(text), "metadata"):
         return text_at(wrapped, "output").strip(), bool(at(wrapped, "metadata", "exit_code"))
     if header := _OUTPUT_HEADER.match(text[:20_000]):
         return text[header.end() :].strip(), _FAILED_STATUS.search(header[0]) is not None
@@ -181,15 +149,6 @@ def tool_output(output: object) -> tuple[str, bool]:
 
 def user_answers(output: str) -> str:
     """Return what the person answered to `request_user_input`."""
-    given = at(_from_json(output), "answers")
+    given = at(from_json(output), "answers")
     questions = given.values() if isinstance(given, dict) else ()
     return "\n".join(text for question in questions for text in texts_in(at(question, "answers")))
-
-
-def _from_json(value: object) -> object:
-    try:
-        decoded = json.loads(value) if isinstance(value, str) else value
-        json.dumps(decoded, ensure_ascii=False).encode()  # half a surrogate pair cannot be stored
-    except (ValueError, RecursionError):
-        return None
-    return decoded

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec import Struct, field
 
 from tellback.core.records import SUMMED, Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
@@ -14,7 +13,7 @@ from tellback.readers.base import BadRecord, Log, Reader, Sample
 from tellback.readers.decoding import at, count_at, decode, items, text_at
 from tellback.readers.paths import as_folder, path_inside
 from tellback.readers.timestamps import check_time, read_time
-from tellback.readers.tool_calls import OpenCalls, fill_call
+from tellback.readers.tool_calls import OpenCalls, fill_call, fill_result
 
 _FIELDS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 
@@ -145,9 +144,6 @@ class _Event(Struct, rename="camel", gc=False):
     data: _Data = field(default_factory=_Data)
 
 
-_EVENT = msgspec.json.Decoder(_Event)
-
-
 class CopilotReader(Reader):
     tool = "copilot"
 
@@ -166,13 +162,11 @@ class CopilotReader(Reader):
 
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:
-        if _IN_SESSION.search(path.as_posix()):
-            return True
         inside = path_inside(path, ".copilot", "COPILOT_HOME")
-        return inside is not None and _IN_HOME.fullmatch(inside) is not None
+        return bool(_IN_SESSION.search(path.as_posix()) or _IN_HOME.fullmatch(inside))
 
     def read(self, line: bytes) -> Iterator[Record]:
-        event = decode(_EVENT, line)
+        event = decode(_Event, line)
         data = event.data
         if not text_at(event.type):
             raise BadRecord("a record without a type")
@@ -213,7 +207,10 @@ class CopilotReader(Reader):
 
     @property
     def _session_id(self) -> str:
-        return str(self.log.state.get("session") or _session_of(self.log.path))
+        if session := self.log.state.get("session"):
+            return str(session)
+        name = self.log.path.name.partition(".")[0]
+        return self.log.path.parent.name if name == "events" else name
 
     def _session(self, event: _Event) -> Session:
         state, data = self.log.state, event.data
@@ -282,7 +279,7 @@ class CopilotReader(Reader):
             message.kind, message.text = "plan", plan
         return message
 
-    def _result(self, event: _Event) -> Iterator[Message]:
+    def _result(self, event: _Event) -> list[Message]:
         data, call_id = event.data, text_at(event.data.tool_call_id)
         name = self._calls.close(call_id)
         output = text_at(data.result, "content") or text_at(data.result, "text_result_for_llm")
@@ -292,10 +289,9 @@ class CopilotReader(Reader):
         is_error = data.success is False or at(data.result, "result_type") not in (None, "success")
         is_error |= bool(at(data.shell_execution, "exitCode"))
         is_error |= _FAILED_COMMAND.search(text[-100:]) is not None
-        if text or is_error:
-            message = self._message(event, "result", "tool", "tool_result", text or "Error")
-            message.tool_name, message.call_id, message.is_error = name, call_id or None, is_error
-            yield message
+        return fill_result(
+            self._message(event, "result", "tool", "tool_result", text), name, call_id, is_error
+        )
 
     def _text_messages(self, event: _Event, role: Role, kind: Kind, content: object) -> Iterator[Message]:
         if text := text_at(content).strip():
@@ -330,8 +326,3 @@ def _homes() -> list[Path]:
     # Earlier versions followed these two.
     bases = filter(None, (os.environ.get(name) for name in ("XDG_STATE_HOME", "XDG_CONFIG_HOME")))
     return [base / ".copilot" for base in (Path.home(), *map(Path, bases))]
-
-
-def _session_of(path: PurePath) -> str:
-    name = path.name.partition(".")[0]
-    return path.parent.name if name == "events" else name

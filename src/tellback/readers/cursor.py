@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tellback.core.records import Message, Record, Session, Unknown, digest
 from tellback.readers.base import BadRecord, Reader, Sample
 from tellback.readers.claude_code_layout import stem
-from tellback.readers.decoding import Object, as_object, as_objects, at, joined_text, read_object, text_at
+from tellback.readers.decoding import Object, as_object, as_objects, at, decode, joined_text, text_at
 from tellback.readers.paths import possible_projects
 from tellback.readers.tool_calls import describe_call
 
@@ -49,7 +49,7 @@ class CursorReader(Reader):
         return path.is_relative_to(cls.standard_folders()[0]) and _TRANSCRIPTS not in path.parts
 
     def read(self, line: bytes) -> Iterator[Record]:
-        record = read_object(line)
+        record = decode(Object, line)
         role, content = record.get("role"), at(record, "message", "content")
         if role not in ("user", "assistant"):
             if not (kind := text_at(role or record.get("type"))):

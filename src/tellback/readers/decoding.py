@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -15,16 +16,17 @@ Object = dict[str, Any]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _COUNT_NAMES = frozenset({"input", "output", "cached", "thoughts", "tool", "reasoning", "read", "write"})
-_OBJECT = msgspec.json.Decoder(Object)
+_decoder: Callable[[Any], msgspec.json.Decoder[Any]] = cache(msgspec.json.Decoder)
 _TOKEN = re.compile(rb'"([^"\\]*+(?:\\.[^"\\]*+)*+)(?:"\s*(:)?|\\?\Z)|[{}]', re.DOTALL)
 _FIRST_OBJECT = re.compile(rb"\s*\[?\s*\{")
 
 
-def decode(decoder: msgspec.json.Decoder[T], line: bytes | msgspec.Raw) -> T:
+def decode(shape: type[T], line: bytes | msgspec.Raw) -> T:
     """Decode a line, or raise `BadRecord`.
 
     Half an emoji, invalid UTF-8, a raw control character or a NaN costs only itself, not the record.
     """
+    decoder: msgspec.json.Decoder[T] = _decoder(shape)
     try:
         try:
             return decoder.decode(line)
@@ -45,6 +47,14 @@ def _mend(line: bytes) -> bytes:
         line.decode("utf-8-sig", errors="replace"), strict=False, parse_constant=lambda _: None
     )
     return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()
+
+
+def from_json(value: object) -> object:
+    """Return the value that a string of JSON holds, and anything else as it is."""
+    try:
+        return msgspec.json.decode(value) if isinstance(value, str) else value
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        return value
 
 
 def at(value: object, *names: str) -> Any:
@@ -81,7 +91,7 @@ def check_counts(usage: object) -> Iterator[ParseWarning]:
         yield ParseWarning("a token count is not a number, so it is left out of the totals")
 
 
-def _has_bad_count(usage: dict[str, Any]) -> bool:
+def _has_bad_count(usage: Object) -> bool:
     for name, value in usage.items():
         if isinstance(value, dict):
             if _has_bad_count(value):
@@ -112,10 +122,6 @@ def texts_in(content: object) -> list[str]:
 def joined_text(content: object) -> str:
     """Return a string, or the texts in a list of strings and `{"text": ...}` parts, one a line."""
     return "\n".join(filter(None, _texts(content)))
-
-
-def read_object(line: bytes) -> Object:
-    return decode(_OBJECT, line)
 
 
 def write_line(value: object, *, sort: bool = True) -> bytes:

@@ -8,21 +8,19 @@ import io
 import json
 import os
 import re
+import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path, PurePath
-from typing import IO, TYPE_CHECKING, Any, ClassVar
+from typing import IO, Any, ClassVar
 
 from tellback.core.files import text_encoding
 from tellback.core.records import Message, Record, Session, Title, digest
 from tellback.readers.base import UUID, BadRecord, Part, Reader, Sample
-from tellback.readers.decoding import Object, as_id, as_object, first_keys, read_object, text_at, write_line
+from tellback.readers.decoding import Object, as_id, as_object, decode, first_keys, text_at, write_line
 from tellback.readers.streams import HARMLESS_BYTES, LARGEST_RATIO, SAMPLE_BYTES, open_log
 from tellback.readers.timestamps import read_time
-
-if TYPE_CHECKING:
-    from zipfile import ZipFile, ZipInfo
 
 _ZIP_MAGIC = b"PK\x03\x04"
 _MEMBER = re.compile(r"(?:.*[/\\])?conversations(?:-\d+)?\.json")
@@ -94,7 +92,7 @@ class ExportReader(Reader):
         return Part(name, b"".join(lines))
 
     def read(self, line: bytes) -> Iterator[Record]:
-        record = read_object(line)
+        record = decode(Object, line)
         session_id, entry_id = as_id(record.get("conversation")), as_id(record.get("id"))
         if not session_id:
             raise BadRecord("the record names no conversation")
@@ -141,8 +139,6 @@ def conversation_keys(sample: Sample) -> set[bytes] | None:
     """Return the keys of the first conversation, or None for a zip that is no export."""
     if not is_zip(sample):
         return first_keys(sample.head)
-    import zipfile
-
     try:
         archive = zipfile.ZipFile(sample.path)
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):
@@ -163,18 +159,16 @@ def _is_export_folder(folder: PurePath) -> bool:
     return any(os.path.isfile(folder / name) for name in ("conversations.json", "conversations-000.json"))
 
 
-def _members(archive: "ZipFile") -> list["ZipInfo"]:
+def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     found = (member for member in archive.infolist() if _MEMBER.fullmatch(member.filename))
     return sorted(found, key=lambda member: member.filename)
 
 
-def _refuse_bomb(members: list["ZipInfo"], path: Path) -> None:
+def _refuse_bomb(members: list[zipfile.ZipInfo], path: Path) -> None:
     """Raise `BadRecord` if the members would unpack to far more than logs do.
 
     zipfile never gives more than the declared size, but only deflate is unpacked in small steps.
     """
-    import zipfile
-
     if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
         raise BadRecord("the zip uses an unusual compression; unpack it and index the folder")
     size = sum(member.file_size for member in members)
@@ -192,8 +186,6 @@ def _unzipped(path: Path) -> Iterator[Object]:
 
 
 def _zipped(path: Path) -> Iterator[Object]:
-    import zipfile
-
     faults = []
     try:
         with zipfile.ZipFile(path) as archive:

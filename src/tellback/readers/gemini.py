@@ -14,6 +14,7 @@ from msgspec import Struct, field
 from tellback.core.records import Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
 from tellback.readers.base import BadRecord, Log, Part, Reader, Sample
 from tellback.readers.decoding import (
+    Object,
     at,
     check_counts,
     count_at,
@@ -21,7 +22,6 @@ from tellback.readers.decoding import (
     first_keys,
     is_array_or_indented,
     items,
-    read_object,
     text_at,
     texts_in,
     write_line,
@@ -29,7 +29,7 @@ from tellback.readers.decoding import (
 from tellback.readers.paths import as_folder, path_inside, possible_projects
 from tellback.readers.streams import read_document
 from tellback.readers.timestamps import check_time, read_time
-from tellback.readers.tool_calls import fill_call
+from tellback.readers.tool_calls import fill_call, fill_result
 
 _INJECTED = (
     "<session_context>",
@@ -42,7 +42,7 @@ _INJECTED = (
 )
 _REFERENCED_FILES = "--- Content from referenced files ---"
 _PATH_ARGUMENTS = ("file_path", "absolute_path", "path", "dir_path", "directory")
-_UNTRUSTED = re.compile(r"<untrusted_context>\n(.*)\n</untrusted_context>", re.DOTALL)
+_UNTRUSTED = re.compile(r"\A<untrusted_context>\n(.*)\n</untrusted_context>\Z", re.DOTALL)
 _FAILED_COMMAND = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
 
 AnyPath = TypeVar("AnyPath", bound=PurePath)
@@ -98,9 +98,6 @@ class Entry(Struct, rename="camel", gc=False):
     tool_calls: list[Call] | None = None
 
 
-_ENTRY = msgspec.json.Decoder(Entry)
-
-
 def _user_texts(entry: Entry) -> dict[Kind, str]:
     """Split a user entry into what was injected, a summary and what was typed."""
     said, marker, files = "\0".join(texts_in(entry.content)).partition(_REFERENCED_FILES)
@@ -131,20 +128,10 @@ def _tool_output(call: Call) -> tuple[str, bool]:
     """Return the text of a call's result, and whether the call failed."""
     responses = [at(part, "functionResponse", "response") for part in items(call.result)]
     errors = [text_at(response, "error") for response in responses]
-    outputs = [_unwrapped(text_at(response, "output")) for response in responses]
+    outputs = [_UNTRUSTED.sub(r"\1", text_at(response, "output")) for response in responses]
     text = "\n".join(texts_in([*outputs, *errors, *items(call.result)])).strip()
     has_failed = call.name == "run_shell_command" and _FAILED_COMMAND.search(text[-500:]) is not None
     return text, has_failed or any(errors) or call.status in ("error", "cancelled")
-
-
-def _unwrapped(output: str) -> str:
-    match = _UNTRUSTED.fullmatch(output)
-    return match[1] if match else output
-
-
-def _called_paths(entry: Entry) -> Iterator[str]:
-    for call in entry.tool_calls or ():
-        yield from filter(None, (text_at(call.args, name) for name in _PATH_ARGUMENTS))
 
 
 class GeminiReader(Reader):
@@ -167,13 +154,14 @@ class GeminiReader(Reader):
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:
         inside = path_inside(path, ".gemini")
-        if inside is None:
+        if not inside:
             return _COPIED_SIDE_FILE.search(path.as_posix()) is not None
         return _SIDE_FILE.fullmatch(inside) is not None
 
     @classmethod
-    def side_folder(cls, path: Path) -> Path | None:
-        return _side_folder(path)
+    def side_folder(cls, path: AnyPath) -> AnyPath | None:
+        project = _project_folder(path)
+        return project.parent.parent if project and project.parent.name == "tmp" else project
 
     @classmethod
     def unpack(cls, sample: Sample) -> Iterator[Part] | None:
@@ -181,7 +169,7 @@ class GeminiReader(Reader):
         return None if is_lines or ".jsonl" in sample.path.suffixes else iter([_unpacked(sample.path)])
 
     def read(self, line: bytes) -> Iterator[Record]:
-        entry = decode(_ENTRY, line)
+        entry = decode(Entry, line)
         if entry.type is not None:
             yield from self._entry(entry)
         elif header := entry if entry.session_id else entry.changes:
@@ -231,8 +219,10 @@ class GeminiReader(Reader):
         state = self.log.state
         project_hash = bytes(state.get("hash", ())).decode(errors="replace")
         injected = _user_texts(entry)["injected"] if entry.type == "user" else ""
-        stated = _stated_root(injected.partition("--- Content from")[0])
-        yield from self._set_cwd(stated or _hashed_root(_called_paths(entry), project_hash))
+        # Gemini CLI tells its model the working directory.
+        stated = _STATED_FOLDER.search(injected.partition("--- Content from")[0])
+        arguments = (call.args for call in entry.tool_calls or ())
+        yield from self._set_cwd((stated and stated[1].strip()) or _hashed_root(arguments, project_hash))
         if "cwd" not in state and not state.get("named"):
             state["named"] = True
             yield Session(session_id=self._session_id, project=_project_name(self.log.path, project_hash))
@@ -274,13 +264,11 @@ class GeminiReader(Reader):
         message.call_id = call.id
         return fill_call(message, text_at(call.name) or "unknown", call.args, self.log.state.get("cwd"))
 
-    def _result(self, entry: Entry, call: Call) -> Iterator[Message]:
+    def _result(self, entry: Entry, call: Call) -> list[Message]:
         text, is_error = _tool_output(call)
-        if text or is_error:
-            message = self._message(entry, f"{call.id}:result", "tool", "tool_result", text or "Error")
-            message.tool_name, message.call_id, message.is_error = text_at(call.name), call.id, is_error
-            message.timestamp = read_time(call.timestamp) or message.timestamp
-            yield message
+        message = self._message(entry, f"{call.id}:result", "tool", "tool_result", text)
+        message.timestamp = read_time(call.timestamp) or message.timestamp
+        return fill_result(message, text_at(call.name), call.id, is_error)
 
     def _returned_results(self, entry: Entry) -> Iterator[Message]:
         """Yield the tool results in a user entry.
@@ -327,14 +315,13 @@ class GeminiReader(Reader):
 
 
 def _unpacked(path: Path) -> Part:
-    document = read_object(read_document(path))
+    document = decode(Object, read_document(path))
     if not (session_id := text_at(document, "sessionId")):
         raise BadRecord("a chat without a session id")
     messages = items(document.pop("messages", None))
     document.pop("lastUpdated", None)  # it would make the header new each time
     arguments = (at(call, "args") for message in messages for call in items(at(message, "toolCalls")))
-    paths = _called_paths(Entry(tool_calls=[Call(args=given) for given in arguments]))
-    if root := _hashed_root(paths, text_at(document, "projectHash")):
+    if root := _hashed_root(arguments, text_at(document, "projectHash")):
         document["projectRoot"] = root
     return Part(session_id, b"".join(write_line(line, sort=False) for line in (document, *messages)))
 
@@ -348,14 +335,9 @@ def _parent_session(path: PurePath) -> str | None:
     return path.parent.name if path.parent.parent.name == "chats" else None
 
 
-def _side_folder(path: AnyPath) -> AnyPath | None:
-    project = _project_folder(path)
-    return project.parent.parent if project and project.parent.name == "tmp" else project
-
-
 def _registered_root(log: Log, project_hash: str) -> str | None:
     """Return the project's folder as `.project_root` or `projects.json` gives it."""
-    project, side = _project_folder(log.path), _side_folder(log.path)
+    project, side = _project_folder(log.path), GeminiReader.side_folder(log.path)
     if not project or not side:
         return None
     marker = log.side_file((project / ".project_root").relative_to(side).as_posix()) or b""
@@ -369,14 +351,9 @@ def _registered_root(log: Log, project_hash: str) -> str | None:
     return next((root for root, name in pairs if name == project.name or _hash(root) == project_hash), None)
 
 
-def _stated_root(injected: str) -> str | None:
-    """Return the working directory that Gemini CLI told its model."""
-    match = _STATED_FOLDER.search(injected)
-    return match[1].strip() if match else None
-
-
-def _hashed_root(paths: Iterable[str], project_hash: str) -> str | None:
-    """Return the folder above one of these paths whose hash is the project's."""
+def _hashed_root(arguments: Iterable[object], project_hash: str) -> str | None:
+    """Return the folder whose hash is the project's, if it lies above a path in these calls' arguments."""
+    paths = filter(None, (text_at(given, name) for given in arguments for name in _PATH_ARGUMENTS))
     folders = (str(folder) for path in paths for folder in possible_projects(path))
     return next((folder for folder in folders if _hash(folder) == project_hash), None)
 

@@ -55,7 +55,6 @@ class Activation(Session, tag="activation", kw_only=True, omit_defaults=True):
 
 Entry = JournalMessage | JournalUsage | JournalTitle | JournalSession | Activation
 
-_ENTRY = msgspec.json.Decoder(Entry)
 _ENCODER = msgspec.json.Encoder()
 
 
@@ -72,7 +71,7 @@ class JournalReader(Reader):
         return False
 
     def read(self, line: bytes) -> Iterator[Record]:
-        entry: Entry = decode(_ENTRY, line)
+        entry: Entry = decode(Entry, line)  # type: ignore[arg-type]
         # An imported journal may be anyone's.
         if isinstance(entry, Message | Usage):
             entry.timestamp = parse_timestamp(entry.timestamp)

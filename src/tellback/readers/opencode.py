@@ -19,9 +19,9 @@ from tellback.readers.decoding import (
     at,
     check_counts,
     count_at,
+    decode,
     first_keys,
     joined_text,
-    read_object,
     text_at,
 )
 from tellback.readers.paths import as_folder
@@ -76,7 +76,7 @@ class OpenCodeReader(Reader):
         return storage.file_parts(sample.path)
 
     def read(self, line: bytes) -> Iterator[Record]:
-        record = read_object(line)
+        record = decode(Object, line)
         context = as_object(record.get("in"))
         if not (session_id := as_id(context.get("session"))):
             raise BadRecord("the record names no session")
@@ -89,7 +89,9 @@ class OpenCodeReader(Reader):
             yield from _part_records(part, context)
         elif entry := as_object(record.get("entry")):
             context |= _context_of(entry)
+            name = as_id(entry.get("id"))
             for index, part in enumerate(_parts_of(entry)):
+                part |= {"id": f"{name}.{index}", "message_id": name}
                 yield from _part_records(part, context | {"position": f"{context['position']}.{index}"})
             yield from _usage(entry, context)
         elif not context.get("has_steps"):
@@ -215,15 +217,7 @@ def _context_of(entry: Object) -> Object:
 
 
 def _parts_of(entry: Object) -> list[Object]:
-    """Return one of version 2's typed entries as the parts of version 1."""
-    name = as_id(entry.get("id"))
-    return [
-        part | {"id": f"{name}.{index}", "message_id": name}
-        for index, part in enumerate(_unnamed_parts(entry))
-    ]
-
-
-def _unnamed_parts(entry: Object) -> list[Object]:
+    """Return one of version 2's typed entries as the parts of version 1, without their ids."""
     match kind := entry.get("type"):
         case "assistant":
             return [_content(item) for item in as_objects(entry.get("content"))]

@@ -144,12 +144,7 @@ def _connect(sample: Sample) -> apsw.Connection:
 
 def _rows(connection: apsw.Connection, sql: str, *values: str) -> list[Object]:
     cursor = connection.execute(sql, values)
-    rows: list[Object] = []
-    names: list[str] = []
-    for cells in cursor:
-        names = names or [name for name, _ in cursor.get_description()]
-        rows.append(dict(zip(names, cells, strict=True)))
-    return rows
+    return [dict(zip((name for name, _ in cursor.get_description()), row, strict=True)) for row in cursor]
 
 
 def _messages(connection: apsw.Connection, session_id: str) -> list[tuple[Object, list[Object]]]:

@@ -31,10 +31,10 @@ def possible_projects(path: str) -> Iterator[PurePath]:
         yield place
 
 
-def path_inside(path: PurePath, name: str, variable: str = "") -> str | None:
+def path_inside(path: PurePath, name: str, variable: str = "") -> str:
     """Return the path below the nearest folder of this name, or below the one that the variable names.
 
-    Each reader asks this of each new file, so it has to be quick.
+    Elsewhere it is "". Each reader asks this of each new file, so it has to be quick.
     """
     parts = path.parts
     depths = [depth + 1 for depth, part in enumerate(parts[:-1]) if part == name]
@@ -42,4 +42,4 @@ def path_inside(path: PurePath, name: str, variable: str = "") -> str | None:
         home = Path(override).expanduser()
         if path.is_relative_to(home):
             depths.append(len(home.parts))
-    return "/".join(parts[max(depths) :]) if depths else None
+    return "/".join(parts[max(depths) :]) if depths else ""

@@ -8,16 +8,15 @@ from tellback.core.records import Kind, Message, Record, Role, Session, Unknown,
 from tellback.readers.base import BadRecord, Reader, Sample
 from tellback.readers.decoding import (
     Object,
-    as_count,
     as_id,
     as_object,
     as_objects,
     check_counts,
     count_at,
+    decode,
     first_keys,
     is_array_or_indented,
     joined_text,
-    read_object,
     text_at,
 )
 from tellback.readers.paths import as_folder
@@ -64,7 +63,7 @@ class PlainReader(Reader):
             raise BadRecord(f"a log needs one JSON object a line; convert it with `jq -c {program}`")
 
     def read(self, line: bytes) -> Iterator[Record]:
-        record = read_object(line)
+        record = decode(Object, line)
         if _role(record) not in _ROLES:
             if not (name := f"role:{_role(record)}" if _role(record) else text_at(record, "type")):
                 raise BadRecord('the record has no "role"')
@@ -190,8 +189,8 @@ def _usage(record: Object, message: Message) -> Usage | None:
         session_id=message.session_id,
         model=text_at(record, "model") or "unknown",
         timestamp=message.timestamp,
-        input=max(as_count(tokens.get("input_tokens") or tokens.get("prompt_tokens")) - cached, 0),
-        output=as_count(tokens.get("output_tokens") or tokens.get("completion_tokens")),
+        input=max(count_at(tokens.get("input_tokens") or tokens.get("prompt_tokens")) - cached, 0),
+        output=count_at(tokens.get("output_tokens") or tokens.get("completion_tokens")),
         cache_read=cached or count_at(tokens, "cache_read_input_tokens"),
         cache_write_5m=count_at(tokens, "cache_creation_input_tokens"),
     )

@@ -11,7 +11,6 @@ import msgspec
 from tellback.core.records import Message, Record, Usage
 from tellback.core.times import parse_timestamp
 from tellback.readers.base import BadRecord, Reader, Sample
-from tellback.readers.claude_code_layout import projects_folders
 
 # By tool, so that following a known log imports one reader only.
 _BUILT_IN = {
@@ -63,11 +62,6 @@ def is_side_file(path: PurePath) -> bool:
 
 def standard_folders() -> list[Path]:
     return [folder for reader in all_readers() for folder in reader.standard_folders()]
-
-
-def agent_drop_folders() -> list[Path]:
-    """Return Claude Code's `projects/` folders, where people unpack agents and `--in-place` keeps them."""
-    return projects_folders()
 
 
 @cache

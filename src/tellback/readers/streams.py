@@ -13,7 +13,7 @@ import zstandard
 
 from tellback.core.files import text_encoding
 from tellback.readers.base import BadRecord, Sample
-from tellback.readers.decoding import decode, first_keys, read_object
+from tellback.readers.decoding import Object, decode, first_keys
 
 CHUNK_BYTES = 1 << 20
 LONGEST_LINE = 64 << 20
@@ -26,7 +26,6 @@ _SAMPLE_LINES = 30
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 # The 16 kinds of skippable frame, with which a kept copy starts, differ only in their first byte.
 _ZSTD_SKIPPABLE_MAGIC = b"\x2a\x4d\x18"
-_ANY_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 def open_log(path: Path) -> BinaryIO:
@@ -49,10 +48,8 @@ def take_sample(path: Path) -> Sample:
     records = []
     for line in head.split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES]:
         if line.strip().startswith(b"{") and line.strip().endswith(b"}"):
-            try:
-                records.append(read_object(line))
-            except BadRecord:
-                continue
+            with suppress(BadRecord):
+                records.append(decode(Object, line))
     return Sample(path, head, records)
 
 
@@ -87,7 +84,7 @@ def chunks(stream: BinaryIO, size: int = CHUNK_BYTES) -> Iterator[bytes]:
 
 def _is_whole_record(line: bytes) -> bool:
     try:
-        decode(_ANY_OBJECT, line)
+        decode(dict[str, msgspec.Raw], line)
     except BadRecord:
         return False
     return True

@@ -8,10 +8,9 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-
 from tellback.core import patches
 from tellback.core.records import Message, ToolAction, digest
+from tellback.readers.decoding import as_object, from_json
 from tellback.readers.paths import pure_path
 
 # Names are compared in lower case and without underscores.
@@ -59,18 +58,29 @@ def fill_call(message: Message, name: str, arguments: object, cwd: str | None) -
     text, message.tool_action = describe_call(name, arguments)
     message.kind, message.text, message.tool_name = "tool_call", text or name, name
     if message.tool_action:
-        folder = _first(arguments, _FOLDER) if isinstance(arguments, dict) else None
+        folder = _first(as_object(arguments), _FOLDER)
         if folder and cwd and not folder.startswith("[["):  # an export's placeholder is an absolute path
             folder = str(pure_path(cwd) / folder)
         message.cwd = folder or cwd
     return message
 
 
+def fill_result(message: Message, name: str | None, call_id: str | None, is_error: bool) -> list[Message]:
+    """Make the message the result of a call. One that says nothing and did not fail is left out."""
+    if not (message.text or is_error):
+        return []
+    message.text = message.text or "Error"
+    message.tool_name, message.call_id, message.is_error = name, call_id or None, is_error
+    return [message]
+
+
 class OpenCalls:
     """The tool names of calls whose results are still to come, in a reader's state."""
 
     def __init__(self, state: dict[str, Any]) -> None:
-        self._names: dict[str, str] = state.setdefault("calls", {})
+        if not isinstance(state.get("calls"), dict):  # the first release saved Claude Code's as pairs
+            state["calls"] = dict(state.get("calls", ()))
+        self._names: dict[str, str] = state["calls"]
 
     def __contains__(self, call_id: str) -> bool:
         return digest(call_id) in self._names
@@ -86,12 +96,7 @@ class OpenCalls:
 
 
 def _decoded(arguments: object) -> object:
-    if isinstance(arguments, str) and arguments.lstrip().startswith("{"):
-        try:
-            return msgspec.json.decode(arguments)
-        except (ValueError, msgspec.DecodeError, RecursionError):
-            pass
-    return arguments
+    return decoded if isinstance(decoded := from_json(arguments), dict) else arguments
 
 
 def _first(fields: dict[str, Any], names: tuple[str, ...]) -> str | None:

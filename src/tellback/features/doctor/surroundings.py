@@ -58,7 +58,7 @@ def check_model(registry: Registry) -> Iterator[Issue]:
         yield Issue("warning", problem, "Run `tellback index` to download it.")
         return
     try:
-        embedder = load_embedder(settings, models_folder=models, download=False, notify=lambda text: None)
+        embedder = load_embedder(settings, models_folder=models)
         try:
             embedder.embed(["ready"])
         finally:

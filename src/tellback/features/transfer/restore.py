@@ -9,7 +9,6 @@ from contextlib import suppress
 from io import BytesIO
 from pathlib import Path, PurePath
 
-import msgspec
 from msgspec import Struct
 
 from tellback.agents.agent import LocalAgent, ask_each
@@ -235,10 +234,6 @@ class _Numbered(Struct):
     ordinal: int
 
 
-_HEADER = msgspec.json.Decoder(_Header)
-_NUMBERED = msgspec.json.Decoder(_Numbered)
-
-
 class Ancestors:
     """Finds the logs that a Codex fork needs beside its own.
 
@@ -310,7 +305,7 @@ class Ancestors:
 
 def _base_of(log: bytes) -> _Base | None:
     try:
-        return decode(_HEADER, BytesIO(log).readline()).payload.history_base
+        return decode(_Header, BytesIO(log).readline()).payload.history_base
     except BadRecord:
         return None
 
@@ -321,7 +316,7 @@ def _end_of(lines: Iterable[bytes], base: _Base) -> int | None:
     for line in lines:
         offset += len(line)
         with suppress(BadRecord):
-            if decode(_NUMBERED, line).ordinal >= base.end_ordinal_exclusive:
+            if decode(_Numbered, line).ordinal >= base.end_ordinal_exclusive:
                 break
             end = offset
     return end

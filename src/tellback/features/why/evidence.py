@@ -230,15 +230,15 @@ def add_commit_calls(
     """Add to `found`, by session, the commands and subagents that made the commit."""
     subject = _plain(_PULL_NUMBER.sub("", commit.subject))
     squashed = _squashed_subjects(commit)
+    times = commit.author_time, commit.commit_time  # a rebase keeps the first, and an amend sets the second
     for call in changes.changes_named(database, [""], *_window(commit, _LONGEST_WAIT)):
         is_related = call.session_id in found or is_checkout(call.cwd)
-        is_near = any(
-            -_CLOCK_SLACK <= time - to_seconds(call.time) <= _LONGEST_CALL for time in _times(commit)
-        )
+        is_near = any(-_CLOCK_SLACK <= time - to_seconds(call.time) <= _LONGEST_CALL for time in times)
         if call.change.operation not in ("commit", "delegate") or not (is_near or is_related):
             continue
-        text = _plain(changes.call_text(database, call.row))
-        printed_sha, ran_then = _outcome(database, call, commit) if is_near else (False, False)
+        command = changes.call_text(database, call.row)
+        text = _plain(command)
+        printed_sha, ran_then = _outcome(database, call, command, commit) if is_near else (False, False)
         # "Initial commit" at the same moment may be another repository's.
         is_telling = is_related or len(subject) >= _TELLING_SUBJECT
         has_subject = bool(subject) and subject in text
@@ -271,15 +271,7 @@ def _squashed_subjects(commit: Commit) -> list[str]:
     return [subject for line in lines if len(subject := _plain(line)) >= _TELLING_SUBJECT]
 
 
-def _times(commit: Commit) -> tuple[float, float]:
-    """Return when a commit was written and committed.
-
-    A rebase keeps the first, and an amend sets the second.
-    """
-    return commit.author_time, commit.commit_time
-
-
-def _outcome(database: Database, call: Made, commit: Commit) -> tuple[bool, bool]:
+def _outcome(database: Database, call: Made, command: str, commit: Commit) -> tuple[bool, bool]:
     """Return whether the call made the commit and printed its sha, and whether it ran at that time.
 
     A session that rebases prints shas too, so the commit must have been written while the call ran.
@@ -289,8 +281,7 @@ def _outcome(database: Database, call: Made, commit: Commit) -> tuple[bool, bool
     # A slow command's output can come with a later call.
     ended = max((to_seconds(result.time) for result in results[:1] if result.time), default=started + 60)
     last_ended = max([ended, *(to_seconds(result.time) for result in results if result.time)])
-    is_amend = "--amend" in changes.call_text(database, call.row)
-    times = _times(commit) if is_amend else (commit.author_time,)
+    times = (commit.author_time, commit.commit_time) if "--amend" in command else (commit.author_time,)
     ran_then = any(started <= time <= last_ended + _CLOCK_SLACK for time in times)
     shas = (sha for result in results for sha in _SHA.findall(result.text))
     return ran_then and any(str(commit.sha).startswith(sha) for sha in shas), ran_then
