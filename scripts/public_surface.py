@@ -17,7 +17,6 @@ from scripts.command_reference import contexts
 from tellback import Library, TeamLibrary, readers
 from tellback.core import results
 from tellback.ui.mcp.server import build_server
-from tellback.ui.mcp.tools import Scope
 from tellback.ui.web import access, events
 from tellback.ui.web.app import create_app
 from tellback.ui.web.dashboard import pages
@@ -128,7 +127,7 @@ def _operations(label: str, app: FastAPI) -> Iterator[str]:
 
 def _tools(label: str, library: Library) -> Iterator[str]:
     async def listed():
-        async with Client(build_server(Scope(library))) as client:
+        async with Client(build_server(library)) as client:
             return (await client.list_tools()).tools
 
     for tool in asyncio.run(listed()):

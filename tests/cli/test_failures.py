@@ -45,9 +45,9 @@ def test_a_closed_pipe_ends_it_quietly(indexed):
 
 def test_ctrl_c_during_indexing_says_that_it_resumes(log):
     script = (
-        "import signal, tellback.ui.cli, tellback.ui.cli.progress as progress\n"
+        "import signal, tellback.ui.cli, tellback.ui.cli.library as library\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        f"progress.ProgressReporter.__call__ = lambda *_: signal.raise_signal({signal.SIGINT.value})\n"
+        f"library.ProgressReporter.__call__ = lambda *_: signal.raise_signal({signal.SIGINT.value})\n"
         "tellback.ui.cli.main()"
     )
     done = subprocess.run([sys.executable, "-c", script, "index", log.path], capture_output=True, text=True)

@@ -17,7 +17,6 @@ from tellback.core.errors import GraphUnavailable, InvalidInput
 from tellback.integrations.graphiti import sending
 from tellback.store import outbox
 from tellback.ui.mcp.server import build_server
-from tellback.ui.mcp.tools import Scope
 
 STORAGE = "Shopfront keeps its orders in Quillbase."
 CACHING = "Shopfront caches prices in Marrowcache."
@@ -69,7 +68,7 @@ def dead_port():
 
 def search_nodes(library, query):
     async def exchange():
-        async with Client(build_server(Scope(library))) as client:
+        async with Client(build_server(library)) as client:
             return await client.call_tool("search_memory_nodes", {"query": query})
 
     result = asyncio.run(exchange())

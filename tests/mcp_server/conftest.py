@@ -6,7 +6,6 @@ from support.claude_logs import ClaudeLog
 from support.git import git
 
 from tellback.ui.mcp.server import build_server
-from tellback.ui.mcp.tools import Scope
 
 
 @pytest.fixture
@@ -30,7 +29,7 @@ def ask(library):
 
     def call(tool, *, project=None, fails=False, **arguments):
         async def exchange():
-            async with Client(build_server(Scope(library, project))) as client:
+            async with Client(build_server(library, project)) as client:
                 return await client.call_tool(tool, arguments)
 
         result = asyncio.run(exchange())

@@ -9,7 +9,6 @@ from support.git import git
 
 from tellback.core.text import estimate_tokens
 from tellback.ui.mcp.server import build_server
-from tellback.ui.mcp.tools import Scope
 
 
 def history(answer):
@@ -24,7 +23,7 @@ def suggested(label, answer):
 
 def test_the_tools_are_read_only_and_their_list_is_short(library):
     async def listed():
-        async with Client(build_server(Scope(library))) as client:
+        async with Client(build_server(library)) as client:
             return (await client.list_tools()).tools
 
     tools = {tool.name: tool for tool in asyncio.run(listed())}

@@ -1,8 +1,7 @@
 import pytest
 
-from tellback.assistant.voice.config import VoiceConfig, VoiceSettings
-from tellback.assistant.voice.phrases import WakePhrases
-from tellback.assistant.voice.questions import QuestionDetector
+from tellback.assistant.voice.config import VoiceSettings
+from tellback.assistant.voice.phrases import QuestionDetector, WakePhrases
 
 
 @pytest.mark.parametrize(
@@ -52,7 +51,8 @@ def test_a_known_host_with_a_closer_or_longer_name_wins():
 
 @pytest.fixture
 def attention():
-    return QuestionDetector(VoiceConfig(VoiceSettings(), WakePhrases(["computer"], ["jupiter"])))
+    wake, defaults = WakePhrases(["computer"], ["jupiter"]), VoiceSettings()
+    return QuestionDetector(wake, defaults.start_phrase, defaults.stop_phrase, defaults.dictation_seconds)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 
 import msgspec
@@ -23,14 +25,6 @@ _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>&#|~]")
 NO_EVIDENCE = "No indexed conversation shows any part in this."
 REASON_LABELS = {"prompt": "Asked", "plan": "Planned", "proposal": "Proposed", "explanation": "Explained"}
 
-_KIND_LABELS = {
-    "plan": "Plan",
-    "summary": "Summary",
-    "thinking": "Thinking",
-    "injected": "Injected text",
-    "episode": "Episode",
-}
-
 
 def safe(text: str) -> str:
     """Return text that a terminal only prints: colour codes are dropped, and other controls spelled out."""
@@ -46,11 +40,9 @@ def one_line(text: str) -> str:
 def safe_json(value: object, *, ascii_only: bool = False) -> str:
     """Return JSON that decodes to exactly `value`, with whatever `safe` would change as an escape."""
     if not ascii_only:
-        try:
+        with suppress(UnicodeEncodeError):  # a file name that is not valid in its encoding
             text = msgspec.json.encode(value).decode()
             return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
-        except UnicodeEncodeError:  # a file name that is not valid in its encoding
-            pass
     return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
 
 
@@ -79,6 +71,12 @@ def origin(item: Hit | Session) -> str:
     return one_line(f"{item.owner} on {item.host}")
 
 
+def origin_notes(hits: Iterable[Hit]) -> list[str]:
+    """Say whose each of the team's passages is, as a citation names only the agent."""
+    notes = {hit.agent: one_line(f"{hit.agent} is from {origin(hit)}.") for hit in hits if hit.owner}
+    return list(notes.values())
+
+
 def local_time(timestamp: str | None, pattern: str = "%Y-%m-%d %H:%M") -> str:
     """Format a stored time in this machine's zone. It is empty if there is none."""
     try:
@@ -102,7 +100,7 @@ def kind_label(message: Message) -> str:
         return one_line(f"{message.tool_use or 'Tool'} call")
     if message.kind == "tool_result":
         return one_line(f"{message.tool_use or 'Tool'} {'error' if message.is_error else 'result'}")
-    return _KIND_LABELS.get(message.kind, message.kind)
+    return "Injected text" if message.kind == "injected" else message.kind.capitalize()
 
 
 def body(message: Message, *, full: bool) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import datetime
 from functools import cached_property
 from itertools import groupby
@@ -65,10 +65,8 @@ class Assistant:
         for warning in config.warnings:
             notify(warning)
         with ExitStack() as stack:
-            self._endpoint = Endpoint(config)
-            stack.callback(self._endpoint.close)
-            self._memory = Memory(config, agent, hostname, notify)
-            stack.callback(self._memory.close)
+            self._endpoint = stack.enter_context(closing(Endpoint(config)))
+            self._memory = stack.enter_context(closing(Memory(config, agent, hostname, notify)))
             self._recall = Recall(
                 config.home, self._memory.store, others=recall, whole_agent=bool(agent), notify=notify
             )

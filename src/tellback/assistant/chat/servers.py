@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import httpx
 
@@ -167,19 +167,7 @@ class Ending:
     ran_out_of_room: bool = False
 
 
-class Server(Protocol):
-    name: str
-    model: str
-    window: int
-    margin: float
-    """By how much to distrust an estimate. A server that may cut in silence gets more."""
-
-    def answer(self, prompt: Prompt) -> Iterator[str | Ending]: ...
-
-    def read_ahead(self, prompt: Prompt) -> None: ...
-
-
-def connect(endpoint: Endpoint, config: AssistantConfig) -> Server:
+def connect(endpoint: Endpoint, config: AssistantConfig) -> "Server":
     api, url = config.llm.api, endpoint.url
     with _translating_errors(endpoint):
         if api == "openai" or (api == "auto" and url.path != "/" and not _move_to_ollama(endpoint)):
@@ -199,11 +187,9 @@ def _move_to_ollama(endpoint: Endpoint) -> bool:
     """Switch to Ollama's own routes if it turns out to be there, as its `/v1` cuts a prompt in silence."""
     url = endpoint.url
     endpoint.url = url.copy_with(path=url.path.removesuffix("/v1") or "/")
-    try:
+    with suppress(TellbackError):  # a server that is down is reported by the next request
         if "version" in endpoint.ask("/api/version"):
             return True
-    except TellbackError:
-        pass  # a server that is down is reported by the next request
     endpoint.url = url
     return False
 
@@ -278,20 +264,8 @@ class Ollama:
             list(self._chat(prompt, 1))
 
     def _chat(self, prompt: Prompt, answer_tokens: int | None) -> Iterator[dict[str, Any]]:
-        try:
-            for line in self._endpoint.lines("/api/chat", self._request(prompt, answer_tokens)):
-                yield self._endpoint.parse(line)
-        except Refused as error:
-            if not _NO_MEMORY.search(str(error)):
-                raise
-            # The same model may run well under `ollama run`, whose window is far smaller.
-            raise TellbackError(
-                f"{error} A window of {self.window:,} tokens was asked for; lower llm.context_window."
-            ) from None
-
-    def _request(self, prompt: Prompt, answer_tokens: int | None) -> dict[str, object]:
         minutes = min(self._config.session.inactivity_timeout_minutes, 525_600)
-        return {
+        request = {
             "model": self.model,
             "messages": prompt,
             "truncate": False,
@@ -299,6 +273,15 @@ class Ollama:
             "keep_alive": f"{round(minutes * 60) + 60}s",
             "options": {"num_ctx": self.window, "num_predict": answer_tokens or self.window},
         }
+        try:
+            yield from map(self._endpoint.parse, self._endpoint.lines("/api/chat", request))
+        except Refused as error:
+            if not _NO_MEMORY.search(str(error)):
+                raise
+            # The same model may run well under `ollama run`, whose window is far smaller.
+            raise TellbackError(
+                f"{error} A window of {self.window:,} tokens was asked for; lower llm.context_window."
+            ) from None
 
     def _chat_models(self, names: list[str]) -> list[str]:
         shown = {name: self._endpoint.ask("/api/show", {"model": name}) for name in names}
@@ -308,6 +291,7 @@ class Ollama:
 class OpenAICompatible:
     name = "an OpenAI-compatible server"
     margin = 1.25
+    """By how much to distrust an estimate. A server that may cut in silence gets more."""
 
     def __init__(self, endpoint: Endpoint, config: AssistantConfig) -> None:
         self._endpoint, self._answer_tokens = endpoint, config.llm.answer_tokens
@@ -350,3 +334,6 @@ class OpenAICompatible:
 
     def read_ahead(self, prompt: Prompt) -> None:
         """Do nothing, since each request may cost money."""
+
+
+Server = Ollama | OpenAICompatible

@@ -1,8 +1,7 @@
-"""Audio in and out: the interface, the queues of live sound, and WAV files. Samples are mono float32."""
+"""Audio in and out: the queues of live sound, and WAV files. Samples are mono float32."""
 
 import time
 import wave
-from abc import ABC, abstractmethod
 from collections import deque
 from pathlib import Path
 from typing import NamedTuple
@@ -38,24 +37,7 @@ def silence(seconds: float, rate: int = HEARING_RATE) -> Samples:
     return np.zeros(int(seconds * rate), np.float32)
 
 
-class Audio(ABC):
-    @abstractmethod
-    def read(self) -> Samples | None:
-        """Wait for the next samples, at `HEARING_RATE`. None is the end of a recording."""
-
-    @abstractmethod
-    def play(self, sound: Sound) -> None:
-        """Queue it, without waiting."""
-
-    @abstractmethod
-    def finish_speaking(self, echo_seconds: float) -> None:
-        """Wait until all is played and has died away, and forget what was heard meanwhile."""
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-
-class LiveAudio(Audio):
+class LiveAudio:
     """Two queues between a sound system's callback and the rest. The callback only copies."""
 
     def __init__(self) -> None:
@@ -67,6 +49,7 @@ class LiveAudio(Audio):
         self._resampler = soxr.ResampleStream(HEARING_RATE, HEARING_RATE, 1)
 
     def read(self) -> Samples:
+        """Wait for the next samples, at `HEARING_RATE`."""
         deadline = time.monotonic() + _GAP_SECONDS
         while not self._heard:
             if time.monotonic() > deadline:
@@ -77,9 +60,11 @@ class LiveAudio(Audio):
         return samples
 
     def play(self, sound: Sound) -> None:
+        """Queue it, without waiting."""
         self._unplayed.append(sound.at(self._speaking_rate))
 
     def finish_speaking(self, echo_seconds: float) -> None:
+        """Wait until all is played and has died away, and forget what was heard meanwhile."""
         while self._unplayed or len(self._playing):
             if time.monotonic() - self._last_fill > _STALL_SECONDS:
                 self._drop_unplayed()
@@ -122,10 +107,10 @@ def to_pcm(samples: Samples) -> bytes:
     return (np.clip(np.nan_to_num(samples), -1, 1) * 32767).astype(np.int16).tobytes()
 
 
-class FileAudio(Audio):
+class FileAudio:
     """Audio from and to WAV files. `live` stands in for the side that has no file."""
 
-    def __init__(self, source: Path | None, target: Path | None, live: Audio | None = None) -> None:
+    def __init__(self, source: Path | None, target: Path | None, live: LiveAudio | None) -> None:
         if source and target and target.exists() and source.samefile(target):
             raise InvalidInput("--output would overwrite --input; give another file.")
         self._live = live
@@ -136,6 +121,7 @@ class FileAudio(Audio):
             self._writer.setparams((1, 2, _OUTPUT_RATE, 0, "NONE", ""))
 
     def read(self) -> Samples | None:
+        """Return the next samples, or None at the end of the recording."""
         if self._unread is None:
             return self._live.read() if self._live else None
         block, self._unread = np.split(self._unread, [HEARING_RATE // 10])
@@ -157,3 +143,6 @@ class FileAudio(Audio):
         if self._writer and self._file:
             self._writer.close()
             self._file.close()
+
+
+Audio = LiveAudio | FileAudio

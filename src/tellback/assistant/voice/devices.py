@@ -25,7 +25,7 @@ def open_audio(
     """Open the audio that the settings ask for. The files `source` and `target` replace the devices."""
     listens = listens and source is None
     with ExitStack() as stack:
-        live: Audio | None = None
+        live: JackAudio | DeviceAudio | None = None
         if listens or target is None:
             jack = settings.jack
             live = JackAudio(jack, notify, listens=listens) if jack else DeviceAudio(listens=listens)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -12,8 +13,7 @@ from tellback.assistant.voice import VoiceUnavailable
 from tellback.assistant.voice.audio import Audio, Samples, Sound, silence
 from tellback.assistant.voice.config import VoiceConfig
 from tellback.assistant.voice.devices import open_audio
-from tellback.assistant.voice.phrases import words_of
-from tellback.assistant.voice.questions import QuestionDetector
+from tellback.assistant.voice.phrases import QuestionDetector, words_of
 from tellback.assistant.voice.recognition import Utterance, UtteranceSplitter, Whisper
 from tellback.assistant.voice.sentences import SentenceSplitter
 from tellback.assistant.voice.synthesis import Synthesizer, open_synthesizer
@@ -41,8 +41,7 @@ def listen(
         _warm_up(assistant, notify)
         # What was said while the models loaded is stale by now.
         audio.finish_speaking(0)
-        speaker = Speaker(config, audio, synthesizer, report)
-        conversation = Conversation(config, audio, whisper, assistant, speaker, report)
+        conversation = Conversation(Speaker(config, audio, synthesizer, report), whisper, assistant)
         conversation.run()
     if not conversation.asked:
         notify(f"{source} holds no question that opens with {config.wake.own[0]!r}.")
@@ -73,10 +72,13 @@ def _warm_up(assistant: Assistant, notify: Callable[[str], None]) -> None:
         notify(str(error))
 
 
+@dataclass
 class Speaker:
-    def __init__(self, config: VoiceConfig, audio: Audio, synthesizer: Synthesizer, report: Report) -> None:
-        self._wake, self._audio, self._synthesizer, self._report = config.wake, audio, synthesizer, report
-        self._has_failed = False
+    config: VoiceConfig
+    audio: Audio
+    synthesizer: Synthesizer
+    report: Report
+    _has_failed: bool = False
 
     def speak_along(self, answer: Iterator[str]) -> Iterator[str]:
         """Pass the answer on unchanged, and say each sentence as soon as it is whole."""
@@ -84,7 +86,7 @@ class Speaker:
         self._has_failed = False
         try:
             for piece in answer:
-                self._report("text", piece)
+                self.report("text", piece)
                 pieces.append(piece)
                 yield piece
                 self._say(sentences.feed(piece))
@@ -92,41 +94,36 @@ class Speaker:
             self._say([APOLOGY])
             raise
         self._say(sentences.finish())
-        self._report("answer", "".join(pieces))
+        self.report("answer", "".join(pieces))
 
     def _say(self, sentences: list[str]) -> None:
         for sentence in sentences:
             if self._has_failed:
                 return
-            self._report("sentence", sentence)
+            self.report("sentence", sentence)
             # A sentence that opens with a host's name would wake that host.
-            lead = "Well, " if self._wake.addresses_anyone(sentence) else ""
+            lead = "Well, " if self.config.wake.addresses_anyone(sentence) else ""
             try:
-                sound = self._synthesizer.synthesize(lead + sentence)
+                sound = self.synthesizer.synthesize(lead + sentence)
             except VoiceUnavailable as error:
                 # The answer is still shown and stored, and the next one tries again.
                 self._has_failed = True
-                self._report("problem", str(error))
+                self.report("problem", str(error))
                 return
-            self._audio.play(sound)
-            self._audio.play(Sound(silence(_BREATH_SECONDS, sound.rate), sound.rate))
-            self._report("sound", sentence)
+            self.audio.play(sound)
+            self.audio.play(Sound(silence(_BREATH_SECONDS, sound.rate), sound.rate))
+            self.report("sound", sentence)
 
 
 class Conversation:
-    def __init__(
-        self,
-        config: VoiceConfig,
-        audio: Audio,
-        whisper: Whisper,
-        assistant: Assistant,
-        speaker: Speaker,
-        report: Report,
-    ) -> None:
-        self._settings, self._audio, self._whisper = config.settings, audio, whisper
-        self._assistant, self._speaker, self._report = assistant, speaker, report
-        self._detector = QuestionDetector(config)
-        self._utterances = UtteranceSplitter(config.settings.pause_seconds)
+    def __init__(self, speaker: Speaker, whisper: Whisper, assistant: Assistant) -> None:
+        self._speaker, self._whisper, self._assistant = speaker, whisper, assistant
+        self._audio, self._report = speaker.audio, speaker.report
+        self._settings = settings = speaker.config.settings
+        self._detector = QuestionDetector(
+            speaker.config.wake, settings.start_phrase, settings.stop_phrase, settings.dictation_seconds
+        )
+        self._utterances = UtteranceSplitter(settings.pause_seconds)
         self._last_answer = ""
         self.asked = 0
         self.failed = 0

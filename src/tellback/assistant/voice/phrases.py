@@ -1,4 +1,4 @@
-"""Finds phrases in a transcript, whatever its case and punctuation.
+"""Finds phrases in a transcript, whatever its case and punctuation, and the questions that they open.
 
 Whisper's usual slips are spellings of the same sound, a wrong vowel, and words split or joined. Only those
 are forgiven. A different consonant never is, since that is all that parts Marvin from Martin.
@@ -113,3 +113,50 @@ def _is_slip(heard: str, wanted: str) -> bool:
     differences = [{one, other} for one, other in zip(heard, wanted, strict=True) if one != other]
     has_same_ends = (heard[0], heard[-1]) == (wanted[0], wanted[-1])
     return has_same_ends and len(differences) == 1 and differences[0] <= _VOWELS
+
+
+class QuestionDetector:
+    """Collects a question: asleep, awake until an utterance ends, or taking dictation across pauses."""
+
+    def __init__(
+        self, wake: WakePhrases, start_phrase: str, stop_phrase: str, dictation_seconds: float
+    ) -> None:
+        self._wake, self._start_phrase, self._stop_phrase = wake, start_phrase, stop_phrase
+        self._dictation_seconds = dictation_seconds
+        self._parts: list[str] = []
+        self._is_dictating = False
+        self.is_awake = False
+
+    def hear(self, text: str, *, is_cut: bool = False, continues: bool = False) -> str | None:
+        """Return the question, if `text` completes one. Long speech is cut, and the next piece goes on."""
+        if not self._is_dictating and not continues:
+            if (rest := self._wake.after(text)) is not None:
+                self.is_awake, text = True, rest
+            elif self._wake.addresses_anyone(text):
+                self.is_awake = False
+        if not self.is_awake:
+            return None
+        if not self._parts and (rest := after_phrase(text, self._start_phrase)) is not None:
+            self._is_dictating, text = True, rest
+        if (before := before_phrase(text, self._stop_phrase)) is not None:
+            self._parts.append(self._without_closing_name(before))
+            return self.finish()
+        if words_of(text):
+            self._parts.append(text)
+        return self.finish() if self._parts and not (self._is_dictating or is_cut) else None
+
+    def silence(self, seconds: float) -> str | None:
+        return self.finish() if seconds >= self._dictation_seconds else None
+
+    def finish(self) -> str | None:
+        question = " ".join(self._parts).strip()
+        self._parts, self._is_dictating, self.is_awake = [], False, False
+        return question if words_of(question) else None
+
+    def _without_closing_name(self, text: str) -> str:
+        """Drop the name from "computer, stop recording", but not from "my computer"."""
+        for phrase in self._wake.own:
+            before = before_phrase(text, phrase)
+            if before is not None and (not before or before[-1] in ".?!"):
+                return before
+        return text

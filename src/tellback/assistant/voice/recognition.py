@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -123,11 +124,9 @@ def _model_folder(model: str, notify: Callable[[str], None]) -> str:
         if not os.path.isdir(model):
             raise FileNotFoundError("there is no such folder")
         return model
-    try:
+    with suppress(OSError):
         folder = str(download_model(model, local_files_only=True))
         if os.path.exists(os.path.join(folder, "model.bin")):
             return folder
-    except OSError:
-        pass
     notify(f"Downloading the Whisper model {model}, once.")
     return str(download_model(model))

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 from urllib.parse import urlsplit
@@ -153,27 +153,20 @@ class WyomingClient:
                 "Start it, or correct voice.piper.url."
             ) from None
 
-    def close(self) -> None:
-        pass
-
     async def _exchange(self, sentence: str) -> Sound:
         address = urlsplit(self._url)
+        chunks: list[AudioChunk] = []
         async with AsyncTcpClient(address.hostname or "", address.port or 0) as client:
             await client.write_event(Synthesize(sentence, voice=self._voice).event())
-            return await _received(client)
-
-
-async def _received(client: AsyncTcpClient) -> Sound:
-    chunks: list[AudioChunk] = []
-    while (event := await client.read_event()) and not AudioStop.is_type(event.type):
-        if event.type == "error":
-            raise ValueError(event.data.get("text"))
-        if AudioChunk.is_type(event.type):
-            chunks.append(AudioChunk.from_event(event))
-    if event is None or not chunks or chunks[0].width != 2:
-        raise ValueError("it sent no whole 16-bit sound")
-    frames = np.frombuffer(b"".join(chunk.audio for chunk in chunks), "<i2").reshape(-1, chunks[0].channels)
-    return Sound((frames.mean(axis=1) / 32768).astype(np.float32), chunks[0].rate)
+            while (event := await client.read_event()) and not AudioStop.is_type(event.type):
+                if event.type == "error":
+                    raise ValueError(event.data.get("text"))
+                if AudioChunk.is_type(event.type):
+                    chunks.append(AudioChunk.from_event(event))
+        if event is None or not chunks or chunks[0].width != 2:
+            raise ValueError("it sent no whole 16-bit sound")
+        pcm = np.frombuffer(b"".join(chunk.audio for chunk in chunks), "<i2").reshape(-1, chunks[0].channels)
+        return Sound((pcm.mean(axis=1) / 32768).astype(np.float32), chunks[0].rate)
 
 
 Synthesizer = PiperProgram | WyomingClient
@@ -181,12 +174,11 @@ Synthesizer = PiperProgram | WyomingClient
 
 @contextmanager
 def open_synthesizer(settings: PiperSettings, notify: Callable[[str], None]) -> Iterator[Synthesizer]:
-    synthesizer = (
-        WyomingClient(settings.url, settings.voice) if settings.url else PiperProgram(settings, notify)
+    url = settings.url
+    opened = (
+        nullcontext(WyomingClient(url, settings.voice)) if url else closing(PiperProgram(settings, notify))
     )
-    try:
+    with opened as synthesizer:
         # The first sentence loads the voice, and shows a fault before anyone has asked.
         synthesizer.synthesize("Ready.")
         yield synthesizer
-    finally:
-        synthesizer.close()

@@ -1,8 +1,9 @@
-"""One thing that `setup` would do, and how it writes a file that belongs to another program."""
+"""A change to another program's file: how it is shown and written, and how it names this Tellback."""
 
 import difflib
 import os
 import stat
+import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +11,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tellback.core.errors import TellbackError
+
+# Where the model and the tools' logs are. Services and Codex do not pass on the shell's environment.
+_FOLDER_VARIABLES = (
+    "HF_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "COPILOT_HOME",
+    "CURSOR_DATA_DIR",
+)
+# -P keeps the working directory, which may be any project, off the import path.
+PYTHON_ARGUMENTS = ("-P", "-m", "tellback")
 
 
 class SetupFailed(TellbackError):
@@ -31,6 +44,19 @@ class Change:
         """Return the change as lines that start with `+`, `-` or a space."""
         lines = difflib.ndiff(self.before.splitlines(), self.after.splitlines())
         return [line for line in lines if not line.startswith("?")]
+
+
+def launch(home: Path, command: str) -> tuple[list[str], dict[str, str]]:
+    """Return the words and the variables that run a command, whatever the caller's PATH and folder are."""
+    environment = {
+        name: str(Path(value).expanduser().absolute())
+        for name in _FOLDER_VARIABLES
+        if (value := os.environ.get(name))
+    }
+    if os.environ.get("TELLBACK_HOME") or os.environ.get("XDG_DATA_HOME"):
+        environment["TELLBACK_HOME"] = str(home)
+    # Links are not resolved: a virtual environment's Python is one.
+    return [os.path.abspath(sys.executable), *PYTHON_ARGUMENTS, command], environment
 
 
 def read_text(path: Path) -> str | None:

@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import tomlkit
@@ -23,10 +24,6 @@ class Format(NamedTuple):
     dump: Callable[[dict[str, Any]], str]
     put: Callable[[str, Sequence[str], Any], str]
     """Sets a nested member, or removes it for None, and keeps the rest with its comments."""
-
-
-def _dump_json(value: dict[str, Any]) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False)
 
 
 class _Member(NamedTuple):
@@ -175,5 +172,5 @@ def _without_heading(text: str, path: Sequence[str]) -> str:
     return re.sub(rf"(^\r?\n)?^[ \t]*\[{name}\].*\n?", "", text, count=1, flags=re.MULTILINE)
 
 
-JSON = Format("JSON", "{}\n", _load_json, _dump_json, _put_json)
+JSON = Format("JSON", "{}\n", _load_json, partial(json.dumps, indent=2, ensure_ascii=False), _put_json)
 TOML = Format("TOML", "", _load_toml, tomlkit.dumps, _put_toml)

@@ -7,6 +7,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,16 @@ from typing import Any
 import msgspec
 
 from tellback.core.files import make_private_folder, write_atomically
-from tellback.integrations.setup.change import Change, SetupFailed, check_writable, read_text, write_text
+from tellback.integrations.setup.change import (
+    PYTHON_ARGUMENTS,
+    Change,
+    SetupFailed,
+    check_writable,
+    launch,
+    read_text,
+    write_text,
+)
 from tellback.integrations.setup.formats import JSON, TOML, Format
-from tellback.integrations.setup.launch import PYTHON_ARGUMENTS, launch
 from tellback.readers import codex, gemini
 
 SERVER = "tellback"
@@ -57,15 +65,14 @@ class Client:
         """Return the settings with Tellback's entry set, or removed for None."""
         expected = self._load(text)
         servers = {name: other for name, other in expected.pop(self.section, {}).items() if name != SERVER}
-        try:
+        wanted = servers | ({SERVER: entry} if entry else {})
+        with suppress(ValueError):
             changed = self.format.put(self._or_empty(text), (self.section, SERVER), entry)
+            # The file is another program's, so the edit is checked before it is written.
             found = self.format.load(changed)
-        except ValueError:
-            raise self._refusal("has a layout that Tellback cannot edit") from None
-        # The file is another program's, so the edit is checked before it is written.
-        if found.pop(self.section, {}) != servers | ({SERVER: entry} if entry else {}) or found != expected:
-            raise self._refusal("has a layout that Tellback cannot edit")
-        return changed
+            if found.pop(self.section, {}) == wanted and found == expected:
+                return changed
+        raise self._refusal("has a layout that Tellback cannot edit")
 
     def without_empty_section(self, text: str) -> str:
         return self.format.put(text, (self.section,), None) if self.servers(text) == {} else text
@@ -118,20 +125,17 @@ class Receipt(msgspec.Struct, kw_only=True):
     replaced: str | None
     """What stood between `start` and `end`. None if there was no file."""
 
-    def matches(self, text: str) -> bool:
-        return self.digest == _digest(text)
-
     def original(self, text: str) -> str | None:
         return None if self.replaced is None else text[: self.start] + self.replaced + text[self.end :]
 
 
-def _make_receipt(before: str | None, after: str, entry: Entry | None, had_section: bool) -> Receipt:
+def _make_receipt(client: Client, before: str | None, after: str) -> Receipt:
     old = before or ""
     start = _shared_start(old, after)
     tail = _shared_start(old[start:][::-1], after[start:][::-1])
     return Receipt(
-        entry=entry,
-        had_section=had_section,
+        entry=client.entry(before),
+        had_section=client.servers(before) is not None,
         digest=_digest(after),
         start=start,
         end=len(after) - tail,
@@ -139,25 +143,8 @@ def _make_receipt(before: str | None, after: str, entry: Entry | None, had_secti
     )
 
 
-def _load_receipt(home: Path, file: Path) -> Receipt | None:
-    try:
-        return msgspec.json.decode(_receipt_path(home, file).read_bytes(), type=Receipt)
-    except (FileNotFoundError, msgspec.DecodeError):
-        return None
-
-
-def _save_receipt(home: Path, file: Path, receipt: Receipt | None) -> None:
-    if receipt is None:
-        _receipt_path(home, file).unlink(missing_ok=True)
-        return
-    make_private_folder(home)
-    make_private_folder(home / "setup")
-    write_atomically(_receipt_path(home, file), msgspec.json.encode(receipt))
-
-
-def _shared_start(one: str, other: str) -> int:
-    differences = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differences, min(len(one), len(other)))
+def _shared_start(*texts: str) -> int:
+    return len(os.path.commonprefix(texts))  # noqa: RUF071 - these are texts, not paths
 
 
 def _receipt_path(home: Path, file: Path) -> Path:
@@ -174,11 +161,11 @@ def register(client: Client, home: Path) -> Change | None:
 
     def apply() -> None:
         text = read_text(client.path)
-        changed, original = registered(text), _unregistered(client, text, home)
-        receipt = _make_receipt(
-            original, changed, client.entry(original), client.servers(original) is not None
-        )
-        _save_receipt(home, client.path, receipt)
+        changed = registered(text)
+        receipt = _make_receipt(client, _unregistered(client, text, home), changed)
+        make_private_folder(home)
+        make_private_folder(home / "setup")
+        write_atomically(_receipt_path(home, client.path), msgspec.json.encode(receipt))
         write_text(client.path, changed)
 
     text = read_text(client.path)
@@ -190,7 +177,7 @@ def register(client: Client, home: Path) -> Change | None:
 def unregister(client: Client, home: Path) -> Change | None:
     def apply() -> None:
         write_text(client.path, _unregistered(client, read_text(client.path), home))
-        _save_receipt(home, client.path, None)
+        _receipt_path(home, client.path).unlink(missing_ok=True)
 
     text = read_text(client.path)
     # A file that never names Tellback need not even be valid.
@@ -201,12 +188,12 @@ def unregister(client: Client, home: Path) -> Change | None:
 
 def _wanted_entry(client: Client, present: Entry | None, home: Path) -> Entry:
     """Return Tellback's entry as it should be, keeping what the user added, such as a timeout."""
-    how = launch(home, "mcp")
+    (program, *arguments), environment = launch(home, "mcp")
     entry = {key: value for key, value in (present or {}).items() if key not in _REMOTE_KEYS}
     theirs = {name: value for name, value in entry.get("env", {}).items() if name != "TELLBACK_HOME"}
-    entry |= client.fixed | {"command": how.command[0], "args": how.command[1:]}
-    if theirs or how.environment or "env" in entry:
-        entry["env"] = theirs | how.environment
+    entry |= client.fixed | {"command": program, "args": arguments}
+    if theirs or environment or "env" in entry:
+        entry["env"] = theirs | environment
     return entry
 
 
@@ -215,10 +202,11 @@ def _unregistered(client: Client, text: str | None, home: Path) -> str | None:
     entry = client.entry(text)
     if text is None or entry is None or entry.get("args") != [*PYTHON_ARGUMENTS, "mcp"]:
         return text  # the entry, if any, is the user's own
-    receipt = _load_receipt(home, client.path)
-    if receipt is None:
+    try:
+        receipt = msgspec.json.decode(_receipt_path(home, client.path).read_bytes(), type=Receipt)
+    except (FileNotFoundError, msgspec.DecodeError):
         return client.with_entry(text, None)
-    if receipt.matches(text):
+    if receipt.digest == _digest(text):
         return receipt.original(text)
     restored = client.with_entry(text, receipt.entry)
     return restored if receipt.had_section else client.without_empty_section(restored)

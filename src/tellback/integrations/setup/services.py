@@ -13,9 +13,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tellback.core.files import make_private_folder
-from tellback.core.settings import Settings, changing_settings, load_settings
-from tellback.integrations.setup.change import Change, SetupFailed, check_writable, read_text, write_text
-from tellback.integrations.setup.launch import Launch, launch
+from tellback.core.settings import changing_settings, load_settings
+from tellback.integrations.setup.change import (
+    Change,
+    SetupFailed,
+    check_writable,
+    launch,
+    read_text,
+    write_text,
+)
 from tellback.integrations.team.server import URL_VARIABLE
 
 _WAIT_SECONDS = 120
@@ -24,15 +30,15 @@ _WAIT_SECONDS = 120
 @dataclass(frozen=True)
 class Service:
     name: str
+    """The command that it runs."""
     purpose: str
-    arguments: Sequence[str]
     setting: str | None = None
     """The flag in the library's settings that says it is installed."""
 
 
 SERVICES = (
-    Service("watch", "keeps logs as they are written", ("watch",), setting="service"),
-    Service("voice", "runs the voice assistant", ("voice",)),
+    Service("watch", "keeps logs as they are written", setting="service"),
+    Service("voice", "runs the voice assistant"),
 )
 
 
@@ -59,7 +65,7 @@ class Unit:
 
 def install(service: Service, home: Path) -> Change | None:
     unit = _unit(service, home)
-    command = " ".join(["tellback", *service.arguments])
+    command = f"tellback {service.name}"
     if unit is None:
         raise SetupFailed(
             "A service can be installed on Linux and macOS only. "
@@ -126,33 +132,29 @@ def secret_warnings(service: Service, home: Path) -> list[str]:
     unit = _unit(service, home)
     if unit is None or service.name != "watch":
         return []
-    return [
-        f"Setup writes down no password or key, so the service cannot {purpose}"
-        f" until you give it {variable}, as with `{unit.how_to_set}`."
-        for variable, purpose in _secrets_in_use(load_settings(home))
-    ]
-
-
-def _secrets_in_use(settings: Settings) -> list[tuple[str, str]]:
-    """Return the variable of each secret that the settings need, and what it is needed for."""
+    settings = load_settings(home)
     is_in_team = settings.team.shared or os.environ.get(URL_VARIABLE)
-    named = [
+    secrets = [
         (URL_VARIABLE if is_in_team else None, "push shared agents to the team"),
         (settings.embedding.api_key_env, "embed new messages"),
     ]
     if graph := settings.graphiti:
         variables = (graph.password_env, graph.llm.api_key_env, graph.embedder.api_key_env)
-        named += [(variable, "send episodes to Graphiti") for variable in dict.fromkeys(variables)]
-    return [(variable, purpose) for variable, purpose in named if variable]
+        secrets += [(variable, "send episodes to Graphiti") for variable in dict.fromkeys(variables)]
+    return [
+        f"Setup writes down no password or key, so the service cannot {purpose}"
+        f" until you give it {variable}, as with `{unit.how_to_set}`."
+        for variable, purpose in secrets
+        if variable
+    ]
 
 
 def _unit(service: Service, home: Path) -> Unit | None:
     """Return the service in this system's terms, or None if it has neither manager."""
-    how = launch(home, *service.arguments)
     if sys.platform == "darwin":
-        return _launchd(service.name, how)
+        return _launchd(service, home)
     if sys.platform.startswith("linux"):
-        return _systemd(service.name, f"Tellback {service.purpose}", how)
+        return _systemd(service, home)
     return None
 
 
@@ -185,22 +187,21 @@ def _run(commands: Sequence[Command]) -> None:
             raise SetupFailed(f"`{shlex.join(words)}` failed: {reason}. Try again from a login session.")
 
 
-def _systemd(name: str, description: str, how: Launch) -> Unit:
+def _systemd(service: Service, home: Path) -> Unit:
     def systemctl(*words: str) -> Command:
         return Command(["systemctl", "--user", *words])
 
-    unit = f"tellback-{name}.service"
-    program, *arguments = how.command
-    # Variables are expanded in arguments, but not in the program's path or in Environment.
-    words = [program, *(argument.replace("$", "$$") for argument in arguments)]
+    unit = f"tellback-{service.name}.service"
+    words, environment = launch(home, service.name)
     lines = [
         "# Written by `tellback setup`; `tellback setup --undo` removes it.",
         "[Unit]",
-        f"Description={description}",
+        f"Description=Tellback {service.purpose}",
         "",
         "[Service]",
+        # No $ needs doubling: variables are expanded only in the arguments, which are Tellback's own.
         f"ExecStart={' '.join(map(_quoted, words))}",
-        *(f"Environment={_quoted(f'{key}={value}')}" for key, value in how.environment.items()),
+        *(f"Environment={_quoted(f'{key}={value}')}" for key, value in environment.items()),
         "Restart=on-failure",
         "RestartSec=10",
         "",
@@ -225,14 +226,15 @@ def _quoted(word: str) -> str:
     return '"' + word.translate(str.maketrans(escapes)) + '"'
 
 
-def _launchd(name: str, how: Launch) -> Unit:
-    label, domain = f"tellback.{name}", f"gui/{os.getuid()}"
+def _launchd(service: Service, home: Path) -> Unit:
+    label, domain = f"tellback.{service.name}", f"gui/{os.getuid()}"
     path = Path.home() / "Library" / "LaunchAgents" / f"{label}.plist"
     log = Path.home() / "Library" / "Logs" / f"{label}.log"
+    words, environment = launch(home, service.name)
     job = {
         "Label": label,
-        "ProgramArguments": how.command,
-        "EnvironmentVariables": how.environment,
+        "ProgramArguments": words,
+        "EnvironmentVariables": environment,
         "RunAtLoad": True,
         "KeepAlive": {"SuccessfulExit": False},
         "StandardErrorPath": str(log),

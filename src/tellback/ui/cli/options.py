@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
-from click.shell_completion import CompletionItem
 
 from tellback.core.errors import TellbackError
 from tellback.core.records import KINDS, ROLES
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path)
+UNCHECKED_PATH = click.Path(readable=False, path_type=Path)
+"""For a command that has better words than Click for a file that cannot be read."""
 
 
 def complete_agents(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
@@ -34,21 +38,15 @@ def complete_clients(_context: click.Context, _parameter: click.Parameter, typed
     return [client.name for client in all_clients() if client.name.startswith(typed)]
 
 
-def complete_paths(
-    _context: click.Context, _parameter: click.Parameter, typed: str
-) -> "list[CompletionItem[str]]":
-    return [CompletionItem(typed, type="file")]
+def agent_option(help: str, name: str = "--agent", metavar: str = "ID") -> Callable[[Function], Function]:
+    """Return an option whose value is an agent's id, which Tab completes."""
+    return click.option(name, metavar=metavar, shell_complete=complete_agents, help=help)
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 no_refresh = click.option("--no-refresh", is_flag=True, help="Do not catch up with the logs first.")
 team = click.option("--team", is_flag=True, help="Read the team index instead of this machine's agents.")
-agent = click.option(
-    "--agent",
-    metavar="ID",
-    shell_complete=complete_agents,
-    help="Only this agent; `tellback agents` lists them.",
-)
+agent = agent_option("Only this agent; `tellback agents` lists them.")
 tool = click.option(
     "--tool",
     metavar="NAME",

@@ -38,8 +38,7 @@ class Line:
     def __init__(
         self, *spans: Span, margin: Span = "", fit: Literal["wrap", "hang", "crop", "whole"] = "wrap"
     ) -> None:
-        clean = [_styled(span) for span in spans]
-        self.spans = [(safe(text), style) for text, style in clean]
+        self.spans = [(safe(text), style) for text, style in map(_styled, spans)]
         self.margin = _styled(margin)
         self.fit = fit
 
@@ -59,6 +58,11 @@ def command_text(*arguments: str) -> str:
 
 def suggestion(label: str, *arguments: str) -> Line:
     return Line((f"{label}  ", "dim"), (command_text(*arguments), "cyan"), fit="whole")
+
+
+def aside(text: str) -> Line:
+    """Return a dim line, indented under the one that it adds to."""
+    return Line((text, "dim"), margin="  ")
 
 
 def show_arguments(id: str, found: Hit | Session) -> list[str]:
@@ -81,7 +85,7 @@ def path_lines(paths: list[str]) -> Iterator[Line]:
     for path in paths[:FIRST_FEW]:
         yield Line((one_line(path), "dim"), margin="  ", fit="whole")
     if len(paths) > FIRST_FEW:
-        yield Line((f"… and {len(paths) - FIRST_FEW:,} more.", "dim"), margin="  ")
+        yield aside(f"… and {len(paths) - FIRST_FEW:,} more.")
 
 
 def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:

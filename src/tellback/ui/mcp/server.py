@@ -1,18 +1,31 @@
-"""Puts the tools together. Every client pays for their list in each conversation, so it is kept short."""
+"""Puts the tools together, and serves them on standard input and output, or over streamable HTTP.
+
+Every client pays for the list of tools in each conversation, so it is kept short.
+"""
 
 import functools
 import inspect
+import os
+import sys
+import threading
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
+from pathlib import Path
 from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
+from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
+from starlette.types import ASGIApp
 
 from tellback.core import __version__
 from tellback.core.errors import NotFound, TellbackError
+from tellback.core.results import Progress
+from tellback.team_library import AnyLibrary, TeamLibrary
 from tellback.ui.display import one_line
-from tellback.ui.mcp.tools import LocalTools, Scope, TeamTools
+from tellback.ui.mcp.tools import LocalTools, TeamTools
 
 READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 ADDING = ToolAnnotations(read_only_hint=False, destructive_hint=False)
@@ -26,6 +39,7 @@ _TEAM_INSTRUCTIONS = (
     "deciding or debugging something that a colleague may have solved."
 )
 _WHERE_IDS_ARE = 'list_sessions(agent="*") shows agents and session ids; search_conversations cites messages.'
+_FIRST_INDEX_WAIT_SECONDS = 5.0
 
 
 class _Server(MCPServer):
@@ -35,12 +49,15 @@ class _Server(MCPServer):
         return await super().call_tool(name, given, *rest, **options)
 
 
-def build_server(scope: Scope) -> MCPServer:
-    instructions = _TEAM_INSTRUCTIONS if scope.is_team else _INSTRUCTIONS
+def build_server(
+    library: AnyLibrary, project: Path | None = None, catch_up: Callable[[], bool] = lambda: True
+) -> MCPServer:
+    is_team = isinstance(library, TeamLibrary)
+    instructions = _TEAM_INSTRUCTIONS if is_team else _INSTRUCTIONS
     server = _Server(
         "tellback", version=__version__, instructions=instructions, log_level=None, subscriptions=False
     )
-    tools = TeamTools(scope) if scope.is_team else LocalTools(scope)
+    tools = (TeamTools if is_team else LocalTools)(library, project, catch_up)
     _add(server, READ_ONLY, tools.search_conversations, tools.read_conversation, tools.list_sessions)
     if isinstance(tools, LocalTools):
         _add(server, READ_ONLY, tools.why, tools.search_memory_nodes)
@@ -73,3 +90,64 @@ def _with_tool_errors(tool: Callable[..., str]) -> Callable[..., str]:
             raise ToolError(one_line(str(error))) from None
 
     return wrapped
+
+
+def serve_stdio(library: AnyLibrary) -> None:
+    """Serve until standard input closes, keeping the library up to date meanwhile."""
+    project = None
+    with suppress(OSError):  # the folder has been removed
+        project = Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd())
+    stop = threading.Event()
+    # In a thread, so that the handshake does not wait.
+    first_index = threading.Thread(target=_fill_if_empty, args=(library, stop), daemon=True)
+
+    def catch_up() -> bool:
+        first_index.join(_FIRST_INDEX_WAIT_SECONDS)
+        return not first_index.is_alive() and library.refresh()
+
+    first_index.start()
+    try:
+        with library.follow():
+            build_server(library, project, catch_up).run()
+    finally:
+        stop.set()
+        first_index.join()
+
+
+class _Stopped(BaseException):
+    """Ends an index run from its progress callback. The next run goes on where it stopped."""
+
+
+def _fill_if_empty(library: AnyLibrary, stop: threading.Event) -> None:
+    def raise_if_stopped(_: Progress) -> None:
+        if stop.is_set():
+            raise _Stopped
+
+    try:
+        if library.is_empty():
+            _log("The library is empty, so Tellback is looking for logs in the standard folders.")
+            for notice in library.index(embed=False, progress=raise_if_stopped).notices:
+                _log(notice)
+    except _Stopped:
+        pass
+    except (TellbackError, OSError) as error:
+        _log(str(error))
+
+
+def _log(sentence: str) -> None:
+    print(one_line(sentence), file=sys.stderr, flush=True)
+
+
+def http_app(library: AnyLibrary) -> tuple[ASGIApp, AbstractAsyncContextManager[None]]:
+    """Return an app that answers at any path, and the context that must be entered while it serves.
+
+    Whoever mounts it checks Host, Origin and the token, and follows the sources.
+    """
+    server = build_server(library)
+    # This makes the session manager. The app that it returns would answer at one fixed path.
+    server.streamable_http_app(
+        stateless_http=True,
+        json_response=True,
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    )
+    return StreamableHTTPASGIApp(server.session_manager), server.session_manager.run()

@@ -1,20 +1,36 @@
-"""The tools, and the scope that they work on. The docstrings of the tools are what a model sees."""
+"""The tools. Their docstrings are what a model sees."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-import msgspec
 from pydantic import Field
 
 from tellback.core.errors import GraphUnavailable, InvalidInput
 from tellback.core.results import Explained, Session
 from tellback.core.text import counted
 from tellback.team_library import AnyLibrary, TeamLibrary
-from tellback.ui.display import NO_EVIDENCE, REASON_LABELS, one_line, origin, session_title
-from tellback.ui.mcp import pages
-from tellback.ui.mcp.answers import FRAME_TOKENS, NO_HISTORY, STALE, answer, call, cost
+from tellback.ui.display import (
+    NO_EVIDENCE,
+    REASON_LABELS,
+    one_line,
+    origin,
+    origin_notes,
+    safe_json,
+    session_title,
+)
+from tellback.ui.mcp.answers import (
+    FRAME_TOKENS,
+    NO_HISTORY,
+    STALE,
+    TITLE_CHARACTERS,
+    PageRequest,
+    answer,
+    call,
+    cost,
+    read_page,
+)
 
 EVERY_AGENT = "*"
 
@@ -23,7 +39,6 @@ _SMALLEST_BUDGET = 300
 # Claude Code refuses an answer of more than 25,000 tokens.
 _LARGEST_BUDGET = 20_000
 _SESSIONS_A_PAGE = 20
-_TITLE_CHARACTERS = 100
 _MOST_COMMITS = 10
 _MOST_LINKS = 3
 _CHARACTERS_A_NODE = 600
@@ -35,24 +50,20 @@ Budget = Annotated[int, Field(description="Tokens")]
 
 
 @dataclass(frozen=True)
-class Scope:
-    """What a server's tools work on."""
+class HistoryTools:
+    """The tools that find and read conversations."""
 
     library: AnyLibrary
-    project: Path | None = None
+    project: Path | None
     """The folder that the client works in. Over HTTP it is unknown."""
-    catch_up: Callable[[], bool] = lambda: True
+    catch_up: Callable[[], bool]
     """Reads the newest logs. False if some are still to be read."""
 
-    @property
-    def is_team(self) -> bool:
-        return isinstance(self.library, TeamLibrary)
-
-    def choose_agent(self, agent: str) -> tuple[str | None, str]:
+    def _choose_agent(self, agent: str) -> tuple[str | None, str]:
         """Return the agent that a tool's argument means, None for all, and words that say so."""
         if agent and agent != EVERY_AGENT:
             return agent, f"agent {one_line(agent)}"
-        if self.is_team:
+        if isinstance(self.library, TeamLibrary):
             return None, "all agents of the team"
         if agent or self.project is None:
             return None, "all agents"
@@ -60,14 +71,6 @@ class Scope:
         if own := self.library.agent_for(self.project):
             return own, f'agent {one_line(own)} (this project; agent="{EVERY_AGENT}" covers all)'
         return None, "all agents (this project has no history of its own)"
-
-
-class HistoryTools:
-    """The tools that find and read conversations."""
-
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
-        self._library = scope.library
 
     def search_conversations(
         self,
@@ -85,12 +88,12 @@ class HistoryTools:
         if not query.strip():
             raise InvalidInput("query is empty; give a question or keywords, or use list_sessions to browse.")
         room = _history_budget(budget)
-        is_current = self._scope.catch_up()
+        is_current = self.catch_up()
         if session and not agent:
             chosen, where = None, f"session {one_line(session)}"
         else:
-            chosen, where = self._scope.choose_agent(agent)
-        found = self._library.context(
+            chosen, where = self._choose_agent(agent)
+        found = self.library.context(
             query,
             budget=room,
             agent=chosen,
@@ -101,13 +104,12 @@ class HistoryTools:
         notes = [*found.notices, *([STALE] if found.stale or not is_current else [])]
         if not found:
             advice = "Try other words, no quotes or fewer filters."
-            is_empty = is_current and self._library.is_empty()
+            is_empty = is_current and self.library.is_empty()
             return answer(f"Searched {where}: nothing found. {NO_HISTORY if is_empty else advice}", "", notes)
         quality = "weak matches only, which may be unrelated" if found.weak else "best first"
         notes.append("read_conversation(id) opens a passage with the conversation around it.")
         # Members choose these names, so they stand inside the quotation.
-        origins = {hit.agent: f"{hit.agent} is from {origin(hit)}." for hit in found if hit.owner}
-        history = "\n\n".join([found.text, *map(one_line, origins.values())])
+        history = "\n\n".join([found.text, *origin_notes(found)])
         return answer(f"Searched {where}: {counted(found.count, 'passage')}, {quality}.", history, notes)
 
     def read_conversation(
@@ -127,21 +129,20 @@ class HistoryTools:
                 "start and skip cannot be negative; leave them out to read from the beginning."
             )
         room = _history_budget(budget)
-        self._scope.catch_up()
+        self.catch_up()
         # An id says where it belongs, so the current project is no limit here.
-        named = self._scope.choose_agent(agent)[0] if agent else None
-        request = pages.Request(id, start, skip, details, named)
-        return pages.read(self._library, request, room)
+        named = self._choose_agent(agent)[0] if agent else None
+        return read_page(self.library, PageRequest(id, start, skip, details, named), room)
 
     def list_sessions(self, agent: Agent = "", offset: int = 0) -> str:
         """List past sessions, last active first, with titles and ids for read_conversation. Use it for
         "what did we do last time?"; to find a topic, search instead.
         """
-        notes = [] if self._scope.catch_up() else [STALE]
-        chosen, where = self._scope.choose_agent(agent)
-        page = self._library.sessions(agent=chosen, limit=_SESSIONS_A_PAGE, offset=offset)
+        notes = [] if self.catch_up() else [STALE]
+        chosen, where = self._choose_agent(agent)
+        page = self.library.sessions(agent=chosen, limit=_SESSIONS_A_PAGE, offset=offset)
         if not page.items:
-            if not notes and self._library.is_empty():
+            if not notes and self.library.is_empty():
                 notes.append(NO_HISTORY)
             return answer(
                 f"No sessions from offset {offset} in {where}; there are {page.total:,}.", "", notes
@@ -185,14 +186,13 @@ class LocalTools(HistoryTools):
         """Why code exists or was deleted: the conversation behind a commit, range, path or path:line in this
         project's git repository (or the named agent's). Ask before changing code whose purpose is unclear.
         """
-        scope = self._scope
         if agent == EVERY_AGENT:  # all are asked anyway; a name only chooses the repository
             agent = ""
-        if not agent and scope.project is None:
+        if not agent and self.project is None:
             raise InvalidInput("This server runs in no project; give agent, to name one.")
-        is_current = scope.catch_up()
-        folder = None if agent else scope.project
-        found = scope.library.why(target, cwd=folder, agent=agent or None, limit=_MOST_COMMITS)
+        is_current = self.catch_up()
+        folder = None if agent else self.project
+        found = self.library.why(target, cwd=folder, agent=agent or None, limit=_MOST_COMMITS)
         blocks: list[str] = []
         for commit in found.commits:
             block = "\n".join(_commit_lines(commit))
@@ -212,26 +212,24 @@ class LocalTools(HistoryTools):
         """Store one message of this conversation, only if asked to track it. group_id names the
         conversation, such as hostname__abc123.
         """
-        self._scope.catch_up()
-        return _json(self._library.track_message(group_id, role, content, project=self._scope.project))
+        self.catch_up()
+        return safe_json(self.library.track_message(group_id, role, content, project=self.project))
 
     def add_memory(self, name: str, episode_body: str, source: str = "text", group_id: str = "") -> str:
         """Store a note for later sessions, such as a decision and its reason."""
-        self._scope.catch_up()
-        note = self._library.add_memory(
-            name, episode_body, source, group_id or None, project=self._scope.project
-        )
-        return _json({"status": "stored", "id": note.id, "agent": note.agent})
+        self.catch_up()
+        note = self.library.add_memory(name, episode_body, source, group_id or None, project=self.project)
+        return safe_json({"status": "stored", "id": note.id, "agent": note.agent})
 
     def search_memory_nodes(self, query: str, agent: str = "", max_nodes: int = 10) -> str:
         """Search notes, git operations and file saves, in the knowledge graph if there is one."""
         if not query.strip():
             raise InvalidInput("query is empty; give a question or keywords.")
-        self._scope.catch_up()
-        chosen, where = self._scope.choose_agent(agent)
+        self.catch_up()
+        chosen, where = self._choose_agent(agent)
         notes = []
         try:
-            nodes = self._library.graph_search(query, agent=chosen, limit=max_nodes)
+            nodes = self.library.graph_search(query, agent=chosen, limit=max_nodes)
         except GraphUnavailable as error:
             nodes = []
             notes.append(f"The graph was not searched: {error}")
@@ -239,14 +237,14 @@ class LocalTools(HistoryTools):
             lines = (
                 one_line(f"{node.name} ({node.agent}): {node.summary}")[:_CHARACTERS_A_NODE] for node in nodes
             )
-            if waiting := self._library.graph_status().waiting:
+            if waiting := self.library.graph_status().waiting:
                 notes.append(
                     f"Not in the graph yet: {counted(waiting, 'episode')}; try search_conversations."
                 )
             return answer(
                 f"Searched the graph of {where}: {counted(len(nodes), 'node')}.", "\n".join(lines), notes
             )
-        found = self._library.context(query, budget=BUDGET - FRAME_TOKENS, agent=chosen, kind="episode")
+        found = self.library.context(query, budget=BUDGET - FRAME_TOKENS, agent=chosen, kind="episode")
         outcome = f"{counted(found.count, 'passage')}{', weak matches only' if found.weak else ''}"
         opening = f"Searched the local episodes of {where}: {outcome if found else 'nothing found'}."
         return answer(opening, found.text if found else "", [*notes, *found.notices])
@@ -260,10 +258,6 @@ def _commit_lines(commit: Explained) -> Iterator[str]:
         yield one_line(f"{link.confidence}: session {link.session_id} {link.evidence}")
     for said in commit.reason:
         yield f"{REASON_LABELS[said.part]} (id {said.id}): {one_line(said.snippet)}"
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
 
 
 def _history_budget(budget: int) -> int:
@@ -281,4 +275,4 @@ def _session_entry(session: Session) -> str:
         counted(session.messages, "message"),
         f"id {session.session_id}",
     )
-    return f"{one_line(', '.join(facts))}\n  {session_title(session)[:_TITLE_CHARACTERS]}"
+    return f"{one_line(', '.join(facts))}\n  {session_title(session)[:TITLE_CHARACTERS]}"

@@ -9,6 +9,7 @@ import ipaddress
 import os
 import re
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,7 @@ from urllib.parse import parse_qsl, quote
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -24,7 +25,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tellback.core.errors import InvalidInput
 from tellback.core.files import locked, write_atomically
 from tellback.core.machine import is_loopback
-from tellback.ui.web.dashboard.pages import sign_in_page
+from tellback.ui.web.dashboard.pages import Open, page
 from tellback.ui.web.errors import SECURITY_HEADERS, is_for_programs, json_error
 
 TOKEN_FILE = "token"
@@ -34,7 +35,6 @@ _TOKEN = re.compile(r"[!-~]{16,512}")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::\d{1,5})?")
 _OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
 _SIGNED_IN_SECONDS = 30 * 24 * 3600
-_HEADERS = [(name.encode(), value.encode()) for name, value in SECURITY_HEADERS.items()]
 
 LONGEST_URL = 60_000
 LARGEST_BODY = 1 << 20
@@ -53,8 +53,12 @@ class Access:
         name = host_name(header)
         if name is None:
             return False
-        # An address cannot be rebound, and a server with a token may be reached by any of its own.
-        return is_loopback(name) or name in self.hosts or bool(self.token and _address(name))
+        if self.token:
+            # An address cannot be rebound, and a server with a token may be reached by any of its own.
+            with suppress(ValueError):
+                ipaddress.ip_address(name)
+                return True
+        return is_loopback(name) or name in self.hosts
 
     def admits(self, connection: HTTPConnection) -> bool:
         if self.token is None:
@@ -112,9 +116,9 @@ class Guard:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                own = list(message.get("headers", ()))
-                names = {name.lower() for name, _ in own}
-                message["headers"] = own + [header for header in _HEADERS if header[0] not in names]
+                headers = MutableHeaders(scope=message)
+                for name, value in SECURITY_HEADERS.items():
+                    headers.setdefault(name, value)
             await send(message)
 
         refusal = self._refusal(HTTPConnection(scope))
@@ -148,14 +152,14 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/login")
-def sign_in_form(request: Request, next: str = "/") -> Response:
+def sign_in_form(request: Request, library: Open, next: str = "/") -> Response:
     if request.app.state.access.admits(request):
         return RedirectResponse(_own_page(next), 303)
-    return sign_in_page(request, next)
+    return page(library, "sign_in.html", error=None, next=next)
 
 
 @router.post("/login")
-async def sign_in(request: Request) -> Response:
+async def sign_in(request: Request, library: Open) -> Response:
     access: Access = request.app.state.access
     form = dict(parse_qsl((await request.body()).decode(errors="replace")))
     wanted = _own_page(form.get("next", "/"))
@@ -163,7 +167,9 @@ async def sign_in(request: Request) -> Response:
     if access.token is None:
         return response
     if not _same(form.get("token", "").strip(), access.token):
-        return sign_in_page(request, wanted, "That is not this server's token.")
+        return page(
+            library, "sign_in.html", status=401, error="That is not this server's token.", next=wanted
+        )
     is_secure = request.scope["scheme"] == "https"
     response.set_cookie(
         *access.cookie, max_age=_SIGNED_IN_SECONDS, httponly=True, samesite="strict", secure=is_secure
@@ -178,13 +184,6 @@ def _own_page(target: str) -> str:
 
 def _same(offered: str, expected: str) -> bool:
     return hmac.compare_digest(offered.encode(errors="replace"), expected.encode())
-
-
-def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(name)
-    except ValueError:
-        return None
 
 
 class Limits:

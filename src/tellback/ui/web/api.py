@@ -43,18 +43,19 @@ from tellback.ui.web.api_schema import (
     Agents,
     AgentSearch,
     ContextSearch,
-    EndDate,
+    Export,
     Id,
     LibrarySearch,
     Limit,
     Name,
     Offset,
-    StartDate,
+    Since,
     Tool,
-    library_of,
+    Until,
     refuse_unknown,
     returns,
 )
+from tellback.ui.web.dashboard.pages import Open
 
 router = APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown)])
 # Left out of a team's server.
@@ -67,45 +68,44 @@ _EXPORT_RESPONSES[200]["content"]["application/gzip"] = _BYTES
 
 
 @router.get("/search", responses=returns(SearchResults, "Hits, best first."))
-def search(request: Request, asked: Annotated[LibrarySearch, Query()]) -> Response:
+def search(library: Open, asked: Annotated[LibrarySearch, Query()]) -> Response:
     """Find messages by meaning and by keyword, in every agent."""
-    return _json(library_of(request).search(asked.q, agent=asked.agent, limit=asked.limit, **asked.options()))
+    return _json(library.search(**dict(asked)))
 
 
 @router.get("/agents/{id}/search", responses=returns(SearchResults, "Hits, best first."))
-def search_agent(request: Request, id: AgentId, asked: Annotated[AgentSearch, Query()]) -> Response:
+def search_agent(library: Open, id: AgentId, asked: Annotated[AgentSearch, Query()]) -> Response:
     """Find messages by meaning and by keyword, in one agent."""
-    return _json(library_of(request).search(asked.q, agent=id, limit=asked.limit, **asked.options()))
+    return _json(library.search(agent=id, **dict(asked)))
 
 
 @router.get("/context", responses=returns(Context, "One cited text, and the hits that it quotes."))
-def get_context(request: Request, asked: Annotated[ContextSearch, Query()]) -> Response:
+def get_context(library: Open, asked: Annotated[ContextSearch, Query()]) -> Response:
     """The best passages for a model, within a budget of tokens."""
-    library = library_of(request)
-    return _json(library.context(asked.q, agent=asked.agent, budget=asked.budget, **asked.options()))
+    return _json(library.context(**dict(asked)))
 
 
 @router.get("/agents/discover", responses=returns(Agents, "Every agent."))
-def discover_agents(request: Request) -> Response:
+def discover_agents(library: Open) -> Response:
     """The agents, with their size, cost and status."""
-    return _json(Agents(library_of(request).agents()))
+    return _json(Agents(library.agents()))
 
 
 @router.get("/sessions", responses=returns(Page[Session], "A page of sessions."))
 def list_sessions(
-    request: Request, agent: Agent = None, tool: Tool = None, limit: Limit = 50, offset: Offset = 0
+    library: Open, agent: Agent = None, tool: Tool = None, limit: Limit = 50, offset: Offset = 0
 ) -> Response:
     """Those active last come first."""
-    return _json(library_of(request).sessions(agent=agent, tool=tool, limit=limit, offset=offset))
+    return _json(library.sessions(agent=agent, tool=tool, limit=limit, offset=offset))
 
 
 # A log may give its session any id, even one with a slash.
 @router.get("/sessions/{id:path}", responses=returns(Transcript, "The session and a page of its messages."))
 def get_session(
-    request: Request, id: Id, agent: Agent = None, limit: Limit = 200, offset: Offset = 0
+    library: Open, id: Id, agent: Agent = None, limit: Limit = 200, offset: Offset = 0
 ) -> Response:
     """A session in reading order. `session.messages` counts all of its messages."""
-    transcript = library_of(request).show(id, agent=agent, limit=limit, offset=offset, around=0)
+    transcript = library.show(id, agent=agent, limit=limit, offset=offset, around=0)
     if transcript.focus is not None:
         raise NotFound(f"{id!r} is a message; ask /api/messages for it.")
     return _json(transcript)
@@ -113,78 +113,57 @@ def get_session(
 
 @router.get("/messages/{id}", responses=returns(Transcript, "The message (`focus`) and its surroundings."))
 def get_message(
-    request: Request,
+    library: Open,
     id: Id,
     agent: Agent = None,
     around: Annotated[int, Query(ge=0, le=100, description="Dialogue messages on each side.")] = 5,
 ) -> Response:
     """A message, whole, in its conversation."""
-    transcript = library_of(request).show(id, agent=agent, around=around, limit=1)
+    transcript = library.show(id, agent=agent, around=around, limit=1)
     if transcript.focus is None:
         raise NotFound(f"{id!r} is a session; ask /api/sessions for it.")
     return _json(transcript)
 
 
 @router.get("/episodes", responses=returns(Page[Episode], "A page of episodes."))
-def list_episodes(request: Request, agent: Agent = None, limit: Limit = 50, offset: Offset = 0) -> Response:
+def list_episodes(library: Open, agent: Agent = None, limit: Limit = 50, offset: Offset = 0) -> Response:
     """What was recorded that is no log line, newest first."""
-    return _json(library_of(request).episodes(agent=agent, limit=limit, offset=offset))
+    return _json(library.episodes(agent=agent, limit=limit, offset=offset))
 
 
 @router.get("/agents/{id}/why", responses=returns(Why, "Commits, with their links and reasons."))
 def explain(
-    request: Request,
+    library: Open,
     id: AgentId,
     target: Annotated[Name, Query(description="A revision, a range, a path, or path:line.")] = ".",
     limit: Annotated[int, Query(ge=1, le=200, description="At most this many commits.")] = 20,
 ) -> Response:
     """The conversations behind changes in the git repository of this agent's project."""
-    return _json(library_of(request).why(target, agent=id, limit=limit))
+    return _json(library.why(target, agent=id, limit=limit))
 
 
 @router.get("/stats", responses=returns(Stats, "Totals, and a row for each key."))
 def get_stats(
-    request: Request,
+    library: Open,
     by: StatsBy = "day",
     agent: Agent = None,
     tool: Tool = None,
-    start_date: StartDate = None,
-    end_date: EndDate = None,
+    since: Since = None,
+    until: Until = None,
 ) -> Response:
     """Tokens and their cost at API list prices. Days are those of the server's time zone."""
-    return _json(library_of(request).stats(by=by, agent=agent, tool=tool, since=start_date, until=end_date))
+    return _json(library.stats(by=by, agent=agent, tool=tool, since=since, until=until))
 
 
 @transfer_router.get("/agents/{id}/export", responses=_EXPORT_RESPONSES)
-def export_agent(
-    request: Request,
-    id: AgentId,
-    start_date: StartDate = None,
-    end_date: EndDate = None,
-    exclude_session: Annotated[tuple[Name, ...], Query(description="Leave these sessions out.")] = (),
-    redact: Annotated[tuple[Name, ...], Query(description="Replace these texts, in any case.")] = (),
-    with_model: Annotated[bool, Query(description="Bundle the embedding model.")] = False,
-    raw: Annotated[bool, Query(description="Keep secrets and paths. Needs a server with a token.")] = False,
-    dry_run: Annotated[bool, Query(description="Only report what would go.")] = False,
-) -> Response:
+def export_agent(request: Request, library: Open, id: AgentId, asked: Annotated[Export, Query()]) -> Response:
     """An agent as one .tar.gz, with secrets masked and paths replaced."""
-    if raw and request.app.state.access.token is None:
+    if asked.raw and request.app.state.access.token is None:
         # Every user of the machine can reach a loopback port, and the kept copies are private to one.
         raise HTTPException(403, "raw needs a server started with --token; or use `tellback export --raw`.")
-    library = library_of(request)
     with _scratch_file(library) as file:
-        report = library.export(
-            id,
-            file,
-            since=start_date,
-            until=end_date,
-            exclude_sessions=exclude_session,
-            redact=redact,
-            with_model=with_model,
-            raw=raw,
-            dry_run=dry_run,
-        )
-        if dry_run:
+        report = library.export(id, file, **dict(asked))
+        if asked.dry_run:
             return _json(report)
         # A file without a name is gone however the download ends.
         nameless = tempfile.TemporaryFile(dir=file.parent.parent)  # noqa: SIM115 - `_chunks` closes it
@@ -206,11 +185,11 @@ def export_agent(
 )
 async def import_agent(
     request: Request,
+    library: Open,
     name: Annotated[Name | None, Query(alias="as", description="Give the agent this id.")] = None,
 ) -> Response:
     if name is not None and not name.strip():
         raise InvalidInput("as is blank; give a name, or leave it out.")
-    library = library_of(request)
     with _scratch_file(library) as file:
         try:
             with file.open("wb") as upload:

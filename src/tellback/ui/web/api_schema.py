@@ -15,7 +15,6 @@ from tellback.core import __version__, results
 from tellback.core.errors import InvalidInput
 from tellback.core.records import Kind, Role
 from tellback.core.results import SearchType
-from tellback.team_library import AnyLibrary
 from tellback.ui.web.errors import Error
 
 LONGEST_QUERY = 4_000
@@ -27,8 +26,12 @@ Id = Annotated[Name, Path(description="The id, or its start.")]
 AgentId = Annotated[Name, Path(description="An agent's id, as /api/agents/discover lists it.")]
 Agent = Annotated[Name | None, Query(description="Only this agent.")]
 Tool = Annotated[Name | None, Query(description="Only this program's logs, such as claude-code or codex.")]
-StartDate = Annotated[Name | None, Query(description="From this time on: 2026-01-31, 3d, yesterday.")]
-EndDate = Annotated[Name | None, Query(description="Up to this time; a day is included whole.")]
+Since = Annotated[
+    Name | None, Query(alias="start_date", description="From this time on: 2026-01-31, 3d, yesterday.")
+]
+Until = Annotated[
+    Name | None, Query(alias="end_date", description="Up to this time; a day is included whole.")
+]
 Limit = Annotated[int, Query(ge=1, le=LARGEST_PAGE, description="At most this many.")]
 Offset = Annotated[int, Query(ge=0, le=1_000_000_000, description="Skip this many.")]
 
@@ -53,30 +56,19 @@ An empty parameter counts as left out. The WebSocket `/api/events` tells of new 
 
 
 class Question(BaseModel):
-    q: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_QUERY)] = (
-        Field(description="Any text. Double quotes make a phrase.")
-    )
+    """The parameters of a search. A field has the library's name, and its alias the route's."""
+
+    query: Annotated[
+        str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_QUERY)
+    ] = Field(alias="q", description="Any text. Double quotes make a phrase.")
     type: SearchType = "hybrid"
-    session_id: Name | None = Field(None, description="Only this session.")
+    session: Name | None = Field(None, alias="session_id", description="Only this session.")
     role: Role | None = None
     kind: Kind | None = None
     tool: Tool = None
-    start_date: StartDate = None
-    end_date: EndDate = None
+    since: Since = None
+    until: Until = None
     min_relevance: float = Field(0.0, ge=0, le=1, description="Only hits that score this or more.")
-
-    def options(self) -> dict[str, Any]:
-        """Return the options under the library's names."""
-        return {
-            "type": self.type,
-            "session": self.session_id,
-            "role": self.role,
-            "kind": self.kind,
-            "tool": self.tool,
-            "since": self.start_date,
-            "until": self.end_date,
-            "min_relevance": self.min_relevance,
-        }
 
 
 class AgentSearch(Question):
@@ -92,6 +84,18 @@ class ContextSearch(Question):
     budget: int = Field(2000, le=200_000, description="At most this many tokens.")
 
 
+class Export(BaseModel):
+    since: Since = None
+    until: Until = None
+    exclude_sessions: tuple[Name, ...] = Field(
+        (), alias="exclude_session", description="Leave these sessions out."
+    )
+    redact: tuple[Name, ...] = Field((), description="Replace these texts, in any case.")
+    with_model: bool = Field(False, description="Bundle the embedding model.")
+    raw: bool = Field(False, description="Keep secrets and paths. Needs a server with a token.")
+    dry_run: bool = Field(False, description="Only report what would go.")
+
+
 async def refuse_unknown(request: Request) -> None:
     """Refuse a parameter that the route does not take.
 
@@ -102,11 +106,6 @@ async def refuse_unknown(request: Request) -> None:
     if unknown := [name for name in request.query_params if name not in known]:
         takes = ", ".join(known) or "none"
         raise InvalidInput(f"There is no parameter {unknown[0][:LONGEST_NAME]!r}; this route takes {takes}.")
-
-
-def library_of(request: Request) -> AnyLibrary:
-    library: AnyLibrary = request.app.state.library
-    return library
 
 
 class Agents(msgspec.Struct):

@@ -36,6 +36,7 @@ def create_app(
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
+        exception_handlers=errors.HANDLERS,
         lifespan=_lifespan,
     )
     app.state.library = library
@@ -51,7 +52,6 @@ def create_app(
         app.router.routes.append(Route(path, app.state.mcp, include_in_schema=False))
     app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC), name="static")
-    errors.install(app)
     app.add_middleware(Limits)
     app.add_middleware(Guard, access=app.state.access)
     return app
@@ -110,10 +110,8 @@ class LazyMcp:
     async def _run(self) -> None:
         """Run the SDK's app in a task of its own, as its context must be left by the task that entered it."""
         try:
-            await asyncio.to_thread(import_module, "tellback.ui.mcp.transports")
-            from tellback.ui.mcp.transports import http_app
-
-            app, lifespan = http_app(self._library)
+            server = await asyncio.to_thread(import_module, "tellback.ui.mcp.server")
+            app, lifespan = server.http_app(self._library)
             async with lifespan:
                 self._app.set_result(app)
                 await asyncio.Event().wait()

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import msgspec
-from fastapi import FastAPI, Request, Response
+from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from tellback.core.errors import InvalidInput, NotFound, TeamUnavailable, TellbackError
 from tellback.core.times import InvalidPeriod
 from tellback.ui.display import safe_json
-from tellback.ui.web.dashboard.pages import error_page
+from tellback.ui.web.dashboard.pages import page
 
 # The library's names for what the routes call something else.
 _ROUTE_NAMES = {"since": "start_date", "until": "end_date"}
@@ -43,17 +44,10 @@ def json_error(status: int, message: str, headers: Mapping[str, str] | None = No
     return Response(safe_json(Error(message)), status, headers, media_type="application/json")
 
 
-def install(app: FastAPI) -> None:
-    app.exception_handler(TellbackError)(_known_error)
-    app.exception_handler(RequestValidationError)(_bad_parameters)
-    app.exception_handler(HTTPException)(_http_error)
-    app.exception_handler(Exception)(_internal_error)
-
-
 def _respond(request: Request, status: int, message: str) -> Response:
     if is_for_programs(request.scope["path"]):
         return json_error(status, message)
-    return error_page(request, status, message)
+    return page(request.app.state.library, "error.html", status=status, code=status, message=message)
 
 
 def _known_error(request: Request, error: TellbackError) -> Response:
@@ -85,3 +79,11 @@ def _internal_error(request: Request, _: Exception) -> Response:
     # This response is sent from outside all middleware, and the connection ends with it.
     response.headers.update({**SECURITY_HEADERS, "connection": "close"})
     return response
+
+
+HANDLERS: dict[Any, Any] = {
+    TellbackError: _known_error,
+    RequestValidationError: _bad_parameters,
+    HTTPException: _http_error,
+    Exception: _internal_error,
+}

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from tellback.assistant.voice.check import Check
     from tellback.ui.cli.terminal import StreamWrapper
 
-_FILE = click.Path(path_type=Path)
 _FAREWELLS = {"exit", "quit", "/exit", "/quit", "/bye"}
 
 _PLAIN_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -37,30 +36,14 @@ _PLAIN_FILE = click.Path(dir_okay=False, path_type=Path)
     ),
 )
 @click.argument("prompt", nargs=-1)
-@click.option("--config", type=_FILE, metavar="FILE", help="A voice_assistant_config.json.")
+@click.option("--config", type=options.PATH, metavar="FILE", help="A voice_assistant_config.json.")
 @click.option("--model", metavar="NAME", help="Use this model instead of llm.model.")
-@click.option("--new", is_flag=True, help="Start a new session.")
-@click.option(
-    "--agent",
-    metavar="ID",
-    shell_complete=options.complete_agents,
-    help="Talk with this agent's history at hand, and store the talk there.",
-)
-@click.option(
-    "--recall",
-    metavar="ID|all",
-    shell_complete=options.complete_agents,
-    help="Answer from this history too, with citations.",
-)
-@click.option("--watch", type=_FILE, metavar="FILE", help="Answer each query written to this file.")
+@click.option("--new", "new_session", is_flag=True, help="Start a new session.")
+@options.agent_option("Talk with this agent's history at hand, and store the talk there.")
+@options.agent_option("Answer from this history too, with citations.", "--recall", "ID|all")
+@click.option("--watch", type=options.PATH, metavar="FILE", help="Answer each query written to this file.")
 def chat_command(
-    prompt: tuple[str, ...],
-    config: Path | None,
-    model: str | None,
-    new: bool,
-    agent: str | None,
-    recall: str | None,
-    watch: Path | None,
+    prompt: tuple[str, ...], config: Path | None, model: str | None, watch: Path | None, **history: Any
 ) -> None:
     """Talk with a model that remembers.
 
@@ -74,10 +57,13 @@ def chat_command(
         raise click.UsageError("Give a PROMPT or --watch, not both.")
     settings = load_config(config, default_home().absolute())
     settings.llm.model = model or settings.llm.model
-    screen = _Screen(shows_sources=bool(agent or recall))
-    with Assistant(settings, notify=screen.notice, agent=agent, recall=recall, new_session=new) as assistant:
+    screen = _Screen(shows_sources=bool(history["agent"] or history["recall"]))
+    with Assistant(settings, notify=screen.notice, **history) as assistant:
         if watch:
-            _answer_file(watch, assistant, screen)
+            from tellback.assistant.chat.query_file import RESPONSE_FILE, answer_queries
+
+            screen.notice(f"Answering {watch} in {RESPONSE_FILE} beside it. Ctrl-C ends.", style="dim")
+            answer_queries(watch, assistant, stop=threading.Event(), on_answer=screen.echo)
         elif prompt:
             screen.answer(assistant, "".join(_input_lines()) if prompt == ("-",) else " ".join(prompt))
         elif sys.stdin.isatty():
@@ -163,13 +149,6 @@ def _converse(assistant: "Assistant", screen: _Screen) -> None:
             screen.notice(str(error), style="red")
 
 
-def _answer_file(path: Path, assistant: "Assistant", screen: _Screen) -> None:
-    from tellback.assistant.chat.query_file import RESPONSE_FILE, answer_queries
-
-    screen.notice(f"Answering {path} in {RESPONSE_FILE} beside it. Ctrl-C ends.", style="dim")
-    answer_queries(path, assistant, stop=threading.Event(), on_answer=screen.echo)
-
-
 @click.command(
     "voice",
     epilog=options.examples(
@@ -189,18 +168,8 @@ def _answer_file(path: Path, assistant: "Assistant", screen: _Screen) -> None:
 )
 @click.option("--input", "source", type=_PLAIN_FILE, help="Listen to this WAV file, and end with it.")
 @click.option("--output", "target", type=_PLAIN_FILE, help="Speak into this WAV file.")
-@click.option(
-    "--agent",
-    metavar="ID",
-    shell_complete=options.complete_agents,
-    help="Talk with this agent's history at hand, and store it there.",
-)
-@click.option(
-    "--recall",
-    metavar="ID|all",
-    shell_complete=options.complete_agents,
-    help="Answer from this agent's history too.",
-)
+@options.agent_option("Talk with this agent's history at hand, and store it there.")
+@options.agent_option("Answer from this agent's history too.", "--recall", "ID|all")
 @click.option("--new", "new_session", is_flag=True, help="Start a new session.")
 @click.option("--verbose", is_flag=True, help="Also show speech that was not for this host.")
 def voice_command(
@@ -209,16 +178,14 @@ def voice_command(
     queries: Path | None,
     source: Path | None,
     target: Path | None,
-    agent: str | None,
-    recall: str | None,
-    new_session: bool,
     verbose: bool,
+    **history: Any,
 ) -> None:
     """Talk to an assistant that remembers, all on this machine.
 
     Say "computer" and your question, or "computer, start recording" and end with "stop recording".
     """
-    if check and (queries or source or target or new_session):
+    if check and (queries or source or target or history["new_session"]):
         raise click.UsageError("--check does not go with --watch, --input, --output or --new.")
     if queries and source:
         raise click.UsageError("Questions come from --watch or from --input, not both.")
@@ -243,9 +210,7 @@ def voice_command(
     report = partial(_show_stage, greeting, verbose)
     # A service manager stops it with SIGTERM, which should close everything as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Assistant(
-        config, notify=output.notice, agent=agent, recall=recall, new_session=new_session, spoken=True
-    ) as assistant:
+    with Assistant(config, notify=output.notice, spoken=True, **history) as assistant:
         if check:
             _show_findings(Check(voice, assistant, partial(output.notice, style="")))
             return

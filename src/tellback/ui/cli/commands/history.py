@@ -10,8 +10,8 @@ from tellback.core.records import DIALOGUE_KINDS
 from tellback.core.results import Explained, Message, Transcript, Why
 from tellback.ui.cli import options, output
 from tellback.ui.cli.failures import Failure
-from tellback.ui.cli.opening import reading_library
-from tellback.ui.cli.output import Line, colour, command_text, show_arguments, suggestion
+from tellback.ui.cli.library import reading_library
+from tellback.ui.cli.output import Line, aside, colour, command_text, show_arguments, suggestion
 from tellback.ui.display import (
     NO_EVIDENCE,
     REASON_LABELS,
@@ -60,9 +60,8 @@ def show_command(
     markdown: bool,
     html: bool,
     agent: str | None,
-    team: bool,
-    no_refresh: bool,
     as_json: bool,
+    **source: bool,
 ) -> None:
     """Print the conversation around a hit, or a whole session.
 
@@ -73,7 +72,7 @@ def show_command(
     if around is None:
         # With more, and their tool calls, the hit would scroll far out of sight.
         around = 2 if sys.stdout.isatty() and not as_json else 5
-    with reading_library(no_refresh=no_refresh, team=team) as library:
+    with reading_library(**source) as library:
         transcript = library.show(id, around=around, agent=agent)
 
     if as_json:
@@ -90,7 +89,8 @@ def show_command(
         output.print_lines(_transcript_lines(transcript, full=full))
     else:
         output.print_text(transcript_text(transcript, full=full))
-    if not full and _is_shortened(transcript):
+    others = (message for message in transcript.messages if message.id != transcript.focus)
+    if not full and any(body(message, full=False)[1] for message in others):
         output.notice("Long tool text is shortened; --full prints all of it.", style="dim")
 
 
@@ -109,11 +109,6 @@ def _transcript_lines(transcript: Transcript, *, full: bool) -> Iterator[Line]:
         yield suggestion("The whole session:", *show_arguments(session.session_id, session))
     if session.continues:
         yield suggestion("It continues:", *show_arguments(session.continues, session))
-
-
-def _is_shortened(transcript: Transcript) -> bool:
-    others = (message for message in transcript.messages if message.id != transcript.focus)
-    return any(body(message, full=False)[1] for message in others)
 
 
 def _message_lines(message: Message, *, full: bool, is_focus: bool) -> Iterator[Line]:
@@ -143,9 +138,7 @@ def _message_lines(message: Message, *, full: bool, is_focus: bool) -> Iterator[
         "tellback why old/deleted.py",
     ),
 )
-@click.argument(
-    "targets", metavar="TARGET...", nargs=-1, required=True, shell_complete=options.complete_paths
-)
+@click.argument("targets", metavar="TARGET...", nargs=-1, required=True, type=click.Path(readable=False))
 @click.option("--limit", default=20, metavar="N", help="At most N commits of a range or a path (default 20).")
 @options.no_refresh
 @options.as_json
@@ -179,15 +172,13 @@ def _why_lines(answer: Why) -> Iterator[Line]:
             yield Line()
         yield Line((f"{commit.sha[:8]} " if commit.sha else "", "yellow"), (one_line(commit.subject), "bold"))
         if commit.sha:
-            yield Line(
-                (f"{one_line(commit.author or '')} · {local_time(commit.timestamp)}", "dim"), margin="  "
-            )
+            yield aside(f"{one_line(commit.author or '')} · {local_time(commit.timestamp)}")
         yield from _explanation(commit)
 
 
 def _explanation(commit: Explained) -> Iterator[Line]:
     if not commit.links:
-        yield Line((NO_EVIDENCE, "dim"), margin="  ")
+        yield aside(NO_EVIDENCE)
     for link in commit.links[:_MOST_LINKS]:
         yield Line(
             (link.confidence, _CONFIDENCE_STYLES[link.confidence]),
@@ -197,7 +188,7 @@ def _explanation(commit: Explained) -> Iterator[Line]:
         )
         yield Line((link.evidence, "dim"), margin="    ")
     if len(commit.links) > _MOST_LINKS:
-        yield Line((f"… and {len(commit.links) - _MOST_LINKS} more sessions.", "dim"), margin="  ")
+        yield aside(f"… and {len(commit.links) - _MOST_LINKS} more sessions.")
     for said in commit.reason:
         yield Line()
         yield Line(

@@ -11,9 +11,15 @@ import click
 from tellback.core.errors import TellbackError
 from tellback.core.results import Message, NewMessages, Progress, Watched
 from tellback.ui.cli import options, output
-from tellback.ui.cli.opening import open_library, reading_library
+from tellback.ui.cli.library import (
+    indexing_progress,
+    no_logs_lines,
+    open_library,
+    reading_library,
+    report_lines,
+    vectors_advice,
+)
 from tellback.ui.cli.output import Line, suggestion
-from tellback.ui.cli.progress import indexing_progress, no_logs_lines, report_lines, vectors_advice
 from tellback.ui.display import local_time, one_line
 
 if TYPE_CHECKING:
@@ -25,13 +31,8 @@ _SUMMARY_CHARACTERS = 100
 @click.command(
     "index", epilog=options.examples("tellback index", "tellback index ~/backups/logs --agent old-laptop")
 )
-@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(readable=False, path_type=Path))
-@click.option(
-    "--agent",
-    metavar="NAME",
-    shell_complete=options.complete_agents,
-    help="Put it all in this agent, instead of one a project.",
-)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.UNCHECKED_PATH)
+@options.agent_option("Put it all in this agent, instead of one a project.", metavar="NAME")
 @click.option("--no-embed", is_flag=True, help="Stop when keyword search is ready.")
 @click.option("--in-place", is_flag=True, help="Keep each agent beside its logs.")
 @click.option("--rebuild", is_flag=True, help="Build every index anew from the kept copies.")

@@ -10,9 +10,8 @@ from tellback.core.results import DoctorReport, ForgetReport
 from tellback.core.text import counted
 from tellback.ui.cli import options, output
 from tellback.ui.cli.failures import FAILED, confirm
-from tellback.ui.cli.opening import open_library
-from tellback.ui.cli.output import DONE, Line, path_lines
-from tellback.ui.cli.progress import spinner
+from tellback.ui.cli.library import open_library, spinner
+from tellback.ui.cli.output import DONE, Line, aside, path_lines
 from tellback.ui.display import one_line
 
 _SIGNS = {"fault": ("x ", "red"), "warning": ("! ", "yellow"), "note": ("· ", "dim")}
@@ -23,9 +22,7 @@ _SIGNS = {"fault": ("x ", "red"), "warning": ("! ", "yellow"), "note": ("· ", "
     epilog=options.examples("tellback forget --session 3f2a9c1e", "tellback forget --text - --yes < key.txt"),
 )
 @click.option("--session", metavar="ID", help="This session.")
-@click.option(
-    "--agent", metavar="ID", shell_complete=options.complete_agents, help="This agent, with its whole folder."
-)
+@options.agent_option("This agent, with its whole folder.")
 @click.option("--text", metavar="TEXT", help="This text, in any case, in every agent; - reads it from stdin.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @options.as_json
@@ -38,6 +35,7 @@ def forget_command(
     """
     if [session, agent, text].count(None) != 2:
         raise click.UsageError("Give exactly one of --session, --agent and --text.")
+    is_text = text is not None
     if text == "-":
         text = _read_text()
     with open_library() as library:
@@ -47,13 +45,11 @@ def forget_command(
             report = library.forget(session=session, agent=agent, text=text, dry_run=True)
         if report.agents:
             if not yes:
-                output.print_lines(_forget_lines(report, is_text=text is not None), sys.stderr)
+                output.print_lines(_forget_lines(report, is_text), sys.stderr)
                 confirm("This cannot be undone. Go on?", otherwise="Nothing was removed")
             with spinner("Removing it"):
                 report = library.forget(session=session, agent=agent, text=text)
-    output.print_result(
-        report, [*_forget_lines(report, is_text=text is not None), *_leftover_lines(report)], as_json
-    )
+    output.print_result(report, [*_forget_lines(report, is_text), *_leftover_lines(report)], as_json)
 
 
 def _read_text() -> str:
@@ -62,7 +58,7 @@ def _read_text() -> str:
     return sys.stdin.buffer.read().decode("utf-8-sig", errors="replace").strip()
 
 
-def _forget_lines(report: ForgetReport, *, is_text: bool) -> Iterator[Line]:
+def _forget_lines(report: ForgetReport, is_text: bool) -> Iterator[Line]:
     if not report.agents:
         yield Line("Tellback holds that text nowhere, so there is nothing to forget.")
         return
@@ -82,9 +78,7 @@ def _leftover_lines(report: ForgetReport) -> Iterator[Line]:
         yield Line(("! The tool's own log still has it. Tellback will not read it back from:", "yellow"))
         yield from path_lines(report.logs)
     elif report.done:
-        yield Line(
-            ("Earlier exports, backups and the tool's own log, if any, still have it.", "dim"), margin="  "
-        )
+        yield aside("Earlier exports, backups and the tool's own log, if any, still have it.")
 
 
 @click.command("doctor", epilog=options.examples("tellback doctor", "tellback doctor --fix"))
@@ -108,7 +102,7 @@ def _doctor_lines(report: DoctorReport) -> Iterator[Line]:
     for finding in sorted(report.findings, key=lambda finding: list(_SIGNS).index(finding.severity)):
         agent = f"{one_line(finding.agent)}: " if finding.agent else ""
         yield Line(_SIGNS[finding.severity], (agent, "cyan"), one_line(finding.problem), fit="hang")
-        yield Line((one_line(finding.advice), "dim"), margin="  ")
+        yield aside(one_line(finding.advice))
     if report.fixed or report.findings:
         yield Line()
     if report.ok:
@@ -116,4 +110,4 @@ def _doctor_lines(report: DoctorReport) -> Iterator[Line]:
     else:
         faults = sum(finding.severity == "fault" for finding in report.findings)
         yield Line(_SIGNS["fault"], (f"Found {counted(faults, 'fault')}.", "bold"))
-    yield Line((f"Checked {', '.join(report.checks)}.", "dim"), margin="  ")
+    yield aside(f"Checked {', '.join(report.checks)}.")

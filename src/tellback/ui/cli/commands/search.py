@@ -8,9 +8,9 @@ import click
 
 from tellback.core.results import Context, Hit, SearchResults, SearchType
 from tellback.ui.cli import options, output
-from tellback.ui.cli.opening import reading_library
+from tellback.ui.cli.library import reading_library
 from tellback.ui.cli.output import Line, Span, colour, command_text, show_arguments
-from tellback.ui.display import local_time, one_line, origin, speaker
+from tellback.ui.display import local_time, one_line, origin, origin_notes, speaker
 
 # The newest messages are nearly always without vectors, which is not worth a notice.
 _NEARLY_ALL = 0.9
@@ -29,7 +29,6 @@ _NEARLY_ALL = 0.9
 @click.argument("words", metavar="QUERY...", nargs=-1, required=True)
 @click.option(
     "--type",
-    "search_type",
     type=click.Choice(get_args(SearchType)),
     default="hybrid",
     metavar="TYPE",
@@ -49,7 +48,7 @@ _NEARLY_ALL = 0.9
 @options.as_json
 def search_command(
     words: tuple[str, ...],
-    search_type: SearchType,
+    type: SearchType,
     limit: int,
     budget: int | None,
     team: bool,
@@ -64,11 +63,11 @@ def search_command(
     # Bytes that the locale could not decode are most likely UTF-8.
     query = " ".join(words).encode(errors="surrogateescape").decode(errors="replace")
     results: SearchResults
-    with reading_library(no_refresh=no_refresh, needs_model=search_type != "keyword", team=team) as library:
+    with reading_library(no_refresh=no_refresh, needs_model=type != "keyword", team=team) as library:
         if budget is None:
-            results = library.search(query, type=search_type, limit=limit, **filters)
+            results = library.search(query, type=type, limit=limit, **filters)
         else:
-            results = library.context(query, type=search_type, budget=budget, **filters)
+            results = library.context(query, type=type, budget=budget, **filters)
         is_empty = not results and library.is_empty()
 
     if as_json:
@@ -77,10 +76,11 @@ def search_command(
         output.notice(_no_hits_advice(results, filters, is_empty=is_empty), style="")
     elif isinstance(results, Context):
         output.print_text(results.text)
-        output.notice(*_origin_notes(results), style="dim")
+        if origins := origin_notes(results):
+            output.notice(*origins, "`tellback show ID --team` opens a passage.", style="dim")
     else:
         output.print_lines(_hit_lines(results))
-    if search_type != "keyword" and not as_json and 0 < results.semantic_coverage < _NEARLY_ALL:
+    if type != "keyword" and not as_json and 0 < results.semantic_coverage < _NEARLY_ALL:
         share = f"{results.semantic_coverage:.0%}"
         output.notice(f"Only {share} of the dialogue is searched by meaning; `tellback index` adds the rest.")
     output.notice(*results.notices)
@@ -103,15 +103,6 @@ def _hit_lines(results: SearchResults) -> Iterator[Line]:
         yield Line((command_text(*show_arguments(hit.id, hit)), "cyan"), margin=indent, fit="whole")
         if rank < len(results):
             yield Line()
-
-
-def _origin_notes(context: Context) -> Iterator[str]:
-    """Say whose each of the team's passages is, as a citation names only the agent."""
-    origins = {hit.agent: origin(hit) for hit in context if hit.owner}
-    for agent, pusher in origins.items():
-        yield f"{agent} is from {pusher}."
-    if origins:
-        yield "`tellback show ID --team` opens a passage."
 
 
 def _highlighted(hit: Hit) -> Iterator[Span]:

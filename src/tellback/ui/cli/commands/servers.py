@@ -13,7 +13,7 @@ import click
 
 from tellback.ui.cli import options, output
 from tellback.ui.cli.failures import WRONG_USAGE, Failure, confirm
-from tellback.ui.cli.opening import open_library, open_team, reading_library
+from tellback.ui.cli.library import open_library, open_team, reading_library
 from tellback.ui.cli.output import DONE, Line
 from tellback.ui.display import one_line
 
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from tellback.integrations.setup.change import Change
 
 DEFAULT_PORT = 8355
-
-_FILE = click.Path(readable=False, path_type=Path)
 
 _COLOURS = {"+": "green", "-": "red"}
 
@@ -46,8 +44,12 @@ _COLOURS = {"+": "green", "-": "red"}
 @click.option("--open", "opens", is_flag=True, help="Open the dashboard in a browser.")
 @click.option("--token", "force_token", is_flag=True, help="Ask for the token on loopback too.")
 @click.option("--allow-host", metavar="NAME", multiple=True, help="Answer to this name too. Repeatable.")
-@click.option("--tls-cert", metavar="FILE", type=_FILE, help="Serve HTTPS with this PEM certificate.")
-@click.option("--tls-key", metavar="FILE", type=_FILE, help="Its key, if that is in another file.")
+@click.option(
+    "--tls-cert", metavar="FILE", type=options.UNCHECKED_PATH, help="Serve HTTPS with this PEM certificate."
+)
+@click.option(
+    "--tls-key", metavar="FILE", type=options.UNCHECKED_PATH, help="Its key, if that is in another file."
+)
 @options.team
 def serve_command(
     host: str,
@@ -130,7 +132,7 @@ def mcp_command(team: bool) -> None:
         raise Failure(
             "An agent starts this command, not a person; `tellback setup` registers it.", WRONG_USAGE
         )
-    from tellback.ui.mcp.transports import serve_stdio
+    from tellback.ui.mcp.server import serve_stdio
 
     with open_team() if team else open_library() as library:
         serve_stdio(library)

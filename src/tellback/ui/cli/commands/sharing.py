@@ -8,9 +8,8 @@ from tellback.core.results import GraphStatus, PushReport, Shared
 from tellback.core.text import counted
 from tellback.ui.cli import options, output
 from tellback.ui.cli.failures import FAILED
-from tellback.ui.cli.opening import open_library, open_team
+from tellback.ui.cli.library import indexing_progress, open_library, open_team
 from tellback.ui.cli.output import Line
-from tellback.ui.cli.progress import indexing_progress
 from tellback.ui.display import local_time, one_line
 
 _HEADINGS = ("Agent", "Host", "Sessions", "Messages", "Pushed", "Here")
@@ -43,14 +42,12 @@ def team_init(members: tuple[str, ...], readers: tuple[str, ...], as_json: bool)
     """
     with open_team() as team:
         is_new = team.init(members=members, readers=readers, progress=lambda told: output.notice(told.text))
-    if as_json:
-        output.print_json({"created": is_new, "members": members, "readers": readers})
-        return
-    _say(
+    lines = _lines(
         "Made the team index." if is_new else "The team index was there already.",
         *(f"{role} may push and read." for role in members),
         *(f"{role} may read." for role in readers),
     )
+    output.print_result({"created": is_new, "members": members, "readers": readers}, lines, as_json)
 
 
 @team_command.command("push", epilog=options.examples("tellback team push shop blog", "tellback team push"))
@@ -64,10 +61,8 @@ def team_push(agents: tuple[str, ...], as_json: bool) -> None:
     """
     with open_team() as team, indexing_progress("pushing", "team push") as progress:
         report = team.push(agents, progress=progress)
-    if as_json:
-        output.print_json(report)
-    elif report.pushed or report.removed or report.refused:
-        _say(*_push_sentences(report))
+    if as_json or report.pushed or report.removed or report.refused:
+        output.print_result(report, _lines(*_push_sentences(report)), as_json)
     else:
         output.notice(f"No agent is shared; {_HOW_TO_SHARE}", style="")
     for pushed in report.pushed:
@@ -91,7 +86,7 @@ def team_status(as_json: bool) -> None:
         output.print_json(found)
         return
     replica = ", to a read-only replica" if found.is_replica else ""
-    _say(f"Connected as {found.role}{replica}. The vectors are those of {found.model}.")
+    output.print_lines(_lines(f"Connected as {found.role}{replica}. The vectors are those of {found.model}."))
     if found.agents:
         output.print_table(_HEADINGS, map(_shared_row, found.agents), align="<<>><<")
     else:
@@ -110,16 +105,14 @@ def team_remove(agents: tuple[str, ...], as_json: bool) -> None:
     """
     with open_team() as team:
         removed = team.remove(agents)
-    if as_json:
-        output.print_json({"removed": removed})
-    elif removed:
-        _say(*(f"Removed {id} from the team index." for id in removed))
-    else:
-        _say("No longer shared; the team had no copy.")
+    lines = _lines(*(f"Removed {id} from the team index." for id in removed))
+    output.print_result(
+        {"removed": removed}, lines or _lines("No longer shared; the team had no copy."), as_json
+    )
 
 
-def _say(*sentences: str) -> None:
-    output.print_lines(Line(one_line(sentence)) for sentence in sentences)
+def _lines(*sentences: str) -> list[Line]:
+    return [Line(one_line(sentence)) for sentence in sentences]
 
 
 def _push_sentences(report: PushReport) -> Iterator[str]:

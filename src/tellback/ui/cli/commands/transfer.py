@@ -3,15 +3,15 @@
 import shlex
 from collections.abc import Iterator
 from pathlib import Path, PurePath
+from typing import Any
 
 import click
 
 from tellback.core.results import ExportReport, ImportReport, RestoreReport
 from tellback.core.text import counted
 from tellback.ui.cli import options, output
-from tellback.ui.cli.opening import open_library, reading_library
+from tellback.ui.cli.library import indexing_progress, open_library, reading_library, spinner
 from tellback.ui.cli.output import DONE, Line, path_lines, suggestion
-from tellback.ui.cli.progress import indexing_progress, spinner
 from tellback.ui.display import one_line
 
 
@@ -21,54 +21,32 @@ from tellback.ui.display import one_line
 )
 @click.argument("agent", shell_complete=options.complete_agents)
 @click.option(
-    "-o",
-    "--output",
-    "file",
-    metavar="FILE",
-    type=click.Path(path_type=Path),
-    help="A file, or a folder for AGENT.tar.gz.",
+    "-o", "--output", metavar="FILE", type=options.PATH, help="A file, or a folder for AGENT.tar.gz."
 )
 @click.option("--dry-run", is_flag=True, help="Say what would go, and write nothing.")
 @options.since
 @options.until
-@click.option("--exclude-session", metavar="ID", multiple=True, help="Leave this session out. Repeatable.")
+@click.option(
+    "--exclude-session",
+    "exclude_sessions",
+    metavar="ID",
+    multiple=True,
+    help="Leave this session out. Repeatable.",
+)
 @click.option("--redact", metavar="TEXT", multiple=True, help="Replace this text, in any case. Repeatable.")
 @click.option("--with-model", is_flag=True, help="Bundle the embedding model, for an offline machine.")
 @click.option("--raw", is_flag=True, help="Keep secrets and paths, for a machine of your own.")
 @options.no_refresh
 @options.as_json
-def export_command(
-    agent: str,
-    file: Path | None,
-    dry_run: bool,
-    since: str | None,
-    until: str | None,
-    exclude_session: tuple[str, ...],
-    redact: tuple[str, ...],
-    with_model: bool,
-    raw: bool,
-    no_refresh: bool,
-    as_json: bool,
-) -> None:
+def export_command(no_refresh: bool, as_json: bool, **arguments: Any) -> None:
     """Write an agent as one file, to hand over.
 
     Secrets are masked, and your project and home paths become placeholders. The agent stays as it is.
     """
     with reading_library(no_refresh=no_refresh) as library, indexing_progress(command="export") as progress:
-        report = library.export(
-            agent,
-            file,
-            since=since,
-            until=until,
-            exclude_sessions=exclude_session,
-            redact=redact,
-            with_model=with_model,
-            raw=raw,
-            dry_run=dry_run,
-            progress=progress,
-        )
+        report = library.export(**arguments, progress=progress)
     progress.notify(*report.notices)
-    if raw:
+    if arguments["raw"]:
         output.notice("A raw export holds every secret and path in the logs. Keep it to yourself.")
     output.print_result(report, _export_lines(report), as_json)
 
@@ -77,12 +55,12 @@ def export_command(
     "import",
     epilog=options.examples("tellback import shop.tar.gz", "tellback import shop.tar.gz --workdir ~/shop"),
 )
-@click.argument("file", type=click.Path(readable=False, path_type=Path))
+@click.argument("file", type=options.UNCHECKED_PATH)
 @click.option("--as", "name", metavar="ID", help="Give the agent this name.")
 @click.option(
     "--workdir",
     metavar="DIR",
-    type=click.Path(path_type=Path),
+    type=options.PATH,
     help="The project's folder here; new sessions in it join the agent.",
 )
 @options.as_json

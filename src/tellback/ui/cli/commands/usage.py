@@ -6,6 +6,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, get_args
 
@@ -13,7 +14,7 @@ import click
 
 from tellback.core.results import Agent, Stats, StatsBy, Usage, UsageRow
 from tellback.ui.cli import options, output
-from tellback.ui.cli.opening import reading_library
+from tellback.ui.cli.library import reading_library
 from tellback.ui.display import dollars, local_time, one_line, rounded, usage_cost
 
 _AGENT_HEADINGS = ("Agent", "Sessions", "Messages", "Tokens", "Cost", "Last active")
@@ -22,6 +23,7 @@ _HEADINGS = ("Input", "Output", "Cache read", "Cache write", "Responses", "Cost"
 _SHORT_HEADINGS = ("In", "Out", "Cached", "Written", "Resp.", "Cost")
 _FIGURES_WIDTH = 50
 _WIDE_FIGURES_WIDTH = 64
+_counts = attrgetter("tokens_input", "tokens_output", "tokens_cached", "tokens_cache_write", "responses")
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
@@ -191,16 +193,6 @@ def _label(stats: Stats, row: UsageRow) -> str:
         return row.key
     # Codex ids start with the time, so eight characters would not tell two sessions apart.
     return f"{row.key[:13] if sys.stdout.isatty() else row.key} {one_line(row.title or '')[:50]}".strip()
-
-
-def _counts(usage: Usage) -> tuple[int, ...]:
-    return (
-        usage.tokens_input,
-        usage.tokens_output,
-        usage.tokens_cached,
-        usage.tokens_cache_write,
-        usage.responses,
-    )
 
 
 def _bar(width: float) -> str:

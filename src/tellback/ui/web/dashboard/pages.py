@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import date, timedelta
-from typing import Annotated, Literal, cast
+from typing import Annotated, Any, Literal, cast
 
 from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import HTMLResponse
@@ -18,6 +18,7 @@ from tellback.ui.web.dashboard.rendering import render
 
 SEARCH_FIELDS = ("q", "agent", "kind", "tool", "type", "since", "until", "session")
 """The search form's fields, which are the parameters of its address."""
+_FILTERS = [name for name in SEARCH_FIELDS if name not in ("q", "type")]
 _HITS = 20
 _MOST_HITS = 200
 _RECENT_SESSIONS = 12
@@ -29,7 +30,7 @@ _COSTLIEST_SESSIONS = 8
 router = APIRouter()
 
 
-def _library(request: Request) -> AnyLibrary:
+async def _library(request: Request) -> AnyLibrary:
     library: AnyLibrary = request.app.state.library
     return library
 
@@ -41,14 +42,6 @@ Offset = Annotated[int, Query(ge=0)]
 
 def page(library: AnyLibrary, template: str, *, status: int = 200, **values: object) -> HTMLResponse:
     return HTMLResponse(render(template, team=isinstance(library, TeamLibrary), **values), status)
-
-
-def sign_in_page(request: Request, next: str, error: str | None = None) -> HTMLResponse:
-    return page(_library(request), "sign_in.html", status=401 if error else 200, error=error, next=next)
-
-
-def error_page(request: Request, status: int, message: str) -> HTMLResponse:
-    return page(_library(request), "error.html", status=status, code=status, message=message)
 
 
 @router.get("/")
@@ -201,22 +194,14 @@ def _cost_chart(
 def _search(library: AnyLibrary, parameters: Mapping[str, str], limit: int) -> dict[str, object]:
     """Return what stands below the form: hits, the recent sessions while it is empty, or what to change."""
     form = {name: parameters.get(name, "").strip() for name in SEARCH_FIELDS}
-    agent, tool = form["agent"] or None, form["tool"] or None
+    filters: dict[str, Any] = {name: form[name] or None for name in _FILTERS}
     values: dict[str, object] = {"form": form, "results": None, "recent": None, "problem": None, "more": 0}
     try:
         if not form["q"]:
-            return values | {"recent": library.sessions(agent=agent, tool=tool, limit=_RECENT_SESSIONS)}
-        results = library.search(
-            form["q"],
-            type=cast(SearchType, form["type"] or "hybrid"),
-            limit=limit,
-            agent=agent,
-            tool=tool,
-            session=form["session"] or None,
-            kind=form["kind"] or None,
-            since=form["since"] or None,
-            until=form["until"] or None,
-        )
+            recent = library.sessions(agent=filters["agent"], tool=filters["tool"], limit=_RECENT_SESSIONS)
+            return values | {"recent": recent}
+        search_type = cast(SearchType, form["type"] or "hybrid")
+        results = library.search(form["q"], type=search_type, limit=limit, **filters)
     except TeamUnavailable:
         raise  # no change to the form would help
     except TellbackError as error:
