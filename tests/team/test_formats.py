@@ -18,7 +18,8 @@ SAMPLE = Path(__file__).parents[1] / "formats" / "1"
 KILLED_MIGRATION = """
 import os
 from tellback import TeamLibrary
-from tellback.integrations.team.schema import FORMAT, MIGRATIONS
+from tellback.integrations.team.schema import FORMAT
+from tellback.integrations.team.schema import MIGRATIONS
 
 step = MIGRATIONS[FORMAT]
 MIGRATIONS[FORMAT] = lambda connection: (step(connection), os._exit(9))

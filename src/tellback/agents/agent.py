@@ -67,12 +67,12 @@ class LocalAgent:
 
     @property
     def owns_folder(self) -> bool:
-        """False for a lone database that a configuration names, which lies among other files."""
+        """Tell whether the database is in the agent's folder, rather than among the user's files."""
         return self.database.parent == self.path
 
     @property
     def key(self) -> str:
-        """What the library knows it by, whatever it is renamed to."""
+        """Return what the library knows it by, whatever it is renamed to."""
         return self.uuid or self.id
 
     @contextmanager
@@ -126,7 +126,10 @@ class LocalAgent:
                 tombstones.add_tombstones(database, earlier)
 
     def backups(self) -> list[Path]:
-        """Older copies of the database. Among the user's files, only names that Tellback gives count."""
+        """Return older copies of the database.
+
+        Among the user's files, only names that Tellback gives count.
+        """
         name = self.database.name
         beside = (path for path in self.database.parent.glob(f"{glob.escape(name)}.*") if not path.is_dir())
         return [path for path in beside if self.owns_folder or _BACKUP.fullmatch(path.name[len(name) :])]
@@ -135,7 +138,7 @@ class LocalAgent:
         return read_config(self.path)
 
     def update_config(self, /, **values: object) -> None:
-        """Every other key stays. A file that is no longer valid JSON is the user's to mend."""
+        """Set keys in config.json and keep the others. A file that is not valid JSON is left to the user."""
         try:
             config = read_json_object(self.path / "config.json")
         except (InvalidInput, IsADirectoryError):
@@ -204,7 +207,7 @@ def ask_together(
 
 
 def read_config(folder: Path) -> dict[str, Any]:
-    """Only ever descriptive, so an agent works without it."""
+    """Return a folder's config.json, or nothing if it is unusable: an agent works without it."""
     path = folder / "config.json"
     try:
         return read_json_object(path) if path.is_file() and not path.is_symlink() else {}
@@ -213,7 +216,7 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 
 def create_agent(home: Home, path: Path, agent_id: str, agent_uuid: str | None = None) -> LocalAgent:
-    """The database comes last, since it is what makes the folder an agent."""
+    """Make an agent's folder. The database comes last, since it is what makes the folder an agent."""
     import uuid
 
     agent = LocalAgent(home, agent_id, path, path / DATABASE, agent_uuid or str(uuid.uuid4()))
@@ -228,14 +231,14 @@ def create_agent(home: Home, path: Path, agent_id: str, agent_uuid: str | None =
 
 
 def clean_id(name: str) -> str:
-    """A name that is safe as a folder on every system, and as a word in a command or a URL."""
+    """Return a name that is safe as a folder on every system, and as a word in a command or a URL."""
     name = unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))
     cleaned = re.sub(r"[^\w.-]+", "-", name)[:_LONGEST_ID].strip("-.") or "agent"
     return f"agent-{cleaned}" if _WINDOWS_DEVICE.fullmatch(cleaned) else cleaned
 
 
 def unique_id(name: str, taken: Collection[str]) -> str:
-    """Unique ignoring case, as folder names are on macOS and Windows."""
+    """Return an id that is not taken, ignoring case as folder names do on macOS and Windows."""
     folded = {other.casefold() for other in taken}
     base = candidate = clean_id(name)
     number = 1

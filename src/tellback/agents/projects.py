@@ -20,7 +20,7 @@ _WINDOWS_PATH = re.compile(r"[A-Za-z]:[/\\]|\\\\")
 
 
 def project_of(cwd: str) -> str:
-    """The main checkout of the repository around `cwd`, or else `cwd` without a worktree suffix."""
+    """Return the main checkout of the repository around `cwd`, or else `cwd` without a worktree suffix."""
     if os.path.isabs(cwd) and os.path.isdir(cwd) and (root := repository_root(Path(cwd))):
         return _normal(str(root))
     plain = _without_worktree_suffix(cwd)
@@ -29,7 +29,10 @@ def project_of(cwd: str) -> str:
 
 
 def _without_worktree_suffix(cwd: str) -> str:
-    """A folder of worktrees in a home holds those of many projects, so it tells nothing."""
+    """Take a worktree's part off a path.
+
+    A folder of worktrees in a home holds those of many projects, so it tells nothing.
+    """
     if task := _TASK_WORKTREE.fullmatch(cwd):
         return "".join(filter(None, task.groups()))
     plain = _WORKTREE_SUFFIX.sub("", cwd)

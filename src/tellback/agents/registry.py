@@ -65,12 +65,12 @@ class Registry:
         return require_agent(self.agents(), name)
 
     def select(self, name: str | None) -> list[LocalAgent]:
-        """For reading. Tellback's own new agents show at once, and a folder copied in soon after."""
+        """Return one agent or all, for reading. A folder that someone copied in may take a moment to show."""
         agents = self._recent_agents(self.home.settings())
         return agents if name is None else [find_agent(agents, name) or self.agent(name)]
 
     def agent_of_folder(self, folder: Path) -> LocalAgent | None:
-        """Outside a repository, the nearest folder above that is a project counts."""
+        """Return the agent of a folder's project. Outside a repository, the nearest project above counts."""
         agents, settings, project = (
             self.agents(),
             self.home.settings(),
@@ -81,12 +81,12 @@ class Registry:
         return next(filter(None, (bound_agent(agents, settings, str(place)) for place in near)), None)
 
     def repository_of(self, agent: LocalAgent) -> Path | None:
-        """By the library's own bindings, never by what an agent says of itself."""
+        """Return an agent's repository, by the library's bindings and never by what the agent says."""
         projects = (Path(path) for path, uuid in self.home.settings().projects.items() if uuid == agent.uuid)
         return next((path for path in projects if path.is_absolute() and os.path.exists(path / ".git")), None)
 
     def agent_named(self, name: str, beside: Path | None = None) -> LocalAgent:
-        """The agent of this name, made if need be."""
+        """Return the agent of this name, made if need be."""
         if agent := find_agent(self.agents(), clean_id(name)):
             return agent
         self.restore_databases()
@@ -95,7 +95,7 @@ class Registry:
             return find_agent(agents, clean_id(name)) or self._create(name, agents, settings, beside)
 
     def agent_for_project(self, project: str, beside: Path | None = None) -> LocalAgent:
-        """The agent that a project's new sessions join, made if need be."""
+        """Return the agent that a project's new sessions join, made if need be."""
         with self.home.changing_settings() as settings:
             name, agents = project_name(project), self._recent_agents(settings)
             if (agent := bound_agent(agents, settings, project)) and agent.database.exists():
@@ -117,7 +117,10 @@ class Registry:
             return agent
 
     def agent_for_database(self, database: Path, name: str) -> LocalAgent:
-        """The agent of a database that stays where it is. Its other files get a folder in the library."""
+        """Return the agent of a database that stays where it is.
+
+        Its other files get a folder in the library.
+        """
         with self.home.pool.borrow(database) as opened:  # not migrated until its archive is known
             uuid = opened.meta("uuid")
         with self.home.changing_settings() as settings:
@@ -174,14 +177,14 @@ class Registry:
         )
 
     def stamp(self, settings: Settings) -> object:
-        """It changes when Tellback adds or removes an agent."""
+        """Return a value that changes when Tellback adds or removes an agent."""
         try:
             return settings, os.stat(self.home.agents_folder).st_mtime_ns
         except OSError:
             return settings, None
 
     def _recent_agents(self, settings: Settings) -> list[LocalAgent]:
-        """Shared between callers, so not to be changed."""
+        """Return the agents as last discovered. The list is shared between callers, so not to be changed."""
         with self._discovering:  # one thread looks for all that ask at once
             last, stamp = self._last, self.stamp(settings)
             is_recent = time.monotonic() <= last.good_until
@@ -220,7 +223,7 @@ def bound_agent(agents: Sequence[LocalAgent], settings: Settings, project: str) 
 
 
 def discover(home: Home, settings: Settings, unpacked: Sequence[Path]) -> list[LocalAgent]:
-    """Earlier folders keep their names: the library's own, then remembered ones, then `unpacked`."""
+    """Find all agents. In a clash of names the library's own win, then remembered ones, then `unpacked`."""
     folders = [*agent_folders_under(home.agents_folder), *map(Path, settings.agent_folders), *unpacked]
     elsewhere = {
         home.agents_folder / clean_id(name): home.path / path for name, path in settings.databases.items()
@@ -254,7 +257,7 @@ def _described(home: Home, folder: Path, database: Path) -> LocalAgent:
 
 
 def agent_folders_under(root: str | Path, depth: int = 0) -> Iterator[Path]:
-    """Every command walks all of Claude Code's folders here, so paths stay strings until one is found."""
+    """Yield the folders that hold an agent.db. Every command comes here, so paths stay strings."""
     try:
         with os.scandir(root) as entries:
             folders = sorted((entry.name, entry.path) for entry in entries if entry.is_dir())

@@ -14,7 +14,7 @@ _TRANSFER = ".transfer-"
 
 @contextmanager
 def staging(home: Path) -> Iterator[Path]:
-    """Where an agent is put together. One at a time, so whatever is there was left by a killed run."""
+    """Lend the folder in which an agent is put together, to one process at a time."""
     import tempfile
 
     make_private_folder(home)
@@ -31,7 +31,7 @@ def staging(home: Path) -> Iterator[Path]:
 
 @contextmanager
 def transfer_folder(home: Path) -> Iterator[Path]:
-    """For an archive on its way in or out. Each has its own lock, so a slow upload holds up nobody."""
+    """Lend a folder for an export on its way in or out. A slow upload holds up nobody else."""
     make_private_folder(home)
     folder = home / f"{_TRANSFER}{os.urandom(8).hex()}"
     try:
@@ -47,7 +47,7 @@ def transfer_folder(home: Path) -> Iterator[Path]:
 
 
 def deliver(file: Path, target: Path) -> None:
-    """Moves a finished file out of a scratch folder. It appears whole or not at all."""
+    """Move a finished file out of a scratch folder. It appears whole or not at all."""
     try:
         file.replace(target)
     except OSError as error:
@@ -72,7 +72,7 @@ def copy_whole(file: Path, target: Path) -> None:
 
 
 def sweep(home: Path) -> None:
-    """Removes the scratch folders that no living process holds."""
+    """Remove the scratch folders that no living process holds."""
     for folder in (*home.glob("staging"), *home.glob(f"{_TRANSFER}*")):
         with suppress(OSError), locked(_lock_of(folder), wait=False) as is_abandoned:
             if is_abandoned:

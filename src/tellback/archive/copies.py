@@ -83,7 +83,7 @@ def is_copy_name(name: str) -> bool:
 
 
 def size_of(folder: Path, name: str) -> int:
-    """-1 unless it is a plain file in the folder: the name may come from someone else's database."""
+    """Return a copy's size, or -1 unless it is a plain file here: the name may come from anyone's database."""
     path = folder / name
     if not _COPY_NAME.fullmatch(name) or folder.is_symlink() or path.is_symlink() or not path.is_file():
         return -1
@@ -124,7 +124,7 @@ def fault(folder: Path, name: str, size: int) -> str | None:
 
 
 def read_header(path: Path) -> Header | None:
-    """None for a file that Tellback did not write."""
+    """Return a copy's first header, or None for a file that Tellback did not write."""
     with path.open("rb") as file:
         try:
             return _read_header(file) if file.read(4) == _HEADER_MAGIC else None
@@ -133,7 +133,7 @@ def read_header(path: Path) -> Header | None:
 
 
 def read_frames(path: Path, start: int = 0) -> Iterator[Frame]:
-    """A header comes as a frame without data."""
+    """Yield a copy's frames from an offset on. A header comes as a frame without data."""
     header = read_header(path)
     if header is None:
         raise DamagedCopy("it has no header")
@@ -233,7 +233,7 @@ class CopyWriter:
 
     @contextmanager
     def _creating(self, path: Path) -> Iterator[BinaryIO]:
-        """Under another name at first, so that neither a kill nor a full disk leaves a blank file."""
+        """Write a new file, under another name at first, so that neither a kill nor a full disk leaves it blank."""
         make_folder(self.folder)
         make_folder(path.parent)
         unfinished = self.folder / _UNFINISHED
@@ -263,7 +263,7 @@ def side_folder(folder: Path, copy: str) -> Path:
 
 
 def leftovers(folder: Path, known: Collection[str]) -> list[Path]:
-    """What a kill can leave and nothing reads. Side files come before their copy, and go after it."""
+    """Return what a kill can leave and nothing reads. Side files come before their copy, and go after it."""
     if folder.is_symlink() or not folder.is_dir():
         return []
     names = os.listdir(folder)
@@ -277,7 +277,7 @@ def is_unfinished(name: str) -> bool:
 
 
 def side_file_names(folder: Path, copy: str) -> list[str]:
-    """As the reader asked for them: relative to its side folder."""
+    """Return the names of a copy's side files, as its reader asked for them."""
     side = side_folder(folder, copy)
     if side.is_symlink():
         return []

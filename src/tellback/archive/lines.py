@@ -64,7 +64,7 @@ class LineReader:
         self._side_file_was_cut = False
 
     def uids(self, message: Message) -> list[str]:
-        """The message's id, and any others that it goes by."""
+        """Return the message's id, and any others that it goes by."""
         uids = [self._id_of(key) for key in (message.key, *message.other_keys)]
         return [self.ids[uids[0]], *uids] if uids[0] in self.ids else uids
 
@@ -145,7 +145,7 @@ class LineReader:
 
 
 def read_beside(reader: type[Reader], log: Path, name: str) -> bytes | None:
-    """The name comes from a log, so nothing outside the side folder is read, through links neither."""
+    """Read a log's side file. The name comes from the log, so nothing outside its side folder is read."""
     folder = reader.side_folder(log)
     if folder is None:
         return None

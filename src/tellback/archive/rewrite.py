@@ -74,7 +74,7 @@ class KeptCopy:
         self._path = folder / name
 
     def frames(self, size: int | None = None) -> Iterator[tuple[Frame, Iterator[tuple[str, Line]]]]:
-        """Each frame within the first `size` bytes, with its lines and their places."""
+        """Yield each frame within the first `size` bytes, with its lines and their places."""
         number = 1
         for frame in copies.read_frames(self._path):
             if size is not None and frame.end > size:
@@ -86,7 +86,7 @@ class KeptCopy:
                 number += frame.data.count(b"\n")
 
     def lines(self) -> Iterator[tuple[str, Line]]:
-        """Every line with its place, as far as the copy can be read."""
+        """Yield every line with its place, as far as the copy can be read."""
         with suppress(copies.DamagedCopy):
             for _, lines in self.frames():
                 yield from lines
@@ -108,7 +108,7 @@ class KeptCopy:
             yield f"{self.origin}:{first + position}", line
 
     def _keep_ids(self, uncut: Line, line: Line) -> None:
-        """In some formats an id follows from the text, and from that of the lines before it."""
+        """Note the ids that a cut has changed: in some formats they follow from the text, and from earlier lines."""
         for before, after in zip(_messages(uncut), _messages(line), strict=False):
             if before.key != after.key:
                 self.reader.ids[digest(after.key)] = self.reader.uids(before)[0]
@@ -119,7 +119,7 @@ def _messages(line: Line) -> list[Message]:
 
 
 def open_copy(folder: Path, name: str, tombstones: TombstoneFilter) -> KeptCopy | None:
-    """None if it is missing, or unreadable from its start. The name may come from anyone's database."""
+    """Open a copy, or return None if it is missing or unreadable from its start."""
     is_readable = copies.size_of(folder, name) > 0 and copies.read_header(folder / name)
     return KeptCopy(folder, name, tombstones) if is_readable else None
 
@@ -127,7 +127,7 @@ def open_copy(folder: Path, name: str, tombstones: TombstoneFilter) -> KeptCopy 
 def rewrite_copy(
     copy: KeptCopy, target: CopyWriter, name: str, rules: Rules, size: int | None = None
 ) -> Rewritten:
-    """Of a damaged copy, the part before the damage is written."""
+    """Write a copy again under a new name. Of a damaged one, the part before the damage is written."""
     rewriter = _Rewriter(copy, target, name, rules)
     try:
         for frame, lines in copy.frames(size):

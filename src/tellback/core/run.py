@@ -66,5 +66,5 @@ class Run:
 
 
 def as_text(path: str) -> str:
-    """A file name need not be UTF-8, but whatever is stored or printed must be."""
+    """Return a file name that can be stored and printed, even if it is not UTF-8."""
     return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")

@@ -161,7 +161,7 @@ class BacklogWorker:
             return sum(len(message.text) for message in messages), backlog.newest_time(database)
 
     def _start_over(self, agent: LocalAgent) -> tuple[int, str | None]:
-        """The stored vectors bear this model's name, but cannot be its work."""
+        """Drop the stored vectors, which bear this model's name but cannot be its work."""
         with agent.write() as database:
             backlog.start_over(database)
             return 0, backlog.newest_time(database)
@@ -183,7 +183,7 @@ def embed_backlog(
     run: Run,
     should_stop: Callable[[], bool] = lambda: False,
 ) -> bool:
-    """False if there is no model to be had. The run's notices then say why."""
+    """Embed what waits in these agents. False if there is no model; the run's notices then say why."""
 
     def load() -> Embedder:
         return loader.embedder(on_download=lambda text: run.tell(Progress("notice", text=text)))

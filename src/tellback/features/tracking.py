@@ -32,7 +32,7 @@ class _Speaking(NamedTuple):
 def recent_dialogue(
     registry: Registry, agent: LocalAgent, count: int, *, at: str | datetime | None = None
 ) -> list[Message]:
-    """The last messages, oldest first, of the session that was active at that time, by default now."""
+    """Return the last messages, oldest first, of the session active at that time, by default now."""
     moment = to_iso(at.astimezone(UTC)) if isinstance(at, datetime) else parse_timestamp(at) or now()
     speaking = _latest(registry, agent, moment)
     if speaking is None or speaking.silence(moment) > ACTIVE_SECONDS:
@@ -43,7 +43,7 @@ def recent_dialogue(
 
 
 def last_dialogue(registry: Registry, agent: LocalAgent, count: int) -> list[Message]:
-    """The last messages, oldest first, of whichever sessions hold them."""
+    """Return the last messages, oldest first, of whichever sessions hold them."""
     if not 1 <= count <= _MOST_MESSAGES:
         raise InvalidInput(f"count must be between 1 and {_MOST_MESSAGES:,}, not {count}.")
     mode, moment = registry.home.settings().conversation_tracking.mode, now()
@@ -61,7 +61,7 @@ def last_dialogue(registry: Registry, agent: LocalAgent, count: int) -> list[Mes
 
 
 def agent_meant(registry: Registry, name_or_folder: str | os.PathLike[str]) -> LocalAgent:
-    """A string is an agent's name before it is a folder."""
+    """Return the agent of a name or a folder. A string is a name first."""
     text = os.fspath(name_or_folder)
     if isinstance(name_or_folder, str) and (agent := find_agent(registry.agents(), text)):
         return agent
@@ -87,7 +87,7 @@ def _latest(registry: Registry, agent: LocalAgent, at: str) -> _Speaking | None:
 
 
 def _latest_logged(registry: Registry, agent: LocalAgent, at: str) -> _Speaking | None:
-    """A log at `jsonl_path` that names no working directory speaks for every project."""
+    """Return the logged session that spoke last. One at `jsonl_path` without a folder speaks for all."""
     log = registry.home.settings().conversation_tracking.log_path()
 
     def ask(holder: LocalAgent, database: Database) -> _Speaking | None:

@@ -54,7 +54,7 @@ class Batch:
             self.record_versions()
 
     def record_versions(self) -> None:
-        """For an index that is all this release's work: a new one, or one being rebuilt."""
+        """Note the masker and the tokenizer of an index that is all this release's work."""
         self.database.set_meta("masker", str(MASKER_VERSION))
         self.database.set_meta("tokenizer", str(TOKENIZER_VERSION))
 
@@ -118,7 +118,7 @@ def batch_for(agent: LocalAgent, run: Run, **options: Any) -> Iterator[Batch]:
 
 @contextmanager
 def passing_over_faults(agent: LocalAgent, run: Run) -> Iterator[None]:
-    """One agent that cannot be written does not stop the others. A full disk stops everything."""
+    """Report an agent that cannot be written, so that the others go on. A full disk stops all."""
     try:
         yield
     except AgentUnavailable as error:

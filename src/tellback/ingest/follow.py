@@ -47,7 +47,7 @@ def follow_file(batch: Batch, file: Found, reader: type[Reader]) -> None:
 
 
 def follow_part(batch: Batch, file: Found, reader: type[Reader], part: Part) -> None:
-    """A part is rewritten whole as it grows, so its news are the lines that its copy lacks."""
+    """Index the lines of a part that its copy lacks, since a part is rewritten whole as it grows."""
     stamp = f"{len(part.lines)}:{zlib.crc32(part.lines)}"
     finished = False
     while not finished:
@@ -70,7 +70,7 @@ def _kept_lines(batch: Batch, log: LogRow) -> set[bytes]:
 
 
 def _consume(batch: Batch, feed: _Feed) -> bool:
-    """False if another process read on in this log meanwhile, so that this one must start again."""
+    """Keep and index a log's news. False if another process read on meanwhile, so this one must restart."""
     log, indexer = feed.log, None
     try:
         for chunk in feed.chunks:
@@ -114,7 +114,7 @@ def _start(batch: Batch, feed: _Feed) -> LogRow:
 
 
 def _resume(batch: Batch, file: Found) -> tuple[LogRow | None, BinaryIO]:
-    """The log that this file continues, if any, and the file open at the place where that one ends."""
+    """Return the log that this file continues, if any, and the file open at the place where that one ends."""
     for candidate in _candidates(batch, file):
         if not (log := _with_whole_copy(batch, candidate)):
             continue
@@ -136,7 +136,7 @@ def _resume(batch: Batch, file: Found) -> tuple[LogRow | None, BinaryIO]:
 
 
 def _candidates(batch: Batch, file: Found) -> Iterable[LogRow]:
-    """The log last seen at this path; then earlier versions of it, and logs that may have moved here."""
+    """Yield the log last seen at this path; then earlier versions of it, and logs that may have moved here."""
     if current := logs.current_log(batch.database, file.label):
         yield current
     with _open(file) as stream:
@@ -148,7 +148,7 @@ def _candidates(batch: Batch, file: Found) -> Iterable[LogRow]:
 
 
 def _with_whole_copy(batch: Batch, log: LogRow) -> LogRow | None:
-    """The log once all of its copy is indexed. None if the copy cannot be appended to."""
+    """Return the log once all of its copy is indexed. None if the copy cannot be appended to."""
     folder = batch.agent.conversations
     if copies.size_of(folder, log.copy) < log.copy_size:
         return None

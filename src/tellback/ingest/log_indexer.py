@@ -168,7 +168,7 @@ class LogIndexer:
         return self._state.time or self._file_time
 
     def _is_own_output(self, message: Message) -> bool:
-        """Tellback's earlier results are stored, but must not compete with what they quote."""
+        """Tell whether this is a call of Tellback or its result, which must not compete with what it quotes."""
         calls, call = self._state.own_calls, message.call_id or ""
         if message.kind == "tool_result" and call in calls:
             calls.remove(call)

@@ -97,7 +97,7 @@ def _send(pipe: IO[bytes], value: object) -> None:
 
 
 def _serve() -> None:
-    """The child: takes jobs until its input ends. Tells the bytes read, and then each job's report."""
+    """Take jobs in the child until its input ends. Send the bytes read, and then each job's report."""
     gc.set_threshold(100_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     pipe, sys.stdout = sys.stdout.buffer, sys.stderr

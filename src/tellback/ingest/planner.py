@@ -71,7 +71,7 @@ class Planner:
                 self._look_in_conversations(agent, followed)
 
     def _look_in_conversations(self, agent: LocalAgent, followed: list[logs.Followed]) -> None:
-        """Copies that are unfinished or unknown to the database, and logs that someone put beside them."""
+        """Plan for copies that are unfinished or unread, and for logs that someone put beside them."""
         folder = agent.conversations
         if folder.is_symlink() or not folder.is_dir():
             return
@@ -110,7 +110,7 @@ class Planner:
         return None
 
     def _is_excluded(self, file: Found, known: _Known) -> bool:
-        """A project may be excluded after its sessions have begun."""
+        """Tell whether a known log's project has been excluded since its session began."""
         if not self._registry.home.settings().exclude:
             return False
         with known.agent.read() as database:
@@ -124,7 +124,7 @@ class Planner:
 def _files(
     sources: Sequence[Source], all_sources: Sequence[Source], run: Run
 ) -> Iterator[tuple[Source, Found]]:
-    """Each file once, under the rules of the innermost source that names an agent or a place for it."""
+    """Yield each file once, under the rules of the innermost source that names an agent or a place for it."""
     ruling = [source for source in all_sources if source.agent or source.in_place]
     ruling.sort(key=lambda source: len(source.path), reverse=True)
     met: set[str] = set()

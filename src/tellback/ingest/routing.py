@@ -31,7 +31,10 @@ _PROBED_RECORDS = 50
 def first_session(
     reader: type[Reader], path: Path, chunks: Iterable[bytes], forgotten: TombstoneFilter
 ) -> Session | None:
-    """The log's first session, with its working directory if one comes soon. None if it has none yet."""
+    """Return the log's first session, with its working directory if one comes soon.
+
+    None if it has none yet.
+    """
     instance = reader(Log(path, side_file=partial(read_beside, reader, path)))
     first: Session | None = None
     last_forgotten: Session | None = None
@@ -69,7 +72,7 @@ class Router:
         self._project_of = cache(lambda cwd: as_text(project_of(cwd)))
 
     def route(self, source: Source, path: Path, session: Session) -> LocalAgent | None:
-        """None for a session that was forgotten, or whose project is excluded."""
+        """Return a session's agent, or None if the session was forgotten or its project is excluded."""
         if self.forgotten.has("session", session.session_id) or self.is_excluded(path, session.cwd):
             return None
         beside = _project_folder(source, path) if source.in_place else None
@@ -106,7 +109,7 @@ class Router:
 
     @cached_property
     def _by_session(self) -> dict[str, LocalAgent]:
-        """A session stays with the agent that has it, wherever its log turns up."""
+        """Return the agent of each stored session, which keeps it wherever its log turns up."""
         answers = ask_each(self._agents, lambda _, database: session_ids(database))
         return {session_id: agent for agent, sessions in answers for session_id in sessions}
 
@@ -117,7 +120,7 @@ def _folder_name(path: Path) -> str:
 
 
 def _project_folder(source: Source, path: Path) -> Path:
-    """The folder of logs that `--in-place` puts an agent in: `projects/<folder>/`, where there is one."""
+    """Return the folder of logs that `--in-place` puts an agent in: `projects/<folder>/`, where there is one."""
     for folder in path.parents:
         if folder.parent.name == "projects" and folder.is_relative_to(Path(source.path)):
             return folder
@@ -185,7 +188,7 @@ class Newcomers:
             self._seen.remember(task.file, full_stamp(task.file))
 
     def _add_sessionless(self, task: Task) -> None:
-        """It may still hold the titles of sessions beside it."""
+        """Give a log without sessions to its folder's agent, as it may hold the titles of those beside it."""
         if agent := self._agent_of_folder.get(task.file.folder):
             self._plan.add(agent, task)
         else:
@@ -195,7 +198,7 @@ class Newcomers:
 
 
 def _reading_order(file: Found) -> tuple[bool, str, int]:
-    """Sessions before their subagents, and originals before the forks that repeat them."""
+    """Sort sessions before their subagents, and originals before the forks that repeat them."""
     name = os.path.basename(file.path)
     # Codex puts the time at which a session began in its name, which says more than the last change.
     return name.startswith("agent-"), name if name.startswith("rollout-") else "", file.modified_ns

@@ -38,7 +38,10 @@ def found_file(path: str, status: os.stat_result) -> Found:
 
 
 def scan(path: str, run: Run) -> Iterator[Found]:
-    """Every file with something in it. Agents' folders are passed over, and so is a source that is gone."""
+    """Yield every file with something in it.
+
+    Agents' folders are passed over, and so is a source that is gone.
+    """
     try:
         status = os.stat(path)
     except OSError:

@@ -39,14 +39,14 @@ class Seen:
         return {}
 
     def is_unchanged(self, file: Found, *, if_ignored: bool) -> bool:
-        """`if_ignored` says whether a file that gave nothing counts too."""
+        """Tell whether a file is as last seen. `if_ignored` says whether one that gave nothing counts too."""
         entry = self._entries.get(file.label)
         if entry is None or not (entry.databases or if_ignored):
             return False
         return entry.stamp == full_stamp(file) and all(map(os.path.exists, entry.databases))
 
     def last_read(self, file: Found) -> tuple[float | None, frozenset[str]]:
-        """When this very file was last read whole, and into which databases."""
+        """Return when this very file was last read whole, and into which databases."""
         entry = self._entries.get(file.label)
         if (
             entry
@@ -72,7 +72,7 @@ class Seen:
 
 
 def full_stamp(file: Found) -> str:
-    """A SQLite database changes in its journal first, and a new release may know more formats."""
+    """Return a stamp that also changes with a database's WAL, and with a release that may know more formats."""
     try:
         journal = os.stat(file.path + "-wal")
     except OSError:

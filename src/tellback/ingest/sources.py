@@ -20,7 +20,7 @@ HOW_TO_FOLLOW = "`tellback index`, with no path, adds them."
 def remember_sources(
     registry: Registry, paths: Sequence[str | os.PathLike[str]], agent: str | None, in_place: bool, run: Run
 ) -> list[Source]:
-    """The sources to index now: those named, or else all remembered ones and the tools' own folders."""
+    """Save sources and return those to index now: the named, or else all known and the tools' own."""
     if agent is not None and not (agent.strip() and paths):
         raise InvalidInput("An agent's name needs a path too, as in `tellback index PATH --agent NAME`.")
     existing = [_existing(path) for path in paths]
@@ -49,7 +49,7 @@ def remember_sources(
 
 
 def unfollowed_logs(settings: Settings) -> str | None:
-    """A sentence on the tools' own logs that no source covers, as after an import or `index PATH` alone."""
+    """Name the tools' own logs that no source covers, as after an import or `index PATH` alone."""
     paths = [Path(source.path) for source in settings.sources]
     left = [
         str(folder)
@@ -77,7 +77,7 @@ def _existing(path: str | os.PathLike[str]) -> str:
 
 
 def _may_hold_logs(path: str, run: Run) -> bool:
-    """A file of no known format is not worth following."""
+    """Tell whether a path is worth following, which a file of no known format is not."""
     if not os.path.isfile(path) or not os.path.getsize(path):
         return True
     try:

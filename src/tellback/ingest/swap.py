@@ -52,7 +52,7 @@ class Swap:
         return copies.CopyWriter(self._folder / copies.SWAP)
 
     def retire(self, name: str) -> None:
-        """This file goes once the batch is committed."""
+        """Have this file removed once the batch is committed."""
         if _is_file_in(self._folder, name):
             self.retired.append(name)
 
@@ -72,7 +72,7 @@ class Swap:
 
 @contextmanager
 def swapping(agent: LocalAgent) -> Iterator[Swap]:
-    """One transaction, after which the agent has either its new copies or its old ones."""
+    """Run one transaction, after which the agent has either its new copies or its old ones."""
 
     def settle_now(patience: float) -> None:
         with agent.write(patience) as database:
@@ -89,7 +89,7 @@ def swapping(agent: LocalAgent) -> Iterator[Swap]:
 
 
 def settle(folder: Path, database: Database) -> None:
-    """Ends a swap, and removes what a killed run left half written. Only under the write lock."""
+    """End a swap, and remove what a killed run left half written. Only under the write lock."""
     known = {log.copy for log in logs.followed(database)}
     if plan := _read_plan(folder):
         if database.meta(_TOKEN) == plan.token:
@@ -118,5 +118,5 @@ def _read_plan(folder: Path) -> _Plan | None:
 
 
 def _is_file_in(folder: Path, name: str) -> bool:
-    """The name may come from anyone's database or plan."""
+    """Tell whether this is a file right in the folder. The name may come from anyone's database or plan."""
     return name == Path(name).name and not folder.is_symlink() and os.path.isfile(folder / name)

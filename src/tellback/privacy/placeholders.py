@@ -24,7 +24,7 @@ def encode_folder(path: str) -> str:
 
 
 def homes_named_in(text: str) -> list[str]:
-    """What looks like a home folder, whoever's it is."""
+    """Return what looks like a home folder, whoever's it is."""
     if "Users" not in text and "/home/" not in text:
         return []
     return [re.sub(r"\\+", r"\\", home) for home in _HOME_IN_TEXT.findall(text)]
@@ -38,7 +38,7 @@ class Paths:
         self._patterns: dict[tuple[int, ...], re.Pattern[str]] = {}
 
     def find(self, text: str) -> list[tuple[int, int, str]]:
-        """Start, end and placeholder of each path."""
+        """Return the start, end and placeholder of each path in a text."""
         # The patterns are slow, so only those are tried whose words all stand in the text.
         folded = text.lower()
         likely = tuple(
@@ -72,13 +72,13 @@ class Paths:
 
 
 def _words(path: str) -> list[str]:
-    """What every spelling of the path has, the most telling first."""
+    """Return what every spelling of the path has, the most telling first."""
     words = [word.lower() for part in _components(path) for word in re.findall("[A-Za-z0-9]+", part)]
     return words[::-1]
 
 
 def _places(folders: Iterable[str], logs: Iterable[str]) -> list[tuple[str, str, str]]:
-    """Path, kind and number of each placeholder, longest path first so that a project wins over its home."""
+    """Return the path, kind and number of each placeholder, longest first so a project wins over its home."""
     paths = [folder for folder in folders if not PLACEHOLDER.match(folder)]
     homes = {str(Path.home()), *(home for path in (*paths, *logs) for home in _homes_around(path))}
     candidates = [path for path in paths if path not in homes and len(_components(path)) > 0]
@@ -89,7 +89,7 @@ def _places(folders: Iterable[str], logs: Iterable[str]) -> list[tuple[str, str,
 
 
 def _homes_around(path: str) -> set[str]:
-    """Logs may come from another machine, so homes are also told by their shape."""
+    """Return the home that a path lies in, told by its shape since logs may come from another machine."""
     if path.startswith("/root/") or path == "/root":
         return {"/root"}
     match = _HOME.match(path)
@@ -106,7 +106,7 @@ def _is_below(path: str, other: str) -> bool:
 
 
 def _spellings(path: str, *, is_home: bool) -> tuple[str, str]:
-    """Patterns for the path, however its separators are escaped, and for its dash-encoded form."""
+    """Return patterns for the path, however its separators are escaped, and for its dash-encoded form."""
     parts = _components(path)
     drive = f"(?:[{path[0].upper()}{path[0].lower()}](?::|%3[Aa])?)?" if path[1:2] == ":" else ""
     start = _SEPARATOR
@@ -129,6 +129,6 @@ def _spellings(path: str, *, is_home: bool) -> tuple[str, str]:
 
 
 def _name_pattern(name: str) -> str:
-    """A folder's name: as it is, or escaped for a URL, a shell or JSON."""
+    """Match a folder's name as it is, or escaped for a URL, a shell or JSON."""
     spellings = {name, quote(name, errors="replace"), name.replace(" ", "\\ "), json.dumps(name)[1:-1]}
     return f"(?:{'|'.join(map(re.escape, sorted(spellings)))})"

@@ -15,7 +15,7 @@ class _InData(str):
 
 
 def reword(data: bytes, change: Reword, *, is_record: bool = True) -> bytes:
-    """Data in which nothing changes comes back byte for byte. Only a log's record has a structure to keep."""
+    """Change each string in the data, which comes back byte for byte if none changes."""
     text = data.decode(errors="surrogateescape")
     changed = _inside(text, change, is_data=not is_record)
     if changed is None or not is_record:
@@ -29,7 +29,7 @@ def reword(data: bytes, change: Reword, *, is_record: bool = True) -> bytes:
 
 
 def _inside(text: str, change: Reword, *, is_data: bool) -> str | None:
-    """Changes each string of a JSON document. None if the text is no such thing."""
+    """Change each string of a JSON document, or return None if the text is no such thing."""
     if text[:64].lstrip("\ufeff \t\r\n")[:1] not in ("{", "["):
         return None
     try:
@@ -56,7 +56,7 @@ def _value(value: Any, field: str, change: Reword) -> Any:
 
 
 def is_structure(text: str, field: str | None) -> bool:
-    """Whether a reader needs this string as it is, to make sense of the record."""
+    """Tell whether a reader needs this string as it is, to make sense of the record."""
     if isinstance(field, _InData):
         return False
     if field == KEY:

@@ -23,7 +23,7 @@ _LONGEST_FIELD_VALUE = 4096
 
 
 def literal_pattern(texts: Sequence[str]) -> re.Pattern[str]:
-    """Matches the texts in any case, escaped, coloured or not, with any white space between their words."""
+    """Return a pattern for the texts in any case, escaped or coloured, with any space between words."""
     for text in texts:
         if len(text.strip()) < SHORTEST_TEXT:
             raise InvalidInput(f"{text!r} is too short to remove; give at least {SHORTEST_TEXT} characters.")
@@ -37,7 +37,7 @@ def _word_pattern(word: str) -> str:
 
 
 def _escapable(character: str) -> str:
-    """JSON that is cut short, or quoted within other text, cannot be decoded first."""
+    """Match a character or its JSON escape: JSON that is cut short or quoted cannot be decoded first."""
     escapes = {json.dumps(each)[1:-1] for each in (character, character.lower(), character.upper())}
     if character.isascii() and character not in '"\\':
         return re.escape(character)
@@ -57,17 +57,17 @@ class Scrubber:
         self._short_string = lru_cache(maxsize=1 << 14, typed=True)(self._scrubbed)
 
     def text(self, text: str) -> str:
-        """A message, a title or a path."""
+        """Scrub a message, a title or a path."""
         return reword(text.encode(errors="replace"), self._string, is_record=False).decode(errors="replace")
 
     def data(self, data: bytes, is_record: bool = True) -> bytes:
-        """A log's line, or a file."""
+        """Scrub a log's line, or a file."""
         scrubbed = reword(data, self._string, is_record=is_record)
         self.count(scrubbed.decode(errors="replace"))
         return scrubbed
 
     def count(self, scrubbed: str) -> None:
-        """Marks are counted rather than changes, so that what was masked earlier counts too."""
+        """Count the marks in scrubbed text, so that what was masked earlier counts too."""
         self.counts["secrets"] += scrubbed.count("[masked:")
         self.counts["paths"] += len(PLACEHOLDER.findall(scrubbed))
         self.counts["redactions"] += scrubbed.count(REDACTED)
@@ -101,7 +101,7 @@ class Scrubber:
         return any(map(literal_pattern([text]).search, self._redacted_texts))
 
     def move_spans(self, old: str, new: str, spans: list[tuple[int, int]]) -> list[tuple[int, int]] | None:
-        """A passage keeps its vector if only paths changed in it. Anything else must be embedded again."""
+        """Return where passages lie in the new text, or None if more than paths changed in it."""
         text, moved = self.with_placeholders(old, spans)
         return moved if text == new else None
 
@@ -116,7 +116,7 @@ class Scrubber:
 
 
 def _mask_by_name(name: str, value: str) -> str:
-    """In JSON the name and the value are apart, and the masker needs to see both."""
+    """Mask a JSON value by the name of its field, as the masker needs to see both."""
     start = f'"{name}": "'
     masked, count = mask(f'{start}{value}"')
     return masked[len(start) :].removesuffix('"') if count and masked.startswith(start) else value

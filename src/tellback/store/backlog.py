@@ -22,7 +22,7 @@ def model(database: Database) -> str | None:
 
 
 def use_model(database: Database, model_id: str) -> None:
-    """Vectors of two models cannot be compared, so a change of model drops them all."""
+    """Set the agent's model. Vectors of two models cannot be compared, so a change drops them all."""
     previous = model(database)
     if previous == model_id:
         return
@@ -49,7 +49,7 @@ def measure(database: Database) -> Backlog:
 
 
 def newest_time(database: Database) -> str | None:
-    """None if nothing waits."""
+    """Return the time of the newest message that waits, or None if none does."""
     found = database.row("SELECT created_at FROM backlog ORDER BY created_at DESC LIMIT 1")
     return (found[0] or "") if found else None
 
@@ -76,7 +76,7 @@ def text_of(database: Database, row: int) -> str:
 
 
 def take_off(database: Database, waiting: Waiting) -> bool:
-    """False if another process has embedded, changed or removed the message meanwhile."""
+    """Take a message off the backlog. False if another process has embedded, changed or removed it."""
     database.run(
         """DELETE FROM backlog WHERE message = ?1
         AND coalesce((SELECT content FROM messages WHERE id = ?1), '') = ?2""",

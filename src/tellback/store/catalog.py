@@ -45,7 +45,7 @@ def entry(
 
 
 def _length(text: str, kind: Kind) -> int:
-    """In words, so that a long path or URL weighs no more than a short one."""
+    """Count a text's words, so that a long path or URL weighs no more than a short one."""
     if kind not in DIALOGUE_KINDS:
         return text.count(" ") + text.count("\n") + 1
     return len(space_out(text).split()) or 1

@@ -38,7 +38,7 @@ class Said(NamedTuple):
 
 
 def changes_named(database: Database, names: Collection[str], start: str, stop: str) -> list[Made]:
-    """A commit has the empty name."""
+    """Return the changes to files of these names within a time. A commit has the empty name."""
     rows = database.rows(
         """SELECT c.message, m.session_id, c.created_at, s.cwd, c.operation, c.path, c.added, c.removed
         FROM json_each(?) wanted
@@ -59,7 +59,7 @@ def call_text(database: Database, row: int) -> str:
 
 
 def results_from(database: Database, row: int, limit: int) -> list[Result]:
-    """The call's own result, and then those that followed it in its thread."""
+    """Return the call's own result, and then those that followed it in its thread."""
     rows = database.rows(
         f"""SELECT r.call_id IS c.call_id, r.created_at, r.content, r.rest, r.is_error
         FROM messages c CROSS JOIN messages r
@@ -76,7 +76,7 @@ def results_from(database: Database, row: int, limit: int) -> list[Result]:
 
 
 def dialogue(database: Database, session_id: str) -> list[Said]:
-    """Of the main thread, in order."""
+    """Return the prompts, replies and plans of a session's main thread, in order."""
     rows = database.rows(
         """SELECT id, kind, coalesce(created_at, ''), content FROM messages
         WHERE session_id = ? AND kind IN ('prompt', 'reply', 'plan') AND thread IS NULL ORDER BY id""",

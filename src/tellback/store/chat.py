@@ -47,7 +47,7 @@ def host_of(database: Database, session_id: str) -> str | None:
 
 
 def newest_within(database: Database, session_id: str, budget: int) -> tuple[list[ChatMessage], bool]:
-    """The last messages that fit, oldest first, and whether they are all of the session's."""
+    """Return the last messages that fit, oldest first, and whether they are all of the session's."""
     taken: list[ChatMessage] = []
     with closing(database.connection.execute(_NEWEST_FIRST, (session_id,))) as rows:
         for _, uid, role, content, rest, tokens, created_at in rows:
@@ -64,7 +64,7 @@ def newest_within(database: Database, session_id: str, budget: int) -> tuple[lis
 def prompts_between(
     database: Database, start: str, stop: str, hostname: str | None, limit: int
 ) -> list[ChatMessage]:
-    """Newest first, from one host or from anywhere."""
+    """Return the prompts of a period, newest first, from one host or from anywhere."""
     rows = database.rows(
         """SELECT m.uid, m.session_id, m.role, m.content, m.tokens, m.created_at
         FROM conversation_sessions s CROSS JOIN messages m ON m.session_id = s.session_id

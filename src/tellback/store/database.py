@@ -101,7 +101,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """One consistent view of the database, whatever is written meanwhile."""
+        """Hold one consistent view of the database, whatever is written meanwhile."""
         self.run("BEGIN")
         try:
             yield
@@ -304,7 +304,7 @@ def _connect(path: Path, *, is_out_of_room: bool = False) -> apsw.Connection:
 
 
 def _connect_read_only(path: Path, *, is_out_of_room: bool) -> apsw.Connection:
-    """Without writing a byte, not even the journal's index, which SQLite then builds in memory."""
+    """Connect without writing a byte, not even the WAL's index, which SQLite then builds in memory."""
     uri, flags = path.absolute().as_uri(), apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
     has_index = all(os.path.exists(f"{path}{part}") for part in ("-wal", "-shm"))
     # An empty journal may be that of another user's process, which is about to write.
@@ -327,7 +327,7 @@ def _journal_size(path: Path) -> int:
 
 
 def _lacks_room(error: apsw.Error) -> bool:
-    """On a full disk, the first thing to fail is the journal's index, which SQLite calls an I/O error."""
+    """Tell whether an I/O error means a full disk, on which the WAL's index is the first thing to fail."""
     return getattr(error, "extendedresult", None) in (apsw.SQLITE_IOERR_SHMOPEN, apsw.SQLITE_IOERR_SHMSIZE)
 
 

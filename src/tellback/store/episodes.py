@@ -38,7 +38,7 @@ def parse_details(text: str | None) -> Details:
 
 
 def quoting(database: Database, session_id: str) -> set[str]:
-    """The ids of the episodes that quote a session, as the context of a git operation does."""
+    """Return the ids of the episodes that quote a session, as the context of a git operation does."""
     rows = database.rows(f"SELECT uid {_EPISODES} AND instr(content, ?)", (f"session {session_id}",))
     return {uid for (uid,) in rows}
 
@@ -53,5 +53,5 @@ def last_text(database: Database, session_id: str, name: str) -> str | None:
 
 
 def embed_last(database: Database, rows: list[int]) -> None:
-    """The backlog is worked off newest first, and dialogue must never wait behind saves."""
+    """Send messages to the end of the backlog, as dialogue must never wait behind saves."""
     database.run_many("UPDATE backlog SET created_at = '' WHERE message = ?", [(row,) for row in rows])

@@ -17,7 +17,7 @@ _TOOL_TEXT = f"{_SEARCHABLE} AND kind NOT IN ({_KINDS})"
 
 
 def check_integrity(database: Database) -> None:
-    """Every page and index, and the inner structure of the keyword indexes."""
+    """Check every page and index, and the inner structure of the keyword indexes."""
     try:
         verdict = database.value("PRAGMA integrity_check(1)")
     except (apsw.SQLError, UnicodeDecodeError) as error:
@@ -32,7 +32,7 @@ def check_quickly(database: Database) -> None:
 
 
 def keyword_mismatches(database: Database) -> int:
-    """Messages that their keyword index lacks, and entries that have no message."""
+    """Count the messages that their keyword index lacks, and the entries that have no message."""
     return sum(
         database.value(
             f"""SELECT (SELECT count(*) FROM messages
@@ -44,7 +44,7 @@ def keyword_mismatches(database: Database) -> int:
 
 
 def catalog_mismatches(database: Database) -> int:
-    """Messages whose text is not what the catalog noted, and entries that have no message."""
+    """Count the messages whose text is not what the catalog noted, and entries that have no message."""
     import numpy as np
 
     entries = np.frombuffer(catalog.read_entries(database), np.dtype(catalog.FIELDS))
@@ -59,7 +59,7 @@ def catalog_mismatches(database: Database) -> int:
 
 
 def embedded_dialogue(database: Database) -> Iterator[tuple[int, str]]:
-    """Row and text of the messages that ought to have vectors by now."""
+    """Yield the row and text of each message that ought to have vectors by now."""
     return database.stream(
         f"""SELECT id, CAST(content AS TEXT) FROM messages
         WHERE {_DIALOGUE} AND id NOT IN (SELECT message FROM backlog)"""

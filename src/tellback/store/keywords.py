@@ -38,22 +38,22 @@ def _tokenizer() -> apsw.FTS5Tokenizer:
 
 
 def tokenize(text: bytes) -> list[tuple[int, int, str]]:
-    """Start, end and stem of each word of UTF-8 text, exactly as the indexes see them."""
+    """Return the start, end and stem of each word of UTF-8 text, exactly as the indexes see them."""
     with _tokenizer_lock:
         return _tokenizer()(text, apsw.FTS5_TOKENIZE_QUERY, None)  # type: ignore[return-value]
 
 
 def phrase(text: str) -> str:
-    """A match expression in which nothing of the text is syntax."""
+    """Return a match expression in which nothing of the text is syntax."""
     return '"' + text.replace('"', '""').replace("\0", " ") + '"'
 
 
 def look_up(database: Database, lookups: Sequence[Lookup]) -> list[str]:
-    """For each, comma-separated message ids."""
+    """Return, for each look-up, the rows of its messages with commas between."""
     return [ids or "" for (ids,) in database.rows(_LOOK_UP, (json.dumps(lookups),))]
 
 
 def terms_starting(database: Database, field: Field, starts: Iterable[str]) -> list[tuple[str, int]]:
-    """Each stem with the number of messages that have it."""
+    """Return each stem that starts so, with the number of messages that have it."""
     sql = f"SELECT term, doc FROM {field}_terms WHERE term >= ?1 AND term < ?1 || char(0x10ffff)"
     return [row for start in starts for row in database.rows(sql, (start,))]

@@ -33,7 +33,7 @@ def backup_of(path: Path) -> Path:
 
 
 def identify(path: Path) -> Literal["tellback", "legacy", "other"]:
-    """Looks without writing, not even to fold in or make a journal."""
+    """Tell what kind of database a file is, without writing even to fold in or make a WAL."""
     if not path.is_file():
         return "other"
     if Path(f"{path}-journal").exists() and backup_of(path).exists():

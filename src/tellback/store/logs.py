@@ -75,13 +75,13 @@ def current_log(database: Database, path: str, part: str = "") -> LogRow | None:
 
 
 def log_of_part(database: Database, tool: str, part: str) -> LogRow | None:
-    """The same session may come again in another file, such as a later export."""
+    """Return the log of an unpacked session, which may come again in another file, such as a later export."""
     found = _select(database, "first_line = ? AND tool = ? AND is_current", part_marker(part), tool)
     return found[-1] if found else None
 
 
 def part_marker(part: str) -> str:
-    """What a part has in `first_line`, so that one index finds both kinds of log again."""
+    """Return what a part has in `first_line`, so that one index finds both kinds of log again."""
     return f"part:{part}"
 
 
@@ -121,7 +121,7 @@ def make_current(database: Database, log: LogRow) -> None:
 
 
 def first_cwd(database: Database, copy: str) -> str | None:
-    """The working directory of the log's first session."""
+    """Return the working directory of the log's first session."""
     cwd: str | None = database.value(
         """SELECT s.cwd FROM messages m JOIN conversation_sessions s USING (session_id)
         WHERE m.log = (SELECT id FROM logs WHERE copy = ?) LIMIT 1""",

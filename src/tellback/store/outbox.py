@@ -28,7 +28,7 @@ class Entry(NamedTuple):
 
     @property
     def must_be_removed(self) -> bool:
-        """The graph may hold something that has been forgotten since."""
+        """Tell whether the graph may hold something that has been forgotten since."""
         return self.attempts > 0 and self.length != self.sent_length
 
 
@@ -45,7 +45,7 @@ def add(database: Database, uid: str, *, is_file_save: bool) -> None:
 
 
 def entries(database: Database, forgotten_mark: str) -> list[Entry]:
-    """Oldest first, since Graphiti lets later facts replace earlier ones."""
+    """Return all entries, oldest first, since Graphiti lets later facts replace earlier ones."""
     sql = """SELECT o.uid, is_file_save, attempts, retry_at, sent_length,
         length(replace(m.content || coalesce(m.details, ''), ?, ''))
     FROM outbox o LEFT JOIN messages m USING (uid) ORDER BY m.created_at, m.id"""
@@ -60,7 +60,7 @@ def parcel(database: Database, uid: str) -> Parcel | None:
 
 
 def begin_attempt(database: Database, entry: Entry, retry_at: str) -> None:
-    """Written before the graph is, so that a crash counts as a failure."""
+    """Note an attempt before it is made, so that a crash counts as a failure."""
     sql = "UPDATE outbox SET attempts = attempts + 1, retry_at = ?, sent_length = ? WHERE uid = ?"
     database.run(sql, (retry_at, entry.length, entry.uid))
 
@@ -70,7 +70,7 @@ def mark_sent(database: Database, uid: str) -> None:
 
 
 def mark_removed(database: Database, uid: str) -> None:
-    """What is left of the episode, if anything, waits again."""
+    """Note that the graph no longer has an episode. What is left of it, if anything, waits again."""
     database.run("UPDATE outbox SET attempts = 0, retry_at = '', sent_length = NULL WHERE uid = ?", (uid,))
     database.run(
         "DELETE FROM outbox WHERE uid = ?1 AND NOT EXISTS (SELECT 1 FROM messages WHERE uid = ?1)", (uid,)

@@ -60,7 +60,7 @@ class Summary(NamedTuple):
 def read_messages(
     database: Database, agent: str, rows: Sequence[int], *, whole: bool = True
 ) -> dict[int, Message]:
-    """By row, without usage."""
+    """Return messages by their rows, without usage."""
     return {
         found[0]: _message(agent, found, whole) for found in database.stream(_MESSAGES, (json.dumps(rows),))
     }
@@ -91,7 +91,7 @@ def _message(agent: str, row: Any, whole: bool) -> Message:
 
 
 def messages_with_prefix(database: Database, prefix: str) -> list[tuple[str, int, str]]:
-    """Id, row and session of a few messages whose id starts so."""
+    """Return the id, row and session of a few messages whose id starts so."""
     sql = "SELECT uid, id, session_id FROM messages WHERE uid BETWEEN ? AND ? LIMIT 5"
     return database.rows(sql, (prefix, prefix + _AFTER_ANY_TEXT))
 
@@ -150,7 +150,7 @@ def session_ids(database: Database) -> list[str]:
 
 
 def session_numbers(database: Database, *, session_id: str | None, tool: str | None) -> list[int]:
-    """The numbers by which the catalog knows the sessions that fit."""
+    """Return the numbers by which the catalog knows the sessions that fit."""
     sql = """SELECT id FROM conversation_sessions
     WHERE (?1 IS NULL OR session_id = ?1) AND (?2 IS NULL OR tool = ?2)"""
     return [number for (number,) in database.rows(sql, (session_id, tool))]
@@ -163,12 +163,12 @@ def summarise(database: Database) -> Summary:
 
 
 def session_count(database: Database) -> int:
-    """The highest number that a session has."""
+    """Return the highest number that a session has."""
     return database.value("SELECT max(id) FROM conversation_sessions") or 0
 
 
 def counterpart(database: Database, row: int) -> int | None:
-    """Of a prompt, the last reply of its turn. Of anything else, the prompt that opened its turn."""
+    """Return a prompt's last reply, or else the prompt that opened the message's turn."""
     found = database.row("SELECT session_id, thread, kind FROM messages WHERE id = ?", (row,))
     if found is None:
         return None

@@ -21,7 +21,7 @@ class LastWord(NamedTuple):
 
 
 def last_word(database: Database, at: str, *, tracked: bool) -> LastWord | None:
-    """The latest up to `at`, among the tracked sessions or among those from logs."""
+    """Return the session that spoke last up to `at`, among the tracked ones or among those from logs."""
     sessions = database.rows(
         """SELECT session_id, min(last_activity, ?1) FROM conversation_sessions
         WHERE created_at <= ?1 AND iif(?2, tool = ?3 AND session_id GLOB ?4, tool != ?3) ORDER BY 2 DESC""",
@@ -39,7 +39,7 @@ def last_word(database: Database, at: str, *, tracked: bool) -> LastWord | None:
 
 
 def last_messages(database: Database, agent: str, session_id: str, at: str, count: int) -> list[Message]:
-    """Oldest first."""
+    """Return a session's last dialogue up to `at`, oldest first."""
     sql = (
         f"SELECT id FROM messages WHERE {_SAID} AND coalesce(created_at, '') <= ?2 ORDER BY id DESC LIMIT ?3"
     )
@@ -49,7 +49,7 @@ def last_messages(database: Database, agent: str, session_id: str, at: str, coun
 
 
 def sessions_by_activity(database: Database, *, logged: bool, tracked: bool) -> list[LastWord]:
-    """Those active last come first."""
+    """Return the sessions of these kinds, last active first."""
     sql = """SELECT coalesce(last_activity, ''), session_id FROM conversation_sessions
     WHERE iif(tool = ?1, ?2 AND session_id GLOB ?3, ?4) ORDER BY 1 DESC, id DESC"""
     rows = database.rows(sql, (JOURNAL_TOOL, tracked, f"{TRACKED_PREFIX}*", logged))
@@ -57,7 +57,7 @@ def sessions_by_activity(database: Database, *, logged: bool, tracked: bool) -> 
 
 
 def names_no_project(database: Database, session_id: str, log: str) -> bool:
-    """Whether a session has no working directory, and comes from this log file or folder."""
+    """Tell whether a session has no working directory, and comes from this log file or folder."""
     sql = """SELECT 1 FROM conversation_sessions s JOIN messages m USING (session_id)
     JOIN logs l ON l.id = m.log
     WHERE s.session_id = ?1 AND s.cwd IS NULL

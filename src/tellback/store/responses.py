@@ -74,7 +74,7 @@ def sums(
     tool: str | None = None,
     without: Collection[int] = (),
 ) -> list[Sum]:
-    """`thresholds` gives the prompt sizes above which the price of a model and variant changes."""
+    """Add up tokens. `thresholds` gives the prompt sizes above which a model's price changes."""
     group = _GROUPS[grouping]
     filters = {
         "created_at >= ?": start,

@@ -47,7 +47,7 @@ class _Header(NamedTuple):
 
 
 def may_be_replaced(path: Path) -> bool:
-    """False for another program's database and for a newer format, even a damaged one.
+    """Tell whether a repair may replace a file: not another program's, nor a newer format.
 
     It opens the file, so this process must have no connection to it.
     """
@@ -58,7 +58,7 @@ def may_be_replaced(path: Path) -> bool:
 
 
 def is_blank(path: Path) -> bool:
-    """Whether it has no table at all. This too opens the file."""
+    """Tell whether a database has no table at all. This too opens the file."""
     return not path.stat().st_size or _read_header(path) == _Header(pages=1, version=0, application=0)
 
 
@@ -120,7 +120,7 @@ def _copy_table(source: apsw.Connection, target: Database, table: str) -> None:
 
 
 def _readable_rows(source: apsw.Connection, table: str, names: str) -> Iterator[Any]:
-    """From both ends up to the damage, then one by one between. A row may come twice."""
+    """Yield rows from both ends up to the damage, then one by one between. A row may come twice."""
     reached = []
     with suppress(*_UNREADABLE):
         yield from source.execute(f"SELECT {names} FROM {table}")
@@ -140,7 +140,7 @@ def _readable_rows(source: apsw.Connection, table: str, names: str) -> Iterator[
 
 
 def _drop_impossible_values(target: Database) -> None:
-    """Any one of them would stop the rebuild, or mislead it."""
+    """Remove or reset the values that would stop the rebuild, or mislead it."""
     for column, allowed in (("kind", KINDS), ("role", ROLES)):
         marks = ", ".join("?" * len(allowed))
         target.run(f"DELETE FROM messages WHERE {column} NOT IN ({marks})", allowed)

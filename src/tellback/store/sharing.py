@@ -9,7 +9,7 @@ from tellback.store.derived import DERIVED
 
 
 def session_rows(database: Database, session_id: str) -> list[tuple[int, str, str]]:
-    """Row, id and thread of each message, in order."""
+    """Return the row, id and thread of each message of a session, in order."""
     sql = """SELECT id, uid, coalesce(thread, '') FROM messages
     WHERE session_id = ? AND kind != 'episode' ORDER BY id"""
     return database.rows(sql, (session_id,))
@@ -27,7 +27,7 @@ def shared_rows(database: Database, rows: Sequence[int]) -> list[tuple[int, str,
 
 
 def session_facts(database: Database) -> list[Any]:
-    """Each session's number and id, and then values that change whenever it or its usage does."""
+    """Return each session's number and id, and then values that change whenever it or its usage does."""
     return database.rows(
         """SELECT s.id, s.session_id,
                   s.message_count - (
@@ -42,7 +42,7 @@ def session_facts(database: Database) -> list[Any]:
 
 
 def responses_by_session(database: Database) -> dict[str, list[Any]]:
-    """Key, session, message id, time, model, variant and the five counts."""
+    """Return each session's responses: key, session, message id, time, model, variant and counts."""
     found: dict[str, list[Any]] = {}
     for row in database.stream(
         """SELECT key, r.session_id, m.uid, r.created_at, model, variant,

@@ -13,7 +13,7 @@ _local = threading.local()
 
 
 def split_text(text: str, kind: Kind) -> tuple[str, bytes | None]:
-    """The columns `content` and `rest`."""
+    """Return the columns `content` and `rest`."""
     if len(text) <= PLAIN_CHARACTERS or kind in DIALOGUE_KINDS:
         return text, None
     if not hasattr(_local, "compressor"):

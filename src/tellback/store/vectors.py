@@ -20,14 +20,14 @@ class Vectors(NamedTuple):
 
 
 def quantize(vectors: NDArray[np.floating[Any]]) -> NDArray[np.int8]:
-    """Each vector gets its own scale, which is dropped: cosines do not depend on it."""
+    """Round vectors to int8. Each gets its own scale, which is dropped: cosines do not depend on it."""
     peaks = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-12)
     quantized: NDArray[np.int8] = np.rint(vectors * (127 / peaks)).astype(np.int8)
     return quantized
 
 
 def read_vectors(database: Database) -> Vectors:
-    """Each block goes straight to its place, as copying them twice more would take most of the time."""
+    """Read all vectors. Each block goes straight to its place, as copying would take most of the time."""
     blocks = database.rows(
         """SELECT block, CAST(passages AS BLOB), iif(typeof(data) = 'blob', length(data), 0)
         FROM vectors ORDER BY block"""
@@ -43,7 +43,7 @@ def read_vectors(database: Database) -> Vectors:
 
 
 def find_vectors(database: Database, texts: Collection[int]) -> dict[int, NDArray[np.int8]]:
-    """The stored vectors of those passages whose text has one of these digests."""
+    """Return the stored vectors of those passages whose text has one of these digests."""
     found: dict[int, NDArray[np.int8]] = {}
     for block in _blocks_with(database, "text", texts):
         passages, data = _read_block(database, block)

@@ -101,7 +101,7 @@ class Writer:
         self._responses: list[tuple[object, ...]] = []
 
     def find(self, *uids: str) -> Stored | None:
-        """The message that is known by any of these ids."""
+        """Return the message that is known by any of these ids."""
         for uid in uids:
             if found := self.database.row(_FIND, (uid,)):
                 return Stored(*found)
@@ -146,7 +146,7 @@ class Writer:
         self._store(stored.row, stored.uid, message, origin, searchable)
 
     def note_copy(self, session_id: str, original: str, tool: str) -> None:
-        """A session repeats a message of another one: it was resumed or forked from it."""
+        """Note that a session repeats a message of another one, from which it was resumed or forked."""
         if session_id != original:
             self._session(session_id, tool).continues = original
 
@@ -306,7 +306,7 @@ class Writer:
             self.database.run("DELETE FROM waiting_titles WHERE uid = ?", (uid,))
 
     def _index_titles(self) -> None:
-        """A title is indexed with the session's first prompt, so that a search for it lands there."""
+        """Index each new title with its session's first prompt, so that a search for it lands there."""
         for session_id in self._retitled:
             session = self._sessions[session_id]
             if session.title and session.first_prompt:

@@ -24,7 +24,7 @@ _SQLITE_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 
 
 def agent_at(registry: Registry, path: Path, hostname: str) -> tuple[LocalAgent, Path | None]:
-    """The agent, and the backup if this call adopted an older database."""
+    """Return the agent of a database, and the backup if this call adopted an older one."""
     path, backup = path.resolve(), None
     make_private_folder(registry.home.path)
     with registry.home.lock("adopt"):
@@ -81,7 +81,7 @@ def _sessions(old: legacy.Legacy, own_host: str) -> dict[str | None, tuple[Journ
 
 
 def _time(value: str | None, old: legacy.Legacy) -> str | None:
-    """SQLite's CURRENT_TIMESTAMP is UTC. Any other time without a zone came from a program's local clock."""
+    """Parse a time. SQLite's CURRENT_TIMESTAMP is UTC; any other without a zone is a program's local time."""
     if value is None or (_SQLITE_TIME.fullmatch(value) and not old.says_local_time):
         return parse_timestamp(value)
     try:

@@ -52,7 +52,7 @@ class Memory:
                 self.store.new_session()
 
     def add_question(self, text: str) -> ChatMessage:
-        """Its `id` is empty if it could not be stored."""
+        """Store a question. Its `id` is empty if it could not be stored."""
         with self._warning("Answering without history"):
             if self.store:
                 return self.store.add_message("user", text)
@@ -73,7 +73,7 @@ class Memory:
                 )
 
     def before(self, question: ChatMessage | None) -> tuple[list[ChatMessage], bool]:
-        """The newest of the session's other messages, and whether they are all."""
+        """Return the newest of the session's other messages, and whether they are all."""
         with self._warning("Answering without history"):
             if store := self.store:
                 with store._agent.read() as database:

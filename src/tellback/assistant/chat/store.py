@@ -70,7 +70,7 @@ class LocalConversationStore:
 
     @classmethod
     def from_config(cls, config: PathLike | None = None, *, home: PathLike | None = None) -> Self:
-        """As `voice_assistant_config.json` says: this one, else the current folder's, else the home's."""
+        """Open the store that a config file names: this one, else the current folder's, else the home's."""
         loaded = load_config(None if config is None else Path(config), Home(home).path)
         for warning in loaded.warnings:
             warnings.warn(warning, stacklevel=2)
@@ -86,7 +86,7 @@ class LocalConversationStore:
         self._registry.home.close()
 
     def active_session(self) -> str:
-        """The id of this host's session. A new one starts if the last has been idle beyond the timeout."""
+        """Return the id of this host's session, which is a new one if the last was idle for too long."""
         with recording(self._agent) as recorder:
             return self._live_session(recorder.database) or self._start_session(recorder)
 
@@ -134,7 +134,7 @@ class LocalConversationStore:
         return ChatMessage(key, session_id, role, text, estimate_tokens(text), at)
 
     def history(self, max_tokens: int | None = None, *, session_id: str | None = None) -> list[ChatMessage]:
-        """The newest messages that fit the budget, oldest first. Empty once the session has timed out."""
+        """Return the newest messages that fit the budget, oldest first; none once the session has timed out."""
         budget = self.max_context_tokens if max_tokens is None else max_tokens
         with self._agent.read() as database:
             session_id = session_id or self._live_session(database)

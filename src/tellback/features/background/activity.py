@@ -21,7 +21,7 @@ class Activity:
         self._listed_at = self._changed_at = 0.0
 
     def changed_agents(self) -> list[LocalAgent]:
-        """Since the last call. The first one gives them all."""
+        """Return the agents written to since the last call. The first call gives them all."""
         model = self._registry.home.settings().embedding
         before = self._stamps
         self._stamps = {
@@ -32,7 +32,10 @@ class Activity:
         return [agent for agent, stamp in self._stamps.items() if before.get(agent) != stamp]
 
     def _listed(self) -> list[LocalAgent]:
-        """Tellback's own new agents show at once, and one unpacked among a tool's logs a little later."""
+        """Return the agents.
+
+        Tellback's own show at once, and one unpacked among a tool's logs a little later.
+        """
         now = time.monotonic()
         stamp = self._registry.stamp(self._registry.home.settings())
         if stamp != self._library_stamp:
@@ -43,7 +46,7 @@ class Activity:
 
 
 def _stamp(path: str) -> tuple[int, int] | None:
-    """An empty journal comes and goes with every reader, and is as good as none."""
+    """Return a file's size and time. An empty WAL comes and goes with every reader, and counts as none."""
     try:
         status = os.stat(path)
     except OSError:

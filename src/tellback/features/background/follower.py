@@ -83,7 +83,7 @@ class Follower:
             self._stop.wait(_TAKE_OVER_SECONDS)
 
     def _supervise_pushing(self) -> None:
-        """Apart from the worker, as the process that runs that one may not have the team's address."""
+        """Keep a pusher running, apart from the worker, whose process may lack the team's address."""
         while not self._shares_anything():
             if self._stop.wait(_TAKE_OVER_SECONDS):
                 return

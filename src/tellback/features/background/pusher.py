@@ -77,7 +77,7 @@ def _end_with_the_parent() -> None:
 
 
 def _give_way_to_forget(home: Path) -> None:
-    """A push holds a snapshot of an agent, and `forget` would wait for that as long as the server stalls."""
+    """Exit when `forget` runs, which would wait for a push's snapshot as long as the server stalls."""
     while True:
         time.sleep(_TICK_SECONDS)
         with suppress(OSError), locked(home / "locks" / "forget", wait=False) as is_free:

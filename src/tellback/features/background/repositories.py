@@ -64,12 +64,12 @@ class Repositories:
                 self._troubles.pop(project, None)
 
     def _folders(self) -> set[str]:
-        """Other systems watch a whole tree at no cost."""
+        """Return the folders to watch: on Linux each one, and elsewhere the roots, whose trees cost nothing."""
         healthy = (watch for project, watch in self._watches.items() if project not in self._troubles)
         return set().union(*(each.folders() if sys.platform == "linux" else each.roots() for each in healthy))
 
     def _changes(self, folders: set[str]) -> Iterator[Changes | None]:
-        """At least once a tick. None stands for changes unknown."""
+        """Yield changes at least once a tick. None stands for changes unknown."""
         if folders:
             # Those nearest the top. The rest are left to the periodic scan.
             chosen = sorted(folders, key=lambda folder: folder.count("/"))[:_MOST_FOLDERS]

@@ -51,7 +51,7 @@ class Worker:
 
     @contextmanager
     def surviving(self) -> Iterator[None]:
-        """A full disk or a mistake in the settings is told, and the work is tried again later."""
+        """Report a full disk or a mistake in the settings, so that the work is tried again later."""
         try:
             yield
         except (TellbackError, OSError) as error:
@@ -115,12 +115,12 @@ class Worker:
                 return
 
     def _watched_paths(self) -> list[str]:
-        """A file is watched through its folder, as it may be replaced, or change in its journal."""
+        """Return the folders to watch. A file may be replaced or change in its WAL, so its folder counts."""
         paths = (Path(source.path) for source in self.registry.home.settings().followed())
         return sorted({str(path if path.is_dir() else path.parent) for path in paths if path.exists()})
 
     def _changes(self, paths: list[str]) -> Iterator[bool]:
-        """True after a change, and False at each tick without one."""
+        """Yield True after a change, and False at each tick without one."""
         yield True
         if paths:
             try:
@@ -145,7 +145,7 @@ class Worker:
 
 
 def _may_be_a_log(_: watchfiles.Change, path: str) -> bool:
-    """Agents can live among the logs, and writing to them must not start another round."""
+    """Tell whether a path may be a log. Writing to an agent among the logs must not start a round."""
     return "agent.db" not in path and not path.endswith("-shm")
 
 

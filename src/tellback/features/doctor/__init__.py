@@ -29,7 +29,7 @@ Check = Callable[[Registry], Iterable[Issue]]
 
 
 def of_each_agent(check: Callable[[Registry, LocalAgent, Database], Iterable[Issue]]) -> Check:
-    """An agent that cannot be read is passed over, since the check of databases tells of it."""
+    """Run a check on every agent. One that cannot be read is left to the check of databases."""
 
     @wraps(check)
     def run(registry: Registry) -> Iterator[Issue]:

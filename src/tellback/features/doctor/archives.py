@@ -89,7 +89,7 @@ def _other_files(agent: LocalAgent, rows: list[LogRow]) -> Iterator[Issue]:
 
 
 def _has_unread_lines(folder: Path, log: LogRow) -> bool:
-    """As when an older agent.db was put back."""
+    """Tell whether a copy has grown behind the database, as when an older agent.db was put back."""
     if copies.size_of(folder, log.copy) > log.copy_size and reader_named(log.tool):
         with suppress(copies.DamagedCopy, OSError):
             return any(frame.data for frame in copies.read_frames(folder / log.copy, log.copy_size))
@@ -103,7 +103,7 @@ def _read_copies(agent: LocalAgent) -> str:
 
 
 def _copy_again(agent: LocalAgent, broken: LogRow) -> str:
-    """The broken copy stays, since its readable part may be all there is."""
+    """Keep a log anew, or else save its messages. The broken copy stays, as it may be all there is."""
     with batch_for(agent, Run()) as batch:
         log = logs.log_of_copy(batch.database, broken.copy) or broken
         is_ours = log.is_current and not log.part and os.path.isabs(log.path)

@@ -180,7 +180,7 @@ def replace_database(agent: LocalAgent) -> str:
 
 
 def _set_aside(path: Path) -> Path:
-    """A repair that was cut short has done so already, and may have emptied the file since."""
+    """Copy a damaged database aside, unless a repair that was cut short has done so already."""
     earlier = None
     for number in count(1):
         aside = Path(f"{path}.damaged-{number}")
@@ -206,7 +206,7 @@ def _copy(database: Path, copy: Path) -> None:
 
 
 def _parts(database: Path, copy: Path) -> list[tuple[Path, Path]]:
-    """The file and its journal, which holds the latest commits, each with its name in the copy."""
+    """Pair the file and its WAL, which holds the latest commits, with their names in the copy."""
     pairs = ((Path(f"{database}{part}"), Path(f"{copy}{part}")) for part in _PARTS)
     return [(source, target) for source, target in pairs if source.exists()]
 

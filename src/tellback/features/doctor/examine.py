@@ -67,7 +67,7 @@ def _run(check: Check, registry: Registry) -> list[Issue]:
 
 
 def _repair(issues: list[Issue], report: DoctorReport) -> list[Issue]:
-    """One repair that fails does not stop the others."""
+    """Run the repairs, and return those that failed. One failure does not stop the others."""
     failures = []
     for issue in issues:
         if issue.repair is None:

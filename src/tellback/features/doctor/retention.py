@@ -26,7 +26,7 @@ def check_retention(registry: Registry) -> Iterator[Issue]:
 
 
 def first_reminder(registry: Registry) -> list[str]:
-    """The same as a notice, once in a library's life."""
+    """Return the same as a notice, once in a library's life."""
     notices = []
     with suppress(AgentUnavailable, OSError):
         if registry.home.path.is_dir() and not registry.home.state.load("told_of_retention", bool):

@@ -51,7 +51,7 @@ def _finish_forgetting(registry: Registry, agent: LocalAgent) -> str:
 
 
 def check_model(registry: Registry) -> Iterator[Issue]:
-    """It never downloads."""
+    """Check that the model answers, without ever downloading it."""
     settings, models = registry.home.settings().embedding, registry.home.path / "models"
     if not settings.url and is_repository(settings.model) and not model_files(settings, models):
         problem = f"The embedding model {settings.model} is not on this machine, so search goes by keyword."

@@ -203,7 +203,7 @@ class _TextFinder:
 
 
 def _is_anonymous(line: Line) -> bool:
-    """Whether only its words set it apart. Its messages' ids are digests of those, so one more is no leak."""
+    """Tell whether only its words set a line apart. Its ids are digests of those, so one more is no leak."""
     return any(
         not record.uuid and (not record.timestamp or record.timestamp.endswith("T00:00:00.000Z"))
         for record in line.records

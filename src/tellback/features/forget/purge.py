@@ -76,12 +76,12 @@ def _purge_copy(swap: Swap, log: LogRow) -> None:
 
 
 def _only_headers_follow(path: Path, start: int) -> bool:
-    """False if the copy ends in a frame that a kill cut short."""
+    """Tell whether a copy ends cleanly, rather than in a frame that a kill cut short."""
     return max((frame.end for frame in copies.read_frames(path, start)), default=start) == path.stat().st_size
 
 
 def _dropped_log(folder: Path, log: LogRow) -> str | None:
-    """A log that someone put beside the copies. Its path may come from an import, so it is checked."""
+    """Return the name of this log if someone put it beside the copies. Its path may be anyone's."""
     parent, _, name = log.path.partition("/")
     is_here = parent == CONVERSATIONS and name == Path(name).name and (folder / name).is_file()
     was_read_here = log.offset > 0
@@ -89,7 +89,7 @@ def _dropped_log(folder: Path, log: LogRow) -> str | None:
 
 
 def _remove_strays(agent: LocalAgent) -> None:
-    """Side files whose copy is gone, and files that a killed run left half written."""
+    """Remove side files whose copy is gone, and files that a killed run left half written."""
     folder = agent.conversations
     if folder.is_symlink():
         return
@@ -132,7 +132,7 @@ def remove_agent(agent: LocalAgent) -> None:
 
 
 def _move_away(agent: LocalAgent, target: Path) -> bool:
-    """In one step, so that a kill leaves either the whole agent or only scratch, which is swept."""
+    """Move an agent in one step, so that a kill leaves either all of it or only scratch, which is swept."""
     if agent.path.parent != agent.home.agents_folder or agent.path.is_symlink():
         return False
     try:
@@ -143,7 +143,7 @@ def _move_away(agent: LocalAgent, target: Path) -> bool:
 
 
 def _remove_lone_database(agent: LocalAgent) -> None:
-    """It lies among the user's files, so nothing is matched loosely."""
+    """Remove a database that lies among the user's files, where nothing is matched loosely."""
     parts = [Path(f"{agent.database}{part}") for part in ("-wal", "-shm", "-journal", "")]
     for path in (*agent.backups(), *parts):
         path.unlink(missing_ok=True)
@@ -152,7 +152,7 @@ def _remove_lone_database(agent: LocalAgent) -> None:
 
 
 def _remove_own_files(agent: LocalAgent) -> None:
-    """Outside the library, the folder may hold things that are none of Tellback's business."""
+    """Remove only Tellback's files from a folder outside the library."""
     for name in ("config.json", "README.txt", "manifest.json", FORMAT_1_FILE):
         (agent.path / name).unlink(missing_ok=True)
     if not any(agent.path.iterdir()):

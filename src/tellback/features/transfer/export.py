@@ -145,7 +145,7 @@ def _check_target(target: Path) -> None:
 
 
 def _embed_what_changed(scratch: Path, embed: Embed) -> None:
-    """A redacted passage cannot keep its vector, which would tell something of the words."""
+    """Embed the redacted passages again, as their old vectors would tell something of the words."""
     registry = Registry(Home(scratch), list)
     try:
         embed(registry, registry.agents())

@@ -73,7 +73,7 @@ def is_allowed_name(name: str) -> bool:
 
 
 def write_archive(folder: Path, manifest: Manifest, target: Path) -> None:
-    """The target appears whole or not at all."""
+    """Pack a folder with its manifest. The target appears whole or not at all."""
     files = {
         path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()
     }

@@ -126,7 +126,7 @@ def _add_agent(
 
 
 def _add_own_files(unpacked: Path, agent: LocalAgent) -> None:
-    """The sender's settings and, from a raw export, their other files. Nothing here is overwritten."""
+    """Add the sender's settings and, from a raw export, their other files. Nothing is overwritten."""
     agent.update_config(**(read_config(unpacked) | agent.read_config()))
     for path in unpacked.iterdir() if agent.owns_folder else ():
         # Tombstones decide what the library indexes, which no archive may.
@@ -136,7 +136,7 @@ def _add_own_files(unpacked: Path, agent: LocalAgent) -> None:
 
 
 def _offer_model(registry: Registry, manifest: Manifest, folder: Path, report: ImportReport) -> None:
-    """A bundled model is taken only if it is the one that this library is set to use, and lacks."""
+    """Install a bundled model, if it is the one that this library is set to use and lacks."""
     settings, models = registry.home.settings().embedding, registry.home.path / "models"
     if manifest.model is None or settings.url or model_files(settings, models):
         return
@@ -155,7 +155,7 @@ def _offer_model(registry: Registry, manifest: Manifest, folder: Path, report: I
 
 
 def _bind(registry: Registry, agent: LocalAgent, workdir: Path) -> str:
-    """Returns what to tell the user."""
+    """Make a project's new sessions join the agent, and return what to tell the user."""
     project = project_of(str(workdir.resolve()))
     before = bound_agent(registry.agents(), registry.home.settings(), project)
     with registry.home.changing_settings() as settings:

@@ -105,7 +105,7 @@ def _look_up(agent: LocalAgent, session_id: str) -> tuple[Session, list[LogRow]]
 def _fullest_versions(
     agent: LocalAgent, tool: Tool, candidates: list[LogRow], report: RestoreReport
 ) -> dict[str | None, Version]:
-    """By subagent; the main log is under None."""
+    """Return the fullest version of each subagent's log. The main log is under None."""
     tombstones = agent.tombstones()
     fullest: dict[str | None, Version] = {}
     messages: set[str] = set()
@@ -134,7 +134,7 @@ def _fullest_versions(
 def _prepare(
     tool: Tool, versions: dict[str | None, Version], cwd: Path, report: RestoreReport
 ) -> list[Restored]:
-    """The logs to write, the main one last."""
+    """Return the logs to write, the main one last."""
     restored = []
     for thread, version in sorted(versions.items(), key=lambda item: item[0] is None):
         path = tool.path(pure_path(version.log.path), thread)
@@ -249,7 +249,10 @@ class Ancestors:
         self._found: list[Restored] = []
 
     def of(self, own: list[Restored]) -> list[Restored]:
-        """Those that Codex lacks, oldest first. Where a parent has changed, its child's offset is mended."""
+        """Return the ancestors that Codex lacks, oldest first.
+
+        A changed parent's offset is mended in its child.
+        """
         self._planned = list(own)
         for log in own:
             self._link(log)
@@ -290,7 +293,7 @@ class Ancestors:
         return _end_of(BytesIO(parent.data), base) if parent else None
 
     def _from_library(self, thread: str) -> Restored | None:
-        """A fork may have been made in another project."""
+        """Find a thread's log in any agent, as a fork may have been made in another project."""
         registry = self._registry
         versions: list[Version] = []
         for agent, rows in list(ask_each(registry.agents(), lambda _, db: logs.all_logs(db))):
@@ -311,7 +314,7 @@ def _base_of(log: bytes) -> _Base | None:
 
 
 def _end_of(lines: Iterable[bytes], base: _Base) -> int | None:
-    """The offset after the last record that the fork has inherited. None if there is no such record."""
+    """Return the offset after the last record that the fork has inherited, if there is such a record."""
     end, offset = None, 0
     for line in lines:
         offset += len(line)

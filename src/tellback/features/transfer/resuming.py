@@ -39,7 +39,7 @@ class ClaudeCode:
         self.folder = _project_folder(cwd)
 
     def thread(self, original: PurePath, state: dict[str, object]) -> str | None:
-        """The subagent whose log this is."""
+        """Return the subagent whose log this is."""
         return claude_layout.stem(original) if original.name.startswith("agent-") else None
 
     def path(self, original: PurePath, thread: str | None) -> Path | None:
@@ -79,7 +79,7 @@ class Codex:
         return None
 
     def existing(self, thread: str | None, path: Path | None = None) -> Path | None:
-        """Codex finds a thread by its id, under any date, compressed or archived."""
+        """Return a thread's log if Codex has one: under any date, compressed or archived."""
         folders = (self.folder, self.folder.with_name("archived_sessions"))
         pattern = f"rollout-*[-_]{thread or self.session_id}*.jsonl*"
         return next((found for folder in folders for found in folder.rglob(pattern)), None)
@@ -90,7 +90,7 @@ TOOLS: dict[str, type[Tool]] = {"claude-code": ClaudeCode, "codex": Codex}
 
 
 def folder_name(path: Path) -> str:
-    """Claude Code's name for a folder. It works on UTF-16, in which an emoji is two characters."""
+    """Return Claude Code's name for a folder. It works on UTF-16, in which an emoji is two characters."""
     data = unicodedata.normalize("NFC", str(path)).encode("utf-16-le", "surrogatepass")
     units = [int.from_bytes(data[start : start + 2], "little") for start in range(0, len(data), 2)]
     name = re.sub(r"[^A-Za-z0-9]", "-", "".join(map(chr, units)))
@@ -207,7 +207,7 @@ def _expanded(version: Version, path: Path, cwd: Path) -> Restored:
 
 
 def _expand(data: bytes, cwd: Path) -> bytes:
-    """An agent's numbered projects are checkouts of the same work, so they all become `cwd`."""
+    """Replace placeholders. Numbered projects are checkouts of the same work, so they all become `cwd`."""
 
     def place(match: re.Match[str]) -> str:
         folder = Path.home() if match[1] == "home" else cwd

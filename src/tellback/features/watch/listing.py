@@ -88,7 +88,7 @@ def is_skipped_folder(name: str) -> bool:
 
 
 def text_of(data: bytes) -> str | None:
-    """None for what is binary, or a private key under any name."""
+    """Return a file's text, or None for what is binary, or a private key under any name."""
     if b"\0" in data or re.search(rb"^-----BEGIN [A-Z ]*PRIVATE KEY", data, re.MULTILINE):
         return None
     text = data.decode("utf-8-sig", errors="replace")

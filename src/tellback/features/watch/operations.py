@@ -39,7 +39,7 @@ def position_name(project: str) -> str:
 
 
 def reflog_stamps(checkouts: list[Checkout]) -> object:
-    """Equal for as long as there can be no news."""
+    """Return a value that stays equal for as long as there can be no news."""
     heads = [(stamp(each.reflog), stamp(each.reftable), each.is_rebasing) for each in checkouts]
     return stamp(_stash_log(checkouts)), heads
 
@@ -65,7 +65,7 @@ def read_news(checkouts: list[Checkout], before: Position) -> News:
 
 
 def _reader_of_reftable(checkouts: list[Checkout]) -> Repository | None:
-    """None where the reflogs are plain files, which need no process to read."""
+    """Return git, or None where the reflogs are plain files, which need no process to read."""
     if not checkouts[0].reftable.exists():
         return None
     return Repository(next((each for each in checkouts if each.has_files), checkouts[0]).root)

@@ -203,7 +203,7 @@ def listed(files: Sequence[str]) -> list[str]:
 
 
 def cut(text: str, characters: int) -> str:
-    """Masked first, as half a secret is no longer recognised."""
+    """Shorten a text. It is masked first, as half a secret is no longer recognised."""
     text = clean(text)
     return text if len(text) <= characters else f"{text[: characters - 1]}…"
 

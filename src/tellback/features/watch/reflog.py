@@ -38,7 +38,7 @@ class Operation(NamedTuple):
 
 
 def read_entries(path: Path, name: str) -> list[Entry]:
-    """Oldest first."""
+    """Read a reflog file, oldest entry first."""
     try:
         text = path.read_bytes().decode(errors="replace")
     except (FileNotFoundError, NotADirectoryError):
@@ -48,7 +48,7 @@ def read_entries(path: Path, name: str) -> list[Entry]:
 
 
 def ask_for_entries(repository: Repository, ref: str, name: str) -> list[Entry]:
-    """The same through git, for a reftable. There are none while the ref has no commit."""
+    """Read a reflog through git, for a reftable. There are no entries while the ref has no commit."""
     options = ("--walk-reflogs", "--ignore-missing", "--date=unix", "--format=%H %gD %gs")
     moves, old = [], ""
     for new, seconds, message in reversed(_PRINTED.findall(repository.run("log", *options, ref, "--"))):
@@ -59,7 +59,7 @@ def ask_for_entries(repository: Repository, ref: str, name: str) -> list[Entry]:
 
 
 def _entries(name: str, moves: Iterable[tuple[str, ...]]) -> list[Entry]:
-    """An id leaves out the place and the old commit, as expiry changes both."""
+    """Give each move an id. That leaves out its place and its old commit, as expiry changes both."""
     entries, repeats = [], Counter[tuple[str, ...]]()
     for old, new, seconds, message in moves:
         facts = (name, new, seconds, message)
@@ -70,7 +70,7 @@ def _entries(name: str, moves: Iterable[tuple[str, ...]]) -> list[Entry]:
 
 
 def runs_of(entries: list[Entry], *, is_rebasing: bool) -> Iterator[list[Entry]]:
-    """The entries of each operation that has ended. A rebase has many."""
+    """Yield the entries of each operation that has ended. A rebase has many."""
     steps = [match[1] if (match := _STEP.match(entry.message)) else None for entry in entries]
     first = 0
     while first < len(entries):
@@ -91,7 +91,7 @@ def runs_of(entries: list[Entry], *, is_rebasing: bool) -> Iterator[list[Entry]]
 
 
 def operation_of(run: list[Entry]) -> Operation | None:
-    """None for bookkeeping, such as the renaming of a branch."""
+    """Return the operation of these entries, or None for bookkeeping such as a branch's renaming."""
     first, last = run[0], run[-1]
     action = first.message.partition(":")[0]
     kind = _COMMIT_KINDS.get(action, action.partition(" ")[0])
@@ -102,7 +102,7 @@ def operation_of(run: list[Entry]) -> Operation | None:
 
 
 def side_effects(entries: list[Entry], stashes: list[Entry]) -> set[str]:
-    """The ids of the resets that `git stash` and `git worktree add` make as they work."""
+    """Return the ids of the resets that `git stash` and `git worktree add` make as they work."""
     resets = [entry for entry in entries if entry.message == _NO_MOVE]
     found = set()
     for stash in stashes:
@@ -126,7 +126,7 @@ class Checkout(NamedTuple):
 
     @property
     def has_files(self) -> bool:
-        """It is neither bare nor deleted."""
+        """Tell whether it is neither bare nor deleted."""
         return (self.root / ".git").exists() and self.git_folder.name != ".bare"
 
     @property
@@ -135,7 +135,7 @@ class Checkout(NamedTuple):
 
     @property
     def reftable(self) -> Path:
-        """Where refs are kept in that format, this file is replaced whenever one of them moves."""
+        """Return the file that is replaced whenever a ref moves, where refs are kept in that format."""
         return self.git_folder / "reftable" / "tables.list"
 
     @property
@@ -144,7 +144,7 @@ class Checkout(NamedTuple):
 
 
 def checkouts_of(project: Path) -> list[Checkout]:
-    """The main one first. Of a bare repository, that has the git folder for its root."""
+    """Return a repository's worktrees, the main one first. A bare one has the git folder for its root."""
     marker = project / ".git"
     common = project / _pointer(marker) if marker.is_file() else marker
     if not common.is_dir():

@@ -35,14 +35,14 @@ class RepositoryWatch:
         self._scan_at: dict[Checkout, float] = {}
 
     def folders(self) -> set[str]:
-        """Those in which a change matters."""
+        """Return the folders in which a change matters."""
         return set().union(*(worktree.listing.folders for worktree in self._worktrees.values()))
 
     def roots(self) -> set[str]:
         return {str(worktree.repository.root) for worktree in self._worktrees.values()}
 
     def look(self, touched: Collection[str] | None = None) -> None:
-        """`touched` are the paths that the system has reported, or None if any may have changed."""
+        """Record what has happened. `touched` are the paths reported, or None if any may have changed."""
         checkouts = checkouts_of(Path(self._project))
         self._worktrees = {
             each: self._worktrees.get(each) or Worktree(each, self._registry.home.path.resolve())
@@ -89,7 +89,7 @@ class RepositoryWatch:
 
 
 def enrol(registry: Registry, folders: Sequence[Path] | None, files: bool | None) -> Watched:
-    """Nothing is enrolled unless all can be."""
+    """Start watching repositories: all of them, or none if one cannot be."""
     notices = []
     projects = {}
     for folder in _current() if folders is None else folders:
@@ -118,7 +118,7 @@ def enrol(registry: Registry, folders: Sequence[Path] | None, files: bool | None
 
 
 def withdraw(registry: Registry, folders: Sequence[Path] | None) -> Watched:
-    """The episodes stay."""
+    """Stop watching repositories. Their episodes stay."""
     with registry.home.changing_settings() as settings:
         watch = settings.watch
         for folder in [Path.cwd()] if folders is None else folders:
@@ -132,6 +132,6 @@ def withdraw(registry: Registry, folders: Sequence[Path] | None) -> Watched:
 
 
 def _current() -> list[Path]:
-    """A service starts in the home folder, which may be kept in git without being a project."""
+    """Return the current repository, unless it is the home folder, in which a service starts."""
     root = repository_root(Path.cwd())
     return [] if root in (None, Path.home().resolve()) else [Path.cwd()]

@@ -35,7 +35,7 @@ class Indexed(NamedTuple):
     is_sparse: bool
 
     def describes(self, status: Status) -> bool:
-        """The file is as git left it, so this is its blob, whichever filters lie between the two."""
+        """Tell whether the file is as git left it, so that this is its blob whatever filters lie between."""
         return (self.modified, self.size) == (status.modified, status.size)
 
 
@@ -98,7 +98,7 @@ class Worktree:
         return True
 
     def due(self, quiet_seconds: float) -> list[str]:
-        """The changed paths that have been left alone for long enough."""
+        """Return the changed paths that have been left alone for long enough."""
         now = time.monotonic()
         return sorted(
             path
@@ -165,7 +165,7 @@ class Worktree:
 
 
 def _differs(status: Status, before: Status | None) -> bool:
-    """A change of owner or mode is no save."""
+    """Tell whether a file was written. A change of owner or mode is no save."""
     return before is None or (status.modified, status.size) != (before.modified, before.size)
 
 
@@ -178,14 +178,17 @@ def read_index(repository: Repository) -> dict[str, Indexed]:
 
 
 def read_tree(repository: Repository, revision: str) -> dict[str, str]:
-    """Each path's blob. Empty if there is no such revision."""
+    """Return each path's blob, or nothing if there is no such revision."""
     output = repository.attempt("ls-tree", "-r", "-z", revision) or ""
     entries = (entry.partition("\t") for entry in output.split("\0") if entry)
     return {path: facts.rpartition(" ")[2] for facts, _, path in entries}
 
 
 def blob_ids(data: bytes, algorithm: str) -> set[str]:
-    """As it is, and with git's line endings. `git hash-object` would run the repository's filter programs."""
+    """Hash data as it is and with git's line endings.
+
+    `git hash-object` would run the repository's filters.
+    """
     return {
         hashlib.new(algorithm, b"blob %d\0%b" % (len(form), form), usedforsecurity=False).hexdigest()
         for form in {data, data.replace(b"\r\n", b"\n")}
@@ -195,7 +198,7 @@ def blob_ids(data: bytes, algorithm: str) -> set[str]:
 def written_by_git(
     repository: Repository, blobs: dict[str, set[str]], statuses: dict[str, Status]
 ) -> set[str]:
-    """Of these paths, each with the ids that its content may have."""
+    """Return the paths that git wrote, of these, each given with the ids that its content may have."""
     head = read_tree(repository, "HEAD")
     found = {path for path, ids in blobs.items() if head.get(path) in ids}
     others = {path: ids for path, ids in blobs.items() if path not in found}
@@ -219,6 +222,6 @@ def _stored(repository: Repository, ids: list[str]) -> set[str]:
 
 
 def _stored_at(objects: Path, blob: str) -> int:
-    """What is packed is old."""
+    """Return when a blob was stored. One that is packed counts as old."""
     loose = stamp(objects / blob[:2] / blob[2:])
     return loose[0] if loose else 0

@@ -21,7 +21,7 @@ def check_installed() -> None:
 
 
 def check_ready(settings: GraphitiSettings) -> None:
-    """All that can be checked without a connection."""
+    """Check all that can be checked without a connection."""
     check_installed()
     for name in (settings.password_env, settings.llm.api_key_env, settings.embedder.api_key_env):
         if name and not os.environ.get(name):

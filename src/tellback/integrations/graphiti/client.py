@@ -104,7 +104,7 @@ class Graph:
         return self._model.billable
 
     def store(self, uid: str, parcel: Parcel) -> None:
-        """Once this returns the graph holds the episode, and holds it once."""
+        """Put an episode in the graph, which then holds it exactly once."""
         self._run(self._store(uid, parcel), _EXTRACTION_SECONDS)
 
     def remove(self, uid: str) -> None:
@@ -114,7 +114,7 @@ class Graph:
         self._run(self._query("MATCH (n {group_id: $group}) DETACH DELETE n"), _EXTRACTION_SECONDS)
 
     def search(self, query: str, limit: int) -> list[tuple[str, str]]:
-        """Names and summaries of entities, best first."""
+        """Return the names and summaries of entities, best first."""
         config = NODE_HYBRID_SEARCH_RRF.model_copy(update={"limit": limit})
         found = self._run(self._graphiti.search_(query, config, group_ids=[self._group]))
         return [(node.name, node.summary) for node in found.nodes]
@@ -169,7 +169,7 @@ class Graph:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        """Two databases and a model's answers can fail in any way. Only what holds no episode is quoted."""
+        """Turn any failure of the databases or the model into an error that quotes no episode."""
         try:
             yield
         except openai.APIError as error:
@@ -193,7 +193,7 @@ def _mark(uid: str) -> str:
 
 
 def _episode_type(source: str, body: str) -> EpisodeType:
-    """Graphiti knows three. Other sources are text, and are named in the description."""
+    """Return one of Graphiti's three types. Other sources are text, and are named in the description."""
     if source == "json":
         with suppress(ValueError, RecursionError):
             json.loads(body)

@@ -32,7 +32,7 @@ _MOST_FAILURES = 3
 
 
 def send_now(registry: Registry, *, file_saves: bool) -> GraphStatus:
-    """Also what is waiting for its next try."""
+    """Send all that waits, even what is not yet due for its next try."""
     check_installed()
     settings = registry.home.settings().graphiti
     if settings is None:
@@ -53,7 +53,7 @@ def send_now(registry: Registry, *, file_saves: bool) -> GraphStatus:
 
 
 def send_due(registry: Registry) -> None:
-    """For the background. Raises `GraphUnavailable` if anything failed."""
+    """Send what is due, in the background. Raises `GraphUnavailable` if anything failed."""
     if settings := registry.home.settings().graphiti:
         sending = _Round(registry, settings, file_saves=False, due=now())
         with registry.home.lock("graphiti", wait=False) as is_ours:
@@ -92,7 +92,7 @@ class _Round:
         return self._due is None or entry.retry_at <= self._due
 
     def _remove_forgotten(self) -> None:
-        """It comes first, and no cap holds it up."""
+        """Take what was forgotten out of the graph. No cap holds this up."""
         home = self._registry.home
         ledger = load_ledger(home)
         for group in forgotten_groups(self._registry, ledger):

@@ -45,12 +45,12 @@ def group_of(agent: LocalAgent) -> str:
 
 
 def estimated_tokens(entry: Entry) -> int:
-    """The text stands in about four of Graphiti's prompts, so each character costs about a token."""
+    """Estimate an episode's cost. It stands in about four prompts, so a character costs about a token."""
     return _TOKENS_OF_PROMPTS + min(entry.length or 0, MOST_CHARACTERS_SENT)
 
 
 def outboxes(registry: Registry, notices: list[str] | None = None) -> dict[LocalAgent, list[Entry]]:
-    """A folder that someone merely dropped among the logs cannot spend the user's tokens."""
+    """Return the outboxes of the library's own agents. One merely dropped among the logs spends no tokens."""
     settings = registry.home.settings()
     own = [
         agent
