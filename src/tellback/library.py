@@ -72,7 +72,7 @@ class Library(BaseLibrary):
         from tellback.features.forget import finish_forgetting
         from tellback.ingest.indexer import index_sources
         from tellback.ingest.sources import remember_sources
-        from tellback.usage.stored_prices import update_stored_prices
+        from tellback.usage.stats import update_stored_prices
 
         paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         run = Run(progress)
@@ -116,7 +116,7 @@ class Library(BaseLibrary):
 
     def recent(self, project_or_agent: PathLike, count: int = 10) -> list[Message]:
         """Return the last dialogue messages, oldest first, of an agent or of the project in a folder."""
-        from tellback.features.tracking import agent_meant, last_dialogue
+        from tellback.features.memory import agent_meant, last_dialogue
 
         self.refresh()
         return last_dialogue(self._registry, agent_meant(self._registry, project_or_agent), count)
@@ -125,7 +125,7 @@ class Library(BaseLibrary):
         self, group_id: str, role: str, content: str, *, project: PathLike | None = None
     ) -> Tracked:
         """Store a message of a client that writes no logs. Without a project, the group names the agent."""
-        from tellback.features.notes import track_message
+        from tellback.features.memory import track_message
 
         self.refresh()  # whether logs cover it depends on their last lines
         return track_message(self._registry, _folder(project), group_id, role, content)
@@ -140,7 +140,7 @@ class Library(BaseLibrary):
         project: PathLike | None = None,
     ) -> Episode:
         """Store a note as an episode. Without a project, the group names the agent."""
-        from tellback.features.notes import add_note
+        from tellback.features.memory import add_note
 
         return add_note(self._registry, _folder(project), name, episode_body, source, group_id)
 
@@ -158,7 +158,7 @@ class Library(BaseLibrary):
 
     def graph_search(self, query: str, *, agent: str | None = None, limit: int = 10) -> list[GraphNode]:
         """Return the nodes that match, if there is a graph. Raises `GraphUnavailable` if it is down."""
-        from tellback.integrations.graphiti.searching import search_graph
+        from tellback.integrations.graphiti.status import search_graph
 
         return search_graph(self._registry, self._registry.select(agent), query, limit)
 
@@ -314,8 +314,7 @@ class Library(BaseLibrary):
         return SearchCache()
 
     def _stats(self, by: StatsBy, agent: str | None, filters: Filters) -> Stats:
-        from tellback.usage.stats import compute_stats
-        from tellback.usage.stored_prices import update_stored_prices
+        from tellback.usage.stats import compute_stats, update_stored_prices
 
         agents = self._registry.select(agent)
         stats = compute_stats(self._prices(), agents, by, filters.start, filters.stop, filters.tool)

@@ -1,14 +1,14 @@
 from types import SimpleNamespace
 from unittest.mock import Mock
 
-from tellback.features.background import activity
+from tellback.features import background
 
 
 def test_an_idle_library_is_seldom_listed_but_news_shows_at_once(library, monkeypatch):
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
-    monkeypatch.setattr(activity, "time", clock)
+    monkeypatch.setattr(background, "time", clock)
     registry = library._registry
-    watching = activity.Activity(registry)
+    watching = background.Activity(registry)
 
     def look():
         clock.now += 0.5

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tellback import InvalidInput, LocalConversationStore, NotFound, TellbackError
 from tellback.assistant.chat.assistant import fit_history, history_tokens
-from tellback.store.chat import ChatMessage
+from tellback.store.dialogue import ChatMessage
 
 OPEN = "from tellback import LocalConversationStore; store = LocalConversationStore('talk.db')\n"
 

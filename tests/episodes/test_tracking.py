@@ -7,7 +7,7 @@ from support.configuring import configure
 
 from tellback.core.errors import InvalidInput, NotFound
 from tellback.core.times import to_iso
-from tellback.features.tracking import recent_dialogue
+from tellback.features.memory import recent_dialogue
 
 
 def ago(minutes):

@@ -13,8 +13,7 @@ from support.waiting import wait_until
 
 from tellback.core.errors import TellbackError
 from tellback.core.git import Repository
-from tellback.features.watch.operations import Position, position_name
-from tellback.features.watch.reflog import ask_for_entries, read_entries
+from tellback.features.watch.reflog import Position, ask_for_entries, position_name, read_entries
 from tellback.features.watch.watching import RepositoryWatch
 from tellback.store import backlog
 

@@ -15,7 +15,6 @@ from support.waiting import wait_until
 from tellback import Library
 from tellback.core.errors import GraphUnavailable, InvalidInput
 from tellback.integrations.graphiti import sending
-from tellback.store import outbox
 from tellback.ui.mcp.server import build_server
 
 STORAGE = "Shopfront keeps its orders in Quillbase."
@@ -125,7 +124,7 @@ def test_an_episode_whose_extraction_fails_is_still_in_the_outbox(library, graph
 def test_a_crash_before_it_is_marked_sent_leaves_no_duplicate(library, graph, model, is_half_written):
     library.add_memory("Storage", STORAGE)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(outbox, "mark_sent", lambda *_: sys.exit())
+        patch.setattr("tellback.store.episodes.mark_sent", lambda *_: sys.exit())
         with pytest.raises(SystemExit):
             library.graph_send()
     assert (graph(), library.graph_status().waiting) == ([STORAGE], 1)

@@ -11,7 +11,7 @@ from support.claude_logs import ClaudeLog
 from support.stored import contents, everything, found, kept_copies, query
 
 from tellback import Library, NotFound
-from tellback.ingest import batch, position
+from tellback.ingest import batch, log_indexer
 from tellback.readers.streams import open_log
 from tellback.store.database import Database
 
@@ -73,13 +73,13 @@ def test_the_work_for_one_more_line_does_not_grow_with_the_log(library, logs, lo
         log.tool("Read", {"file_path": "a"}, f"{number} " + "filler text " * 8000)
     index(library, logs)
     checked = []
-    original = position._checksum
+    original = log_indexer._checksum
 
     def counting(stream, length, checksum):
         checked.append(length)
         return original(stream, length, checksum)
 
-    monkeypatch.setattr(position, "_checksum", counting)
+    monkeypatch.setattr("tellback.ingest.log_indexer._checksum", counting)
     log.prompt("one more")
     assert index(library).messages == 1
     assert 0 < sum(checked) < log.path.stat().st_size / 100

@@ -234,6 +234,6 @@ def test_nothing_is_started_or_imported_while_nothing_is_shared(shop, library, m
     with server_process() as server:
         shop.prompt("And the queue?")
         wait_until(lambda: library.search("queue", type="keyword"))
-    assert "tellback.features.background.activity" in server.printed
+    assert "tellback.features.background" in server.printed
     assert "psycopg" not in server.printed
     assert not (library.home / "locks" / "pushing").exists()

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tellback.core.files import locked, make_private_folder
+from tellback.core.files import locked, make_private_folder, replacing
 
 _TRANSFER = ".transfer-"
 
@@ -57,18 +57,8 @@ def deliver(file: Path, target: Path) -> None:
 
 
 def copy_whole(file: Path, target: Path) -> None:
-    # The name is always the same, so that the next try takes away what a kill left.
-    partial = target.with_name(f".{target.name}.part")
-    partial.unlink(missing_ok=True)
-    try:
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as copy:
-            with file.open("rb") as original:
-                shutil.copyfileobj(original, copy)
-            copy.flush()
-            os.fsync(copy.fileno())
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(target, target.with_name(f".{target.name}.part")) as copy, file.open("rb") as original:
+        shutil.copyfileobj(original, copy)
 
 
 def sweep(home: Path) -> None:

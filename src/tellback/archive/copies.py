@@ -10,7 +10,6 @@ import re
 import shutil
 import struct
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO, NamedTuple
 from urllib.parse import quote, unquote
@@ -19,7 +18,7 @@ import msgspec
 import zstandard
 from msgspec import Struct
 
-from tellback.core.files import make_private_folder
+from tellback.core.files import make_private_folder, replacing
 from tellback.core.records import digest
 from tellback.readers.streams import CHUNK_BYTES, LONGEST_LINE
 
@@ -83,7 +82,7 @@ def is_copy_name(name: str) -> bool:
 
 
 def size_of(folder: Path, name: str) -> int:
-    """Return a copy's size, or -1 unless it is a plain file here: the name may come from anyone's database."""
+    """Return a copy's size, or -1 unless it is a plain file here: the name may be anyone's."""
     path = folder / name
     if not _COPY_NAME.fullmatch(name) or folder.is_symlink() or path.is_symlink() or not path.is_file():
         return -1
@@ -193,26 +192,20 @@ class CopyWriter:
 
     def append(self, name: str, size: int, data: bytes, header: Header | None = None) -> int:
         """Write after the first `size` bytes, over any frame that a kill cut short. Returns the new size."""
-        frames = (pack_header(header) if header else b"") + (self.pack(data) if data else b"")
+        frames = (pack_header(header) if header else b"") + (self._compressor.compress(data) if data else b"")
         if size:
             with open(self.folder / name, "r+b") as file:
                 file.seek(size)
                 file.write(frames)
                 file.truncate()
         else:
-            with self._creating(self.folder / name) as file:
-                file.write(frames)
+            self._create(self.folder / name, frames, sync=False)
         self._unsynced.add(name)
         return size + len(frames)
 
-    def pack(self, data: bytes) -> bytes:
-        return self._compressor.compress(data)
-
     def keep_side_file(self, copy: str, name: str, data: bytes) -> None:
-        with self._creating(side_folder(self.folder, copy) / _side_file_name(name)) as file:
-            file.write(self.pack(data))
-            file.flush()
-            os.fsync(file.fileno())
+        path = side_folder(self.folder, copy) / _side_file_name(name)
+        self._create(path, self._compressor.compress(data), sync=True)
 
     def remove(self, name: str) -> None:
         self._unsynced.discard(name)
@@ -231,20 +224,12 @@ class CopyWriter:
                 os.close(descriptor)
         self._has_new_names = False
 
-    @contextmanager
-    def _creating(self, path: Path) -> Iterator[BinaryIO]:
-        """Write a new file, under another name at first, so that neither a kill nor a full disk leaves it blank."""
+    def _create(self, path: Path, data: bytes, *, sync: bool) -> None:
         make_folder(self.folder)
         make_folder(path.parent)
-        unfinished = self.folder / _UNFINISHED
-        unfinished.unlink(missing_ok=True)
-        try:
-            with open(unfinished, "xb", opener=_private) as file:
-                yield file
-            unfinished.replace(path)
-            self._has_new_names = True
-        finally:
-            unfinished.unlink(missing_ok=True)
+        with replacing(path, self.folder / _UNFINISHED, sync=sync) as file:
+            file.write(data)
+        self._has_new_names = True
 
 
 def make_folder(folder: Path) -> None:
@@ -297,7 +282,3 @@ def read_side_file(folder: Path, copy: str, name: str) -> bytes | None:
 
 def _side_file_name(name: str) -> str:
     return quote(name, safe="", errors="replace") + ".zst"
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

@@ -108,7 +108,7 @@ class KeptCopy:
             yield f"{self.origin}:{first + position}", line
 
     def _keep_ids(self, uncut: Line, line: Line) -> None:
-        """Note the ids that a cut has changed: in some formats they follow from the text, and from earlier lines."""
+        """Note the ids that a cut has changed: in some formats they follow from the text so far."""
         for before, after in zip(_messages(uncut), _messages(line), strict=False):
             if before.key != after.key:
                 self.reader.ids[digest(after.key)] = self.reader.uids(before)[0]

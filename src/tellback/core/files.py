@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from tellback.core.errors import InvalidInput
 
@@ -31,17 +31,29 @@ def inode_of(path: str | Path) -> int:
         return 0
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """Write a private file so that readers see the old one or the new, even after a power cut."""
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+@contextmanager
+def replacing(path: Path, partial: Path | None = None, *, sync: bool = True) -> Iterator[BinaryIO]:
+    """Lend a private file that takes the place of `path` when the block ends, so that it appears whole.
+
+    Name a `partial` file where only one writer can be at work: its next try then removes what a kill left.
+    """
+    partial = partial or path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    partial.unlink(missing_ok=True)
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+            yield file
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Write a private file so that readers see the old one or the new, even after a power cut."""
+    with replacing(path) as file:
+        file.write(data)
 
 
 def remove_abandoned_writes(folder: Path) -> None:

@@ -14,7 +14,7 @@ from tellback.privacy.masking import MASKER_VERSION
 from tellback.store.database import Database
 from tellback.store.writer import Writer
 from tellback.usage.prices import price_table
-from tellback.usage.stored_prices import store_prices
+from tellback.usage.stats import store_prices
 
 # Bounds memory, and how long a chat or another indexer waits for the write lock.
 BATCH_BYTES = 16 << 20

@@ -12,11 +12,11 @@ from msgspec import Struct
 
 from tellback.archive import copies
 from tellback.archive.lines import read_beside
-from tellback.ingest import position
+from tellback.ingest import log_indexer
 from tellback.ingest.batch import Batch
 from tellback.ingest.log_indexer import LogIndexer, header_of
+from tellback.ingest.plan import Found
 from tellback.ingest.replay import replay
-from tellback.ingest.scan import Found
 from tellback.readers.base import BadRecord, Part, Reader
 from tellback.readers.streams import chunks, open_log
 from tellback.store import logs
@@ -120,7 +120,7 @@ def _resume(batch: Batch, file: Found) -> tuple[LogRow | None, BinaryIO]:
             continue
         stream = _open(file)
         try:
-            continues = position.skip_known_part(stream, log, file.size)
+            continues = log_indexer.skip_known_part(stream, log, file.size)
         except (OSError, BadRecord):
             continues = False
         if continues:
@@ -136,11 +136,11 @@ def _resume(batch: Batch, file: Found) -> tuple[LogRow | None, BinaryIO]:
 
 
 def _candidates(batch: Batch, file: Found) -> Iterable[LogRow]:
-    """Yield the log last seen at this path; then earlier versions of it, and logs that may have moved here."""
+    """Yield the log last seen at this path; then its earlier versions, and logs that may have moved here."""
     if current := logs.current_log(batch.database, file.label):
         yield current
     with _open(file) as stream:
-        first_line = position.first_line_checksum(next(iter(_guarded(chunks(stream, 4096))), b""))
+        first_line = log_indexer.first_line_checksum(next(iter(_guarded(chunks(stream, 4096))), b""))
     for log in reversed(logs.logs_starting_with(batch.database, first_line)):
         has_moved = not log.is_current or not os.path.exists(batch.agent.path / log.path)
         if log != current and (has_moved or log.path == file.label):

@@ -1,9 +1,10 @@
-"""Turns a log's bytes into stored messages: reads, drops copies of what is known, masks, writes."""
+"""Turns a log's bytes into stored messages: reads, drops duplicates, masks, writes, and notes how far."""
 
 import re
 import time
+import zlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 from msgspec import Struct, structs
@@ -13,10 +14,10 @@ from tellback.archive.lines import LineReader, ReadingState
 from tellback.core.records import Message, ParseWarning, Record, Session, Title, Usage
 from tellback.core.text import COLOUR
 from tellback.ingest.batch import Batch
-from tellback.ingest.position import advance
 from tellback.privacy.masking import mask
 from tellback.readers.base import Reader
 from tellback.readers.journal import Activation, JournalMessage, JournalSession
+from tellback.readers.streams import CHUNK_BYTES
 from tellback.store import logs
 from tellback.store.logs import LogRow
 from tellback.store.writer import Origin, Stored, Writer
@@ -24,6 +25,10 @@ from tellback.store.writer import Origin, Stored, Writer
 _OWN_COMMAND = re.compile(r"(?:^|[\s;&|(/])tellback(?:\.exe)? +(?:search|show|why)\b")
 _OWN_TOOL = re.compile(r"tellback|search_conversations$|read_conversation$", re.IGNORECASE)
 _MOST_REMEMBERED = 50
+_EDGE_BYTES = 4096
+_LONGEST_TAIL = 64 << 10
+# Up to here, checking every byte takes under a millisecond.
+_CHECK_WHOLE_BYTES = 1 << 20
 
 
 def load_state(log: LogRow) -> ReadingState:
@@ -168,7 +173,7 @@ class LogIndexer:
         return self._state.time or self._file_time
 
     def _is_own_output(self, message: Message) -> bool:
-        """Tell whether this is a call of Tellback or its result, which must not compete with what it quotes."""
+        """Tell whether this is Tellback's own call or result, which must not compete with what it quotes."""
         calls, call = self._state.own_calls, message.call_id or ""
         if message.kind == "tool_result" and call in calls:
             calls.remove(call)
@@ -197,3 +202,50 @@ def _masked(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _masked(item) for key, item in value.items()}
     return value
+
+
+def first_line_checksum(head: bytes) -> str:
+    line = head[:_EDGE_BYTES].partition(b"\n")[0].rstrip()
+    return f"{zlib.crc32(line):08x}"
+
+
+def read_first_line_checksum(stream: BinaryIO) -> str:
+    return first_line_checksum(stream.read(_EDGE_BYTES))
+
+
+def advance(log: LogRow, chunk: bytes) -> None:
+    if not log.offset and not log.part:
+        log.first_line = first_line_checksum(chunk)
+    if len(chunk) >= _EDGE_BYTES or log.offset - log.anchor > _LONGEST_TAIL:
+        before_tail = memoryview(chunk)[:-_EDGE_BYTES]
+        log.anchor = log.offset + len(before_tail)
+        log.anchor_checksum = zlib.crc32(before_tail, log.checksum)
+        log.checksum = zlib.crc32(chunk[-_EDGE_BYTES:], log.anchor_checksum)
+    else:
+        log.checksum = zlib.crc32(chunk, log.checksum)
+    log.offset += len(chunk)
+    log.lines += chunk.count(b"\n")
+
+
+def skip_known_part(stream: BinaryIO, log: LogRow, size: int) -> bool:
+    """Move a fresh stream to the log's offset. False if the bytes before it are no longer the same.
+
+    Of a large file that has grown, only the first line and the last stretch read are checked,
+    so that the work follows what was appended.
+    """
+    if stream.seekable() and size > log.offset > _CHECK_WHOLE_BYTES and 0 <= log.anchor < log.offset:
+        if read_first_line_checksum(stream) != log.first_line:
+            return False
+        stream.seek(log.anchor)
+        return _checksum(stream, log.offset - log.anchor, log.anchor_checksum) == log.checksum
+    return _checksum(stream, log.offset, 0) == log.checksum
+
+
+def _checksum(stream: BinaryIO, length: int, checksum: int) -> int | None:
+    while length > 0:
+        piece = stream.read(min(length, CHUNK_BYTES))
+        if not piece:
+            return None
+        checksum = zlib.crc32(piece, checksum)
+        length -= len(piece)
+    return checksum

@@ -10,8 +10,7 @@ from tellback.agents.agent import CONVERSATIONS, LocalAgent, ask_each, clean_id
 from tellback.agents.registry import Registry
 from tellback.core.run import Run, as_text
 from tellback.core.settings import Source
-from tellback.ingest.plan import Plan, Task
-from tellback.ingest.scan import Found, found_file, scan
+from tellback.ingest.plan import Found, Plan, Task, found_file, scan
 from tellback.ingest.seen import Seen
 from tellback.store import logs
 

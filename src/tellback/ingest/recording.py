@@ -30,7 +30,7 @@ from tellback.readers.journal import (
     journal_lines,
 )
 from tellback.readers.streams import LONGEST_LINE
-from tellback.store import logs, outbox, reading
+from tellback.store import episodes, logs, reading
 from tellback.store.database import PATIENCE_SECONDS
 from tellback.store.episodes import Details
 from tellback.store.logs import LogRow
@@ -99,7 +99,7 @@ class Recorder:
                     details=msgspec.json.encode(details).decode(),
                 )
             )
-        outbox.add(self.database, uid, is_file_save=source == "filesystem_watch")
+        episodes.add_to_outbox(self.database, uid, is_file_save=source == "filesystem_watch")
         return stored.row if (stored := writer.find(uid)) else None
 
     def lasting_session_id(self, prefix: str, name: str) -> str:

@@ -15,8 +15,7 @@ from tellback.archive.lines import read_beside
 from tellback.core.records import UNIQUE_ID_LENGTH, Message, ParseWarning, Session, Unknown, Usage
 from tellback.core.run import Run, as_text
 from tellback.core.settings import Source
-from tellback.ingest.plan import Packed, Plan, Task
-from tellback.ingest.scan import Found
+from tellback.ingest.plan import Found, Packed, Plan, Task
 from tellback.ingest.seen import Seen, full_stamp
 from tellback.privacy.tombstones import TombstoneFilter
 from tellback.readers.base import BadRecord, Log, Reader
@@ -26,6 +25,8 @@ from tellback.readers.streams import SAMPLE_BYTES, chunks, is_just_begun, open_l
 from tellback.store.reading import session_ids
 
 _PROBED_RECORDS = 50
+# A session that was opened and never used leaves a few lines. More than this without a message is odd.
+_LARGEST_PREAMBLE = 64 << 10
 
 
 def first_session(
@@ -120,15 +121,11 @@ def _folder_name(path: Path) -> str:
 
 
 def _project_folder(source: Source, path: Path) -> Path:
-    """Return the folder of logs that `--in-place` puts an agent in: `projects/<folder>/`, where there is one."""
+    """Return the folder of logs that `--in-place` puts an agent in: `projects/<folder>/`, if any."""
     for folder in path.parents:
         if folder.parent.name == "projects" and folder.is_relative_to(Path(source.path)):
             return folder
     return path.parent
-
-
-# A session that was opened and never used leaves a few lines. More than this without a message is odd.
-_LARGEST_PREAMBLE = 64 << 10
 
 
 class Newcomers:

@@ -14,7 +14,7 @@ from msgspec import Struct
 from tellback.core import __version__
 from tellback.core.errors import AgentUnavailable
 from tellback.core.files import inode_of
-from tellback.ingest.scan import Found
+from tellback.ingest.plan import Found
 from tellback.store.state import State
 
 
@@ -72,7 +72,7 @@ class Seen:
 
 
 def full_stamp(file: Found) -> str:
-    """Return a stamp that also changes with a database's WAL, and with a release that may know more formats."""
+    """Return a stamp that also changes with a database's WAL, and with a release, which may read more."""
     try:
         journal = os.stat(file.path + "-wal")
     except OSError:

@@ -9,7 +9,7 @@ from tellback.agents.registry import Registry
 from tellback.core.errors import InvalidInput, NotFound, TellbackError
 from tellback.core.run import Run
 from tellback.core.settings import Settings, Source
-from tellback.ingest.scan import scan
+from tellback.ingest.plan import scan
 from tellback.readers.base import BadRecord
 from tellback.readers.registry import reader_for, standard_folders
 from tellback.readers.streams import is_just_begun, take_sample

@@ -11,6 +11,7 @@ import apsw
 
 from tellback.core import __version__
 from tellback.core.errors import AgentUnavailable, TellbackError
+from tellback.core.files import replacing
 from tellback.store import schema
 from tellback.store.derived import DERIVED
 
@@ -165,18 +166,9 @@ class Database:
 
     def back_up(self, target: Path) -> None:
         """Write a private copy of what was last committed. It appears whole or not at all."""
-        partial = target.with_name(target.name + ".tmp")
-        partial.unlink(missing_ok=True)
-        try:
-            partial.touch(0o600)
-            # A second connection, because VACUUM cannot run inside this one's transaction.
-            with closing(_connect(self.path)) as reader:
-                reader.execute("VACUUM INTO ?", (str(partial),))
-            with partial.open("rb+") as file:
-                os.fsync(file.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        # A second connection, because VACUUM cannot run inside this one's transaction.
+        with replacing(target, Path(f"{target}.tmp")) as file, closing(_connect(self.path)) as reader:
+            reader.execute("VACUUM INTO ?", (os.fspath(file.name),))
 
     def differing_tables(self) -> dict[str, schema.Table]:
         """Return the declared tables that are missing here, or are defined otherwise."""
@@ -244,28 +236,17 @@ def create_database(path: Path, agent_uuid: str) -> None:
 
     The caller's lock must keep others from making the same one.
     """
-    partial = path.with_name(f".{path.name}.new.tmp")
-    partial.unlink(missing_ok=True)  # left by a kill
     for part in ("-wal", "-shm"):  # these belong to a file that is gone
         Path(f"{path}{part}").unlink(missing_ok=True)
-    try:
-        os.close(os.open(partial, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-        with explained(path):
-            connection = apsw.Connection(str(partial))
-            try:
-                _create_tables(connection, agent_uuid)
-            finally:
-                connection.close()
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def _create_tables(connection: apsw.Connection, agent_uuid: str) -> None:
-    connection.execute("PRAGMA page_size = 8192; PRAGMA journal_mode = MEMORY").fetchall()
-    with connection:
-        add_schema(connection, agent_uuid)
-    connection.execute("PRAGMA journal_mode = WAL").fetchall()
+    with (
+        replacing(path, path.with_name(f".{path.name}.new.tmp"), sync=False) as file,  # SQLite syncs it
+        explained(path),
+        closing(apsw.Connection(os.fspath(file.name))) as connection,
+    ):
+        connection.execute("PRAGMA page_size = 8192; PRAGMA journal_mode = MEMORY").fetchall()
+        with connection:
+            add_schema(connection, agent_uuid)
+        connection.execute("PRAGMA journal_mode = WAL").fetchall()
 
 
 def add_schema(connection: apsw.Connection, agent_uuid: str) -> None:

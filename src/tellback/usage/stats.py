@@ -1,7 +1,8 @@
 """Adds up tokens and cost. A response counts once, however many agents hold it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from tellback.core.results import Agent, Stats, StatsBy, Usage, UsageRow
 from tellback.store import reading, responses
 from tellback.store.database import Database
 from tellback.store.responses import Grouping, Sum
-from tellback.usage.prices import PriceTable
+from tellback.usage.prices import PriceTable, price_table
 
 _GROUPINGS: dict[StatsBy, Grouping] = {"day": "time", "month": "time", "session": "session"}
 
@@ -159,3 +160,22 @@ def describe_agent(registry: Registry, agent: LocalAgent, prices: PriceTable) ->
     described.sessions, described.total_conversations = summary.sessions, summary.messages
     described.first_conversation, described.last_conversation = summary.first, summary.last
     return described
+
+
+def store_prices(database: Database, table: PriceTable, new_models: Collection[tuple[str, str]] = ()) -> None:
+    """Add the prices of new models, or write them all anew if the table has changed."""
+    if database.meta("prices") != table.fingerprint:
+        new_models = responses.models(database)
+        responses.clear_prices(database)
+        database.set_meta("prices", table.fingerprint)
+    responses.add_prices(database, [row for model in new_models for row in table.rows(*model)])
+
+
+def update_stored_prices(registry: Registry, agents: Sequence[LocalAgent]) -> None:
+    """Bring the agents' prices up to date. One that is busy or read-only keeps its old ones for now."""
+    table = price_table(registry.home.settings())
+    for agent in agents:
+        with suppress(AgentUnavailable), agent.borrow() as database:
+            if database.meta("prices") != table.fingerprint and not database.is_read_only:
+                with database.writing(patience=0):
+                    store_prices(database, table)

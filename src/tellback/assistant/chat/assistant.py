@@ -14,7 +14,7 @@ from tellback.assistant.chat.recall import Recall, Recalled, Source
 from tellback.assistant.chat.servers import Ending, Endpoint, Prompt, PromptTooLong, Server, connect
 from tellback.core.errors import InvalidInput, TellbackError
 from tellback.core.text import estimate_tokens
-from tellback.store.chat import ChatMessage
+from tellback.store.dialogue import ChatMessage
 
 CUT_SHORT = " [cut short]"
 

@@ -14,8 +14,8 @@ from tellback.core.records import digest
 from tellback.core.text import estimate_tokens
 from tellback.core.times import now
 from tellback.ingest.recording import clean
-from tellback.store import chat
-from tellback.store.chat import ChatMessage
+from tellback.store import dialogue
+from tellback.store.dialogue import ChatMessage
 
 
 class Bookmark(Struct):
@@ -79,7 +79,7 @@ class Memory:
                 with store._agent.read() as database:
                     session_id = question.session_id if question else store._live_session(database)
                     budget = store.max_context_tokens + (question.tokens if question else 0)
-                    newest, is_whole = chat.newest_within(database, session_id or "", budget)
+                    newest, is_whole = dialogue.newest_within(database, session_id or "", budget)
                 return [each for each in newest if not question or each.id != question.id], is_whole
         return [], True
 

@@ -23,8 +23,8 @@ from tellback.search.context import SMALLEST_BUDGET, hits_wanted, pack
 from tellback.search.engine import Found, search
 from tellback.search.filters import Filters
 from tellback.search.query import Period, named_period
-from tellback.store import backlog, chat
-from tellback.store.chat import ChatMessage
+from tellback.store import backlog, dialogue
+from tellback.store.dialogue import ChatMessage
 
 _ABOUT_THE_TALK = re.compile(r"\b(i|we)\b.{0,20}\b(ask|say|said|tell|told|talk|discuss|work|do\b)", re.I)
 _HAS_A_TOPIC = re.compile(
@@ -131,7 +131,7 @@ class Recall:
         if self._host is None:
             return True
         with self._registry.select(found.hit.agent)[0].read() as database:
-            return chat.host_of(database, found.hit.session_id) in (None, self._host)
+            return dialogue.host_of(database, found.hit.session_id) in (None, self._host)
 
     def _questions_of(
         self, period: Period, agents: list[LocalAgent], known: set[str], budget: int
@@ -139,7 +139,8 @@ class Recall:
         """List the prompts of a period: a question about what was asked shares no words with its answer."""
         start, stop = (to_iso(datetime.fromtimestamp(edge / 1000, UTC)) for edge in period)
         answers = ask_each(
-            agents, lambda _, database: chat.prompts_between(database, start, stop, self._host, _MOST_LISTED)
+            agents,
+            lambda _, database: dialogue.prompts_between(database, start, stop, self._host, _MOST_LISTED),
         )
         prompts = [(agent, each) for agent, found in answers for each in found if each.id not in known]
         prompts.sort(key=lambda pair: pair[1].created_at or "", reverse=True)

@@ -17,9 +17,9 @@ from tellback.core.text import estimate_tokens
 from tellback.core.times import now, parse_timestamp, to_seconds
 from tellback.ingest.recording import SPEAKERS, Recorder, catch_up, clean, new_id, recording
 from tellback.readers.journal import Activation, JournalMessage, JournalSession, JournalUsage
-from tellback.store import chat
-from tellback.store.chat import ChatMessage
+from tellback.store import dialogue
 from tellback.store.database import Database
+from tellback.store.dialogue import ChatMessage
 
 PathLike = str | os.PathLike[str]
 
@@ -118,7 +118,7 @@ class LocalConversationStore:
             database, at = recorder.database, now()
             if session_id is None:
                 session_id = self._live_session(database) or self._start_session(recorder)
-            elif chat.host_of(database, session_id) != self.hostname:
+            elif dialogue.host_of(database, session_id) != self.hostname:
                 raise NotFound(f"The host {self.hostname} has no session {session_id}.")
             kind = SPEAKERS[role][1]
             message = JournalMessage(
@@ -134,11 +134,11 @@ class LocalConversationStore:
         return ChatMessage(key, session_id, role, text, estimate_tokens(text), at)
 
     def history(self, max_tokens: int | None = None, *, session_id: str | None = None) -> list[ChatMessage]:
-        """Return the newest messages that fit the budget, oldest first; none once the session has timed out."""
+        """Return the newest messages that fit the budget, oldest first; none if the session timed out."""
         budget = self.max_context_tokens if max_tokens is None else max_tokens
         with self._agent.read() as database:
             session_id = session_id or self._live_session(database)
-            return chat.newest_within(database, session_id, budget)[0] if session_id else []
+            return dialogue.newest_within(database, session_id, budget)[0] if session_id else []
 
     @classmethod
     def _configured(
@@ -158,7 +158,7 @@ class LocalConversationStore:
         )
 
     def _live_session(self, database: Database) -> str | None:
-        active = chat.active_session(database, self.hostname)
+        active = dialogue.active_session(database, self.hostname)
         if active is None or (last := parse_timestamp(active.last_activity)) is None:
             return None
         # In either direction, since a clock can be set back.
@@ -168,7 +168,7 @@ class LocalConversationStore:
     def _start_session(self, recorder: Recorder) -> str:
         session_id, at = str(uuid.uuid4()), now()
         # Ended by an entry of its own, or forgetting the new session would bring it back to life.
-        before = chat.active_session(recorder.database, self.hostname)
+        before = dialogue.active_session(recorder.database, self.hostname)
         recorder.append(
             *([Activation(session_id=before.session_id, is_active=False)] if before else []),
             JournalSession(session_id=session_id, hostname=self.hostname, created_at=at, last_activity=at),

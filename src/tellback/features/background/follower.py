@@ -13,9 +13,8 @@ import msgspec
 from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.registry import Registry
 from tellback.core.errors import TellbackError
-from tellback.core.files import locked
 from tellback.core.results import NewMessages, Progress
-from tellback.features.background.activity import Activity
+from tellback.features.background import Activity
 from tellback.integrations.team.server import URL_VARIABLE
 from tellback.store import reading
 from tellback.store.database import Database
@@ -91,9 +90,8 @@ class Follower:
             text = f"Shared agents are not pushed from here, as {URL_VARIABLE} is not set."
             self._pass_on(Progress("notice", text=text))
             return
-        lock = self._registry.home.path / "locks" / "pushing"
         while not self._stop.is_set():
-            with suppress(OSError), locked(lock, wait=False) as is_ours:
+            with suppress(OSError), self._registry.home.lock("pushing", wait=False) as is_ours:
                 if is_ours:
                     self._run_child("pusher")
                     if not self._stop.is_set() and self._children["pusher"].returncode:
@@ -109,13 +107,7 @@ class Follower:
 
     def _run_child(self, module: str) -> None:
         # -P keeps the working directory, which may be any project, off the child's import path.
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            f"tellback.features.background.{module}",
-            str(self._registry.home.path),
-        ]
+        command = [sys.executable, "-P", "-m", f"{__package__}.{module}", str(self._registry.home.path)]
         with self._child_lock:
             if self._stop.is_set():
                 return

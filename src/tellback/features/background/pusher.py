@@ -2,19 +2,16 @@
 
 import os
 import sys
-import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-
-import msgspec
 
 from tellback.agents.home import Home
 from tellback.agents.registry import Registry
 from tellback.core.errors import TellbackError
 from tellback.core.files import locked
 from tellback.core.results import Progress
-from tellback.features.background.activity import Activity
+from tellback.features.background import Activity, run_as_child, tell
 from tellback.integrations.team.server import Server, require_extra
 
 _TICK_SECONDS = 2.0
@@ -39,11 +36,11 @@ class Pusher:
                     self._push()
             except (TellbackError, OSError) as error:
                 if not is_failing:
-                    _tell(f"Shared agents are not pushed for now. {error}")
+                    tell(Progress("notice", text=f"Shared agents are not pushed for now. {error}"))
                 wait, is_failing = 2 * wait if is_failing else _TICK_SECONDS, True
             else:
                 if is_failing:
-                    _tell("Shared agents are pushed again.")
+                    tell(Progress("notice", text="Shared agents are pushed again."))
                 rest = _REST_PER_SECOND_OF_WORK * (time.monotonic() - began)
                 wait, is_failing = max(rest, _TICK_SECONDS), False
             wait = min(wait, _LONGEST_WAIT_SECONDS)
@@ -60,20 +57,8 @@ class Pusher:
         refused = push_agents(self._server, self._registry, [], lambda _: None).refused
         for reason in refused:
             if reason not in self._refused:
-                _tell(reason)
+                tell(Progress("notice", text=reason))
         self._refused = refused
-
-
-def _tell(text: str) -> None:
-    with suppress(BrokenPipeError):
-        os.write(sys.stdout.fileno(), msgspec.json.encode(Progress("notice", text=text)) + b"\n")
-
-
-def _end_with_the_parent() -> None:
-    # Unbuffered, so that the interpreter can shut down while this thread waits.
-    while os.read(sys.stdin.fileno(), 1):
-        pass
-    os._exit(0)  # a push can be cut off anywhere
 
 
 def _give_way_to_forget(home: Path) -> None:
@@ -85,14 +70,6 @@ def _give_way_to_forget(home: Path) -> None:
                 os._exit(0)  # the parent starts a new child
 
 
-def main() -> None:
-    if hasattr(os, "nice"):
-        os.nice(10)
-    threading.Thread(target=_end_with_the_parent, daemon=True).start()
-    home = Path(sys.argv[1])
-    threading.Thread(target=_give_way_to_forget, args=(home,), daemon=True).start()
-    Pusher(home).run()
-
-
 if __name__ == "__main__":
-    main()
+    _home = Path(sys.argv[1])
+    run_as_child(Pusher(_home).run, lambda: _give_way_to_forget(_home))

@@ -1,15 +1,11 @@
 """The child process. It tells its progress on standard output, and ends when its standard input closes."""
 
-import os
 import sys
-import threading
 import time
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-import msgspec
 import watchfiles
 
 from tellback.agents.home import Home
@@ -19,8 +15,8 @@ from tellback.core.results import Progress
 from tellback.core.run import Run
 from tellback.embedding import EmbedderLoader
 from tellback.embedding.worker import embed_backlog
-from tellback.features.background.activity import Activity
-from tellback.features.background.repositories import Repositories
+from tellback.features.background import Activity, run_as_child, tell
+from tellback.features.watch.repositories import Repositories
 from tellback.ingest.indexer import index_sources
 from tellback.ingest.sources import HOW_TO_FOLLOW, unfollowed_logs
 from tellback.integrations.graphiti.sending import send_due
@@ -37,8 +33,6 @@ _LONGEST_RUN_SECONDS = 3600.0
 class Worker:
     def __init__(self, home: Path) -> None:
         self.registry = Registry(Home(home))
-        self.stop = threading.Event()
-        self._output = threading.Lock()
         self._last_notice = ""
 
     def tell(self, progress: Progress) -> None:
@@ -46,8 +40,10 @@ class Worker:
             if progress.text == self._last_notice:
                 return
             self._last_notice = progress.text
-        with self._output, suppress(BrokenPipeError):
-            os.write(sys.stdout.fileno(), msgspec.json.encode(progress) + b"\n")
+        tell(progress)
+
+    def notice(self, text: str) -> None:
+        self.tell(Progress("notice", text=text))
 
     @contextmanager
     def surviving(self) -> Iterator[None]:
@@ -55,41 +51,39 @@ class Worker:
         try:
             yield
         except (TellbackError, OSError) as error:
-            self.tell(Progress("notice", text=str(error)))
-            self.stop.wait(5 * TICK_SECONDS)
+            self.notice(str(error))
+            time.sleep(5 * TICK_SECONDS)
 
     def follow_sources(self) -> None:
         with self.surviving():
             if problem := unfollowed_logs(self.registry.home.settings()):
-                self.tell(Progress("notice", text=f"{problem} {HOW_TO_FOLLOW}"))
-        while not self.stop.is_set():
+                self.notice(f"{problem} {HOW_TO_FOLLOW}")
+        while True:
             with self.surviving():
                 self._follow_until_sources_change()
 
     def work_off_backlog(self) -> None:
         loader = EmbedderLoader(self.registry.home.path, lambda: self.registry.home.settings().embedding)
         activity = Activity(self.registry)
-        while not self.stop.is_set():
+        while True:
             with self.surviving():
                 if agents := activity.changed_agents():
                     run = Run(self.tell)
-                    if not embed_backlog(self.registry, loader, agents, run, self.stop.is_set):
-                        self.tell(Progress("notice", text=run.report.notices[-1]))
-                        self.stop.wait(_RETRY_MODEL_SECONDS)
+                    if not embed_backlog(self.registry, loader, agents, run):
+                        self.notice(run.report.notices[-1])
+                        time.sleep(_RETRY_MODEL_SECONDS)
                         activity = Activity(self.registry)
-            self.stop.wait(TICK_SECONDS)
+            time.sleep(TICK_SECONDS)
 
     def watch_repositories(self) -> None:
-        repositories = Repositories(
-            self.registry, self.stop, lambda text: self.tell(Progress("notice", text=text))
-        )
-        while not self.stop.is_set():
+        repositories = Repositories(self.registry, self.notice)
+        while True:
             with self.surviving():
                 repositories.watch_until_folders_change()
 
     def send_episodes(self) -> None:
         activity, next_round = Activity(self.registry), 0.0
-        while not self.stop.is_set():
+        while True:
             with self.surviving():
                 is_configured = self.registry.home.settings().graphiti is not None
                 if is_configured and (activity.changed_agents() or time.monotonic() >= next_round):
@@ -97,9 +91,9 @@ class Worker:
                     try:
                         send_due(self.registry)
                     except GraphUnavailable as error:
-                        self.tell(Progress("notice", text=str(error)))
-                        self.stop.wait(_RETRY_GRAPH_SECONDS)
-            self.stop.wait(TICK_SECONDS)
+                        self.notice(str(error))
+                        time.sleep(_RETRY_GRAPH_SECONDS)
+            time.sleep(TICK_SECONDS)
 
     def _follow_until_sources_change(self) -> None:
         watched = self._watched_paths()
@@ -127,7 +121,6 @@ class Worker:
                 batches = watchfiles.watch(
                     *paths,
                     watch_filter=_may_be_a_log,
-                    stop_event=self.stop,
                     debounce=500,
                     step=100,
                     rust_timeout=int(TICK_SECONDS * 1000),
@@ -137,10 +130,9 @@ class Worker:
                 # The first also covers whatever was written before the watch was in place.
                 yield from (bool(changes) or not number for number, changes in enumerate(batches))
             except (OSError, RuntimeError) as error:
-                self.tell(
-                    Progress("notice", text=f"Looking for new logs by polling, as watching failed: {error}")
-                )
-        while not self.stop.wait(TICK_SECONDS):
+                self.notice(f"Looking for new logs by polling, as watching failed: {error}")
+        while True:
+            time.sleep(TICK_SECONDS)
             yield bool(paths)
 
 
@@ -149,29 +141,8 @@ def _may_be_a_log(_: watchfiles.Change, path: str) -> bool:
     return "agent.db" not in path and not path.endswith("-shm")
 
 
-def main() -> None:
-    if hasattr(os, "nice"):
-        os.nice(10)
-    worker = Worker(Path(sys.argv[1]))
-
-    def run(task: Callable[[], None]) -> None:
-        try:
-            task()
-        except BaseException:
-            traceback.print_exc()
-            os._exit(1)  # the parent starts a new child, which is better than half of one
-
-    for task in (
-        worker.follow_sources,
-        worker.work_off_backlog,
-        worker.send_episodes,
-        worker.watch_repositories,
-    ):
-        threading.Thread(target=run, args=(task,), daemon=True).start()
-    sys.stdin.buffer.read()
-    # All of the work can be cut off anywhere, and the parent folds the journals in as it closes.
-    os._exit(0)
-
-
 if __name__ == "__main__":
-    main()
+    _worker = Worker(Path(sys.argv[1]))
+    run_as_child(
+        _worker.follow_sources, _worker.work_off_backlog, _worker.send_episodes, _worker.watch_repositories
+    )

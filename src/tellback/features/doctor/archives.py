@@ -17,10 +17,9 @@ from tellback.features.doctor import RUN_FIX, Issue, of_each_agent
 from tellback.ingest.batch import batch_for
 from tellback.ingest.jobs import index_agent
 from tellback.ingest.log_indexer import load_state
-from tellback.ingest.plan import Task
-from tellback.ingest.scan import found_file
+from tellback.ingest.plan import Task, found_file
 from tellback.readers.registry import reader_named
-from tellback.store import health, logs
+from tellback.store import logs, repair
 from tellback.store.database import Database
 from tellback.store.logs import LogRow
 from tellback.store.rescue import rescue_messages
@@ -38,7 +37,7 @@ def check_copies(registry: Registry, agent: LocalAgent, database: Database) -> I
         return
     faults = {log.copy: _fault(folder, log) for log in rows}
     whole = [log for log in rows if not faults[log.copy] and log.tool != JOURNAL_TOOL]
-    messages = health.messages_by_log(database)
+    messages = repair.messages_by_log(database)
     kept_up_to = {log.path: log.offset for log in sorted(whole, key=lambda log: log.offset)}
     unkept = set()
     for log in rows:

@@ -20,11 +20,13 @@ from tellback.embedding.worker import text_digest
 from tellback.features.doctor import RUN_FIX, Issue, of_each_agent
 from tellback.ingest.replay import rebuild_agents
 from tellback.privacy.masking import MASKER_VERSION
-from tellback.store import backlog, health, history, logs, reading, salvage, vectors
+from tellback.store import backlog, history, logs, reading, repair, vectors
 from tellback.store.database import Database, create_database
 
 _VERSIONS = {"masker": MASKER_VERSION, "tokenizer": TOKENIZER_VERSION}
 _LEFT_ALONE = "Tellback leaves this file as it is."
+_PARTS = ("", "-wal")
+_EMBED_AGAIN = "`tellback index` makes its vectors again."
 
 
 def check_files(registry: Registry) -> Iterator[Issue]:
@@ -50,7 +52,7 @@ def check_files(registry: Registry) -> Iterator[Issue]:
 def _fault_of(agent: LocalAgent) -> AgentUnavailable | None:
     try:
         with agent.read() as database:
-            health.check_integrity(database)
+            repair.check_integrity(database)
             # Reading these checks each value's type, which SQLite does not.
             logs.all_logs(database)
             history.check_values(database)
@@ -67,7 +69,7 @@ def _explain(agent: LocalAgent, error: AgentUnavailable) -> Issue:
     if error.status == "busy":
         return Issue("warning", str(error), "It was not checked.", agent=agent.id)
     agent.home.close()
-    if error.status not in ("damaged", "foreign") or not salvage.may_be_replaced(agent.database):
+    if error.status not in ("damaged", "foreign") or not repair.may_be_replaced(agent.database):
         if error.status == "damaged":
             problem = f"{agent.database} is damaged, and belongs to a newer Tellback or another program."
             return Issue("fault", problem, _LEFT_ALONE, agent=agent.id)
@@ -80,20 +82,20 @@ def _explain(agent: LocalAgent, error: AgentUnavailable) -> Issue:
 
 @of_each_agent
 def check_indexes(registry: Registry, agent: LocalAgent, database: Database) -> Iterator[Issue]:
-    repair = partial(rebuild_index, agent)
+    rebuild = partial(rebuild_index, agent)
     try:
-        catalog = health.catalog_mismatches(database)
+        catalog = repair.catalog_mismatches(database)
     except AgentUnavailable:
-        catalog = sum(health.messages_by_log(database).values()) or 1
-    counts = {"keyword index": health.keyword_mismatches(database), "catalog": catalog}
+        catalog = sum(repair.messages_by_log(database).values()) or 1
+    counts = {"keyword index": repair.keyword_mismatches(database), "catalog": catalog}
     wrong = [f"the {name} in {counted(count, 'place')}" for name, count in counts.items() if count]
     older = [name for name, version in _VERSIONS.items() if _is_older(database.meta(name), version)]
     if wrong:
-        yield Issue("fault", f"The messages differ from {' and '.join(wrong)}.", RUN_FIX, repair)
+        yield Issue("fault", f"The messages differ from {' and '.join(wrong)}.", RUN_FIX, rebuild)
     elif older:
         effect = "may show secrets that are now masked" if "masker" in older else "may miss some words"
         problem = f"It was indexed with an older {' and '.join(older)}, so search {effect}."
-        yield Issue("warning", problem, RUN_FIX, repair)
+        yield Issue("warning", problem, RUN_FIX, rebuild)
 
 
 def _is_older(stored: str | None, version: int) -> bool:
@@ -124,17 +126,13 @@ def _vectors_match(database: Database) -> bool:
                 passages.setdefault(row, []).append((start, stop, text))
     except AgentUnavailable:
         return False
-    for row, text in health.embedded_dialogue(database):
+    for row, text in repair.embedded_dialogue(database):
         own = passages.pop(row, [])
         if not own and cut_passages(text):
             return False
         if any(text_digest(text[start:stop]) != digest for start, stop, digest in own):
             return False
     return len(sizes) <= 1 and not passages
-
-
-_PARTS = ("", "-wal")
-_EMBED_AGAIN = "`tellback index` makes its vectors again."
 
 
 def drop_vectors(agent: LocalAgent) -> str:
@@ -166,14 +164,14 @@ def replace_database(agent: LocalAgent) -> str:
         built = replace(agent, database=scratch / DATABASE)
         create_database(built.database, str(uuid.uuid4()))
         with built.borrow() as database:
-            salvage.salvage(scratch / "wreck.db", database, agent.uuid)
+            repair.salvage(scratch / "wreck.db", database, agent.uuid)
         rebuild_index(built)
         agent.home.close()
         if _stamp(agent.database) != before:
             raise TellbackError(f"another process wrote to {agent.database} meanwhile; stop it.")
         with Database(built.database) as sound:
             identity, messages = sound.meta("uuid"), reading.summarise(sound).messages
-            salvage.copy_in(sound, agent.database)
+            repair.copy_in(sound, agent.database)
     agent.update_config(uuid=identity)
     done = f"Built the database anew, with {counted(messages, 'message')}; the old one is {aside.name}."
     return f"{done} {_EMBED_AGAIN}"
@@ -187,7 +185,7 @@ def _set_aside(path: Path) -> Path:
         if not any(os.path.lexists(f"{aside}{part}") for part in _PARTS):
             break
         earlier = aside
-    if earlier and earlier.is_file() and path.exists() and (salvage.is_blank(path) or _same(path, earlier)):
+    if earlier and earlier.is_file() and path.exists() and (repair.is_blank(path) or _same(path, earlier)):
         return earlier
     _copy(path, aside)
     return aside

@@ -9,7 +9,7 @@ from tellback.core.errors import AgentUnavailable, InvalidInput
 from tellback.core.files import read_json_object
 from tellback.features.doctor import Issue
 from tellback.readers.claude_code_layout import config_folders
-from tellback.store import health
+from tellback.store import repair
 
 _DEFAULT_DAYS = 30
 
@@ -39,7 +39,7 @@ def first_reminder(registry: Registry) -> list[str]:
 def _uses_claude_code(registry: Registry) -> bool:
     if any((folder / "projects").is_dir() for folder in config_folders()):
         return True
-    answers = ask_each(registry.agents(), lambda _, db: health.has_logs_of(db, "claude-code"))
+    answers = ask_each(registry.agents(), lambda _, db: repair.has_logs_of(db, "claude-code"))
     return any(answer for _, answer in answers)
 
 

@@ -13,7 +13,7 @@ from tellback.embedding import embedder_id, load_embedder, model_files
 from tellback.embedding.models import is_repository
 from tellback.features.doctor import RUN_FIX, Issue
 from tellback.features.forget import finish_forgetting
-from tellback.ingest.scan import scan
+from tellback.ingest.plan import scan
 from tellback.ingest.sources import HOW_TO_FOLLOW, unfollowed_logs
 from tellback.integrations.graphiti import check_ready
 from tellback.integrations.graphiti.status import graph_status

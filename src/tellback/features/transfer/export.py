@@ -28,7 +28,7 @@ from tellback.core.run import Run
 from tellback.core.times import parse_timestamp
 from tellback.embedding import embedder_id, model_files
 from tellback.embedding.worker import reuse_vectors
-from tellback.features.transfer.copying import Copied, Copier
+from tellback.features.transfer import Copied, Copier
 from tellback.features.transfer.export_file import Manifest, is_allowed_name, write_archive
 from tellback.ingest.batch import Batch
 from tellback.ingest.replay import replay_unread_copies

@@ -20,7 +20,7 @@ from msgspec import Struct
 
 from tellback.core import __version__
 from tellback.core.errors import NotFound, TellbackError
-from tellback.core.files import make_private_folder
+from tellback.core.files import make_private_folder, replacing
 from tellback.core.times import to_seconds
 from tellback.readers.streams import LARGEST_RATIO, is_zstd_bomb
 from tellback.store.schema import FORMAT
@@ -83,20 +83,16 @@ def write_archive(folder: Path, manifest: Manifest, target: Path) -> None:
                 path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest()
             )
     listing = msgspec.json.format(msgspec.json.encode(manifest))
-    partial = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
-    try:
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as output:
-            # No name in the gzip header, and no owner in the tar's: both would tell of the sender.
-            with gzip.GzipFile("", "wb", 4, output) as zipped, tarfile.open(fileobj=zipped, mode="w|") as tar:
-                tar.addfile(_entry(manifest, MANIFEST, len(listing)), BytesIO(listing))
-                for name, path in files.items():
-                    with path.open("rb") as file:
-                        tar.addfile(_entry(manifest, name, manifest.files[name].size), file)
-            output.flush()
-            os.fsync(output.fileno())
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    # No name in the gzip header, and no owner in the tar's: both would tell of the sender.
+    with (
+        replacing(target) as output,
+        gzip.GzipFile("", "wb", 4, output) as zipped,
+        tarfile.open(fileobj=zipped, mode="w|") as tar,
+    ):
+        tar.addfile(_entry(manifest, MANIFEST, len(listing)), BytesIO(listing))
+        for name, path in files.items():
+            with path.open("rb") as file:
+                tar.addfile(_entry(manifest, name, manifest.files[name].size), file)
 
 
 def _entry(manifest: Manifest, name: str, size: int) -> tarfile.TarInfo:

@@ -36,12 +36,12 @@ from tellback.core.settings import DEFAULT_MODEL
 from tellback.embedding import embedder_id, model_files
 from tellback.embedding.models import files_in, is_default_model
 from tellback.embedding.worker import reuse_vectors
-from tellback.features.transfer.copying import Copied, Copier
+from tellback.features.transfer import Copied, Copier
 from tellback.features.transfer.export_file import Manifest, Refused, unpack_archive
 from tellback.ingest.batch import Batch
 from tellback.ingest.replay import replay
 from tellback.ingest.swap import Swap, settle, swapping
-from tellback.store import backlog, health, history, logs, reading
+from tellback.store import backlog, history, logs, reading, repair
 from tellback.store.database import Database, explained
 from tellback.store.logs import LogRow
 from tellback.store.tombstones import FORMAT_1_FILE, add_tombstones
@@ -60,7 +60,7 @@ def import_archive(registry: Registry, file: Path, name: str | None, workdir: Pa
         manifest = unpack_archive(file, unpacked)
         try:
             with Database(unpacked / DATABASE) as source, explained(source.path):
-                health.check_quickly(source)
+                repair.check_quickly(source)
                 history.check_values(source)
                 agent, report = _import(registry, manifest, source, name, scratch)
         except AgentUnavailable as error:

@@ -39,6 +39,8 @@ from tellback.readers.streams import chunks, open_log
 from tellback.store import logs, reading
 from tellback.store.logs import LogRow
 
+_OFFSET = re.compile(rb'("end_byte_offset"\s*:\s*)\d+')
+
 
 def restore_session(registry: Registry, agent: LocalAgent, session_id: str, cwd: Path) -> RestoreReport:
     if not cwd.is_dir():
@@ -211,9 +213,6 @@ def _keep(agent: LocalAgent, restored: list[Restored], tool: str) -> None:
             for chunk in chunks(BytesIO(log.data)):
                 size = batch.copies.append(name, size, chunk, None if size else header)
         replay_unread_copies(batch)
-
-
-_OFFSET = re.compile(rb'("end_byte_offset"\s*:\s*)\d+')
 
 
 class _Base(Struct):

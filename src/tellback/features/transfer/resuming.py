@@ -16,8 +16,8 @@ from tellback.archive.lines import Line, LineReader
 from tellback.archive.rewrite import KeptCopy
 from tellback.core.errors import TellbackError
 from tellback.core.records import Message
-from tellback.privacy.placeholders import PLACEHOLDER
 from tellback.privacy.rewording import reword
+from tellback.privacy.scrub import PLACEHOLDER
 from tellback.privacy.tombstones import TombstoneFilter
 from tellback.readers import claude_code_layout as claude_layout
 from tellback.readers import codex

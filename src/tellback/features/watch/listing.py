@@ -9,6 +9,19 @@ from typing import NamedTuple
 
 from tellback.core.git import Repository
 
+FOLDERS = frozenset({".git", "node_modules", ".venv", "__pycache__", ".ssh", ".aws", ".gnupg", ".kube"})
+# Coding agents keep settings, logs and worktrees in these.
+AGENT_FOLDERS = frozenset({".claude", ".codex", ".gemini", ".cursor", ".copilot", ".opencode"})
+_SECRETS = """
+    .env .env.* *.env .envrc .dev.vars .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials
+    id_rsa* id_dsa* id_ecdsa* id_ed25519* *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.kdbx *.gpg
+    *.asc *.tfvars *.tfstate *.tfstate.* kubeconfig credentials secrets *.secret *.secrets
+    *credentials*.json *secret*.json *secret*.yml *secret*.yaml *secret*.toml *secret*.txt
+    service*account*.json
+"""
+_SCRATCH = "*~ *.swp *.swo *.swx *.tmp *.tmp.* .#* #*# 4913 .ds_store *.orig"
+_NAMES = re.compile("|".join(map(fnmatch.translate, f"{_SECRETS} {_SCRATCH}".split())), re.IGNORECASE)
+
 
 class Status(NamedTuple):
     modified: int
@@ -62,21 +75,6 @@ def _status(entry: os.DirEntry[str]) -> Status | None:
     except OSError:
         return None
     return Status(status.st_mtime_ns, status.st_ctime_ns, status.st_size)
-
-
-FOLDERS = frozenset({".git", "node_modules", ".venv", "__pycache__", ".ssh", ".aws", ".gnupg", ".kube"})
-# Coding agents keep settings, logs and worktrees in these.
-AGENT_FOLDERS = frozenset({".claude", ".codex", ".gemini", ".cursor", ".copilot", ".opencode"})
-
-_SECRETS = """
-    .env .env.* *.env .envrc .dev.vars .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials
-    id_rsa* id_dsa* id_ecdsa* id_ed25519* *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.kdbx *.gpg
-    *.asc *.tfvars *.tfstate *.tfstate.* kubeconfig credentials secrets *.secret *.secrets
-    *credentials*.json *secret*.json *secret*.yml *secret*.yaml *secret*.toml *secret*.txt
-    service*account*.json
-"""
-_SCRATCH = "*~ *.swp *.swo *.swx *.tmp *.tmp.* .#* #*# 4913 .ds_store *.orig"
-_NAMES = re.compile("|".join(map(fnmatch.translate, f"{_SECRETS} {_SCRATCH}".split())), re.IGNORECASE)
 
 
 def is_skipped_file(name: str) -> bool:

@@ -14,7 +14,7 @@ from tellback.core.records import digest
 from tellback.core.results import Explained, Message
 from tellback.core.run import Run
 from tellback.core.times import now, parse_timestamp
-from tellback.features.tracking import recent_dialogue
+from tellback.features.memory import recent_dialogue
 from tellback.features.watch.reflog import Checkout, Operation
 from tellback.features.watch.worktree import Save
 from tellback.features.why.explain import explain
@@ -27,6 +27,11 @@ _MOST_DELETIONS_EXPLAINED = 3
 _CATCH_UP_SECONDS = 10.0
 # The others only move to commits that were made for another reason.
 _MAKE_A_COMMIT = ("commit", "amend", "merge", "rebase", "pull", "cherry-pick", "revert", "am")
+MOST_FILES_LISTED = 50
+_MOST_COMMITS_LISTED = 10
+_MOST_MESSAGE_CHARACTERS = 2000
+_DIFF = ("diff-tree", "-r", "-z", "--name-status", "--no-renames", "--no-commit-id", "--root")
+_VERBS = {"A": "added", "D": "deleted"}
 
 
 class EpisodeRecorder:
@@ -131,13 +136,6 @@ class EpisodeRecorder:
                 session_id, title=f"{title} of {project_name(self._project)}", cwd=self._project
             )
             yield recorder, session_id
-
-
-MOST_FILES_LISTED = 50
-_MOST_COMMITS_LISTED = 10
-_MOST_MESSAGE_CHARACTERS = 2000
-_DIFF = ("diff-tree", "-r", "-z", "--name-status", "--no-renames", "--no-commit-id", "--root")
-_VERBS = {"A": "added", "D": "deleted"}
 
 
 def headline(operation: Operation) -> str:

@@ -11,10 +11,9 @@ from tellback.agents.registry import Registry
 from tellback.core.errors import InvalidInput, NotFound
 from tellback.core.git import Repository
 from tellback.core.results import Watched
-from tellback.features.watch import operations
-from tellback.features.watch.operations import Position, read_news
+from tellback.features.watch import reflog
 from tellback.features.watch.recording import EpisodeRecorder
-from tellback.features.watch.reflog import Checkout, checkouts_of
+from tellback.features.watch.reflog import Checkout, Position, checkouts_of, read_news
 from tellback.features.watch.worktree import Worktree
 
 # A worktree is scanned in any case now and then, for changes that the system does not report.
@@ -51,14 +50,14 @@ class RepositoryWatch:
         }
         for worktree in self._worktrees.values():
             self._look_at_files(worktree, touched)
-        if (stamps := operations.reflog_stamps(checkouts)) != self._reflog_stamps:
+        if (stamps := reflog.reflog_stamps(checkouts)) != self._reflog_stamps:
             self._look_at_reflogs(checkouts)
             self._reflog_stamps = stamps
 
     def _look_at_reflogs(self, checkouts: list[Checkout]) -> None:
-        state, name = self._registry.home.state, operations.position_name(self._project)
+        state, name = self._registry.home.state, reflog.position_name(self._project)
         before = state.load(name, Position)
-        news = operations.read_news(checkouts, before or operations.Position())
+        news = reflog.read_news(checkouts, before or reflog.Position())
         if before is not None and news.operations:
             self._episodes.add_operations(news.operations)
         # Saved last: after a kill the same operations are found again, and their keys keep them single.
@@ -110,7 +109,7 @@ def enrol(registry: Registry, folders: Sequence[Path] | None, files: bool | None
         for project, checkouts in projects.items():
             if project not in watch.repositories:
                 now = read_news(checkouts, Position()).position
-                registry.home.state.save(operations.position_name(project), now)
+                registry.home.state.save(reflog.position_name(project), now)
                 watch.repositories.append(project)
         if files is not None:
             watch.files = files

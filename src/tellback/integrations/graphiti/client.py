@@ -30,7 +30,7 @@ from tellback.core.settings import GraphitiSettings, GraphModel
 from tellback.core.times import now, parse_timestamp
 from tellback.integrations.graphiti.status import MOST_CHARACTERS_SENT
 from tellback.privacy.masking import mask
-from tellback.store.outbox import Parcel
+from tellback.store.episodes import Parcel
 
 T = TypeVar("T")
 

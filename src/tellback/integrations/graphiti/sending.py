@@ -19,8 +19,8 @@ from tellback.integrations.graphiti.status import (
     outboxes,
     save_ledger,
 )
-from tellback.store import outbox
-from tellback.store.outbox import Entry
+from tellback.store import episodes
+from tellback.store.episodes import OutboxEntry
 
 if TYPE_CHECKING:
     from tellback.integrations.graphiti.client import Graph
@@ -86,7 +86,7 @@ class _Round:
             ledger.last_error = last_error
             save_ledger(self._registry.home, ledger)
 
-    def _is_wanted(self, entry: Entry) -> bool:
+    def _is_wanted(self, entry: OutboxEntry) -> bool:
         if entry.retry_at is None or entry.length is None or (entry.is_file_save and not self._file_saves):
             return False
         return self._due is None or entry.retry_at <= self._due
@@ -107,7 +107,7 @@ class _Round:
                         graph.remove(entry.uid)
                 if entry.must_be_removed or entry.length is None:
                     with agent.write() as database:
-                        outbox.mark_removed(database, entry.uid)
+                        episodes.mark_removed(database, entry.uid)
             # Or else a session forgotten long ago would make a moved agent look forgotten.
             sessions = ledger.groups.get(group_of(agent), set())
             forgotten = agent.tombstones()
@@ -115,7 +115,7 @@ class _Round:
                 sessions -= gone
                 save_ledger(home, ledger)
 
-    def _send_all(self, agent: LocalAgent, entries: list[Entry]) -> None:
+    def _send_all(self, agent: LocalAgent, entries: list[OutboxEntry]) -> None:
         # Those that failed before come last, so that they cannot hold up the rest.
         entries.sort(key=lambda entry: entry.attempts)
         if not entries or not self._may_go_on(entries[0]):
@@ -129,20 +129,20 @@ class _Round:
                 except GraphUnavailable as error:
                     self.failures.append(error)
 
-    def _may_go_on(self, entry: Entry) -> bool:
+    def _may_go_on(self, entry: OutboxEntry) -> bool:
         spent = load_ledger(self._registry.home).tokens
         self.is_capped |= spent + estimated_tokens(entry) > self._settings.daily_tokens
         is_unchanged = self._registry.home.settings().graphiti == self._settings
         return is_unchanged and not self.is_capped and len(self.failures) < _MOST_FAILURES
 
-    def _send(self, graph: "Graph", agent: LocalAgent, entry: Entry) -> None:
+    def _send(self, graph: "Graph", agent: LocalAgent, entry: OutboxEntry) -> None:
         home = self._registry.home
         with agent.write() as database:
-            parcel = outbox.parcel(database, entry.uid)
+            parcel = episodes.parcel(database, entry.uid)
             # While forgetting is under way, the database still has the text.
             if parcel is None or agent.awaits_purge(database):
                 return
-            outbox.begin_attempt(database, entry, _retry_time(entry.attempts))
+            episodes.begin_attempt(database, entry, _retry_time(entry.attempts))
         # Charged beforehand, since a failure or a crash costs tokens too.
         ledger, requests = load_ledger(home), graph.billable_requests
         ledger.tokens += estimated_tokens(entry)
@@ -156,7 +156,7 @@ class _Round:
                 save_ledger(home, ledger)
             raise
         with agent.write() as database:
-            outbox.mark_sent(database, entry.uid)
+            episodes.mark_sent(database, entry.uid)
         self._has_worked = True
 
 

@@ -1,5 +1,7 @@
-"""What waits to go to the graph, and what it would cost."""
+"""Asks about the graph: what waits to go there and what it would cost, and what it holds."""
 
+from collections.abc import Sequence
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from msgspec import Struct
@@ -7,12 +9,15 @@ from msgspec import Struct
 from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.home import Home
 from tellback.agents.registry import Registry
+from tellback.core.errors import GraphUnavailable, InvalidInput
 from tellback.core.records import digest
-from tellback.core.results import GraphStatus
+from tellback.core.results import GraphNode, GraphStatus
 from tellback.core.times import now
+from tellback.ingest.recording import clean
+from tellback.integrations.graphiti import open_graph
 from tellback.privacy.tombstones import FORGOTTEN
-from tellback.store import outbox
-from tellback.store.outbox import Entry
+from tellback.store import episodes
+from tellback.store.episodes import OutboxEntry
 
 _TOKENS_OF_PROMPTS = 5_500
 MOST_CHARACTERS_SENT = 8_500
@@ -44,12 +49,12 @@ def group_of(agent: LocalAgent) -> str:
     return f"tellback_{digest(agent.key)}"
 
 
-def estimated_tokens(entry: Entry) -> int:
+def estimated_tokens(entry: OutboxEntry) -> int:
     """Estimate an episode's cost. It stands in about four prompts, so a character costs about a token."""
     return _TOKENS_OF_PROMPTS + min(entry.length or 0, MOST_CHARACTERS_SENT)
 
 
-def outboxes(registry: Registry, notices: list[str] | None = None) -> dict[LocalAgent, list[Entry]]:
+def outboxes(registry: Registry, notices: list[str] | None = None) -> dict[LocalAgent, list[OutboxEntry]]:
     """Return the outboxes of the library's own agents. One merely dropped among the logs spends no tokens."""
     settings = registry.home.settings()
     own = [
@@ -57,7 +62,7 @@ def outboxes(registry: Registry, notices: list[str] | None = None) -> dict[Local
         for agent in registry.agents()
         if agent.path.parent == registry.home.agents_folder or agent.path in map(Path, settings.agent_folders)
     ]
-    return dict(ask_each(own, lambda _, database: outbox.entries(database, FORGOTTEN), notices))
+    return dict(ask_each(own, lambda _, database: episodes.outbox(database, FORGOTTEN), notices))
 
 
 def forgotten_groups(registry: Registry, ledger: Ledger) -> list[str]:
@@ -89,3 +94,26 @@ def graph_status(registry: Registry) -> GraphStatus:
                 status.waiting_tokens += estimated_tokens(entry)
                 status.retrying += entry.attempts > 0
     return status
+
+
+_MOST_NODES = 100
+
+
+def search_graph(registry: Registry, agents: Sequence[LocalAgent], query: str, limit: int) -> list[GraphNode]:
+    if not 1 <= limit <= _MOST_NODES:
+        raise InvalidInput(f"Ask for 1 to {_MOST_NODES} nodes, not {limit}.")
+    settings = registry.home.settings().graphiti
+    if settings is None:
+        return []
+    groups, entries = load_ledger(registry.home).groups, outboxes(registry)
+    rankings = []
+    for agent in (agent for agent in agents if group_of(agent) in groups):
+        if any(entry.must_be_removed for entry in entries.get(agent, ())):
+            raise GraphUnavailable("The graph still holds something forgotten; run `tellback graphiti send`.")
+        with open_graph(settings, group_of(agent)) as graph:
+            found = graph.search(clean(query), limit)
+        rankings.append(
+            [GraphNode(agent=agent.id, name=clean(name), summary=clean(text)) for name, text in found]
+        )
+    # Each agent has a graph of its own, and their scores cannot be compared, so they take turns.
+    return list(filter(None, chain.from_iterable(zip_longest(*rankings))))[:limit]

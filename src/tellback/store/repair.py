@@ -1,7 +1,8 @@
-"""Reads what can still be read of a damaged agent.db, and puts a sound one in its place."""
+"""The SQL of `doctor`: checks an agent.db, salvages a damaged one, and puts a sound one in its place."""
 
 import os
 import struct
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -9,9 +10,10 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from tellback.core.records import KINDS, ROLES
-from tellback.store import schema
-from tellback.store.database import Database, explained
+from tellback.core.records import DIALOGUE_KINDS, KINDS, ROLES
+from tellback.store import catalog, schema
+from tellback.store.database import Database, damaged, explained
+from tellback.store.text import join_text
 
 _MAGIC = b"SQLite format 3\0"
 _HEADER_BYTES = 100
@@ -38,6 +40,10 @@ _TYPES: dict[str, type] = {"INTEGER": int, "TEXT": str, "BLOB": bytes}
 _UNREADABLE = (apsw.Error, UnicodeDecodeError)
 _MOST_ROWS_TRIED = 200_000
 _SMALLEST_ROW_BYTES = 64
+_KINDS = ", ".join(f"'{kind}'" for kind in sorted(DIALOGUE_KINDS))
+_SEARCHABLE = "searchable AND content != ''"
+_DIALOGUE = f"{_SEARCHABLE} AND kind IN ({_KINDS})"
+_TOOL_TEXT = f"{_SEARCHABLE} AND kind NOT IN ({_KINDS})"
 
 
 class _Header(NamedTuple):
@@ -184,3 +190,61 @@ def _open(path: Path) -> apsw.Connection:
     connection = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
     connection.set_busy_timeout(30_000)
     return connection
+
+
+def check_integrity(database: Database) -> None:
+    """Check every page and index, and the inner structure of the keyword indexes."""
+    try:
+        verdict = database.value("PRAGMA integrity_check(1)")
+    except (apsw.SQLError, UnicodeDecodeError) as error:
+        verdict = str(error)
+    if verdict != "ok":
+        raise damaged(database.path, verdict.splitlines()[-1])
+
+
+def check_quickly(database: Database) -> None:
+    if (verdict := database.value("PRAGMA quick_check(1)")) != "ok":
+        raise damaged(database.path, verdict)
+
+
+def keyword_mismatches(database: Database) -> int:
+    """Count the messages that their keyword index lacks, and the entries that have no message."""
+    return sum(
+        database.value(
+            f"""SELECT (SELECT count(*) FROM messages
+                        WHERE {belongs} AND id NOT IN (SELECT id FROM {index}_docsize))
+                     + (SELECT count(*) FROM {index}_docsize WHERE id NOT IN (SELECT id FROM messages))"""
+        )
+        for index, belongs in (("dialogue_words", _DIALOGUE), ("tool_words", _TOOL_TEXT))
+    )
+
+
+def catalog_mismatches(database: Database) -> int:
+    """Count the messages whose text is not what the catalog noted, and entries that have no message."""
+    import numpy as np
+
+    entries = np.frombuffer(catalog.read_entries(database), np.dtype(catalog.FIELDS))
+    rows = np.flatnonzero(entries["session"])
+    noted = dict(zip(rows.tolist(), entries["text"][rows].tolist(), strict=True))
+    sql = f"SELECT id, CAST(content AS BLOB), CAST(rest AS BLOB) FROM messages WHERE {_SEARCHABLE}"
+    wrong = sum(
+        noted.pop(row, None) != zlib.crc32(join_text(content.decode(errors="replace"), rest).encode())
+        for row, content, rest in database.stream(sql)
+    )
+    return wrong + len(noted)
+
+
+def embedded_dialogue(database: Database) -> Iterator[tuple[int, str]]:
+    """Yield the row and text of each message that ought to have vectors by now."""
+    return database.stream(
+        f"""SELECT id, CAST(content AS TEXT) FROM messages
+        WHERE {_DIALOGUE} AND id NOT IN (SELECT message FROM backlog)"""
+    )
+
+
+def messages_by_log(database: Database) -> dict[int | None, int]:
+    return dict(database.rows("SELECT log, count(*) FROM messages GROUP BY log"))
+
+
+def has_logs_of(database: Database, tool: str) -> bool:
+    return database.row("SELECT 1 FROM logs WHERE tool = ? LIMIT 1", (tool,)) is not None

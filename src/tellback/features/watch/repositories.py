@@ -1,7 +1,6 @@
-"""The worker's task of watching the enrolled repositories."""
+"""Waits for changes in the enrolled repositories, and has each looked at."""
 
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -23,9 +22,8 @@ Changes = set[tuple[watchfiles.Change, str]]
 
 
 class Repositories:
-    def __init__(self, registry: Registry, stop: threading.Event, notice: Callable[[str], None]) -> None:
+    def __init__(self, registry: Registry, notice: Callable[[str], None]) -> None:
         self._registry = registry
-        self._stop = stop
         self._notice = notice
         self._watches: dict[str, RepositoryWatch] = {}
         self._troubles: dict[str, str] = {}
@@ -64,7 +62,7 @@ class Repositories:
                 self._troubles.pop(project, None)
 
     def _folders(self) -> set[str]:
-        """Return the folders to watch: on Linux each one, and elsewhere the roots, whose trees cost nothing."""
+        """Return the folders to watch: each one on Linux, elsewhere the roots, whose trees cost nothing."""
         healthy = (watch for project, watch in self._watches.items() if project not in self._troubles)
         return set().union(*(each.folders() if sys.platform == "linux" else each.roots() for each in healthy))
 
@@ -78,7 +76,6 @@ class Repositories:
                     *chosen,
                     watch_filter=None,
                     recursive=sys.platform != "linux",
-                    stop_event=self._stop,
                     debounce=1000,
                     step=250,
                     rust_timeout=int(_TICK_SECONDS * 1000),
@@ -86,14 +83,14 @@ class Repositories:
                     ignore_permission_denied=True,
                 )
             except FileNotFoundError:
-                self._stop.wait(_TICK_SECONDS)
+                time.sleep(_TICK_SECONDS)
                 self._look(None)
                 return
             except (OSError, RuntimeError) as error:
                 self._notice(f"Looking for saved files by polling, as watching failed: {error}")
         polled_at = time.monotonic()
-        while not self._stop.is_set():
+        while True:
             if is_due := time.monotonic() - polled_at >= _POLL_SECONDS:
                 polled_at = time.monotonic()
             yield None if is_due else set()
-            self._stop.wait(_TICK_SECONDS)
+            time.sleep(_TICK_SECONDS)
