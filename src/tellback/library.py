@@ -269,12 +269,19 @@ class Library(BaseLibrary):
         dry_run: bool = False,
     ) -> ForgetReport:
         """Remove a session, an agent or a text from every byte kept, for good. The tools' own logs stay."""
-        from tellback.features.forget.plan import carry_out, find_agent, find_session, find_text
+        from tellback.features.forget.plan import (
+            carry_out,
+            find_agent,
+            find_session,
+            find_text,
+            reach_every_archive,
+        )
         from tellback.features.sessions import resolve
 
         if [session, agent, text].count(None) != 2:
             raise InvalidInput("Name exactly one of a session, an agent and a text to forget.")
         registry = self._registry
+        reach_every_archive(registry)
         if session is not None:
             plan = find_session(registry, resolve(registry.agents(), session, session=True).id)
         elif agent is not None:

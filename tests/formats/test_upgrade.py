@@ -14,7 +14,7 @@ from support.keeping import all_bytes
 from support.stored import found, query
 
 from scripts.format_sample import FORGOTTEN_TEXT, REPOSITORY, answers, chats
-from tellback import Library, TellbackError
+from tellback import Library, LocalConversationStore, TellbackError
 from tellback.store import migrations, schema
 
 HERE = Path(__file__).parent
@@ -151,6 +151,15 @@ def test_a_chat_database_that_came_alone_gets_an_archive(library, first, tmp_pat
                 history = [message._asdict() for message in store.history()]
         assert history == first["history"][-len(history) :] != []
         (home / "talk" / "talk.db").unlink()
+
+
+def test_the_backup_goes_along_with_a_chat_database_that_is_moved(library, first):
+    library.index(embed=False)
+    library.close()
+    moved = (library.home / DATABASES[1]).rename(library.home / "moved.db")
+    LocalConversationStore(moved, hostname="garden", home=library.home).close()
+    library.forget(text="basil")
+    assert b"basil" not in all_bytes(library.home)
 
 
 def test_a_forget_that_was_cut_short_is_finished(library, first):

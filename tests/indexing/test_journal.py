@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from support.claude_logs import ClaudeLog
 from support.keeping import all_bytes, unzstd
 from support.secrets import fake_key
 from support.stored import contents, found, journals, query
@@ -143,15 +144,82 @@ def test_a_chat_that_goes_back_and_forth_stays_in_order(library, store, tmp_path
         assert said(again) == ["one", "two", "three"]
 
 
-def test_later_exports_of_a_chat_replace_the_earlier_ones(library, store, tmp_path):
+def test_a_chat_that_went_on_in_both_places_keeps_its_order_and_is_stored_once(library, store, tmp_path):
+    session = store.add_message("user", "one").session_id
     with Library(tmp_path / "laptop") as laptop:
-        for number in range(3):
-            store.add_message("user", f"turn {number}")
-            assert (
-                laptop.import_agent(library.export("studio", tmp_path / f"{number}.tar.gz").file).messages
-                == 1
-            )
-        assert len(journals(laptop)) == 1
+        laptop.import_agent(library.export("studio", tmp_path / "1.tar.gz").file)
+        with LocalConversationStore(hostname="studio", home=laptop.home) as there:
+            there.add_message("user", "two", session_id=session)
+            store.add_message("user", "three")
+            file = library.export("studio", tmp_path / "2.tar.gz").file
+            assert [laptop.import_agent(file).messages for _ in range(2)] == [1, 0]
+            laptop.index(rebuild=True, embed=False)
+            assert said(there, session_id=session) == ["one", "two", "three"]
+        assert b"".join(map(unzstd, journals(laptop))).count(b'"one"') == 1
+
+
+@pytest.fixture
+def file(library, tmp_path):
+    """A chat database outside the library."""
+    with LocalConversationStore(tmp_path / "talk.db", hostname="studio", home=library.home) as store:
+        store.add_message("user", "call Zorblax")
+    return store.path
+
+
+def history_in(file, home):
+    with LocalConversationStore(file, hostname="studio", home=home) as store:
+        return said(store)
+
+
+def test_forget_reaches_the_journal_of_a_chat_database_that_was_deleted(library, file):
+    file.unlink()
+    assert library.forget(text="zorblax").done
+    assert b"zorblax" not in all_bytes(library.home)
+    assert history_in(file, library.home) == ["call [forgotten]"]
+
+
+def test_another_database_in_its_place_gets_nothing_of_it(library, file, tmp_path):
+    with LocalConversationStore(tmp_path / "other.db", hostname="studio", home=tmp_path / "other") as other:
+        other.add_message("user", "buy milk")
+    other.path.replace(file)
+    library.index(embed=False)
+    assert history_in(file, library.home) == ["buy milk"]
+    library.index(embed=False)
+    assert sorted(contents(library)) == ["buy milk", "call Zorblax"]
+
+
+def test_two_libraries_that_share_a_database_keep_its_order_and_forget_together(library, file, tmp_path):
+    for home in ["second", library.home.name] * 2:
+        with LocalConversationStore(file, hostname="studio", home=library.home.with_name(home)) as store:
+            store.add_message("user", f"yes from {home}")
+    before = history_in(file, library.home)
+    library.forget(text="zorblax")
+    second = library.home.with_name("second")
+    assert history_in(file, second) == ["call [forgotten]", *before[1:]]
+    assert b"zorblax" not in all_bytes(second)
+
+
+def test_tombstones_travel_with_the_folder_and_outlast_its_database(library, log, logs, tmp_path):
+    log.prompt("call Zorblax")
+    ClaudeLog(log.path.with_name("other.jsonl")).prompt("buy milk")
+    library.index(logs, embed=False)
+    library.forget(session=log.session_id)
+    library.close()
+    folder = shutil.copytree(library.agents()[0].path, tmp_path / "laptop" / "agents" / "shop")
+    for path in folder.glob("agent.db*"):
+        path.unlink()
+    with Library(tmp_path / "laptop") as laptop:
+        laptop.index(logs, agent="shop", embed=False)
+        assert contents(laptop) == ["buy milk"]
+
+
+def test_a_blank_state_file_is_not_taken_for_nothing_forgotten(library, store):
+    store.add_message("user", "call Zorblax")
+    library.forget(text="zorblax")
+    library.close()
+    (library.home / "state.db").write_bytes(b"")
+    assert "lists what was forgotten" in library.doctor().findings[0].problem
+    assert found(library, "call")
 
 
 @pytest.mark.parametrize("restored", ["", "conversations"])

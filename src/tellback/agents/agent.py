@@ -24,7 +24,7 @@ from tellback.core.files import (
 )
 from tellback.core.machine import map_in_threads
 from tellback.privacy.tombstones import Tombstone, TombstoneFilter, TombstoneSet
-from tellback.store import tombstones
+from tellback.store import reading, tombstones
 from tellback.store.database import PATIENCE_SECONDS, Database, create_database
 from tellback.store.tombstones import TombstoneTable
 
@@ -79,6 +79,9 @@ class LocalAgent:
     def borrow(self) -> Iterator[Database]:
         """Lend a connection to the database, outside any transaction. An earlier format is migrated first."""
         with self.home.pool.borrow(self.database) as database:
+            if not self.owns_folder and self.uuid not in (None, database.meta("uuid")):
+                message = f"{self.database} is another database than before; start its chat once to add it."
+                raise AgentUnavailable(message, "foreign")
             if not database.is_outdated or database.is_read_only or not self._upgrade(database):
                 yield database
                 return
@@ -106,6 +109,7 @@ class LocalAgent:
         """Tell whether the library has forgotten something that this agent's files may still hold."""
         if database is None:
             self._take_over_format_1_tombstones()
+            self._take_over_other_libraries_tombstones()
         if not (requests := TombstoneTable(self.home.state.rows, self.key).keys("request", "", -1)):
             return False
         with nullcontext(database) if database else self.read() as opened:
@@ -121,7 +125,7 @@ class LocalAgent:
 
     def adopt_tombstones(self) -> None:
         """Give a new database the tombstones of the one before it. Being empty, it needs no purge."""
-        if earlier := self.library_tombstones():
+        if earlier := self.library_tombstones() + tombstones.read_file(self.path):
             with self.write() as database:
                 tombstones.add_tombstones(database, earlier)
 
@@ -160,17 +164,34 @@ class LocalAgent:
                 f"{self.database} cannot be upgraded ({error.strerror or error}); mend that, and try again."
             )
             outdated.upgrade_error = AgentUnavailable(message, status)
+        else:  # an earlier release or a backup may have brought back what the library has forgotten
+            if self.home.tombstones().has("session", *reading.session_ids(outdated)):
+                self.request_purge()
         return outdated.upgrade_error is None
 
     def _take_over_format_1_tombstones(self) -> None:
         file = self.path / tombstones.FORMAT_1_FILE
         if file.is_file() and os.access(self.path, os.W_OK):
             old = tombstones.read_format_1(self.path)
+            if any(each.kind == "request" for each in old):
+                self.request_purge()
             with self.write() as database:
-                with self.home.state.writing() as state:
-                    tombstones.add_tombstones(state, old, self.key, everywhere=False)
                 tombstones.add_tombstones(database, (each for each in old if each.kind != "request"))
+                tombstones.write_file(database, self.path)
             file.unlink(missing_ok=True)
+
+    def _take_over_other_libraries_tombstones(self) -> None:
+        """Ask for a purge if another library has forgotten something in a chat database that both use."""
+        if self.owns_folder:
+            return
+        with self.read() as database:
+            requests = TombstoneTable(database.rows).keys("request", "", -1)
+        library = TombstoneTable(self.home.state.rows, self.key)
+        if theirs := [Tombstone("request", key) for key in requests if not library.has("request", key)]:
+            with self.home.state.writing() as state:
+                tombstones.add_tombstones(
+                    state, [*theirs, tombstones.new_request()], self.key, everywhere=False
+                )
 
 
 def ask_each(

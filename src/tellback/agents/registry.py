@@ -1,6 +1,7 @@
 """The list of a library's agents: finds them by name or by project, and makes new ones."""
 
 import os
+import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -24,6 +25,7 @@ from tellback.core.errors import NotFound
 from tellback.core.files import make_private_folder
 from tellback.core.settings import Settings
 from tellback.readers.claude_code_layout import projects_folders
+from tellback.store.database import create_database
 
 # Scanning another tool's whole log folder is too slow to repeat for every search.
 _RESCAN_SECONDS = 5.0
@@ -126,8 +128,18 @@ class Registry:
         with self.home.changing_settings() as settings:
             agents = self.agents()
             agent = next((agent for agent in agents if agent.database.resolve() == database), None)
+            if agent and not agent.owns_folder and agent.uuid not in (None, uuid):
+                # The archive of the database that lay here before becomes an agent of its own.
+                del settings.databases[
+                    next(each for each in settings.databases if clean_id(each) == agent.path.name)
+                ]
+                agent = None
             if agent is None:
-                agent_id = self._id_of_moved(uuid, settings) or _free_id(name, agents, settings)
+                moved = next((each for each in self.lost_chat_databases() if each.uuid == uuid), None)
+                agent_id = moved.id if moved else _free_id(name, agents, settings)
+                if moved:  # its backups go along, so that `forget` finds them
+                    for backup in moved.backups():
+                        shutil.move(backup, f"{database}{backup.name.removeprefix(moved.database.name)}")
                 home = self.home.path.resolve()
                 place = database.relative_to(home) if database.is_relative_to(home) else database
                 settings.databases[agent_id] = str(place)
@@ -140,16 +152,16 @@ class Registry:
                 agent.update_config(name=agent.id, uuid=uuid)
             return replace(agent, uuid=uuid)
 
-    def uuid_of_database(self, database: Path) -> str | None:
-        """Return the identity of the agent whose database lies, or lay, at this path."""
-        names = (
-            name
-            for name, path in self.home.settings().databases.items()
-            if (self.home.path / path).resolve() == database
+    def lost_chat_databases(self) -> list[LocalAgent]:
+        """Return the agents whose database lay elsewhere, and was moved or deleted."""
+        places = (
+            (clean_id(name), self.home.path / path) for name, path in self.home.settings().databases.items()
         )
-        return next(
-            (_described(self.home, self.home.agents_folder / name, database).uuid for name in names), None
-        )
+        return [
+            _described(self.home, self.home.agents_folder / name, path)
+            for name, path in places
+            if not path.exists()
+        ]
 
     def without_database(self) -> list[LocalAgent]:
         """Return the agents whose archive is there while their agent.db is not."""
@@ -162,6 +174,18 @@ class Registry:
             if any(folder.glob(f"{CONVERSATIONS}/*.jsonl.zst"))
         ]
 
+    def restore_chat_databases(self, only: Path | None = None) -> None:
+        """Make lost chat databases anew where they lay, empty, if their folder is still there."""
+        with self.home.changing_settings():
+            for agent in self.lost_chat_databases():
+                if (
+                    agent.uuid
+                    and only in (None, agent.database.resolve())
+                    and os.access(agent.database.parent, os.W_OK)
+                ):
+                    create_database(agent.database, agent.uuid)
+                    agent.adopt_tombstones()
+
     def restore_databases(self) -> None:
         """Give each of those an empty database, which the next run of indexing fills from the archive."""
         if any(os.access(agent.path, os.W_OK) for agent in self.without_database()):
@@ -169,12 +193,6 @@ class Registry:
                 for agent in self.without_database():
                     if os.access(agent.path, os.W_OK):
                         create_agent(self.home, agent.path, agent.id, agent.uuid).adopt_tombstones()
-
-    def _id_of_moved(self, uuid: str | None, settings: Settings) -> str | None:
-        gone = (name for name, path in settings.databases.items() if not (self.home.path / path).exists())
-        return next(
-            (name for name in gone if read_config(self.home.agents_folder / name).get("uuid") == uuid), None
-        )
 
     def stamp(self, settings: Settings) -> object:
         """Return a value that changes when Tellback adds or removes an agent."""

@@ -142,6 +142,7 @@ class _Rewriter:
         self.result = Rewritten()
         self._copy, self._target, self._name, self._rules = copy, target, name, rules
         self._ids: dict[str, str] = {}
+        self._blank = b""
         self._header: copies.Header | None = None
         # Reads the new lines too, to learn which ids follow from text that has changed.
         side_file = partial(copies.read_side_file, target.folder, name)
@@ -162,6 +163,10 @@ class _Rewriter:
         )
         self.result.size_read = frame.end
         self.result.length += data.count(b"\n")
+        data, self._blank = self._blank + data, b""
+        if self.result.is_changed and not data.strip():  # lines left out need no frame of their own
+            self._blank = data
+            return
         news = None if header == self._header else header  # a chat has a frame for each message
         self.result.size = self._target.append(self._name, self.result.size, data, news)
         self._header = header

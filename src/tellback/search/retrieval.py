@@ -93,8 +93,9 @@ class Retriever:
             return (agents[number], id), similarity.best_passage(number, id) if is_dialogue else None
 
         statistics = Statistics(_statistics(dialogue), _statistics(tool))
+        # Without any agent there are no counts at all.
         having = zip(
-            request.terms, statistics.dialogue.frequencies + statistics.tool.frequencies, strict=True
+            request.terms, statistics.dialogue.frequencies + statistics.tool.frequencies, strict=False
         )
         # A query with a quoted phrase is taken as it was typed.
         unmatched = [term for term, count in having if not count and not request.query.required]

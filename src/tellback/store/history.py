@@ -88,6 +88,14 @@ def origins(database: Database, except_logs: Collection[int] = ()) -> list[tuple
     return database.rows(sql, (json.dumps(list(except_logs)),))
 
 
+def with_rest_of_sessions(database: Database, rows: Collection[int]) -> list[int]:
+    """Return these rows, and those of their sessions that came from a journal."""
+    sql = """WITH given AS (SELECT value FROM json_each(?))
+    SELECT id FROM messages WHERE session_id IN (SELECT session_id FROM messages WHERE id IN given)
+    AND (id IN given OR log IS NULL OR log IN (SELECT id FROM logs WHERE path = ''))"""
+    return [row for (row,) in database.rows(sql, (json.dumps(list(rows)),))]
+
+
 def uids_of_session(database: Database, session_id: str) -> set[str]:
     """Return the ids of a session's messages, with their aliases."""
     rows = database.rows(

@@ -103,73 +103,83 @@ class Dump:
         """
         if not (messages or sessions):
             return
-        self._read_the_rest()
-        by_log: dict[int | None, list[int]] = {None: []} if sessions else {}
-        for row, _, number in messages:
-            by_log.setdefault(number if number in self._headers else None, []).append(row)
-        for number, rows in by_log.items():
-            header = self._headers[number]
-            entries = self._entries(rows, [] if number else [each.session_id for each in sessions])
-            door = LineReader(JournalReader, header.path, lambda _: None, self._tombstones)
-            name, size = copies.new_name(target.folder, "", copies.JOURNAL), 0
-            while some := list(islice(entries, _ENTRIES_PER_FRAME)):
-                lines = (door.read(line).data for line in journal_lines(some).split(b"\n"))
-                if data := b"".join(line + b"\n" for line in lines if line):
-                    size = target.append(name, size, data, None if size else header)
-            if size:
-                yield logs.row_of(header, name, size), rows
-
-    def _read_the_rest(self) -> None:
-        database = self._database
+        database, headers = self._database, self._headers()
         self._sessions = {session.session_id: session for session in history.sessions(database)}
         self._titles, self._aliases = history.titles(database), history.aliases(database)
         self._usage: defaultdict[int | str, list[JournalUsage]] = defaultdict(list)
         for row, usage in history.responses(database):
             self._usage[row or usage.session_id].append(usage)
-        # A journal takes its log's place in the order of reading, since a later log may go on with a session.
+        self._chats = {session.session_id for session in sessions}
+        by_log: defaultdict[int | None, list[int]] = defaultdict(list)
+        for row, _, number in messages:
+            by_log[number if number in headers else None].append(row)
+        if None in by_log:  # a chat goes whole, since only the database knows the order of its pieces
+            by_log[None] = history.with_rest_of_sessions(database, by_log[None])
+        for number, rows in by_log.items():
+            yield from self._journal(target, headers[number], self._entries(rows), rows)
+        # A chat's own times, and whether it is active, must stand over all that earlier journals say.
+        last = structs.replace(headers[None], kept=time.time_ns())
+        yield from self._journal(target, last, self._states(), [])
+
+    def _journal(
+        self, target: CopyWriter, header: copies.Header, entries: Iterator[Entry], rows: list[int]
+    ) -> Iterator[tuple[LogRow, list[int]]]:
+        door = LineReader(JournalReader, header.path, lambda _: None, self._tombstones)
+        name, size = copies.new_name(target.folder, "", copies.JOURNAL), 0
+        while some := list(islice(entries, _ENTRIES_PER_FRAME)):
+            lines = (door.read(line).data for line in journal_lines(some).split(b"\n"))
+            if data := b"".join(line + b"\n" for line in lines if line):
+                size = target.append(name, size, data, None if size else header)
+        if size:
+            yield logs.row_of(header, name, size), rows
+
+    def _headers(self) -> dict[int | None, copies.Header]:
+        """Return the header for each log's journal, which takes that log's place in the order of reading.
+
+        Under None is the one for recorded messages, which is read before the other journals.
+        """
         blank = copies.Header(tool=JOURNAL_TOOL, path="", part=copies.JOURNAL, kept=0, closed=True)
-        self._headers: dict[int | None, copies.Header] = {None: structs.replace(blank, kept=time.time_ns())}
+        begun = dict(copies.in_order(self._folder, copies.list_copies(self._folder)))
+        first = min((header.kept for header in begun.values() if not header.path), default=time.time_ns())
+        headers: dict[int | None, copies.Header] = {None: structs.replace(blank, kept=first - 1)}
         kept = 0
-        for log in logs.all_logs(database):
-            header = copies.size_of(self._folder, log.copy) > 0 and copies.read_header(
-                self._folder / log.copy
-            )
-            kept = max(kept, header.kept if header else 0) + 1
-            self._headers[log.id] = structs.replace(blank, path=log.path, kept=kept)
+        for log in (log for log in logs.all_logs(self._database) if log.path):
+            kept = max(kept, begun.get(log.copy, blank).kept) + 1
+            headers[log.id] = structs.replace(blank, path=log.path, kept=kept)
+        return headers
 
-    def _entries(self, rows: list[int], session_ids: list[str]) -> Iterator[Entry]:
-        edit = self._tombstones.edit_text
-        begun: dict[str, JournalSession] = {}
-
-        def begin(name: str) -> Iterator[Entry]:
-            session = begun[name] = self._sessions.get(name) or JournalSession(session_id=name)
-            cwd, branch = edit(session.cwd, "cwd"), edit(session.branch, branch_owner(name))
-            yield JournalSession(
-                session_id=name, tool=session.tool, cwd=cwd, branch=branch, continues=session.continues
-            )
-            if (title := self._titles.get(name)) and (text := edit(title.text, name)):
-                # Another version of a title could hold text that was forgotten.
-                is_safe = FORGOTTEN in text or not self._tombstones.has("place", name)
-                yield from [structs.replace(title, text=text)] if is_safe else []
-            yield from self._usage.pop(name, ())
-
+    def _entries(self, rows: list[int]) -> Iterator[Entry]:
+        edit, begun = self._tombstones.edit_text, set()
         for row, message in history.messages(self._database, rows):
             if message.session_id not in begun:
-                yield from begin(message.session_id)
-            message.text, message.details = (
-                edit(message.text, message.key) or "",
-                edit(message.details, message.key),
-            )
+                begun.add(message.session_id)
+                yield from self._facts(message.session_id)
+            message.text = edit(message.text, message.key) or ""
+            message.details = edit(message.details, message.key)
             message.cwd, message.tool_name = edit(message.cwd, "cwd"), edit(message.tool_name, "tool_name")
             message.other_keys = tuple(self._aliases.get(message.key, ()))
             yield message
             yield from self._usage.pop(row, ())
-        for name in session_ids:
-            if name not in begun:
-                yield from begin(name)
-        # Last, so that a chat's own times stand over those of its messages.
+        self._chats.update(name for name in begun & self._sessions.keys() if self._sessions[name].hostname)
+
+    def _facts(self, name: str) -> Iterator[Entry]:
+        edit, session = (
+            self._tombstones.edit_text,
+            self._sessions.get(name) or JournalSession(session_id=name),
+        )
+        cwd, branch = edit(session.cwd, "cwd"), edit(session.branch, branch_owner(name))
+        yield structs.replace(session, cwd=cwd, branch=branch, hostname=None)
+        title = self._titles.get(name)
+        text = edit(title.text, name) if title else None
+        # Another version of a title could hold text that was forgotten.
+        if title and text and (FORGOTTEN in text or not self._tombstones.has("place", name)):
+            yield structs.replace(title, text=text)
+        yield from self._usage.pop(name, ())
+
+    def _states(self) -> Iterator[Entry]:
         active = history.active_sessions(self._database)
-        for name, session in begun.items():
-            if hostname := edit(session.hostname, "hostname"):
-                yield structs.replace(session, hostname=hostname, cwd=None, branch=None)
-                yield from [Activation(session_id=name, is_active=True)] if name in active else []
+        for name in sorted(self._chats):
+            yield from self._facts(name)
+            if hostname := self._tombstones.edit_text(self._sessions[name].hostname, "hostname"):
+                yield structs.replace(self._sessions[name], hostname=hostname, cwd=None, branch=None)
+                yield Activation(session_id=name, is_active=name in active)

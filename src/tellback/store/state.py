@@ -3,16 +3,16 @@
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from tellback.core.errors import AgentUnavailable
-from tellback.core.files import inode_of, make_private_folder
+from tellback.core.files import inode_of, locked, make_private_folder, replacing
 from tellback.store import schema, tombstones
-from tellback.store.database import Database, UncheckedDatabase, check_format, explained
+from tellback.store.database import Database, UncheckedDatabase, check_format, damaged, explained
 
 T = TypeVar("T")
 
@@ -27,6 +27,13 @@ _FORMAT_1_FILES = {
     "told-of-retention": "told_of_retention",
     "graphiti.json": "graphiti",
 }
+
+
+class _StateDatabase(Database):
+    def _check(self) -> None:
+        if not check_format(self):
+            raise damaged(self.path, "it is blank")
+        self.run("PRAGMA secure_delete = ON")  # a reported line can quote its log
 
 
 class State:
@@ -91,23 +98,12 @@ class State:
     def _open(self, *, create: bool) -> Database | None:
         if create and not self.path.exists():
             make_private_folder(self.path.parent)
-            self.path.touch(0o600)
-        if not self.path.exists():
-            return None
-        database = UncheckedDatabase(self.path)
-        try:
-            database.run("PRAGMA secure_delete = ON")  # a reported line can quote its log
-            if create and not check_format(database):
-                with database.writing():
-                    if not check_format(database):
-                        database.run(f"{'; '.join(_TABLES)}; PRAGMA user_version = {schema.FORMAT}")
-            if check_format(database):
-                return database
-        except BaseException:
-            database.close()
-            raise
-        database.close()
-        return None
+            with locked(self.path.parent / "locks" / "state"):
+                if not self.path.exists():
+                    with replacing(self.path) as file, closing(UncheckedDatabase(Path(file.name))) as new:
+                        new.run("; ".join(["PRAGMA journal_mode = OFF", *_TABLES]))
+                        new.run(f"PRAGMA user_version = {schema.FORMAT}")
+        return _StateDatabase(self.path) if self.path.exists() else None
 
     def _take_over_format_1(self) -> None:
         home = self.path.parent

@@ -9,10 +9,12 @@ import msgspec
 from msgspec import Struct
 
 from tellback.core.errors import AgentUnavailable
-from tellback.core.files import read_json_object
+from tellback.core.files import read_json_object, write_atomically
 from tellback.privacy.tombstones import Cut, Tombstone, TombstoneKind
 from tellback.store.database import Database
 
+FILE = "forgotten.jsonl"
+"""An agent's tombstones in its folder, from which a new database gets them."""
 FORMAT_1_FILE = "forgotten.json"
 
 _IN_FORCE = "(everywhere OR agent = :agent)"
@@ -54,6 +56,23 @@ def new_request() -> Tombstone:
     return Tombstone("request", os.urandom(8).hex())
 
 
+def write_file(database: Database, folder: Path) -> None:
+    write_atomically(folder / FILE, msgspec.json.Encoder().encode_lines(TombstoneTable(database.rows).own()))
+
+
+def read_file(folder: Path) -> list[Tombstone]:
+    path = folder / FILE
+    try:
+        return msgspec.json.Decoder(Tombstone).decode_lines(path.read_bytes()) if path.is_file() else []
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise _unreadable(path) from None
+
+
+def _unreadable(path: Path) -> AgentUnavailable:
+    message = f"{path}, the list of what was forgotten, cannot be read; mend or remove it."
+    return AgentUnavailable(message, "damaged")
+
+
 class _Format1(Struct):
     sessions: list[str] = []
     messages: list[str] = []
@@ -68,8 +87,7 @@ def read_format_1(folder: Path) -> list[Tombstone]:
     try:
         old = msgspec.convert(read_json_object(path), _Format1) if path.is_file() else _Format1()
     except (ValueError, msgspec.ValidationError, OSError):
-        message = f"{path}, the list of what was forgotten, cannot be read; mend or remove it."
-        raise AgentUnavailable(message, "damaged") from None
+        raise _unreadable(path) from None
     return [
         *(Tombstone("session", key) for key in old.sessions),
         *(Tombstone("message", key) for key in old.messages),

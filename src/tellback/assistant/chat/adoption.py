@@ -28,9 +28,11 @@ def agent_at(registry: Registry, path: Path, hostname: str) -> tuple[LocalAgent,
     path, backup = path.resolve(), None
     make_private_folder(registry.home.path)
     with registry.home.lock("adopt"):
-        if is_new := not path.exists():
+        if not path.exists():
             make_private_folder(path.parent)
-            create_database(path, registry.uuid_of_database(path) or str(uuid.uuid4()))
+            registry.restore_chat_databases(path)
+        if not path.exists():
+            create_database(path, str(uuid.uuid4()))
         found = legacy.identify(path)
         if found == "other":
             raise AgentUnavailable(
@@ -40,10 +42,7 @@ def agent_at(registry: Registry, path: Path, hostname: str) -> tuple[LocalAgent,
             with legacy.adopting(path, str(uuid.uuid4())) as (database, old):
                 _carry_over(database, old, hostname)
             backup = legacy.backup_of(path)
-        agent = registry.agent_for_database(path, hostname)
-        if is_new:
-            agent.adopt_tombstones()
-        return agent, backup
+        return registry.agent_for_database(path, hostname), backup
 
 
 def _carry_over(database: Database, old: legacy.Legacy, own_host: str) -> None:

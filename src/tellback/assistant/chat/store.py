@@ -4,6 +4,7 @@ import os
 import socket
 import uuid
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +16,7 @@ from tellback.core.errors import InvalidInput, NotFound, TellbackError
 from tellback.core.records import Role
 from tellback.core.text import estimate_tokens
 from tellback.core.times import now, parse_timestamp, to_seconds
+from tellback.features.forget import purge_if_due
 from tellback.ingest.recording import SPEAKERS, Recorder, catch_up, clean, new_id, recording
 from tellback.readers.journal import Activation, JournalMessage, JournalSession, JournalUsage
 from tellback.store import dialogue
@@ -67,6 +69,8 @@ class LocalConversationStore:
         self.agent = self._agent.id
         self.path = self._agent.database
         catch_up(self._agent)
+        with suppress(TellbackError, OSError):  # `index` and `doctor` tell of it
+            purge_if_due(self._agent)
 
     @classmethod
     def from_config(cls, config: PathLike | None = None, *, home: PathLike | None = None) -> Self:

@@ -22,6 +22,7 @@ from tellback.ingest.replay import rebuild_agents
 from tellback.privacy.masking import MASKER_VERSION
 from tellback.store import backlog, history, logs, reading, repair, vectors
 from tellback.store.database import Database, create_database
+from tellback.store.tombstones import add_tombstones, read_file
 
 _VERSIONS = {"masker": MASKER_VERSION, "tokenizer": TOKENIZER_VERSION}
 _LEFT_ALONE = "Tellback leaves this file as it is."
@@ -162,9 +163,11 @@ def replace_database(agent: LocalAgent) -> str:
         before, aside = _stamp(agent.database), _set_aside(agent.database)
         _copy(aside, scratch / "wreck.db")
         built = replace(agent, database=scratch / DATABASE)
-        create_database(built.database, str(uuid.uuid4()))
+        create_database(built.database, agent.uuid or str(uuid.uuid4()))
         with built.borrow() as database:
             repair.salvage(scratch / "wreck.db", database, agent.uuid)
+            with database.writing():
+                add_tombstones(database, (each for each in read_file(agent.path) if each.kind != "request"))
         rebuild_index(built)
         agent.home.close()
         if _stamp(agent.database) != before:

@@ -21,11 +21,16 @@ def finish_forgetting(registry: Registry) -> dict[LocalAgent, str]:
     for agent in registry.agents():
         remove_abandoned_writes(agent.path)
         try:
-            if agent.awaits_purge():
-                from tellback.features.forget.purge import purge  # every `index` comes here, and few purge
-
-                with home.lock("forget"):
-                    purge(agent)
+            purge_if_due(agent)
         except (TellbackError, OSError) as error:
             faults[agent] = str(error)
     return faults
+
+
+def purge_if_due(agent: LocalAgent) -> None:
+    if agent.awaits_purge():
+        from tellback.features.forget.purge import purge  # every command comes here, and few purge
+
+        with agent.home.lock("forget"):
+            if agent.awaits_purge():  # unless another process has done it meanwhile
+                purge(agent)

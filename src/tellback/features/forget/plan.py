@@ -15,8 +15,10 @@ from tellback.archive.rewrite import open_copy
 from tellback.core.errors import AgentUnavailable, TellbackError
 from tellback.core.records import UNIQUE_ID_LENGTH, Message
 from tellback.core.results import ForgetReport
+from tellback.core.run import Run
 from tellback.features.forget import finish_forgetting
 from tellback.features.forget.purge import remove_agent
+from tellback.ingest.jobs import index_agent
 from tellback.privacy.scrub import literal_pattern
 from tellback.privacy.tombstones import (
     Spans,
@@ -51,6 +53,16 @@ class ForgetPlan:
         self.tombstones.setdefault(agent, set()).update(tombstones)
         paths = (log.path for log in sources if os.path.isabs(log.path) and os.path.exists(log.path))
         self.report.logs = list(dict.fromkeys([*self.report.logs, *paths]))
+
+
+def reach_every_archive(registry: Registry) -> None:
+    """Build the databases that are missing, since an agent without one is not searched."""
+    if registry.lost_chat_databases() or registry.without_database():
+        before = registry.agents()
+        registry.restore_chat_databases()
+        registry.restore_databases()
+        for agent in set(registry.agents()).difference(before):
+            index_agent(agent, [], Run())
 
 
 def find_session(registry: Registry, session_id: str) -> ForgetPlan:
@@ -122,6 +134,10 @@ def find_text(registry: Registry, text: str) -> ForgetPlan:
             plan.report.sessions += len(finder.sessions)
 
     list(ask_each(registry.agents(), ask, plan.unread))
+    plan.unread += [
+        f"{agent.path}, whose database {agent.database} is out of reach."
+        for agent in registry.lost_chat_databases()
+    ]
     # With nothing to remove, no later step would say that "nowhere" is not the whole truth.
     if not plan.tombstones and (places := plan.unread + plan.in_names):
         raise TellbackError(f"No message that could be read has it, but it may remain here: {places[0]}")

@@ -22,7 +22,7 @@ from tellback.ingest.swap import Swap, swapping
 from tellback.store import logs
 from tellback.store.logs import LogRow
 from tellback.store.rescue import rescue_messages
-from tellback.store.tombstones import FORMAT_1_FILE, add_tombstones
+from tellback.store.tombstones import FILE, FORMAT_1_FILE, add_tombstones, write_file
 
 
 def purge(agent: LocalAgent) -> None:
@@ -44,6 +44,7 @@ def purge(agent: LocalAgent) -> None:
         path.unlink()  # backups, and damaged databases that were set aside
     with agent.borrow() as database:
         database.erase_deleted()
+        write_file(database, agent.path)
         with database.writing():
             add_tombstones(database, (each for each in forgotten if each.kind == "request"))
 
@@ -153,7 +154,7 @@ def _remove_lone_database(agent: LocalAgent) -> None:
 
 def _remove_own_files(agent: LocalAgent) -> None:
     """Remove only Tellback's files from a folder outside the library."""
-    for name in ("config.json", "README.txt", "manifest.json", FORMAT_1_FILE):
+    for name in ("config.json", "README.txt", "manifest.json", FILE, FORMAT_1_FILE):
         (agent.path / name).unlink(missing_ok=True)
     if not any(agent.path.iterdir()):
         agent.path.rmdir()

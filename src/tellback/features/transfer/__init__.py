@@ -40,7 +40,11 @@ class Copier:
         done = list(self._rewrite(self.folder, sizes))
         uids = set().union(*(each.written.uids for each in done))
         placed = set().union(*(each.written.placed_sessions for each in done))
-        lacking = [origin for origin in history.origins(self.source) if origin[1] not in uids]
+        lacking = [
+            (row, uid, log)
+            for row, uid, log in history.origins(self.source)
+            if uid not in uids and not self.tombstones.has("message", uid)
+        ]
         # Some tools name a session's folder only in a side file, which an export does not take.
         sessions = set().union(*(each.written.sessions for each in done)) - placed
         unplaced = [s for s in history.sessions(self.source) if s.cwd and s.session_id in sessions]

@@ -34,15 +34,16 @@ from tellback.ingest.batch import Batch
 from tellback.ingest.replay import replay_unread_copies
 from tellback.privacy.scrub import Scrubber
 from tellback.privacy.tombstones import Tombstone, TombstoneFilter, TombstoneSet
+from tellback.readers.journal import JournalSession
 from tellback.store import history, logs, reading
 from tellback.store.database import Database
-from tellback.store.tombstones import FORMAT_1_FILE, TombstoneTable, add_tombstones
+from tellback.store.tombstones import FILE, FORMAT_1_FILE, TombstoneTable, add_tombstones, write_file
 
 _CREDENTIAL = re.compile(
     r"(?:key|token|secret|password|passwd|credentials?|auth(?:orization)?)$", re.IGNORECASE
 )
 _KEYBOARD = re.compile(r"hot_?key|shortcut|binding|leader|prefix", re.IGNORECASE)
-_OWN_FILES = ("config.json", "README.txt", "manifest.json", "conversations", FORMAT_1_FILE)
+_OWN_FILES = ("config.json", "README.txt", "manifest.json", "conversations", FILE, FORMAT_1_FILE)
 _MOST_HOMES_NAMED = 5
 _TIMESTAMP = re.compile(rb'"timestamp"\s*:\s*"([^"]{10,40})"')
 
@@ -73,7 +74,8 @@ class Selection:
 
     def takes_line(self, line: Line, uids: list[str], place: str) -> bool:
         """Tell whether a line lies within the dates, once all messages are chosen."""
-        if not (self.start or self.stop):
+        # A chat without messages would tell only of its host.
+        if not (self.start or self.stop or any(isinstance(each, JournalSession) for each in line.records)):
             return True
         if uids:
             return self.taken.issuperset(uids)
@@ -193,8 +195,9 @@ class _Exporter:
             batch.flush()
             reword = scrubber.with_placeholders if scrubber else None
             self._report.passages = reuse_vectors(self._source, database, reword)
-            if self._choices.raw:
-                add_tombstones(database, TombstoneTable(self._source.rows).own())
+            if self._choices.raw and (own := TombstoneTable(self._source.rows).own()):
+                add_tombstones(database, own)
+                write_file(database, built.path)
             batch.commit()
             database.erase_deleted()
             self._describe(copied, database)

@@ -29,7 +29,7 @@ from tellback.archive.lines import Line
 from tellback.archive.rewrite import KeptCopy, Rules
 from tellback.core.errors import AgentUnavailable, EmbeddingUnavailable, InvalidInput, NotFound, TellbackError
 from tellback.core.files import make_private_folder
-from tellback.core.records import JOURNAL_TOOL
+from tellback.core.records import JOURNAL_TOOL, Record
 from tellback.core.results import ImportReport
 from tellback.core.run import Run, as_text
 from tellback.core.settings import DEFAULT_MODEL
@@ -41,6 +41,7 @@ from tellback.features.transfer.export_file import Manifest, Refused, unpack_arc
 from tellback.ingest.batch import Batch
 from tellback.ingest.replay import replay
 from tellback.ingest.swap import Swap, settle, swapping
+from tellback.readers.journal import JournalMessage, JournalSession, JournalTitle, JournalUsage
 from tellback.store import backlog, history, logs, reading, repair
 from tellback.store.database import Database, explained
 from tellback.store.logs import LogRow
@@ -189,7 +190,8 @@ class _Merge:
         self._earlier: defaultdict[str, list[tuple[LogRow, copies.Header]]] = defaultdict(list)
         folder = self._batch.agent.conversations
         for log in logs.all_logs(self._batch.database):
-            if copies.size_of(folder, log.copy) > 0 and (header := copies.read_header(folder / log.copy)):
+            is_log = log.tool != JOURNAL_TOOL and copies.size_of(folder, log.copy) > 0
+            if is_log and (header := copies.read_header(folder / log.copy)):
                 self._earlier[header.origin or log.copy].append((log, header))
 
     def run(self, source: Database, scratch: Path, report: ImportReport) -> None:
@@ -223,30 +225,39 @@ class _Merge:
         return copies.new_name(self._batch.agent.conversations, copy.header.path, copy.header.part)
 
     def _is_wanted(self, line: Line, uids: list[str], place: str) -> bool:
-        """Refuse a line where text was forgotten, since this version of it could still hold the text."""
-        return not self._batch.tombstones.has("place", place, *uids)
-
-    def _has_news(self, copied: Copied) -> bool:
-        written, database = copied.written, self._batch.database
-        if earlier := self._earlier[copied.original.origin]:
-            is_more = all(log.lines < written.length for log, _ in earlier)
-        else:  # such as a log that holds only titles
-            is_more = not written.uids and copied.original.header.tool != JOURNAL_TOOL
-        sessions = (reading.read_session(database, "", each) for each in written.placed_sessions)
-        return (
-            is_more
-            or not all(map(self._batch.writer.find, written.uids))
-            or any(session is None or not session.cwd for session in sessions)
+        """Refuse a journal's old lines, and any that had a cut: this version could still hold the text."""
+        return not (
+            self._batch.tombstones.has("place", place, *uids) or any(map(self._is_known, line.records))
         )
 
+    def _is_known(self, record: Record) -> bool:
+        """Tell whether a journal's entry is here. Only news are added, as a chat may go on here too."""
+        if isinstance(record, JournalMessage | JournalUsage):
+            uid = record.key if isinstance(record, JournalMessage) else record.message_key
+            return bool(uid and self._batch.writer.find(uid))
+        if isinstance(record, JournalSession | JournalTitle):
+            known = reading.read_session(self._batch.database, "", record.session_id or "")
+            return known is not None and bool(known.cwd or not getattr(record, "cwd", None))
+        return False
+
+    def _has_news(self, copied: Copied) -> bool:
+        written = copied.written
+        if copied.original.header.tool == JOURNAL_TOOL or not all(map(self._batch.writer.find, written.uids)):
+            return True
+        earlier = self._earlier[copied.original.origin]  # or else it may be a log that holds only titles
+        return all(log.lines < written.length for log, _ in earlier) if earlier else not written.uids
+
     def _superseded(self, copied: Copied) -> list[LogRow]:
-        """Retire earlier imports of a log that this one has all of. An exact one yields only to another."""
-        is_exact = copied.original.header.exact and not copied.written.is_changed
+        """Retire earlier imports of a log that this one has all of. An exact copy never gives way."""
         superseded = [
             log
-            for log, header in self._earlier.pop(copied.original.origin, [])
-            if not (log.is_current or copied.written.has_dropped_lines or copied.written.is_damaged)
-            and (not log.is_exact or (is_exact and header.closed))
+            for log, _ in self._earlier.pop(copied.original.origin, [])
+            if not (
+                log.is_exact
+                or log.is_current
+                or copied.written.has_dropped_lines
+                or copied.written.is_damaged
+            )
             and log.lines <= copied.written.length
             and logs.messages_of(self._batch.database, log).keys() <= copied.written.uids
         ]
