@@ -58,7 +58,7 @@ class _RandomEmbedder:
 
 def fill_vectors(home: Path) -> int:
     registry, run = Registry(Home(home), list), Run()
-    BacklogWorker(registry, DEFAULT_MODEL, _RandomEmbedder, run).work_off(registry.agents())
+    BacklogWorker(registry.home, DEFAULT_MODEL, _RandomEmbedder, run).work_off(registry.agents())
     registry.home.close()
     return run.report.passages_embedded
 

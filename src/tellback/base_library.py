@@ -25,8 +25,7 @@ from tellback.core.results import (
 )
 from tellback.core.times import When
 from tellback.embedding import EmbedderLoader
-from tellback.search import Backend
-from tellback.search.filters import Filters, check_choice, make_filters
+from tellback.search import Backend, Filters, check_choice, make_filters
 
 if TYPE_CHECKING:
     from tellback.search.engine import Outcome

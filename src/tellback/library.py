@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tellback.agents.agent import LocalAgent
-from tellback.agents.registry import Registry
 from tellback.base_library import BaseLibrary, PathLike
 from tellback.core.errors import AgentUnavailable, InvalidInput
 from tellback.core.results import (
@@ -37,7 +36,7 @@ from tellback.core.results import (
 )
 from tellback.core.run import Run
 from tellback.core.times import When, parse_range
-from tellback.search.filters import Filters
+from tellback.search import Filters
 
 if TYPE_CHECKING:
     from tellback.features.background.follower import Follower
@@ -68,7 +67,7 @@ class Library(BaseLibrary):
         With `embed`, it returns once all dialogue has vectors; without a model it says so in `notices`.
         `rebuild` first builds every agent's index anew from its kept copies.
         """
-        from tellback.features.doctor.retention import first_reminder
+        from tellback.features.doctor import first_reminder
         from tellback.features.forget import finish_forgetting
         from tellback.ingest.indexer import index_sources
         from tellback.ingest.sources import remember_sources
@@ -92,7 +91,7 @@ class Library(BaseLibrary):
         if embed:
             from tellback.embedding.worker import embed_backlog
 
-            embed_backlog(self._registry, self._loader, self._registry.agents(), run)
+            embed_backlog(self._registry.home, self._loader, self._registry.agents(), run)
         run.report.notices += first_reminder(self._registry)
         return run.report
 
@@ -243,11 +242,11 @@ class Library(BaseLibrary):
         selection = Selection(*parse_range(since, until), frozenset(left_out))
         target = None if dry_run else export_file(folder, Path(output or ".").expanduser())
 
-        def embed(registry: Registry, agents: list[LocalAgent]) -> None:
-            embed_backlog(registry, self._loader, agents, run)
+        def embed(agent: LocalAgent) -> None:
+            embed_backlog(agent.home, self._loader, [agent], run)
 
         choices = Choices(selection, _listed(redact), raw, with_model)
-        report = export_agent(self._registry, folder, target, choices, embed)
+        report = export_agent(folder, target, choices, embed)
         report.notices += run.report.notices
         return report
 

@@ -9,7 +9,7 @@ from tellback.core.errors import InvalidInput
 from tellback.core.results import Agent, NewMessages, Progress, PushReport, Stats, StatsBy, TeamStatus
 from tellback.integrations.team.server import Server, require_extra
 from tellback.library import Library
-from tellback.search.filters import Filters
+from tellback.search import Filters
 
 if TYPE_CHECKING:
     from tellback.integrations.team.backend import TeamBackend

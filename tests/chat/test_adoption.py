@@ -63,7 +63,7 @@ def test_active_sessions_go_on(folder, library, by_number, is_local, journal):
 def test_a_killed_adoption_is_done_again(journal):
     make_legacy("old.db", journal=journal)
     code = """
-import os, tellback, tellback.assistant.chat.adoption as adoption
+import os, tellback, tellback.assistant.chat.store as adoption
 def die(database, *rest):
     database.connection.cache_flush()
     os._exit(9)

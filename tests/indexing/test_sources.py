@@ -7,7 +7,7 @@ from support.claude_logs import ClaudeLog
 from support.stored import found
 
 from tellback import InvalidInput, TellbackError
-from tellback.ingest.planner import Planner
+from tellback.ingest.indexer import Planner
 
 
 def test_a_bad_line_that_a_catch_up_met_is_named_by_the_next_index(library, logs, log):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tellback.agents.agent import LocalAgent
-from tellback.agents.registry import Registry
+from tellback.agents.home import Home
 from tellback.core.errors import AgentUnavailable, EmbeddingUnavailable
 from tellback.core.records import digest
 from tellback.core.results import Progress
@@ -82,9 +82,9 @@ def reuse_vectors(source: Database, target: Database, reword: Reword | None = No
 
 
 class BacklogWorker:
-    def __init__(self, registry: Registry, model_id: str, load: Callable[[], Embedder], run: Run) -> None:
+    def __init__(self, home: Home, model_id: str, load: Callable[[], Embedder], run: Run) -> None:
         """The model is loaded only if there is something to embed."""
-        self._registry = registry
+        self._home = home
         self._model_id = model_id
         self._load = load
         self._run = run
@@ -114,8 +114,8 @@ class BacklogWorker:
             self._run.tell(Progress("embedding", total, total))
 
     def _fetch_model(self) -> None:
-        settings = self._registry.home.settings().embedding
-        if not settings.url and not model_files(settings, self._registry.home.path / "models"):
+        settings = self._home.settings().embedding
+        if not settings.url and not model_files(settings, self._home.path / "models"):
             self._load()
 
     def _prepare(self, agent: LocalAgent) -> backlog.Backlog | None:
@@ -177,7 +177,7 @@ def _has_dialogue(database: Database) -> bool:
 
 
 def embed_backlog(
-    registry: Registry,
+    home: Home,
     loader: EmbedderLoader,
     agents: Sequence[LocalAgent],
     run: Run,
@@ -189,7 +189,7 @@ def embed_backlog(
         return loader.embedder(on_download=lambda text: run.tell(Progress("notice", text=text)))
 
     try:
-        BacklogWorker(registry, loader.model_id(), load, run).work_off(agents, should_stop)
+        BacklogWorker(home, loader.model_id(), load, run).work_off(agents, should_stop)
     except EmbeddingUnavailable as error:
         run.notice(f"Search goes on by keyword. {error}")
         return False

@@ -1,17 +1,20 @@
-"""Brings agents up to date with their sources, until keyword search has everything."""
+"""Finds the logs that have news, and has them indexed. Most runs find none, so the rest is imported late."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, NamedTuple
 
-from tellback.agents.agent import LocalAgent
+from tellback.agents.agent import CONVERSATIONS, LocalAgent, ask_each, clean_id
 from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable
-from tellback.core.run import OutOfTime, Run
+from tellback.core.run import OutOfTime, Run, as_text
 from tellback.core.settings import Source
 from tellback.ingest.pending_problems import hold_problems, tell_problems
-from tellback.ingest.plan import Plan
-from tellback.ingest.planner import Planner
+from tellback.ingest.plan import Found, Plan, Task, found_file, scan
 from tellback.ingest.seen import Seen
+from tellback.store import logs
 
 
 def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, thorough: bool = False) -> None:
@@ -25,7 +28,7 @@ def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, th
         if plan.jobs:
             _index_jobs(registry, plan, run)
         for packed in plan.packed:
-            from tellback.ingest.jobs import index_packed
+            from tellback.ingest.follow import index_packed
 
             index_packed(planner.router, packed, seen, run)
     except OutOfTime:
@@ -36,7 +39,7 @@ def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, th
 
 
 def _index_jobs(registry: Registry, plan: Plan, run: Run) -> None:
-    from tellback.ingest.jobs import index_agent
+    from tellback.ingest.follow import index_agent
 
     # One read-only agent is a problem to report. With no other, the whole run has failed.
     if not _can_write_any(plan.jobs) and not _can_write_any(registry.agents()):
@@ -55,3 +58,129 @@ def _index_jobs(registry: Registry, plan: Plan, run: Run) -> None:
 
 def _can_write_any(agents: Iterable[LocalAgent]) -> bool:
     return any(os.access(agent.path, os.W_OK) for agent in agents)
+
+
+if TYPE_CHECKING:
+    from tellback.ingest.routing import Router
+
+
+class _Known(NamedTuple):
+    agent: LocalAgent
+    log: logs.Followed
+
+
+class Planner:
+    def __init__(self, registry: Registry, run: Run, seen: Seen, *, thorough: bool) -> None:
+        """A `thorough` plan opens again even the unchanged files that are unpacked into parts."""
+        self._registry = registry
+        self._run = run
+        self._seen = seen
+        self._thorough = thorough
+        self._agents = registry.agents()
+        self._plan = Plan()
+        self._known: dict[str, list[_Known]] = {}
+        self._agent_of_folder: dict[str, LocalAgent] = {}
+        self._new: list[tuple[Found, Source]] = []
+
+    @cached_property
+    def router(self) -> "Router":
+        from tellback.ingest.routing import Router
+
+        return Router(self._registry, self._agents)
+
+    def plan(self, sources: Sequence[Source], all_sources: Sequence[Source]) -> Plan:
+        # It leaves nothing for the next run, so with many agents no run would ever get further.
+        with self._run.off_the_clock():
+            self._look_at_agents()
+        for source, file in _files(sources, all_sources, self._run):
+            if known := self._find_known(file, source):
+                self._agent_of_folder.setdefault(file.folder, known.agent)
+                if known.log.stamp != file.stamp and not self._is_excluded(file, known):
+                    self._plan.add(known.agent, Task(file, known.log.tool), known.log.offset)
+            elif not self._was_seen(file):
+                self._new.append((file, source))
+        if self._new:
+            from tellback.ingest.routing import Newcomers
+
+            newcomers = Newcomers(self._plan, self.router, self._run, self._seen, self._agent_of_folder)
+            newcomers.place(self._new, thorough=self._thorough)
+        return self._plan
+
+    def _look_at_agents(self) -> None:
+        answers = ask_each(self._agents, lambda _, database: logs.followed(database))
+        for agent, followed in answers:
+            for log in followed:
+                if log.is_current and not log.part:
+                    self._known.setdefault(log.path, []).append(_Known(agent, log))
+            if os.access(agent.path, os.W_OK):
+                self._look_in_conversations(agent, followed)
+
+    def _look_in_conversations(self, agent: LocalAgent, followed: list[logs.Followed]) -> None:
+        """Plan for copies that are unfinished or unread, and for logs that someone put beside them."""
+        folder = agent.conversations
+        if folder.is_symlink() or not folder.is_dir():
+            return
+        known_copies = {log.copy for log in followed}
+        # No source leads to a journal that has grown behind the database, as when an older one is put back.
+        journals = {log.copy: log.copy_size for log in followed if log.is_current and not log.path}
+        with os.scandir(folder) as listing:
+            strangers = [
+                entry
+                for entry in listing
+                if entry.name not in known_copies
+                or (entry.name in journals and entry.stat().st_size > journals[entry.name])
+            ]
+        for entry in sorted(strangers, key=lambda entry: entry.name):
+            if entry.name.endswith(".files"):
+                continue
+            from tellback.archive import copies
+
+            if copies.is_unfinished(entry.name):
+                self._plan.jobs.setdefault(agent, [])
+            if entry.name.startswith(".") or not entry.is_file(follow_symlinks=False):
+                continue
+            if entry.name.endswith(copies.SUFFIX) and copies.read_header(Path(entry.path)):
+                self._plan.jobs.setdefault(agent, [])
+                continue
+            file = found_file(entry.path, entry.stat())
+            file.label = f"{CONVERSATIONS}/{as_text(entry.name)}"  # relative, so that the folder can move
+            is_read = any(log[:3] == (file.label, "", file.stamp) for log in followed)
+            if file.size and not is_read and not self._was_seen(file):
+                self._new.append((file, Source(str(folder), agent.id)))
+
+    def _find_known(self, file: Found, source: Source) -> _Known | None:
+        for known in self._known.get(file.label, ()):
+            if not source.agent or known.agent.id.casefold() == clean_id(source.agent).casefold():
+                return known
+        return None
+
+    def _is_excluded(self, file: Found, known: _Known) -> bool:
+        """Tell whether a known log's project has been excluded since its session began."""
+        if not self._registry.home.settings().exclude:
+            return False
+        with known.agent.read() as database:
+            cwd = logs.first_cwd(database, known.log.copy)
+        return self.router.is_excluded(Path(file.path), cwd)
+
+    def _was_seen(self, file: Found) -> bool:
+        return not self._thorough and self._seen.is_unchanged(file, if_ignored=self._run.is_hurried)
+
+
+def _files(
+    sources: Sequence[Source], all_sources: Sequence[Source], run: Run
+) -> Iterator[tuple[Source, Found]]:
+    """Yield each file once, under the rules of the innermost source that names an agent or a place for it."""
+    ruling = [source for source in all_sources if source.agent or source.in_place]
+    ruling.sort(key=lambda source: len(source.path), reverse=True)
+    met: set[str] = set()
+    for source in sources:
+        related = [other for other in ruling if _overlap(other.path, source.path)]
+        for file in scan(source.path, run):
+            if file.path not in met:
+                met.add(file.path)
+                rules = (other for other in related if PurePath(file.path).is_relative_to(other.path))
+                yield next(rules, source), file
+
+
+def _overlap(first: str, second: str) -> bool:
+    return PurePath(first).is_relative_to(second) or PurePath(second).is_relative_to(first)

@@ -19,7 +19,7 @@ from tellback.agents.agent import LocalAgent
 from tellback.core.errors import TellbackError
 from tellback.core.machine import usable_cores
 from tellback.core.run import Run
-from tellback.ingest.jobs import index_agent
+from tellback.ingest.follow import index_agent
 from tellback.ingest.plan import Task
 
 # Starting a child takes about as long as indexing 5 MB, and each holds about 70 MB.

@@ -8,8 +8,7 @@ from typing import Any, Generic, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tellback.search import K
-from tellback.search.filters import Filters
+from tellback.search import Filters, K
 from tellback.search.query import Query, Term
 from tellback.search.snippets import Span
 

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from tellback.core.errors import EmbeddingUnavailable
 from tellback.core.results import Hit, Message, SearchResults, SearchType
-from tellback.search import A, Backend, K
+from tellback.search import A, Backend, Filters, K
 from tellback.search.candidates import Request, Retrieved
-from tellback.search.filters import Filters
 from tellback.search.query import Query, corrected, parse_query, possible_typos
 from tellback.search.ranking import matches_well, rank
 from tellback.search.snippets import Highlighter, Span, make_hit

@@ -14,6 +14,7 @@ from tellback.core.errors import EmbeddingUnavailable
 from tellback.core.records import KINDS, ROLES
 from tellback.core.times import to_seconds
 from tellback.embedding import EmbedderLoader
+from tellback.search import Filters
 from tellback.search.cache import NO_IDS, CachedMessages, CachedVectors, Corpus, SearchCache
 from tellback.search.candidates import (
     Candidates,
@@ -28,7 +29,6 @@ from tellback.search.candidates import (
     Statistics,
     without_background,
 )
-from tellback.search.filters import Filters
 from tellback.search.query import Term, stems_one_typo_away
 from tellback.search.snippets import Span
 from tellback.store import keywords

@@ -13,7 +13,7 @@ from tellback.core.results import Hit, Message, Session
 from tellback.core.text import identifier_parts, space_out
 from tellback.search.query import Query
 from tellback.store.keywords import tokenize
-from tellback.store.text import PLAIN_CHARACTERS
+from tellback.store.reading import PLAIN_CHARACTERS
 
 SNIPPET_CHARACTERS = 280
 _MOST_MARKS = 400

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tellback.core.patches import Change
 from tellback.store.database import Database
-from tellback.store.text import join_text
+from tellback.store.reading import join_text
 
 # Rows of other sessions can come between a call and its result.
 _FARTHEST_RESULT = 2000

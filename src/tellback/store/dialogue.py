@@ -7,8 +7,7 @@ from tellback.core.records import JOURNAL_TOOL
 from tellback.core.results import Message
 from tellback.core.text import estimate_tokens
 from tellback.store.database import Database
-from tellback.store.reading import read_messages
-from tellback.store.text import join_text
+from tellback.store.reading import join_text, read_messages
 
 # One arm a kind, so that each walks the index backwards and a long session is never sorted.
 _NEWEST_FIRST = (

@@ -10,7 +10,7 @@ from tellback.core.records import TitleRank
 from tellback.core.times import parse_timestamp
 from tellback.readers.journal import JournalMessage, JournalSession, JournalTitle, JournalUsage
 from tellback.store.database import Database, damaged
-from tellback.store.text import join_text
+from tellback.store.reading import join_text
 
 T = TypeVar("T")
 

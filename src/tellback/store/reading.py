@@ -1,13 +1,16 @@
-"""Reads messages and sessions back."""
+"""Reads messages and sessions back. Dialogue is stored whole, and tool text beyond 2 KB compressed."""
 
 import json
 import re
+import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import zstandard
+
+from tellback.core.records import DIALOGUE_KINDS, Kind
 from tellback.core.results import Message, Session
 from tellback.store.database import Database
-from tellback.store.text import join_text
 
 _MESSAGES = """
 SELECT m.id, m.uid, m.uuid, m.session_id, m.created_at, m.role, m.kind, m.content, m.rest, m.thread,
@@ -33,6 +36,9 @@ _LISTED = "message_count AND (?1 IS NULL OR tool = ?1)"
 _TITLE_LENGTH = 80
 _HEADING_MARK = re.compile(r"^#{1,6} ", re.MULTILINE)
 _AFTER_ANY_TEXT = "\U0010ffff"
+PLAIN_CHARACTERS = 2048
+_LARGEST_TEXT = 1 << 28
+_local = threading.local()
 
 
 class Place(NamedTuple):
@@ -203,3 +209,23 @@ def search_state(database: Database) -> SearchState:
                       (SELECT count(*) FROM backlog)"""
         )
     )
+
+
+def split_text(text: str, kind: Kind) -> tuple[str, bytes | None]:
+    """Return the columns `content` and `rest`."""
+    if len(text) <= PLAIN_CHARACTERS or kind in DIALOGUE_KINDS:
+        return text, None
+    if not hasattr(_local, "compressor"):
+        _local.compressor = zstandard.ZstdCompressor(level=3)
+    return text[:PLAIN_CHARACTERS], _local.compressor.compress(text[PLAIN_CHARACTERS:].encode())
+
+
+def join_text(content: str, rest: bytes | None) -> str:
+    if rest is None:
+        return content
+    try:
+        if not 0 <= zstandard.frame_content_size(rest) <= _LARGEST_TEXT:
+            return content
+        return content + zstandard.decompress(rest).decode(errors="replace")
+    except zstandard.ZstdError:
+        return content + "\n[The rest is damaged; run `tellback index --rebuild`.]"

@@ -13,7 +13,7 @@ import apsw
 from tellback.core.records import DIALOGUE_KINDS, KINDS, ROLES
 from tellback.store import catalog, schema
 from tellback.store.database import Database, damaged, explained
-from tellback.store.text import join_text
+from tellback.store.reading import join_text
 
 _MAGIC = b"SQLite format 3\0"
 _HEADER_BYTES = 100

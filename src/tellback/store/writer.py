@@ -13,7 +13,7 @@ from tellback.core.text import estimate_tokens, indexed_text
 from tellback.store import catalog
 from tellback.store.database import Database, declared_tables
 from tellback.store.derived import DERIVED, Row
-from tellback.store.text import split_text
+from tellback.store.reading import split_text
 
 if TYPE_CHECKING:
     from tellback.readers.journal import JournalSession

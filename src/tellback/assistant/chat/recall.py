@@ -19,9 +19,9 @@ from tellback.core.times import to_iso
 from tellback.embedding import EmbedderLoader
 from tellback.embedding.worker import embed_backlog
 from tellback.library import Library
+from tellback.search import Filters
 from tellback.search.context import SMALLEST_BUDGET, hits_wanted, pack
 from tellback.search.engine import Found, search
-from tellback.search.filters import Filters
 from tellback.search.query import Period, named_period
 from tellback.store import backlog, dialogue
 from tellback.store.dialogue import ChatMessage
@@ -84,7 +84,7 @@ class Recall:
                 if backlog.model(database) not in (None, self._loader.model_id()):
                     return
             self._can_embed = embed_backlog(
-                self._registry, self._loader, [self._own], run, lambda: next(steps) > 0
+                self._registry.home, self._loader, [self._own], run, lambda: next(steps) > 0
             )
         except TellbackError as error:
             self._can_embed = False

@@ -69,7 +69,7 @@ class Worker:
             with self.surviving():
                 if agents := activity.changed_agents():
                     run = Run(self.tell)
-                    if not embed_backlog(self.registry, loader, agents, run):
+                    if not embed_backlog(self.registry.home, loader, agents, run):
                         self.notice(run.report.notices[-1])
                         time.sleep(_RETRY_MODEL_SECONDS)
                         activity = Activity(self.registry)

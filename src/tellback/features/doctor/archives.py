@@ -15,7 +15,7 @@ from tellback.core.run import Run
 from tellback.core.text import counted
 from tellback.features.doctor import RUN_FIX, Issue, of_each_agent
 from tellback.ingest.batch import batch_for
-from tellback.ingest.jobs import index_agent
+from tellback.ingest.follow import index_agent
 from tellback.ingest.log_indexer import load_state
 from tellback.ingest.plan import Task, found_file
 from tellback.readers.registry import reader_named

@@ -4,7 +4,8 @@ from tellback.agents.registry import Registry
 from tellback.core.errors import TellbackError
 from tellback.core.results import DoctorReport, Finding
 from tellback.core.run import as_text
-from tellback.features.doctor import Check, Issue, archives, databases, retention, surroundings
+from tellback.features import doctor
+from tellback.features.doctor import Check, Issue, archives, databases, surroundings
 
 # In order: each is repaired before the next one looks.
 CHECKS: list[tuple[str, Check]] = [
@@ -18,7 +19,7 @@ CHECKS: list[tuple[str, Check]] = [
     ("model", surroundings.check_model),
     ("backlog", databases.check_backlog),
     ("sources", surroundings.check_sources),
-    ("retention", retention.check_retention),
+    ("retention", doctor.check_retention),
     ("tracking", surroundings.check_tracking),
     ("graphiti", surroundings.check_graphiti),
 ]

@@ -18,7 +18,7 @@ from tellback.core.results import ForgetReport
 from tellback.core.run import Run
 from tellback.features.forget import finish_forgetting
 from tellback.features.forget.purge import remove_agent
-from tellback.ingest.jobs import index_agent
+from tellback.ingest.follow import index_agent
 from tellback.privacy.scrub import literal_pattern
 from tellback.privacy.tombstones import (
     Spans,

@@ -12,7 +12,6 @@ from typing import Any
 from tellback.agents.agent import DATABASE, LocalAgent, clean_id, create_agent
 from tellback.agents.home import Home
 from tellback.agents.projects import working_folders
-from tellback.agents.registry import Registry
 from tellback.agents.staging import deliver, staging
 from tellback.archive import copies
 from tellback.archive.copies import CopyWriter
@@ -46,9 +45,6 @@ _KEYBOARD = re.compile(r"hot_?key|shortcut|binding|leader|prefix", re.IGNORECASE
 _OWN_FILES = ("config.json", "README.txt", "manifest.json", "conversations", FILE, FORMAT_1_FILE)
 _MOST_HOMES_NAMED = 5
 _TIMESTAMP = re.compile(rb'"timestamp"\s*:\s*"([^"]{10,40})"')
-
-Embed = Callable[[Registry, list[LocalAgent]], None]
-"""Works off the backlog of these agents."""
 
 
 @dataclass
@@ -102,28 +98,24 @@ class Choices:
 
 
 def export_agent(
-    registry: Registry,
-    agent: LocalAgent,
-    target: Path | None,
-    choices: Choices,
-    embed: Embed,
+    agent: LocalAgent, target: Path | None, choices: Choices, embed: Callable[[LocalAgent], None]
 ) -> ExportReport:
     """Write an agent to a file. Without a target it is a dry run."""
     if choices.raw and choices.redact:
         raise InvalidInput("A raw export keeps everything, so it cannot redact; choose one of the two.")
     if target is not None:
         _check_target(target)
-        embed(registry, [agent])
+        embed(agent)
     report = ExportReport(agent=agent.id, raw=choices.raw)
-    with staging(registry.home.path) as scratch:
+    with staging(agent.home.path) as scratch:
         with agent.read() as source:
-            exporter = _Exporter(agent, source, choices, report)
-            built = exporter.build(scratch)
+            built = _Exporter(agent, source, choices, report).build(scratch)
         if target is not None:
-            _embed_what_changed(scratch, embed)
+            embed(built)  # a redacted passage has lost its vector, which would tell something of the words
+        agent.home.close()  # which makes its database one file
         manifest = Manifest(agent=built.id, uuid=str(built.uuid), created=times.now(), raw=choices.raw)
         if choices.with_model:
-            manifest.model = report.model = _bundle_model(registry, built.path / "model")
+            manifest.model = report.model = _bundle_model(agent.home, built.path / "model")
         if target is not None:
             write_archive(built.path, manifest, scratch / "export.tar.gz")
             deliver(scratch / "export.tar.gz", target)
@@ -146,18 +138,9 @@ def _check_target(target: Path) -> None:
         raise TellbackError(f"{target.parent} is read-only; write the export somewhere else.")
 
 
-def _embed_what_changed(scratch: Path, embed: Embed) -> None:
-    """Embed the redacted passages again, as their old vectors would tell something of the words."""
-    registry = Registry(Home(scratch), list)
-    try:
-        embed(registry, registry.agents())
-    finally:
-        registry.home.close()
-
-
-def _bundle_model(registry: Registry, folder: Path) -> str:
-    settings = registry.home.settings().embedding
-    files = model_files(settings, registry.home.path / "models")
+def _bundle_model(home: Home, folder: Path) -> str:
+    settings = home.settings().embedding
+    files = model_files(settings, home.path / "models")
     if files is None:
         raise TellbackError(
             "There is no local embedding model to bundle; run `tellback index`, or export without it."

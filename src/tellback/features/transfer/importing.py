@@ -5,7 +5,6 @@ import shutil
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,21 +30,20 @@ from tellback.core.errors import AgentUnavailable, EmbeddingUnavailable, Invalid
 from tellback.core.files import make_private_folder
 from tellback.core.records import JOURNAL_TOOL, Record
 from tellback.core.results import ImportReport
-from tellback.core.run import Run, as_text
+from tellback.core.run import as_text
 from tellback.core.settings import DEFAULT_MODEL
 from tellback.embedding import embedder_id, model_files
 from tellback.embedding.models import files_in, is_default_model
 from tellback.embedding.worker import reuse_vectors
 from tellback.features.transfer import Copied, Copier
 from tellback.features.transfer.export_file import Manifest, Refused, unpack_archive
-from tellback.ingest.batch import Batch
 from tellback.ingest.replay import replay
-from tellback.ingest.swap import Swap, settle, swapping
+from tellback.ingest.swap import Swap, swapping
 from tellback.readers.journal import JournalMessage, JournalSession, JournalTitle, JournalUsage
 from tellback.store import backlog, history, logs, reading, repair
 from tellback.store.database import Database, explained
 from tellback.store.logs import LogRow
-from tellback.store.tombstones import FORMAT_1_FILE, add_tombstones
+from tellback.store.tombstones import FORMAT_1_FILE
 
 RESUMABLE_TOOLS = ("claude-code", "codex")
 
@@ -80,50 +78,32 @@ def import_archive(registry: Registry, file: Path, name: str | None, workdir: Pa
 def _import(
     registry: Registry, manifest: Manifest, source: Database, name: str | None, scratch: Path
 ) -> tuple[LocalAgent, ImportReport]:
-    unpacked, agents = source.path.parent, registry.agents()
+    home, unpacked, agents = registry.home, source.path.parent, registry.agents()
     identities = dict(ask_each(agents, lambda _, db: (db.meta("uuid"), db.meta("imported_uuid"))))
     same = [agent for agent, known in identities.items() if manifest.uuid in known]
     existing = find_agent(agents, clean_id(name)) if name else next(iter(same), None)
     if existing and existing not in same:
         raise TellbackError(f"Another agent is called {existing.id} already; choose another name.")
 
-    def fill(swap: Swap) -> ImportReport:
-        report = ImportReport(agent=swap.batch.agent.id, merged=existing is not None)
-        _Merge(swap).run(source, scratch, report)
-        return report
-
-    if existing:
-        with swapping(existing) as swap:
-            report = fill(swap)
-        _add_own_files(unpacked, existing)
-        return existing, report
     # A second name for an agent that is here already makes a copy, which needs an identity of its own.
     identity = str(uuid.uuid4()) if same or any(a.uuid == manifest.uuid for a in agents) else manifest.uuid
-    taken = [agent.id for agent in agents] + [path.name for path in (registry.home.agents_folder).glob("*")]
-    agent_id = unique_id(name or manifest.agent, taken)
-    return _add_agent(
-        registry, create_agent(registry.home, scratch / "agent", agent_id, identity), manifest, unpacked, fill
+    taken = [agent.id for agent in agents] + [path.name for path in home.agents_folder.glob("*")]
+    agent = existing or create_agent(
+        home, scratch / "agent", unique_id(name or manifest.agent, taken), identity
     )
-
-
-def _add_agent(
-    registry: Registry,
-    staged: LocalAgent,
-    manifest: Manifest,
-    unpacked: Path,
-    fill: Callable[[Swap], ImportReport],
-) -> tuple[LocalAgent, ImportReport]:
-    _add_own_files(unpacked, staged)
-    with Database(staged.database) as database, explained(staged.database):
-        batch = Batch(staged, database, Run(), atomic=True, is_filtered=True)
-        add_tombstones(database, staged.library_tombstones())  # of an agent that was forgotten here
-        database.set_meta("imported_uuid", manifest.uuid)
-        report = fill(Swap(batch))
-        batch.commit()
-        settle(staged.conversations, database)
-    make_private_folder(registry.home.agents_folder)
-    staged.path.rename(registry.home.agents_folder / staged.id)
-    return registry.agent(staged.id), report
+    report = ImportReport(agent=agent.id, merged=existing is not None)
+    if not existing:
+        agent.adopt_tombstones()  # of an agent that was forgotten here
+    with swapping(agent) as swap:
+        if not existing:
+            swap.batch.database.set_meta("imported_uuid", manifest.uuid)
+        _Merge(swap).run(source, scratch, report)
+    _add_own_files(unpacked, agent)
+    if not existing:
+        home.close()  # an open database is never renamed
+        make_private_folder(home.agents_folder)
+        agent.path.rename(home.agents_folder / agent.id)
+    return registry.agent(agent.id), report
 
 
 def _add_own_files(unpacked: Path, agent: LocalAgent) -> None:

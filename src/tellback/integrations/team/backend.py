@@ -14,15 +14,13 @@ from tellback.core.times import parse_timestamp
 from tellback.embedding import EmbedderLoader
 from tellback.integrations.team.retrieval import Key, Retriever
 from tellback.integrations.team.schema import read_settings
-from tellback.integrations.team.usage import count_usage
-from tellback.search import Outline, Target
+from tellback.search import Filters, Outline, Target
 from tellback.search.candidates import Request, Retrieved
-from tellback.search.filters import Filters
 from tellback.search.query import Term
 from tellback.store.reading import Place
 from tellback.store.responses import Sum, Tokens
 from tellback.usage.prices import PriceTable, add_usage
-from tellback.usage.stats import add_totals, tally
+from tellback.usage.stats import AgentSum, add_totals, tally
 
 _SESSIONS = """
 SELECT session_id, a.id, tool, title, cwd, branch, created_at, last_activity, s.messages, continues,
@@ -58,6 +56,13 @@ _BY_PREFIX = """(
     WHERE (%(agent)s::uuid IS NULL OR agent = %(agent)s) AND {id} BETWEEN %(low)s AND %(high)s
     ORDER BY 1, 2 LIMIT 5
 )"""
+# Other members wrote the rows, and no value of theirs may overflow or fail a cast.
+_SIZE = "input::numeric + cache_read + cache_write_5m + cache_write_1h"
+# The quarter of an hour, since every time zone is a whole number of those from UTC.
+_MINUTE = "lpad((substr(created_at, 15, 2)::int / 15 * 15)::text, 2, '0')"
+_HAS_MINUTE = "substr(created_at, 14, 3) ~ '^:[0-5][0-9]$'"
+_QUARTER = f"CASE WHEN {_HAS_MINUTE} THEN left(created_at, 14) || {_MINUTE} || 'Z' ELSE '' END"
+_GROUPS = {"day": _QUARTER, "month": _QUARTER, "session": "session_id"}
 
 
 class TeamBackend:
@@ -192,3 +197,40 @@ def _named(fields: Sequence[str], row: Sequence[Any]) -> dict[str, Any]:
     """Return a row by its fields' names. Another member wrote it, so a time in it may be any text."""
     pairs = zip(fields, row, strict=True)
     return {field: parse_timestamp(value) if field in _TIMES else value for field, value in pairs}
+
+
+def count_usage(
+    connection: Connection[Any],
+    by: StatsBy,
+    agent: str | None,
+    filters: Filters,
+    prices: PriceTable,
+    *,
+    once: bool = True,
+) -> Iterator[AgentSum]:
+    """Yield the sums of the responses. Without `once`, each agent has all of its own responses."""
+    tier = " + ".join(f"({_SIZE} > {int(threshold)})::int" for threshold in prices.thresholds) or "NULL::int"
+    sums = ", ".join(f"sum({name})" for name in Tokens._fields[2:])
+    title = (
+        "(SELECT title FROM sessions s WHERE s.agent = c.agent AND s.session_id = c.label)"
+        if by == "session"
+        else "NULL"
+    )
+    rows = connection.execute(
+        f"""SELECT (SELECT id FROM agents WHERE agent = c.agent), {title}, c.* FROM (
+            SELECT agent, {_GROUPS.get(by, "''")} AS label, count(*), max({_SIZE}), model, variant, {sums}
+            FROM (
+                SELECT {"DISTINCT ON (key)" if once else ""} * FROM responses
+                WHERE (%(agent)s::uuid IS NULL OR agent = %(agent)s)
+                  AND (%(tool)s::text IS NULL OR tool = %(tool)s)
+                  AND (%(start)s::text IS NULL OR created_at >= %(start)s)
+                  AND (%(stop)s::text IS NULL OR created_at < %(stop)s)
+                {"ORDER BY key, output DESC, agent" if once else ""}
+            ) r GROUP BY agent, 2, model, variant, {tier}
+        ) c""",
+        {"agent": agent, "tool": filters.tool, "start": filters.start, "stop": filters.stop},
+    )
+    for name, session_title, _, label, count, size, model, variant, *counts in rows:
+        if name is not None:  # its row in `agents` was deleted by hand
+            tokens = Tokens(model, variant, *map(int, counts))
+            yield AgentSum(name, session_title, Sum(label, count, int(size), tokens))
