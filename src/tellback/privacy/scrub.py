@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -26,9 +25,6 @@ PLACEHOLDER = re.compile(r"\[\[(home|project)(dir|slug)(\d*)\]\]")
 # Homes also lie under a mount: `/mnt/c/Users/ann`, `/var/home/ann`, `\\wsl$\Ubuntu\home\ann`.
 _HOME = re.compile(
     r"(?:[A-Za-z]:)?(?:[/\\]+[^/\\]+){0,3}?(?P<plain>[/\\](?:Users|home|(?<=:.)users)[/\\][^/\\.][^/\\]*)"
-)
-_HOME_IN_TEXT = re.compile(
-    r"(?:(?<![\w.\]])|(?<=\\n))(?:/Users/|/home/|[A-Za-z]:\\{1,8}Users\\{1,8})\w[\w.-]{0,63}(?=[/\\])"
 )
 _SEPARATOR = r"(?:\\{0,8}/|\\{1,8}|%2[Ff]|%5[Cc])"
 
@@ -58,9 +54,6 @@ def _escapable(character: str) -> str:
 class Scrubber:
     def __init__(self, folders: Iterable[str], redact: Sequence[str] = (), logs: Iterable[str] = ()) -> None:
         """`folders` are the agent's working directories, and `logs` the paths of its logs."""
-        self.counts: Counter[str] = Counter()
-        self.other_homes: Counter[str] = Counter()
-        """Home folders that were left in, since nothing says that they are the sender's."""
         self._redact = literal_pattern(redact) if redact else None
         self._redacted_texts: set[str] = set()
         self._paths = Paths(folders, logs)
@@ -73,16 +66,7 @@ class Scrubber:
 
     def data(self, data: bytes, is_record: bool = True) -> bytes:
         """Scrub a log's line, or a file."""
-        scrubbed = reword(data, self._string, is_record=is_record)
-        self.count(scrubbed.decode(errors="replace"))
-        return scrubbed
-
-    def count(self, scrubbed: str) -> None:
-        """Count the marks in scrubbed text, so that what was masked earlier counts too."""
-        self.counts["secrets"] += scrubbed.count("[masked:")
-        self.counts["paths"] += len(PLACEHOLDER.findall(scrubbed))
-        self.counts["redactions"] += scrubbed.count(REDACTED)
-        self.other_homes.update(homes_named_in(scrubbed))
+        return reword(data, self._string, is_record=is_record)
 
     def _string(self, text: str, field: str | None) -> str:
         return (self._short_string if len(text) <= _SHORT else self._scrubbed)(text, field)
@@ -135,13 +119,6 @@ def _mask_by_name(name: str, value: str) -> str:
 
 def encode_folder(path: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "-", path)
-
-
-def homes_named_in(text: str) -> list[str]:
-    """Return what looks like a home folder, whoever's it is."""
-    if "Users" not in text and "/home/" not in text:
-        return []
-    return [re.sub(r"\\+", r"\\", home) for home in _HOME_IN_TEXT.findall(text)]
 
 
 class Paths:

@@ -31,6 +31,7 @@ from tellback.features.transfer import Copied, Copier
 from tellback.features.transfer.export_file import Manifest, is_allowed_name, write_archive
 from tellback.ingest.batch import Batch
 from tellback.ingest.replay import replay_unread_copies
+from tellback.privacy.preview import Tally
 from tellback.privacy.scrub import Scrubber
 from tellback.privacy.tombstones import Tombstone, TombstoneFilter, TombstoneSet
 from tellback.readers.journal import JournalSession
@@ -162,12 +163,16 @@ class _Exporter:
             [log.path for log in self._logs],
         )
         self._scrubber = None if choices.raw else Scrubber(folders, choices.redact, paths)
+        self._tally = Tally()
 
     def build(self, scratch: Path) -> LocalAgent:
         name, scrubber = clean_id(self._scrub(self._agent.id)), self._scrubber
         built = create_agent(self._agent.home, scratch / "agents" / name, name, self._source.meta("uuid"))
         rules = Rules(
-            self._choices.selection.takes_line, scrubber.data if scrubber else None, self._scrub, closes=True
+            self._choices.selection.takes_line,
+            self._scrub_data if scrubber else None,
+            self._scrub,
+            closes=True,
         )
         target = CopyWriter(built.conversations)
         copier = Copier(self._source, self._agent.conversations, target, self._held_back(), rules, self._name)
@@ -220,14 +225,14 @@ class _Exporter:
             and copies.fault(self._agent.conversations, log.copy, log.copy_size)
         ]
         if scrubber:
-            report.secrets_masked = scrubber.counts["secrets"]
-            report.paths_replaced, report.redactions = scrubber.counts["paths"], scrubber.counts["redactions"]
+            report.secrets_masked = self._tally.secrets
+            report.paths_replaced, report.redactions = self._tally.paths, self._tally.redactions
             report.notices += [
                 f"{text!r} was found nowhere, so nothing was redacted for it; check its spelling."
                 for text in self._choices.redact
                 if not scrubber.has_redacted(text)
             ]
-            if homes := [home for home, _ in scrubber.other_homes.most_common(_MOST_HOMES_NAMED)]:
+            if homes := [home for home, _ in self._tally.other_homes.most_common(_MOST_HOMES_NAMED)]:
                 report.notices.append(
                     f"The export names other home folders, such as {', '.join(homes)}. "
                     "`--redact NAME` takes a name out."
@@ -237,7 +242,7 @@ class _Exporter:
         config = self._config
         if self._scrubber:
             harmless = json.dumps(self._without_credentials(config, ""))
-            config = json.loads(self._scrubber.data(harmless.encode()))
+            config = json.loads(self._scrub_data(harmless.encode()))
         write_json(built.path / "config.json", config | {"name": built.id, "uuid": built.uuid})
         for path in sorted(self._agent.path.iterdir()) if self._agent.owns_folder else ():
             if path.name in _OWN_FILES or path.name.startswith(DATABASE):
@@ -262,3 +267,8 @@ class _Exporter:
 
     def _scrub(self, text: str) -> str:
         return self._scrubber.text(text) if self._scrubber else text
+
+    def _scrub_data(self, data: bytes, is_record: bool = True) -> bytes:
+        scrubbed = self._scrubber.data(data, is_record) if self._scrubber else data
+        self._tally.add(scrubbed.decode(errors="replace"))
+        return scrubbed
