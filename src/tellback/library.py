@@ -230,9 +230,13 @@ class Library(BaseLibrary):
         with_model: bool = False,
         raw: bool = False,
         dry_run: bool = False,
+        preview: bool = False,
         progress: Callable[[Progress], None] | None = None,
     ) -> ExportReport:
-        """Write an agent as one .tar.gz, by default AGENT.tar.gz, without secrets or this machine's paths."""
+        """Write an agent as one .tar.gz, by default AGENT.tar.gz, without secrets or this machine's paths.
+
+        `dry_run` writes nothing. Nor does `preview`, whose report also lists what would go and stay in.
+        """
         from tellback.embedding.worker import embed_backlog
         from tellback.features.sessions import resolve
         from tellback.features.transfer.export import Choices, Selection, export_agent, export_file
@@ -240,12 +244,12 @@ class Library(BaseLibrary):
         folder, run = self._registry.agent(agent), Run(progress)
         left_out = [resolve([folder], id, session=True).id for id in _listed(exclude_sessions)]
         selection = Selection(*parse_range(since, until), frozenset(left_out))
-        target = None if dry_run else export_file(folder, Path(output or ".").expanduser())
+        target = None if dry_run or preview else export_file(folder, Path(output or ".").expanduser())
 
         def embed(agent: LocalAgent) -> None:
             embed_backlog(agent.home, self._loader, [agent], run)
 
-        choices = Choices(selection, _listed(redact), raw, with_model)
+        choices = Choices(selection, _listed(redact), raw, with_model, preview)
         report = export_agent(folder, target, choices, embed)
         report.notices += run.report.notices
         return report

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from tellback.agents.agent import LocalAgent
 from tellback.base_library import BaseLibrary, PathLike
 from tellback.core.errors import InvalidInput
 from tellback.core.results import Agent, NewMessages, Progress, PushReport, Stats, StatsBy, TeamStatus
@@ -52,10 +53,24 @@ class TeamLibrary(BaseLibrary):
         """Share these local agents, and send what is new in them. With none, push all that are shared."""
         from tellback.integrations.team.sharing import push_agents
 
+        return push_agents(
+            self._server, self._registry, self._caught_up(agents), progress or (lambda _: None)
+        )
+
+    def preview(self, agents: Sequence[str] = (), *, only_first: bool = False) -> PushReport:
+        """Return in `previews` what `push` would send, and send and share nothing.
+
+        `only_first` passes over the agents that were pushed before.
+        """
+        from tellback.integrations.team.sharing import preview_agents
+
+        return preview_agents(self._server, self._registry, self._caught_up(agents), only_first=only_first)
+
+    def _caught_up(self, agents: Sequence[str]) -> list[LocalAgent]:
+        """Read the newest logs, and return the local agents of these names."""
         with Library(self.home) as local:
             local.refresh()
-        named = [self._registry.agent(name) for name in ([agents] if isinstance(agents, str) else agents)]
-        return push_agents(self._server, self._registry, named, progress or (lambda _: None))
+        return [self._registry.agent(name) for name in ([agents] if isinstance(agents, str) else agents)]
 
     def remove(self, agents: Sequence[str]) -> list[str]:
         """Stop sharing agents, and take them out of the team index. Returns the ids that they had there."""

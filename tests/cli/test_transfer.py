@@ -122,3 +122,23 @@ def test_an_agent_is_renamed_or_dropped_through_its_folder(indexed, library):
     assert ask("index", "--no-embed")["agents"] == ["store"]
     shutil.rmtree(agents / "store")
     assert ask("index", "--no-embed")["messages"] == 7
+
+
+def test_a_preview_lists_what_would_go_and_stay_in(indexed, tmp_path):
+    indexed.prompt(f"Ask\nnina@acme.example and bob@acme.example for {fake_key()}")
+    indexed.tool("Bash", {"command": "curl https://db1.acme.example/health"}, "See /home/nina/notes")
+    printed = run("export", "shop", "--preview", "--redact", "bob@acme.example", cwd=tmp_path).stdout
+    for words in ("Nothing was written", "1 kept log", "1 secret (1 ", "nina@acme.example (1)", "/home/nina"):
+        assert words in printed
+    assert "bob@" not in printed
+    assert not (tmp_path / "shop.tar.gz").exists()
+
+    report = ask("export", "shop", "--preview")
+    preview = report["preview"]
+    assert preview["emails"] == {"nina@acme.example": 1, "bob@acme.example": 1}
+    assert preview["hosts"] == {"db1.acme.example": 1}
+    assert sum(preview["messages"].values()) == report["messages"]
+    assert preview["sessions"] == len(preview["titles"]) == 1
+    assert preview["first"] < preview["last"]
+    assert ask("export", "shop", "--preview", "--raw")["preview"]["emails"] == preview["emails"]
+    assert ask("export", "shop", "--preview", "--until", "2001-01-01")["preview"]["emails"] == {}

@@ -44,6 +44,7 @@ SIGNS = {
     "chat --recall": r"An answer\.\n\[1\] .*tellback show",
     "chat": r"An answer\.",
     "doctor": r"No faults in \d agents",
+    "export .*--preview": r"(?s)Sessions +\d.*These stay in",
     "export": r"Included +\d sessions",
     "forget": r"Removed [1-9]",
     "graphiti status": r"Waiting: 0 episodes",

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import os
 import re
 import shlex
@@ -10,6 +11,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from support.claude_logs import ClaudeLog
 from support.cli import COMMAND, ask, on_terminal, run
+from support.secrets import fake_key
 from support.server import server_process
 from support.waiting import wait_until
 
@@ -90,6 +92,45 @@ def test_push_status_and_remove(shop, team):
     assert run("team", "remove", "shop", "--json").stdout.count("shop@ann") == 1
     assert pushed_texts(team) == []
     assert "No agent is shared" in run("team", "push").stderr
+
+
+def test_a_preview_sends_and_shares_nothing(shop, team):
+    shop.prompt(f"Give {fake_key()} to nina@acme.example, for https://db1.acme.example")
+    before = team.contents()
+    printed = run("team", "push", "shop", "--preview").stdout
+    for words in ("Nothing was sent", "Why did we drop Redis?", "2 prompts, 1 reply", "1 secret (1 "):
+        assert words in printed
+    (preview,) = json.loads(run("team", "push", "shop", "--preview", "--json").stdout)["previews"]
+    assert preview["emails"] == {"nina@acme.example": 1}
+    assert set(preview["hosts"]) == {"db1.acme.example", socket.gethostname().lower()}
+    assert run("team", "push", "shop", "--preview", env={URL: ""}).stdout == printed
+    assert team.contents() == before
+    assert "No agent is shared" in run("team", "push").stderr
+
+
+def test_a_preview_of_a_shared_agent_has_only_the_news(shared, team):
+    assert run("team", "push", "--preview").stdout == "shop has nothing new for the team.\n"
+    shared.prompt("And the queue?")
+    with team.library("ann") as library:
+        (preview,) = library.preview().previews
+        assert (preview.messages, preview.responses) == ({"prompt": 1}, 0)
+        assert library.push().pushed[0].messages == 1
+
+
+def test_a_first_push_shows_the_preview_and_asks_only_a_person(shop, team):
+    refused = on_terminal("team", "push", "shop", keys=[("[y/N]", "n\n")], code=1)
+    assert "1 prompt, 1 reply" in refused
+    assert pushed_texts(team) == []
+    assert "No agent is shared" in run("team", "push").stderr
+    assert "sent 2 messages" in on_terminal("team", "push", "shop", keys=[("[y/N]", "y\n")])
+    assert "would be" not in on_terminal("team", "push", "shop")
+
+    run("team", "remove", "shop")
+    assert re.search("(?s)1 prompt, 1 reply.*sent 2 messages", on_terminal("team", "push", "shop", "--yes"))
+    run("team", "remove", "shop")
+    scripted = run("team", "push", "shop", "--json")
+    assert "1 prompt, 1 reply" in scripted.stderr
+    assert json.loads(scripted.stdout)["pushed"][0]["messages"] == 2
 
 
 def test_a_refused_push_exits_with_1(shop, library, team):

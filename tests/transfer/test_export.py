@@ -133,7 +133,7 @@ def test_secrets_stay_behind_and_settings_go(export, library, other, log, logs, 
     for secret in (key, password, str(home)):
         assert secret.lower().encode() not in data
     assert sorted(report.left_out) == [".env", "config.json: llm.api_key"]
-    assert report.secrets_masked == 5
+    assert report.secrets_masked == 6
     assert json.loads((other.home / "agents/shop/config.json").read_text())["terminal"] == own["terminal"]
     assert all(json.loads(line) for line in unzstd(kept_copies(other)[0]).splitlines())
     assert query(other, "SELECT is_exact FROM logs") == [(0,)]

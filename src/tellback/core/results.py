@@ -271,6 +271,37 @@ class IndexReport(Struct, kw_only=True):
     notices: list[str] = []
 
 
+class Preview(Struct, kw_only=True):
+    """What an export or a push of one agent would hand over."""
+
+    agent: str
+    sessions: int = 0
+    titles: list[str] = []
+    """Of the few sessions that were last active."""
+    first: str | None = None
+    last: str | None = None
+    """The times of the oldest message and the newest."""
+    messages: dict[str, int] = {}
+    """By kind."""
+    logs: int = 0
+    side_files: int = 0
+    passages: int = 0
+    """Those that go with their vectors."""
+    waiting_for_vectors: int = 0
+    """Messages whose vectors go too, once they are made."""
+    responses: int = 0
+    """Those whose usage goes."""
+    derived_rows: int = 0
+    secrets_masked: dict[str, int] = {}
+    """By kind."""
+    paths_replaced: int = 0
+    redactions: int = 0
+    emails: dict[str, int] = {}
+    hosts: dict[str, int] = {}
+    homes: dict[str, int] = {}
+    """These three stay in. Each is listed with how often it stands there, the commonest first."""
+
+
 class ExportReport(Struct, kw_only=True):
     agent: str
     file: str | None = None
@@ -293,6 +324,8 @@ class ExportReport(Struct, kw_only=True):
     left_out: list[str] = []
     """Files and settings."""
     notices: list[str] = []
+    preview: Preview | None = None
+    """Only if it was asked for."""
 
 
 class ImportReport(Struct, kw_only=True):
@@ -369,6 +402,8 @@ class PushReport(Struct, kw_only=True):
     """Agents that were forgotten since the last push."""
     refused: list[str] = []
     """Why an agent was not pushed, and what to do."""
+    previews: list[Preview] = []
+    """What would go, if that was asked instead of a push."""
 
 
 class Shared(Struct):

@@ -3,8 +3,13 @@
 import re
 from collections import Counter
 
+from tellback.core.results import Preview
+from tellback.privacy.addresses import find_addresses
 from tellback.privacy.scrub import PLACEHOLDER, REDACTED
 
+TITLES_SHOWN = 5
+
+_MASK = re.compile(r"\[masked:([\w-]+)\]")
 _HOME = re.compile(
     r"(?:(?<![\w.\]])|(?<=\\n))(?:/Users/|/home/|[A-Za-z]:\\{1,8}Users\\{1,8})\w[\w.-]{0,63}(?=[/\\])"
 )
@@ -13,16 +18,31 @@ _HOME = re.compile(
 class Tally:
     """Counts the marks in scrubbed text, so that what was masked earlier counts too."""
 
-    def __init__(self) -> None:
-        self.secrets = self.paths = self.redactions = 0
+    def __init__(self, *, with_addresses: bool) -> None:
+        """Addresses take longer to find than all the rest, and only a preview lists them."""
+        self.secrets: Counter[str] = Counter()
+        self.paths = self.redactions = 0
         self.other_homes: Counter[str] = Counter()
         """Home folders that were left in, since nothing says that they are the sender's."""
+        self.emails: Counter[str] = Counter()
+        self.hosts: Counter[str] = Counter()
+        self._with_addresses = with_addresses
 
     def add(self, scrubbed: str) -> None:
-        self.secrets += scrubbed.count("[masked:")
+        self.secrets.update(_MASK.findall(scrubbed))
         self.paths += len(PLACEHOLDER.findall(scrubbed))
         self.redactions += scrubbed.count(REDACTED)
         self.other_homes.update(_homes(scrubbed))
+        for kind, address in find_addresses(scrubbed) if self._with_addresses else ():
+            (self.emails if kind == "email" else self.hosts)[address] += 1
+
+    def fill_in(self, preview: Preview) -> None:
+        """Put the counts into a preview, the commonest of each list first."""
+        preview.secrets_masked = dict(self.secrets.most_common())
+        preview.paths_replaced, preview.redactions = self.paths, self.redactions
+        preview.emails = dict(self.emails.most_common())
+        preview.hosts = dict(self.hosts.most_common())
+        preview.homes = dict(self.other_homes.most_common())
 
 
 def _homes(text: str) -> list[str]:

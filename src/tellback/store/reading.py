@@ -168,6 +168,14 @@ def summarise(database: Database) -> Summary:
     return Summary(*database.row(sql))
 
 
+def count_kinds(database: Database) -> dict[str, int]:
+    return dict(database.rows("SELECT kind, count(*) FROM messages GROUP BY kind"))
+
+
+def count_rows(database: Database, table: str) -> int:
+    return int(database.value(f"SELECT count(*) FROM {table}"))
+
+
 def session_count(database: Database) -> int:
     """Return the highest number that a session has."""
     return database.value("SELECT max(id) FROM conversation_sessions") or 0

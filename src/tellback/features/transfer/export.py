@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from tellback.core import times
 from tellback.core.errors import InvalidInput, TellbackError
 from tellback.core.files import write_atomically, write_json
 from tellback.core.records import JOURNAL_TOOL, Message, Session, Title, Usage
-from tellback.core.results import ExportReport
+from tellback.core.results import ExportReport, Preview
 from tellback.core.run import Run
 from tellback.core.times import parse_timestamp
 from tellback.embedding import embedder_id, model_files
@@ -31,12 +31,13 @@ from tellback.features.transfer import Copied, Copier
 from tellback.features.transfer.export_file import Manifest, is_allowed_name, write_archive
 from tellback.ingest.batch import Batch
 from tellback.ingest.replay import replay_unread_copies
-from tellback.privacy.preview import Tally
+from tellback.privacy.preview import TITLES_SHOWN, Tally
 from tellback.privacy.scrub import Scrubber
 from tellback.privacy.tombstones import Tombstone, TombstoneFilter, TombstoneSet
 from tellback.readers.journal import JournalSession
 from tellback.store import history, logs, reading
 from tellback.store.database import Database
+from tellback.store.derived import DERIVED
 from tellback.store.tombstones import FILE, FORMAT_1_FILE, TombstoneTable, add_tombstones, write_file
 
 _CREDENTIAL = re.compile(
@@ -96,6 +97,7 @@ class Choices:
     redact: Sequence[str] = ()
     raw: bool = False
     with_model: bool = False
+    preview: bool = False
 
 
 def export_agent(
@@ -152,6 +154,19 @@ def _bundle_model(home: Home, folder: Path) -> str:
     return embedder_id(settings)
 
 
+def _texts(built: LocalAgent) -> Iterator[bytes]:
+    """Yield all that an export's folder holds, unpacked. The database only repeats it, so is left out."""
+    folder = built.conversations
+    for name in copies.list_copies(folder):
+        for frame in copies.read_frames(folder / name):
+            yield frame.data or frame.header.path.encode(errors="replace")
+        for side_file in copies.side_file_names(folder, name):
+            yield copies.read_side_file(folder, name, side_file) or b""
+    for path in built.path.iterdir():
+        if path.is_file() and not path.name.startswith(DATABASE):
+            yield path.read_bytes()
+
+
 class _Exporter:
     def __init__(self, agent: LocalAgent, source: Database, choices: Choices, report: ExportReport) -> None:
         self._agent, self._source = agent, source
@@ -163,14 +178,13 @@ class _Exporter:
             [log.path for log in self._logs],
         )
         self._scrubber = None if choices.raw else Scrubber(folders, choices.redact, paths)
-        self._tally = Tally()
 
     def build(self, scratch: Path) -> LocalAgent:
         name, scrubber = clean_id(self._scrub(self._agent.id)), self._scrubber
         built = create_agent(self._agent.home, scratch / "agents" / name, name, self._source.meta("uuid"))
         rules = Rules(
             self._choices.selection.takes_line,
-            self._scrub_data if scrubber else None,
+            scrubber.data if scrubber else None,
             self._scrub,
             closes=True,
         )
@@ -188,8 +202,13 @@ class _Exporter:
                 write_file(database, built.path)
             batch.commit()
             database.erase_deleted()
-            self._describe(copied, database)
-        self._write_other_files(built)
+            self._write_other_files(built)
+            tally = Tally(with_addresses=self._choices.preview)
+            for text in _texts(built) if scrubber or self._choices.preview else ():
+                tally.add(text.decode(errors="replace"))
+            self._describe(copied, database, tally)
+            if self._choices.preview:
+                self._report.preview = self._preview(built, database, tally)
         return built
 
     def _held_back(self) -> TombstoneFilter:
@@ -210,7 +229,7 @@ class _Exporter:
         copy.origin = copy.origin if self._scrub(copy.origin) == copy.origin else name
         return name
 
-    def _describe(self, copied: list[Copied], built: Database) -> None:
+    def _describe(self, copied: list[Copied], built: Database, tally: Tally) -> None:
         report, scrubber = self._report, self._scrubber
         before, after = reading.summarise(self._source), reading.summarise(built)
         report.sessions, report.sessions_left_out = after.sessions, before.sessions - after.sessions
@@ -225,24 +244,48 @@ class _Exporter:
             and copies.fault(self._agent.conversations, log.copy, log.copy_size)
         ]
         if scrubber:
-            report.secrets_masked = self._tally.secrets
-            report.paths_replaced, report.redactions = self._tally.paths, self._tally.redactions
+            report.secrets_masked = tally.secrets.total()
+            report.paths_replaced, report.redactions = tally.paths, tally.redactions
             report.notices += [
                 f"{text!r} was found nowhere, so nothing was redacted for it; check its spelling."
                 for text in self._choices.redact
                 if not scrubber.has_redacted(text)
             ]
-            if homes := [home for home, _ in self._tally.other_homes.most_common(_MOST_HOMES_NAMED)]:
+            homes = [home for home, _ in tally.other_homes.most_common(_MOST_HOMES_NAMED)]
+            if homes and not self._choices.preview:  # which lists them itself
                 report.notices.append(
                     f"The export names other home folders, such as {', '.join(homes)}. "
                     "`--redact NAME` takes a name out."
                 )
 
+    def _preview(self, built: LocalAgent, database: Database, tally: Tally) -> Preview:
+        summary, folder = reading.summarise(database), built.conversations
+        newest = reading.recent_sessions(database, built.id, TITLES_SHOWN)
+        preview = Preview(
+            agent=self._agent.id,
+            sessions=summary.sessions,
+            titles=[session.title or "" for session in newest],
+            first=summary.first,
+            last=summary.last,
+            messages=reading.count_kinds(database),
+            logs=self._report.logs,
+            side_files=sum(len(copies.side_file_names(folder, name)) for name in copies.list_copies(folder)),
+            passages=self._report.passages,
+            waiting_for_vectors=reading.search_state(database).waiting,
+            responses=reading.count_rows(database, "responses"),
+            derived_rows=sum(reading.count_rows(database, table.name) for table in DERIVED),
+        )
+        # A chat names its machine, mostly by one word, which nothing in the text marks as a host.
+        hosts = {each.hostname.lower() for each in history.sessions(database) if each.hostname}
+        tally.hosts.update(hosts - tally.hosts.keys())
+        tally.fill_in(preview)
+        return preview
+
     def _write_other_files(self, built: LocalAgent) -> None:
         config = self._config
         if self._scrubber:
             harmless = json.dumps(self._without_credentials(config, ""))
-            config = json.loads(self._scrub_data(harmless.encode()))
+            config = json.loads(self._scrubber.data(harmless.encode()))
         write_json(built.path / "config.json", config | {"name": built.id, "uuid": built.uuid})
         for path in sorted(self._agent.path.iterdir()) if self._agent.owns_folder else ():
             if path.name in _OWN_FILES or path.name.startswith(DATABASE):
@@ -267,8 +310,3 @@ class _Exporter:
 
     def _scrub(self, text: str) -> str:
         return self._scrubber.text(text) if self._scrubber else text
-
-    def _scrub_data(self, data: bytes, is_record: bool = True) -> bytes:
-        scrubbed = self._scrubber.data(data, is_record) if self._scrubber else data
-        self._tally.add(scrubbed.decode(errors="replace"))
-        return scrubbed

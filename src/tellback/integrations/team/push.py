@@ -65,6 +65,34 @@ class _TextWithoutNul(StrDumperUnknown):
         return super().dump(obj.replace("\0", "\ufffd"))
 
 
+class Held(NamedTuple):
+    """Asks what the team has of an agent."""
+
+    connection: Connection[Any]
+    key: str
+
+    def sessions(self) -> dict[str, str]:
+        sql = "SELECT session_id, fingerprint FROM sessions WHERE agent = %s"
+        return dict(self.connection.execute(sql, (self.key,)).fetchall())
+
+    def messages(self, session_id: str) -> set[tuple[str, str]]:
+        sql = "SELECT uid, fingerprint FROM messages WHERE agent = %s AND session_id = %s"
+        return set(self.connection.execute(sql, (self.key, session_id)))
+
+    def responses(self, session_id: str) -> set[tuple[Any, ...]]:
+        sql = """SELECT key, session_id, uid, tool, created_at, model, variant,
+                        input, output, cache_read, cache_write_5m, cache_write_1h
+        FROM responses WHERE agent = %s AND session_id = %s"""
+        return set(self.connection.execute(sql, (self.key, session_id)))
+
+
+def find_copy(connection: Connection[Any], registry: Registry, agent: LocalAgent) -> Held | None:
+    """Return the team's copy of an agent, or None before its first push."""
+    connection.adapters.register_dumper(str, _TextWithoutNul)
+    found = connection.execute(_FIND_AGENT, (origin_of(registry, str(agent.uuid)),)).fetchone()
+    return Held(connection, found[0]) if found else None
+
+
 def origin_of(registry: Registry, agent_uuid: str) -> str:
     """Return what tells this machine's copy of an agent from another's, which has news of its own."""
     return digest(registry.home.library_id(), agent_uuid)
@@ -154,9 +182,10 @@ class _Pusher:
     def __init__(self, connection: Connection[Any], key: str, outgoing: Outgoing, report: Pushed) -> None:
         self._connection, self._key = connection, key
         self._outgoing, self._report = outgoing, report
+        self._held = Held(connection, key)
 
     def push(self, revision: str, progress: Callable[[Progress], None]) -> None:
-        ours, theirs = self._outgoing.session_fingerprints(), self._held_sessions()
+        ours, theirs = self._outgoing.session_fingerprints(), self._held.sessions()
         gone = [session_id for session_id in theirs if session_id not in ours]
         waiting = deque(session_id for session_id in ours if theirs.get(session_id) != ours[session_id])
         total = len(waiting)
@@ -176,7 +205,7 @@ class _Pusher:
                 return
 
     def withdraw(self) -> None:
-        ours, theirs = self._outgoing.session_fingerprints(), self._held_sessions()
+        ours, theirs = self._outgoing.session_fingerprints(), self._held.sessions()
         differing = [id for id, held in theirs.items() if held.removeprefix(_INCOMPLETE) != ours.get(id)]
         if not differing:
             return
@@ -185,18 +214,10 @@ class _Pusher:
             self._remove_sessions([id for id in differing if id not in ours])
             for session_id in ours.keys() & differing:
                 session = self._outgoing.session_row(session_id, _INCOMPLETE + ours[session_id])
-                outdated = self._held_messages(session_id) - self._outgoing.unchanged(session)
+                outdated = self._held.messages(session_id) - self._outgoing.unchanged(session)
                 self._remove_messages([uid for uid, _ in outdated])
                 self._save_session(session)
             self._connection.execute(_SAVE_TOTALS, {"agent": self._key, "revision": None})
-
-    def _held_sessions(self) -> dict[str, str]:
-        sql = "SELECT session_id, fingerprint FROM sessions WHERE agent = %s"
-        return dict(self._connection.execute(sql, (self._key,)).fetchall())
-
-    def _held_messages(self, session_id: str) -> set[tuple[str, str]]:
-        sql = "SELECT uid, fingerprint FROM messages WHERE agent = %s AND session_id = %s"
-        return set(self._connection.execute(sql, (self._key, session_id)))
 
     def _lock_agent(self) -> None:
         """Keep a second push of this agent, or its removal, waiting until the commit."""
@@ -223,7 +244,7 @@ class _Pusher:
         self._connection.execute(_SAVE_SESSION, {"agent": self._key, **session._asdict()})
 
     def _send_messages(self, session: SessionRow) -> None:
-        held = self._held_messages(session.session_id)
+        held = self._held.messages(session.session_id)
         gone = {uid for uid, _ in held}
         for batch in self._outgoing.batches(session, held):
             gone.difference_update(batch.uids)
@@ -243,10 +264,7 @@ class _Pusher:
             self._connection.execute(sql, (self._key, uids))
 
     def _send_responses(self, session_id: str, rows: Sequence[tuple[Any, ...]]) -> None:
-        sql = """SELECT key, session_id, uid, tool, created_at, model, variant,
-                        input, output, cache_read, cache_write_5m, cache_write_1h
-        FROM responses WHERE agent = %s AND session_id = %s"""
-        theirs = set(self._connection.execute(sql, (self._key, session_id)))
+        theirs = self._held.responses(session_id)
         outdated = [row[0] for row in theirs.symmetric_difference(rows)]
         self._connection.execute(
             "DELETE FROM responses WHERE agent = %s AND key = ANY(%s)", (self._key, outdated)

@@ -1,5 +1,6 @@
 """What the `team` commands do: make the index, share agents, withdraw them, and report on them."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import Any
@@ -15,6 +16,7 @@ from tellback.core.results import Progress, PushReport, Shared, TeamStatus
 from tellback.core.times import parse_timestamp
 from tellback.embedding import EmbedderLoader
 from tellback.integrations.team import outgoing, push, schema
+from tellback.integrations.team.preview import preview_push
 from tellback.integrations.team.server import URL_VARIABLE, Server
 
 _PATIENCE_SECONDS = 120
@@ -78,6 +80,34 @@ def push_agents(
                 report.refused.append(str(error))
         if not named:
             report.refused += _vanished(registry)
+    return report
+
+
+def preview_agents(
+    server: Server, registry: Registry, named: Sequence[LocalAgent], *, only_first: bool
+) -> PushReport:
+    """Return what a push would send of these agents, or of all shared ones. It only reads.
+
+    `only_first` passes over those that the team has a copy of.
+    """
+    report, agents = PushReport(), named or shared_agents(registry)
+    if not only_first and not os.environ.get(URL_VARIABLE, "").strip():
+        # One may well look before there is a team index.
+        team = schema.TeamSettings(schema.FORMAT, model="")
+        return PushReport(previews=[preview_push(agent, team, None) for agent in agents])
+    with server.connection() as connection:
+        team = schema.check_writable(connection)
+        for agent in agents:
+            held = push.find_copy(connection, registry, agent)
+            if held and only_first:
+                continue
+            try:
+                if mismatch := push.model_mismatch(team.model, agent):
+                    report.refused.append(mismatch)
+                else:
+                    report.previews.append(preview_push(agent, team, held))
+            except AgentUnavailable as error:
+                report.refused.append(str(error))
     return report
 
 

@@ -1,15 +1,17 @@
 """`tellback team` and `graphiti`: sending history to a team index or a knowledge graph."""
 
+import sys
 from collections.abc import Iterator
 
 import click
 
-from tellback.core.results import GraphStatus, PushReport, Shared
+from tellback.core.results import GraphStatus, Preview, PushReport, Shared
 from tellback.core.text import counted
 from tellback.ui.cli import options, output
-from tellback.ui.cli.failures import FAILED
-from tellback.ui.cli.library import indexing_progress, open_library, open_team
+from tellback.ui.cli.failures import FAILED, confirm
+from tellback.ui.cli.library import indexing_progress, open_library, open_team, spinner
 from tellback.ui.cli.output import Line
+from tellback.ui.cli.preview import preview_ending, preview_lines
 from tellback.ui.display import local_time, one_line
 
 _HEADINGS = ("Agent", "Host", "Sessions", "Messages", "Pushed", "Here")
@@ -50,19 +52,33 @@ def team_init(members: tuple[str, ...], readers: tuple[str, ...], as_json: bool)
     output.print_result({"created": is_new, "members": members, "readers": readers}, lines, as_json)
 
 
-@team_command.command("push", epilog=options.examples("tellback team push shop blog", "tellback team push"))
+@team_command.command(
+    "push",
+    epilog=options.examples(
+        "tellback team push shop --preview", "tellback team push shop blog", "tellback team push"
+    ),
+)
 @click.argument("agents", metavar="[AGENT]...", nargs=-1, shell_complete=options.complete_agents)
+@click.option("--preview", is_flag=True, help="List what would go and what stays in it; send nothing.")
+@click.option("--yes", is_flag=True, help="Do not ask before an agent's first push.")
 @options.as_json
-def team_push(agents: tuple[str, ...], as_json: bool) -> None:
+def team_push(agents: tuple[str, ...], preview: bool, yes: bool, as_json: bool) -> None:
     """Share agents, and send what is new in them.
 
     With no AGENT, it pushes those that are shared already, as `serve` and `watch` do while they run.
-    Secrets are masked, and your paths replaced. It exits with 1 if an agent was refused.
+    Secrets are masked, and your paths replaced. An agent's first push shows the preview, and on a
+    terminal asks. It exits with 1 if an agent was refused.
     """
-    with open_team() as team, indexing_progress("pushing", "team push") as progress:
-        report = team.push(agents, progress=progress)
-    if as_json or report.pushed or report.removed or report.refused:
-        output.print_result(report, _lines(*_push_sentences(report)), as_json)
+    with open_team() as team:
+        with spinner("Looking at what would go"):
+            report = team.preview(agents, only_first=not preview)
+        if not preview:
+            _show_first_pushes(report.previews, asks=not yes and not as_json)
+            with indexing_progress("pushing", "team push") as progress:
+                report = team.push(agents, progress=progress)
+    if as_json or report.pushed or report.removed or report.refused or report.previews:
+        lines = [*_preview_lines(report.previews, " Nothing was sent."), *_lines(*_push_sentences(report))]
+        output.print_result(report, lines, as_json)
     else:
         output.notice(f"No agent is shared; {_HOW_TO_SHARE}", style="")
     for pushed in report.pushed:
@@ -113,6 +129,26 @@ def team_remove(agents: tuple[str, ...], as_json: bool) -> None:
 
 def _lines(*sentences: str) -> list[Line]:
     return [Line(one_line(sentence)) for sentence in sentences]
+
+
+def _show_first_pushes(previews: list[Preview], *, asks: bool) -> None:
+    """Show what is about to go, and ask if a person is looking. Standard output stays as scripts know it."""
+    if previews:
+        output.print_lines([*_preview_lines(previews), Line()], sys.stderr)
+        if asks and all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
+            confirm("Share this, and all later sessions, with the team?", otherwise="Nothing was sent")
+
+
+def _preview_lines(previews: list[Preview], remark: str = "") -> Iterator[Line]:
+    for number, preview in enumerate(previews):
+        if number:
+            yield Line()
+        if preview.sessions:
+            yield Line((f"A push of {one_line(preview.agent)} would be as follows.", "bold"), remark)
+            yield from preview_lines(preview)
+            yield from preview_ending(preview, "`tellback forget --text` removes one, here too.")
+        else:
+            yield Line(f"{one_line(preview.agent)} has nothing new for the team.")
 
 
 def _push_sentences(report: PushReport) -> Iterator[str]:

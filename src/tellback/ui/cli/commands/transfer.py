@@ -12,18 +12,20 @@ from tellback.core.text import counted
 from tellback.ui.cli import options, output
 from tellback.ui.cli.library import indexing_progress, open_library, reading_library, spinner
 from tellback.ui.cli.output import DONE, Line, path_lines, suggestion
+from tellback.ui.cli.preview import counts, preview_ending, preview_lines, row
 from tellback.ui.display import one_line
 
 
 @click.command(
     "export",
-    epilog=options.examples("tellback export shop", 'tellback export shop --redact "Acme Ltd" --dry-run'),
+    epilog=options.examples("tellback export shop", 'tellback export shop --redact "Acme Ltd" --preview'),
 )
 @click.argument("agent", shell_complete=options.complete_agents)
 @click.option(
     "-o", "--output", metavar="FILE", type=options.PATH, help="A file, or a folder for AGENT.tar.gz."
 )
-@click.option("--dry-run", is_flag=True, help="Say what would go, and write nothing.")
+@click.option("--preview", is_flag=True, help="List what would go and what stays in it; write nothing.")
+@click.option("--dry-run", is_flag=True, help="Only count what would go; write nothing.")
 @options.since
 @options.until
 @click.option(
@@ -98,15 +100,18 @@ def _export_lines(report: ExportReport) -> Iterator[Line]:
     else:
         size = f"{report.size / 1e6:,.1f} MB" if report.size >= 1e6 else f"{report.size / 1e3:,.0f} kB"
         yield Line(DONE, (f"Exported {agent}", "bold"), f" to {one_line(report.file)} ({size}).")
-    included = _counts(
-        {"session": report.sessions, "message": report.messages, "log": report.logs}
-        | {"embedded passage": report.passages}
-    )
-    yield _row("Included", included + ([f"the model {report.model}"] if report.model else []))
-    masked = {"secret": report.secrets_masked, "path": report.paths_replaced, "redaction": report.redactions}
-    yield _row("Masked", _counts(masked))
-    left_out = _counts({"session": report.sessions_left_out, "message": report.messages_left_out})
-    yield _row("Left out", left_out + report.left_out)
+    model = [f"the model {report.model}"] if report.model else []
+    if report.preview:
+        yield from preview_lines(report.preview, also=model)
+    else:
+        included = {"session": report.sessions, "message": report.messages, "log": report.logs}
+        yield row("Included", counts(included | {"embedded passage": report.passages}) + model)
+        masked = {"secret": report.secrets_masked, "path": report.paths_replaced}
+        yield row("Masked", counts(masked | {"redaction": report.redactions}))
+    left_out = counts({"session": report.sessions_left_out, "message": report.messages_left_out})
+    yield row("Left out", left_out + report.left_out)
+    if report.preview:
+        yield from preview_ending(report.preview, "" if report.raw else "`--redact TEXT` takes one out.")
     if report.file is not None:
         yield Line()
         yield suggestion("On the other machine:", "import", PurePath(report.file).name)
@@ -135,13 +140,3 @@ def _restore_lines(report: RestoreReport) -> Iterator[Line]:
     yield from path_lines(report.files)
     yield Line()
     yield Line(("Resume it:  ", "dim"), (shlex.join(report.command), "cyan"), fit="whole")
-
-
-def _counts(amounts: dict[str, int]) -> list[str]:
-    return [counted(number, noun) for noun, number in amounts.items() if number]
-
-
-def _row(label: str, items: list[str]) -> Line:
-    return Line(
-        (f"{label}  ".ljust(10), "dim"), one_line(", ".join(items)) or "nothing", margin="  ", fit="hang"
-    )
