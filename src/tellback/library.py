@@ -205,16 +205,17 @@ class Library(BaseLibrary):
         cwd: PathLike | None = None,
         agent: str | None = None,
         limit: int = 20,
+        only: str | None = None,
     ) -> Why:
         """Return the conversations behind revisions, ranges, paths or lines (`path:line`) of a repository.
 
         That is the one around `cwd`, or the one of `agent`'s project, or else the one around the current
-        folder. All agents are asked. `limit` is the most commits of a range or a path.
+        folder. All agents are asked, or `only` one. `limit` is the most commits of a range or a path.
         """
         from tellback.features.why.explain import explain, repository_of
 
         folder = repository_of(self._registry, agent) if agent and not cwd else Path(cwd or ".").expanduser()
-        answer = explain(self._registry, folder.absolute(), _listed(targets), limit)
+        answer = explain(self._registry, folder.absolute(), _listed(targets), limit, only)
         answer.stale = self._stale
         return answer
 

@@ -25,16 +25,16 @@ def shop(tmp_path, logs, library):
 
 @pytest.fixture
 def ask(library):
-    """Calls a tool through the SDK's client, and gives its text."""
+    """Calls a tool through the SDK's client, and gives its text. `fails=None` takes either outcome."""
 
-    def call(tool, *, project=None, fails=False, **arguments):
+    def call(tool, *, project=None, project_only=False, fails=False, **arguments):
         async def exchange():
-            async with Client(build_server(library, project)) as client:
+            async with Client(build_server(library, project, project_only=project_only)) as client:
                 return await client.call_tool(tool, arguments)
 
         result = asyncio.run(exchange())
         (content,) = result.content
-        assert result.is_error == fails, content.text
+        assert fails in (None, result.is_error), content.text
         assert result.structured_content is None
         return content.text
 

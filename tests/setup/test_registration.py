@@ -2,6 +2,7 @@ import asyncio
 import json
 import sys
 import tomllib
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -85,6 +86,23 @@ def test_undo_keeps_what_was_changed_since(home, tool, text):
     assert comment in path.read_text()
 
 
+@pytest.mark.parametrize(("tool", "text"), SETTINGS)
+@pytest.mark.parametrize("order", [(True, False), (False, True)])
+def test_a_registration_changes_its_reach_and_is_still_undone_exactly(home, tool, text, order):
+    path = write(home, tool, text)
+    for all_projects in order:
+        assert carry_out(partial(plan_setup, all_projects=all_projects), home) == 1
+        assert entry(path)["args"][-1] == ("mcp" if all_projects else "--project-only")
+    carry_out(plan_undo, home)
+    assert path.read_bytes() == text.encode()
+
+
+def test_a_fixed_folder_is_warned_of(home):
+    write(home, "codex", f"[mcp_servers.tellback]\ncommand = 'tellback'\ncwd = '{home}'\n")
+    assert "sets `cwd`" in run("setup", "codex", "--dry-run").stderr
+    assert not run("setup", "codex", "--dry-run", "--all-projects").stderr
+
+
 def test_undo_after_tellback_moved(home, monkeypatch):
     path = write(home, *SETTINGS[0])
     carry_out(plan_setup, home)
@@ -111,7 +129,7 @@ def test_a_link_and_permissions_are_kept(home):
     (home / ".claude.json").symlink_to(real)
     carry_out(plan_setup, home)
     assert (home / ".claude.json").is_symlink()
-    assert entry(real)["args"][-1] == "mcp"
+    assert entry(real)["args"][-2:] == ["mcp", "--project-only"]
     assert real.stat().st_mode & 0o777 == 0o640
     real.chmod(0o440)
     with pytest.raises(SetupFailed, match="read-only"):

@@ -36,11 +36,14 @@ _TOPIC_CHARACTERS = 600
 _RELEVANCE = {"certain": 1.0, "likely": 0.8, "possible": 0.4}
 
 
-def explain(registry: Registry, folder: Path, targets: Sequence[str], limit: int) -> Why:
+def explain(
+    registry: Registry, folder: Path, targets: Sequence[str], limit: int, only: str | None = None
+) -> Why:
+    """Explain the targets from the history of all agents, or `only` of one."""
     if not targets or not 1 <= limit <= MOST_COMMITS:
         raise InvalidInput(f"Give at least one target, and a limit between 1 and {MOST_COMMITS:,}.")
     repository = Repository(folder)
-    explainer = _Explainer(registry, repository)
+    explainer = _Explainer(registry, repository, [registry.agent(only)] if only else registry.agents())
     answer = explainer.answer
     for target in targets:
         questions = list(questions_about(repository, folder, target, limit))
@@ -72,10 +75,10 @@ def _unknown(repository: Repository, target: str) -> str:
 
 
 class _Explainer:
-    def __init__(self, registry: Registry, repository: Repository) -> None:
+    def __init__(self, registry: Registry, repository: Repository, agents: Sequence[LocalAgent]) -> None:
         self.answer = Why(repository=str(repository.root), commits=[])
         self._registry, self._repository = registry, repository
-        self._agents = registry.agents()
+        self._agents = agents
         self._project = project_of(str(repository.root))
         remote = (repository.attempt("config", "--get", "remote.origin.url") or "").strip()
         # A clone at another path has only its name in common with the one in the logs.

@@ -12,7 +12,13 @@ from tellback.core.errors import InvalidInput
 from tellback.core.settings import load_settings
 from tellback.ingest.sources import HOW_TO_FOLLOW, unfollowed_logs
 from tellback.integrations.setup.change import Change, SetupFailed
-from tellback.integrations.setup.registration import Client, all_clients, register, unregister
+from tellback.integrations.setup.registration import (
+    Client,
+    all_clients,
+    register,
+    starts_in_one_folder,
+    unregister,
+)
 from tellback.integrations.setup.services import SERVICES, install, secret_warnings, uninstall
 
 
@@ -30,7 +36,14 @@ class Plan:
             self.notes.append(otherwise)
 
 
-def plan_setup(home: Path, tools: Collection[str], services: Collection[str], *, mcp: bool = True) -> Plan:
+def plan_setup(
+    home: Path,
+    tools: Collection[str],
+    services: Collection[str],
+    *,
+    mcp: bool = True,
+    all_projects: bool = False,
+) -> Plan:
     """Plan to register with the tools and install the services. No tools means those installed."""
     plan = Plan()
     clients = [client for client in _named(tools) if mcp and (tools or client.is_installed())]
@@ -40,7 +53,17 @@ def plan_setup(home: Path, tools: Collection[str], services: Collection[str], *,
             raise SetupFailed(problem)
         plan.notes.append(problem)
     for client in clients:
-        plan.add(register(client, home), f"{client.title} has the MCP server already.")
+        change = register(client, home, all_projects=all_projects)
+        plan.add(change, f"{client.title} has the MCP server already.")
+        if not all_projects and starts_in_one_folder(client):
+            plan.warnings.append(
+                f"Your entry for {client.title} sets `cwd`, so the server reads only that folder's project; "
+                "remove it, or add --all-projects."
+            )
+    if plan.changes and not all_projects:
+        plan.notes.append(
+            "Agents will read only the history of the project they work in; --all-projects lifts that."
+        )
     for service in SERVICES:
         if service.name in services:
             plan.add(install(service, home), f"The service that {service.purpose} is installed already.")

@@ -31,6 +31,9 @@ SERVER = "tellback"
 
 Entry = dict[str, Any]
 
+# Every client here starts a server in the folder that its user works in, which is what this flag goes by.
+_PROJECT_ONLY = "--project-only"
+_OWN_ARGUMENTS = ([*PYTHON_ARGUMENTS, "mcp"], [*PYTHON_ARGUMENTS, "mcp", _PROJECT_ONLY])
 # A client would prefer these to the command.
 _REMOTE_KEYS = ("type", "url", "httpUrl", "headers", "http_headers", "bearer_token_env_var")
 
@@ -155,9 +158,17 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
 
 
-def register(client: Client, home: Path) -> Change | None:
+def starts_in_one_folder(client: Client) -> bool:
+    """Tell whether the user has had the client start the server in a fixed folder."""
+    return os.path.isabs(str((client.entry(read_text(client.path)) or {}).get("cwd", "")))
+
+
+def register(client: Client, home: Path, *, all_projects: bool) -> Change | None:
+    def wanted(text: str | None) -> Entry:
+        return _wanted_entry(client, client.entry(text), home, [] if all_projects else [_PROJECT_ONLY])
+
     def registered(text: str | None) -> str:
-        return client.with_entry(text, _wanted_entry(client, client.entry(text), home))
+        return client.with_entry(text, wanted(text))
 
     def apply() -> None:
         text = read_text(client.path)
@@ -169,7 +180,7 @@ def register(client: Client, home: Path) -> Change | None:
         write_text(client.path, changed)
 
     text = read_text(client.path)
-    if client.entry(text) == _wanted_entry(client, client.entry(text), home):
+    if client.entry(text) == wanted(text):
         return None
     return _change(client, f"Register the MCP server with {client.title}", text, registered(text), apply)
 
@@ -186,12 +197,12 @@ def unregister(client: Client, home: Path) -> Change | None:
     return _change(client, f"Remove the MCP server from {client.title}", text, restored, apply)
 
 
-def _wanted_entry(client: Client, present: Entry | None, home: Path) -> Entry:
+def _wanted_entry(client: Client, present: Entry | None, home: Path, flags: list[str]) -> Entry:
     """Return Tellback's entry as it should be, keeping what the user added, such as a timeout."""
     (program, *arguments), environment = launch(home, "mcp")
     entry = {key: value for key, value in (present or {}).items() if key not in _REMOTE_KEYS}
     theirs = {name: value for name, value in entry.get("env", {}).items() if name != "TELLBACK_HOME"}
-    entry |= client.fixed | {"command": program, "args": arguments}
+    entry |= client.fixed | {"command": program, "args": [*arguments, *flags]}
     if theirs or environment or "env" in entry:
         entry["env"] = theirs | environment
     return entry
@@ -200,7 +211,7 @@ def _wanted_entry(client: Client, present: Entry | None, home: Path) -> Entry:
 def _unregistered(client: Client, text: str | None, home: Path) -> str | None:
     """Return the exact former text if the file is unchanged since, or else put back only the entry."""
     entry = client.entry(text)
-    if text is None or entry is None or entry.get("args") != [*PYTHON_ARGUMENTS, "mcp"]:
+    if text is None or entry is None or entry.get("args") not in _OWN_ARGUMENTS:
         return text  # the entry, if any, is the user's own
     try:
         receipt = msgspec.json.decode(_receipt_path(home, client.path).read_bytes(), type=Receipt)

@@ -7,7 +7,7 @@ import json
 import re
 import secrets
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from tellback.core.errors import InvalidInput
@@ -78,8 +78,10 @@ class _Entry(NamedTuple):
         return cost(self.text) + _HEADING_TOKENS
 
 
-def read_page(library: AnyLibrary, request: PageRequest, room: int) -> str:
-    """Answer `read_conversation` in about `room` tokens."""
+def read_page(
+    library: AnyLibrary, request: PageRequest, room: int, elsewhere: Callable[[list[str]], str]
+) -> str:
+    """Answer `read_conversation` in about `room` tokens. `elsewhere` remarks on agents of other projects."""
     offset = max(request.start - 1, 0)
     transcript = library.show(
         request.id, around=_DIALOGUE_AROUND, offset=offset, limit=_MESSAGES_FETCHED, agent=request.agent
@@ -120,7 +122,7 @@ def read_page(library: AnyLibrary, request: PageRequest, room: int) -> str:
     source = f"{session.agent}, from {origin(session)}" if session.owner else session.agent
     about = f"{source}, {session.tool}: {session_title(session)[:TITLE_CHARACTERS]}"
     history = "\n\n".join([about, *(entry.text for entry in entries)])
-    opening = f"Messages {first} to {last} of {session.messages}."
+    opening = f"Messages {first} to {last} of {session.messages}.{elsewhere([session.agent])}"
     if hidden := last - first + 1 - len(entries):
         opening += f" {hidden} of them (tool use and the like) are left out; details=true shows them."
     # A subagent's conversation goes on only among the details.

@@ -25,7 +25,7 @@ from tellback.core.errors import NotFound, TellbackError
 from tellback.core.results import Progress
 from tellback.team_library import AnyLibrary, TeamLibrary
 from tellback.ui.display import one_line
-from tellback.ui.mcp.tools import LocalTools, TeamTools
+from tellback.ui.mcp.tools import HistoryTools, LocalTools, NothingToRead, ProjectTools, TeamTools
 
 READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 ADDING = ToolAnnotations(read_only_hint=False, destructive_hint=False)
@@ -34,6 +34,7 @@ _INSTRUCTIONS = (
     "Tellback holds the user's past conversations with coding agents. Search it when the user refers to "
     "earlier work, or before deciding or debugging something that may have come up before."
 )
+_PROJECT_INSTRUCTIONS = f"{_INSTRUCTIONS} It reads only the history of the current project."
 _TEAM_INSTRUCTIONS = (
     "Tellback holds the conversations with coding agents that the user's team has shared. Search it before "
     "deciding or debugging something that a colleague may have solved."
@@ -50,14 +51,23 @@ class _Server(MCPServer):
 
 
 def build_server(
-    library: AnyLibrary, project: Path | None = None, catch_up: Callable[[], bool] = lambda: True
+    library: AnyLibrary,
+    project: Path | None = None,
+    catch_up: Callable[[], bool] = lambda: True,
+    *,
+    project_only: bool = False,
 ) -> MCPServer:
-    is_team = isinstance(library, TeamLibrary)
-    instructions = _TEAM_INSTRUCTIONS if is_team else _INSTRUCTIONS
+    kind: type[HistoryTools]
+    if isinstance(library, TeamLibrary):
+        kind, instructions = TeamTools, _TEAM_INSTRUCTIONS
+    elif project_only:
+        kind, instructions = ProjectTools, _PROJECT_INSTRUCTIONS
+    else:
+        kind, instructions = LocalTools, _INSTRUCTIONS
     server = _Server(
         "tellback", version=__version__, instructions=instructions, log_level=None, subscriptions=False
     )
-    tools = (TeamTools if is_team else LocalTools)(library, project, catch_up)
+    tools = kind(library, project, catch_up)
     _add(server, READ_ONLY, tools.search_conversations, tools.read_conversation, tools.list_sessions)
     if isinstance(tools, LocalTools):
         _add(server, READ_ONLY, tools.why, tools.search_memory_nodes)
@@ -81,6 +91,8 @@ def _with_tool_errors(tool: Callable[..., str]) -> Callable[..., str]:
     def wrapped(**arguments: object) -> str:
         try:
             return tool(**arguments)
+        except NothingToRead as plain:
+            return str(plain)
         except NotFound as error:
             # Where its advice names a command, a model has tools instead.
             raise ToolError(
@@ -92,11 +104,13 @@ def _with_tool_errors(tool: Callable[..., str]) -> Callable[..., str]:
     return wrapped
 
 
-def serve_stdio(library: AnyLibrary) -> None:
+def serve_stdio(library: AnyLibrary, *, project_only: bool = False) -> None:
     """Serve until standard input closes, keeping the library up to date meanwhile."""
     project = None
     with suppress(OSError):  # the folder has been removed
         project = Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd())
+    if project_only and project is None:
+        raise TellbackError("The current folder is gone; start the server in the project's folder.")
     stop = threading.Event()
     # In a thread, so that the handshake does not wait.
     first_index = threading.Thread(target=_fill_if_empty, args=(library, stop), daemon=True)
@@ -108,7 +122,7 @@ def serve_stdio(library: AnyLibrary) -> None:
     first_index.start()
     try:
         with library.follow():
-            build_server(library, project, catch_up).run()
+            build_server(library, project, catch_up, project_only=project_only).run()
     finally:
         stop.set()
         first_index.join()

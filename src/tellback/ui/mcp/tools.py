@@ -1,6 +1,6 @@
 """The tools. Their docstrings are what a model sees."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tellback.core.errors import GraphUnavailable, InvalidInput
-from tellback.core.results import Explained, Session
+from tellback.core.results import Explained, Session, Why
 from tellback.core.text import counted
 from tellback.team_library import AnyLibrary, TeamLibrary
 from tellback.ui.display import (
@@ -42,11 +42,19 @@ _SESSIONS_A_PAGE = 20
 _MOST_COMMITS = 10
 _MOST_LINKS = 3
 _CHARACTERS_A_NODE = 600
+_NO_PROJECT_HISTORY = (
+    "This project has no history yet, and this server reads no other project's. "
+    "The user can change that with `tellback setup --all-projects`."
+)
 
-Agent = Annotated[str, Field(description='Default: this project. "*" for all, or an agent\'s name')]
+Agent = Annotated[str, Field(description='Default: this project. "*" for all allowed, or an agent\'s name')]
 TeamAgent = Annotated[str, Field(description="Default: the whole team. Or an agent, as name@owner")]
 Since = Annotated[str, Field(description="2026-01-31, 3d, yesterday")]
 Budget = Annotated[int, Field(description="Tokens")]
+
+
+class NothingToRead(Exception):
+    """Ends a tool with an answer that is no error."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,20 @@ class HistoryTools:
             return own, f'agent {one_line(own)} (this project; agent="{EVERY_AGENT}" covers all)'
         return None, "all agents (this project has no history of its own)"
 
+    def _agent_of_id(self, agent: str) -> str | None:
+        """Return the agent in which to look for an id. That says where it belongs, so by default any."""
+        return self._choose_agent(agent)[0] if agent else None
+
+    def _elsewhere(self, agents: Iterable[str]) -> str:
+        """Return a sentence to add, if an answer quotes agents other than the current project's."""
+        if self.project is None or isinstance(self.library, TeamLibrary):
+            return ""
+        quoted, own = set(agents), self.library.agent_for(self.project)
+        if not quoted - {own}:
+            return ""
+        share = "Some" if own in quoted else "All"
+        return f" {share} of this is from other projects, not the current one, and may not apply here."
+
     def search_conversations(
         self,
         query: str,
@@ -90,7 +112,7 @@ class HistoryTools:
         room = _history_budget(budget)
         is_current = self.catch_up()
         if session and not agent:
-            chosen, where = None, f"session {one_line(session)}"
+            chosen, where = self._agent_of_id(agent), f"session {one_line(session)}"
         else:
             chosen, where = self._choose_agent(agent)
         found = self.library.context(
@@ -110,7 +132,8 @@ class HistoryTools:
         notes.append("read_conversation(id) opens a passage with the conversation around it.")
         # Members choose these names, so they stand inside the quotation.
         history = "\n\n".join([found.text, *origin_notes(found)])
-        return answer(f"Searched {where}: {counted(found.count, 'passage')}, {quality}.", history, notes)
+        opening = f"Searched {where}: {counted(found.count, 'passage')}, {quality}."
+        return answer(opening + self._elsewhere(hit.agent for hit in found), history, notes)
 
     def read_conversation(
         self,
@@ -130,9 +153,8 @@ class HistoryTools:
             )
         room = _history_budget(budget)
         self.catch_up()
-        # An id says where it belongs, so the current project is no limit here.
-        named = self._choose_agent(agent)[0] if agent else None
-        return read_page(self.library, PageRequest(id, start, skip, details, named), room)
+        request = PageRequest(id, start, skip, details, self._agent_of_id(agent))
+        return read_page(self.library, request, room, self._elsewhere)
 
     def list_sessions(self, agent: Agent = "", offset: int = 0) -> str:
         """List past sessions, last active first, with titles and ids for read_conversation. Use it for
@@ -151,6 +173,7 @@ class HistoryTools:
         if end < page.total:
             notes.append(f"Older: {call('list_sessions', agent=agent, offset=end)}")
         opening = f"Sessions {offset + 1:,} to {end:,} of {page.total:,} in {where}."
+        opening += self._elsewhere(session.agent for session in page.items)
         return answer(opening, "\n".join(map(_session_entry, page.items)), notes)
 
 
@@ -182,6 +205,10 @@ class TeamTools(HistoryTools):
 class LocalTools(HistoryTools):
     """Adds the tools that need this machine's repositories and agents."""
 
+    def _explain(self, target: str, agent: str) -> Why:
+        folder = None if agent else self.project
+        return self.library.why(target, cwd=folder, agent=agent or None, limit=_MOST_COMMITS)
+
     def why(self, target: str, agent: str = "") -> str:
         """Why code exists or was deleted: the conversation behind a commit, range, path or path:line in this
         project's git repository (or the named agent's). Ask before changing code whose purpose is unclear.
@@ -191,8 +218,7 @@ class LocalTools(HistoryTools):
         if not agent and self.project is None:
             raise InvalidInput("This server runs in no project; give agent, to name one.")
         is_current = self.catch_up()
-        folder = None if agent else self.project
-        found = self.library.why(target, cwd=folder, agent=agent or None, limit=_MOST_COMMITS)
+        found = self._explain(target, agent)
         blocks: list[str] = []
         for commit in found.commits:
             block = "\n".join(_commit_lines(commit))
@@ -206,7 +232,9 @@ class LocalTools(HistoryTools):
             notes.append("Older changes did not fit; ask about one commit, or path:line.")
         if any(commit.reason for commit in found.commits):
             notes.append("read_conversation(id) opens a quote with the conversation around it.")
-        return answer(f"{counted(len(blocks), 'change')}, newest first.", "\n\n".join(blocks), notes)
+        linked = (link.agent for commit in found.commits[: len(blocks)] for link in commit.links)
+        opening = f"{counted(len(blocks), 'change')}, newest first.{self._elsewhere(linked)}"
+        return answer(opening, "\n\n".join(blocks), notes)
 
     def track_message(self, group_id: str, role: Literal["user", "assistant", "system"], content: str) -> str:
         """Store one message of this conversation, only if asked to track it. group_id names the
@@ -241,13 +269,36 @@ class LocalTools(HistoryTools):
                 notes.append(
                     f"Not in the graph yet: {counted(waiting, 'episode')}; try search_conversations."
                 )
-            return answer(
-                f"Searched the graph of {where}: {counted(len(nodes), 'node')}.", "\n".join(lines), notes
-            )
+            opening = f"Searched the graph of {where}: {counted(len(nodes), 'node')}."
+            return answer(opening + self._elsewhere(node.agent for node in nodes), "\n".join(lines), notes)
         found = self.library.context(query, budget=BUDGET - FRAME_TOKENS, agent=chosen, kind="episode")
         outcome = f"{counted(found.count, 'passage')}{', weak matches only' if found.weak else ''}"
         opening = f"Searched the local episodes of {where}: {outcome if found else 'nothing found'}."
+        opening += self._elsewhere(hit.agent for hit in found)
         return answer(opening, found.text if found else "", [*notes, *found.notices])
+
+
+class ProjectTools(LocalTools):
+    """The same tools, kept to the current project. Whatever the arguments, they open only its agent."""
+
+    def _own_agent(self, asked: str) -> str:
+        own = self.library.agent_for(self.project) if self.project else None
+        if own is None:
+            raise NothingToRead(answer(_NO_PROJECT_HISTORY, "", [] if self.catch_up() else [STALE]))
+        # The name is not looked up, as the error would tell which other agents there are.
+        if asked.casefold() not in ("", EVERY_AGENT, own.casefold()):
+            raise InvalidInput("This server is kept to the current project; leave agent out.")
+        return own
+
+    def _choose_agent(self, agent: str) -> tuple[str, str]:
+        own = self._own_agent(agent)
+        return own, f"agent {one_line(own)} (this project; the server reads no other)"
+
+    def _agent_of_id(self, agent: str) -> str:
+        return self._own_agent(agent)
+
+    def _explain(self, target: str, agent: str) -> Why:
+        return self.library.why(target, cwd=self.project, limit=_MOST_COMMITS, only=self._own_agent(agent))
 
 
 def _commit_lines(commit: Explained) -> Iterator[str]:

@@ -119,15 +119,21 @@ def serve_command(
 @click.command(
     "mcp",
     epilog=options.examples(
-        "tellback mcp", "tellback mcp --team", "tellback setup", "claude mcp add tellback -- tellback mcp"
+        "tellback mcp --project-only",
+        "tellback mcp --team",
+        "tellback setup",
+        "claude mcp add tellback -- tellback mcp",
     ),
 )
+@click.option("--project-only", is_flag=True, help="Let it read only the history of the current project.")
 @options.team
-def mcp_command(team: bool) -> None:
+def mcp_command(project_only: bool, team: bool) -> None:
     """Let an agent search its history, as an MCP server.
 
     A client starts it and talks to it on stdin and stdout; `tellback setup` registers it.
     """
+    if project_only and team:
+        raise click.UsageError("--project-only does not go with --team, whose index has no current project.")
     if sys.stdin.isatty():  # it would seem to hang, and not end at Ctrl-C
         raise Failure(
             "An agent starts this command, not a person; `tellback setup` registers it.", WRONG_USAGE
@@ -135,7 +141,7 @@ def mcp_command(team: bool) -> None:
     from tellback.ui.mcp.server import serve_stdio
 
     with open_team() if team else open_library() as library:
-        serve_stdio(library)
+        serve_stdio(library, project_only=project_only)
 
 
 @click.command(
@@ -150,17 +156,25 @@ def mcp_command(team: bool) -> None:
 @click.argument("tools", metavar="[TOOL]...", nargs=-1, shell_complete=options.complete_clients)
 @click.option("--service", is_flag=True, help="Also install a service that keeps logs as they are written.")
 @click.option("--voice", is_flag=True, help="Also install a service that runs the voice assistant.")
+@click.option("--all-projects", is_flag=True, help="Let agents read the history of other projects too.")
 @click.option("--no-mcp", is_flag=True, help="Leave the tools' settings alone.")
 @click.option("--undo", is_flag=True, help="Take back what setup did: everything, or for the tools named.")
 @click.option("--dry-run", is_flag=True, help="Only show the changes.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def setup_command(
-    tools: tuple[str, ...], service: bool, voice: bool, no_mcp: bool, undo: bool, dry_run: bool, yes: bool
+    tools: tuple[str, ...],
+    service: bool,
+    voice: bool,
+    all_projects: bool,
+    no_mcp: bool,
+    undo: bool,
+    dry_run: bool,
+    yes: bool,
 ) -> None:
     """Register the MCP server with your coding agents.
 
     TOOL is claude-code, codex or gemini; by default, those that are installed.
-    It shows each change, and asks.
+    Each agent can then read the history of the project that it works in. It shows each change, and asks.
     """
     from tellback.core.settings import default_home
     from tellback.integrations.setup import plan_setup, plan_undo
@@ -168,11 +182,17 @@ def setup_command(
     services = [name for name, is_wanted in (("watch", service), ("voice", voice)) if is_wanted]
     if no_mcp and (tools or not (services or undo)):
         raise click.UsageError("--no-mcp goes with --service, --voice or --undo, and with no TOOL.")
+    if all_projects and (no_mcp or undo):
+        raise click.UsageError("--all-projects goes with neither --no-mcp nor --undo.")
     if voice and not undo:
         from tellback.assistant.voice import prepare
 
         prepare()
-    plan = (plan_undo if undo else plan_setup)(default_home().absolute(), tools, services, mcp=not no_mcp)
+    home = default_home().absolute()
+    if undo:
+        plan = plan_undo(home, tools, services, mcp=not no_mcp)
+    else:
+        plan = plan_setup(home, tools, services, mcp=not no_mcp, all_projects=all_projects)
     output.print_lines(Line(note) for note in plan.notes)
     for change in plan.changes:
         output.print_lines(_change_lines(change))
