@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
+from support.claude_logs import ClaudeLog
 from support.cli import run
 
 from tellback.integrations.setup import plan_setup, plan_undo
@@ -173,18 +174,21 @@ def test_no_tool_or_an_unknown_one():
     assert "claude-code, codex, gemini" in run("setup", "emacs", code=2).stderr
 
 
-def test_the_registered_command_starts_the_server(home, library, log, tmp_path):
-    log.prompt("Rename the basket.")
-    library.index(log.path, embed=False)
+def test_the_registered_command_starts_the_server(home, library, logs, tmp_path):
+    ClaudeLog(logs / "here.jsonl", cwd=tmp_path).prompt("Rename the basket.")
+    ClaudeLog(logs / "there.jsonl", cwd="/work/infra").prompt("Leave Frankfurt.")
+    library.index(logs, embed=False)
     run("setup", "codex", "--yes")
     (tmp_path / "tellback.py").write_text("raise SystemExit('a file of the project was imported')")
     server = StdioServerParameters(**entry(home / FILES["codex"]), cwd=tmp_path)
 
     async def exchange():
         async with Client(server) as client:
-            return await client.call_tool("list_sessions", {})
+            return await client.call_tool("list_sessions", {"agent": "*"})
 
-    assert "Rename the basket." in asyncio.run(exchange()).content[0].text
+    listed = asyncio.run(exchange()).content[0].text
+    assert "Rename the basket." in listed
+    assert "Frankfurt" not in listed
 
 
 @given(

@@ -106,7 +106,9 @@ def preview_agents(
                     report.refused.append(mismatch)
                 else:
                     report.previews.append(preview_push(agent, team, held))
-            except AgentUnavailable as error:
+            except TeamUnavailable:
+                raise
+            except TellbackError as error:
                 report.refused.append(str(error))
     return report
 

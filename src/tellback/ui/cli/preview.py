@@ -23,8 +23,9 @@ _KIND_NAMES = {
 
 def preview_lines(preview: Preview, also: Sequence[str] = ()) -> Iterator[Line]:
     """Yield what goes and what is masked. `also` names more things that go."""
-    days = dict.fromkeys(local_time(each, "%Y-%m-%d") for each in (preview.first, preview.last))
-    yield row("Sessions", list(filter(None, [f"{preview.sessions:,}", " to ".join(filter(None, days))])))
+    first, last = (local_time(each, "%Y-%m-%d") for each in (preview.first, preview.last))
+    dates = f"on {first}" if first == last else f"from {first} to {last}"
+    yield row("Sessions", [f"{preview.sessions:,}", *([dates] if first else [])])
     margin = " " * (_LABEL_WIDTH + 2)
     for title in preview.titles:
         yield Line(one_line(title)[:_LONGEST_TITLE] or "Untitled session", margin=margin, fit="crop")

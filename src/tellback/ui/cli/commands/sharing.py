@@ -146,7 +146,7 @@ def _preview_lines(previews: list[Preview], remark: str = "") -> Iterator[Line]:
         if preview.sessions:
             yield Line((f"A push of {one_line(preview.agent)} would be as follows.", "bold"), remark)
             yield from preview_lines(preview)
-            yield from preview_ending(preview, "`tellback forget --text` removes one, here too.")
+            yield from preview_ending(preview, "`tellback forget --text` removes one, from this machine too.")
         else:
             yield Line(f"{one_line(preview.agent)} has nothing new for the team.")
 
