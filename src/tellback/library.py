@@ -36,6 +36,7 @@ from tellback.core.results import (
 )
 from tellback.core.run import Run
 from tellback.core.times import When, parse_range
+from tellback.features.forget import finish_forgetting, purge_before_reading
 from tellback.search import Filters
 
 if TYPE_CHECKING:
@@ -68,8 +69,7 @@ class Library(BaseLibrary):
         `rebuild` first builds every agent's index anew from its kept copies.
         """
         from tellback.features.doctor import first_reminder
-        from tellback.features.forget import finish_forgetting
-        from tellback.ingest.indexer import index_sources
+        from tellback.ingest.indexer import index_sources, mask_anew
         from tellback.ingest.sources import remember_sources
         from tellback.usage.stats import update_stored_prices
 
@@ -85,6 +85,7 @@ class Library(BaseLibrary):
         index_sources(self._registry, sources, run, thorough=bool(paths))
         for folder, reason in finish_forgetting(self._registry).items():
             run.notice(f"Forgetting is not finished in {folder.id}: {reason}")
+        mask_anew(self._registry.agents(), run)
         update_stored_prices(self._registry, self._registry.agents())
         self._stale = not run.is_complete
         run.tell(Progress("keyword_ready"))
@@ -102,6 +103,7 @@ class Library(BaseLibrary):
         run = Run(seconds=seconds)
         try:
             index_sources(self._registry, self._registry.home.settings().followed(), run)
+            self._select(None)
         except (OSError, AgentUnavailable):
             run.is_complete = False  # a full or read-only disk must not stop anyone from reading
         self._stale = not run.is_complete
@@ -111,7 +113,7 @@ class Library(BaseLibrary):
         """Return the episodes, newest first."""
         from tellback.features.sessions import list_episodes
 
-        return list_episodes(self._registry.select(agent), limit, offset)
+        return list_episodes(self._select(agent), limit, offset)
 
     def recent(self, project_or_agent: PathLike, count: int = 10) -> list[Message]:
         """Return the last dialogue messages, oldest first, of an agent or of the project in a folder."""
@@ -159,7 +161,7 @@ class Library(BaseLibrary):
         """Return the nodes that match, if there is a graph. Raises `GraphUnavailable` if it is down."""
         from tellback.integrations.graphiti.status import search_graph
 
-        return search_graph(self._registry, self._registry.select(agent), query, limit)
+        return search_graph(self._registry, self._select(agent), query, limit)
 
     def agent_for(self, folder: PathLike) -> str | None:
         """Return the id of the agent whose project this folder lies in, if there is one."""
@@ -310,8 +312,13 @@ class Library(BaseLibrary):
 
         return examine(self._registry, fix=fix)
 
+    def _select(self, agent: str | None) -> list[LocalAgent]:
+        agents = self._registry.select(agent)
+        purge_before_reading(self._registry.home, agents)
+        return agents
+
     def _open(self, agent: str | None) -> "nullcontext[LocalBackend]":
-        return nullcontext(self._backend(self._registry.select(agent)))
+        return nullcontext(self._backend(self._select(agent)))
 
     def _backend(self, agents: Sequence[LocalAgent]) -> "LocalBackend":
         from tellback.search.local import LocalBackend
@@ -327,7 +334,7 @@ class Library(BaseLibrary):
     def _stats(self, by: StatsBy, agent: str | None, filters: Filters) -> Stats:
         from tellback.usage.stats import compute_stats, update_stored_prices
 
-        agents = self._registry.select(agent)
+        agents = self._select(agent)
         stats = compute_stats(self._prices(), agents, by, filters.start, filters.stop, filters.tool)
         update_stored_prices(self._registry, agents)
         return stats

@@ -104,12 +104,15 @@ def test_the_working_directory_tells_whose_home_it_is(export, other, logs, cwd, 
     assert b"quill" not in data
 
 
-def test_a_home_that_no_session_ran_in_is_named(export, other, log):
-    said = "read\n/home/quill/a and C:\\Users\\ann\\b, not src/home/cart/c or https://a.example/home/d/e"
-    log.prompt(said)
-    (notice,) = export()[0].notices
-    assert "such as /home/quill, C:\\Users\\ann. " in notice
-    assert contents(other) == [said]
+def test_a_home_that_no_session_began_in_is_replaced_too(export, other, log):
+    kept = "not src/home/cart/c, https://a.example/home/d/e, /home/page.tsx or /home/runner/work"
+    homes = (
+        "HOME=/Users/quill\n/home/quill/a C:\\Users\\quill\\b file://%2Fhome%2Fquill%2Fc p/-Users-quill-shop"
+    )
+    log.prompt(f"{homes}, {kept}")
+    assert b"quill" not in export()[1]
+    replaced = "HOME=[[homedir]]\n[[homedir]]/a [[homedir]]\\b file://[[homedir]]%2Fc p/[[homeslug]]-shop"
+    assert contents(other) == [f"{replaced}, {kept}"]
 
 
 def test_secrets_stay_behind_and_settings_go(export, library, other, log, logs, home):

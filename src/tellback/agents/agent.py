@@ -164,10 +164,19 @@ class LocalAgent:
                 f"{self.database} cannot be upgraded ({error.strerror or error}); mend that, and try again."
             )
             outdated.upgrade_error = AgentUnavailable(message, status)
-        else:  # an earlier release or a backup may have brought back what the library has forgotten
-            if self.home.tombstones().has("session", *reading.session_ids(outdated)):
-                self.request_purge()
+        else:
+            self._check_against_library(outdated)
         return outdated.upgrade_error is None
+
+    def _check_against_library(self, database: Database) -> None:
+        """Ask for a purge if a format 1 agent has what only its library forgot, as a backup of it would."""
+        library, own = self.home.tombstones(), TombstoneSet(tombstones.read_format_1(self.path))
+        sessions = library.has("session", *reading.session_ids(database))
+        lacking = [
+            key for kind in ("message", "place") for key in library.keys(kind) if not own.has(kind, key)
+        ]
+        if sessions or reading.has_any(database, lacking):
+            self.request_purge()
 
     def _take_over_format_1_tombstones(self) -> None:
         file = self.path / tombstones.FORMAT_1_FILE

@@ -10,19 +10,21 @@ from tellback.archive import copies
 from tellback.archive.rewrite import open_copy
 from tellback.core.records import Message
 from tellback.privacy.masking import mask
+from tellback.privacy.rewording import Number
 from tellback.privacy.tombstones import Spans, Tombstone, TombstoneFilter, plan_cut
 
 # A command may have printed the folder or the branch, which belong to the session that stays.
-_PLACE_FIELDS = ("cwd", "branch", "gitBranch")
+PLACE_FIELDS = ("cwd", "branch", "gitBranch")
 
 
 def cut_duplicates(folder: Path, tombstones: TombstoneFilter, texts: Iterable[str]) -> set[Tombstone]:
     """Return the cuts that empty such lines. `tombstones` hold back the messages, which said `texts`."""
     said = {line for text in texts for line in _lines(text)}
 
-    def find(text: str, field: str | None) -> Spans:
+    def find(_: int, text: str, field: str | None) -> Spans:
         lines = _lines(mask(text)[0])
-        return [(0, len(text))] if lines and field not in _PLACE_FIELDS and said.issuperset(lines) else []
+        is_text = field not in PLACE_FIELDS and not isinstance(text, Number)
+        return [(0, len(text))] if lines and is_text and said.issuperset(lines) else []
 
     cuts: set[Tombstone] = set()
     for name in copies.list_copies(folder) if said else ():

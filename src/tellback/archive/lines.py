@@ -14,6 +14,8 @@ from msgspec import Struct
 
 from tellback.archive.copies import LARGEST_SIDE_FILE
 from tellback.core.records import JOURNAL_TOOL, Message, ParseWarning, Record, Title, Unknown, digest
+from tellback.privacy.rewording import empty_strings
+from tellback.privacy.scrub import masked_id
 from tellback.privacy.tombstones import FORGOTTEN, TombstoneFilter
 from tellback.readers.base import BadRecord, Log, Reader
 from tellback.readers.paths import pure_path
@@ -56,6 +58,10 @@ class LineReader:
         self.state = state or ReadingState()
         self.ids: dict[str, str] = {}
         """Ids that masking changed in an exported copy, and what they were."""
+        self.is_new = False
+        """The lines were not in the archive when something was forgotten, so no cut was planned for them."""
+        self.has_lost_text = False
+        """Something was forgotten earlier in this log."""
         self._reader = reader(Log(pure_path(path), self.state.reader, self._side_file))
         self._read_side_file = read_side_file
         self._tombstones = tombstones or None
@@ -92,14 +98,16 @@ class LineReader:
             return Line(data, error="JSON nested too deeply")
         except Exception as error:  # a record of a shape that no one foresaw must not stop the rest
             return Line(data, error=f"unexpected record ({type(error).__name__}: {error})")
-        if self.ids:
-            for record in records:
-                if not isinstance(record, Unknown | ParseWarning) and record.session_id in self.ids:
-                    record.session_id = self.ids[record.session_id]
+        for record in records:
+            if not isinstance(record, Unknown | ParseWarning) and record.session_id:
+                record.session_id = self.ids.get(record.session_id) or masked_id(record.session_id)
         return Line(data, records, self._side_files)
 
     def _filter(self, data: bytes, tombstones: TombstoneFilter) -> Line:
         edited, state = tombstones.edit(data), self.state
+        is_unplanned = self.is_new and edited == data
+        if is_unplanned and self.has_lost_text:
+            edited = tombstones.edit_repeats(data)
         is_suspect = state.in_forgotten_session or tombstones.names_forgotten_session(edited)
         before = copy.deepcopy(state.reader) if is_suspect else {}
         self._side_file_was_cut = False
@@ -116,19 +124,41 @@ class LineReader:
             state.reader.clear()
             state.reader.update(before)
         is_forgotten |= any(self._is_of_forgotten_message(each, tombstones) for each in line.records)
-        if is_forgotten or self._escaped_its_cut(line, tombstones):
-            return Line(b"", is_changed=True)
+        if is_forgotten or self._has_forgotten_text_again(line, tombstones):
+            line = Line(b"", is_changed=True)
+        elif is_unplanned:
+            self._empty_repeats(line, tombstones)
+        self.has_lost_text |= line.is_changed
         return line
 
-    def _escaped_its_cut(self, line: Line, tombstones: TombstoneFilter) -> bool:
-        """Tell whether a message that had a cut comes without it.
+    def _empty_repeats(self, line: Line, tombstones: TombstoneFilter) -> None:
+        """Empty a new line's titles and repeating fields, if its session has lost text.
 
-        A cut fits one spelling of a line. A later fork or rewrite has the same message in another.
+        A tombstone holds no text, so there is no telling whether they have it.
+        """
+        titles = [each for each in line.records if isinstance(each, Title) and FORGOTTEN not in each.text]
+        if not (self.has_lost_text or tombstones.has("place", *(title.session_id or "" for title in titles))):
+            return
+        fields, texts = self._reader.repeating_fields, {title.text.strip() for title in titles}
+        if texts or any(f'"{field}"'.encode() in line.data for field in fields):
+            data = empty_strings(line.data, fields, texts, FORGOTTEN)
+            line.data, line.is_changed = data, line.is_changed or data != line.data
+            line.records = [record for record in line.records if record not in titles]
+
+    def _has_forgotten_text_again(self, line: Line, tombstones: TombstoneFilter) -> bool:
+        """Tell whether a message that lost text to `forget` has come back with it.
+
+        A cut fits one spelling of a line, and a later fork or rewrite has the same message in another.
         """
         uids = (uid for record in line.records if isinstance(record, Message) for uid in self.uids(record))
         if not tombstones.has("place", *uids):
             return False
-        return not any(FORGOTTEN.encode() in data for data in (line.data, *(line.side_files or {}).values()))
+        said = (
+            record.text.encode(errors="replace") for record in line.records if isinstance(record, Message)
+        )
+        return not any(
+            FORGOTTEN.encode() in data for data in (line.data, *(line.side_files or {}).values(), *said)
+        )
 
     def _is_of_forgotten_message(self, record: Record, tombstones: TombstoneFilter) -> bool:
         if isinstance(record, Message):

@@ -24,8 +24,10 @@ class Rules:
 
     wanted: Callable[[Line, list[str], str], bool] = lambda line, uids, place: True
     """Takes a line, the ids of its messages, and its place as tombstones name it."""
-    reword: Callable[[bytes, bool], bytes] | None = None
-    """Takes data, and whether it is a record rather than a side file."""
+    reword: Callable[[bytes, bool, list[str]], bytes] | None = None
+    """Takes data, whether it is a record rather than a side file, and the texts of its line's messages."""
+    leaks: Callable[[str], bool] = lambda text: False
+    """Tells of a reworded line's message that the line cannot go after all."""
     reword_path: Callable[[str], str] = str
     closes: bool = False
     """The copy goes to another library."""
@@ -53,7 +55,8 @@ class Rewritten:
 class KeptCopy:
     """A kept copy, read line by line through tombstones."""
 
-    def __init__(self, folder: Path, name: str, tombstones: TombstoneFilter) -> None:
+    def __init__(self, folder: Path, name: str, tombstones: TombstoneFilter, *, is_new: bool = False) -> None:
+        """`is_new` says that it comes from elsewhere, and was not here when something was forgotten."""
         header = copies.read_header(folder / name)
         if header is None:
             raise copies.DamagedCopy("it has no header")
@@ -65,6 +68,7 @@ class KeptCopy:
         self.origin = header.origin or name
         side_file = partial(copies.read_side_file, folder, name)
         self.reader = LineReader(reader, header.path, side_file, tombstones)
+        self.reader.is_new = is_new
         self._uncut: LineReader | None = None
         if tombstones.keys("spans", limit=1):
             self._uncut = LineReader(reader, header.path, side_file, TombstoneFilter())
@@ -145,9 +149,11 @@ class _Rewriter:
         self._blank = b""
         self._header: copies.Header | None = None
         # Reads the new lines too, to learn which ids follow from text that has changed.
-        side_file = partial(copies.read_side_file, target.folder, name)
+        self._side_files: dict[str, bytes] = {}
         path = rules.reword_path(copy.header.path)
-        self._read_back = LineReader(copy.format, path, side_file, TombstoneFilter())
+        self._read_back = LineReader(
+            copy.format, path, lambda name: self._side_files.get(name), TombstoneFilter()
+        )
 
     def write(self, frame: Frame, lines: Iterator[tuple[str, Line]]) -> None:
         self._ids = dict(frame.header.ids)
@@ -155,6 +161,7 @@ class _Rewriter:
         header = structs.replace(
             frame.header,
             path=self._rules.reword_path(frame.header.path),
+            part=self._rules.reword_path(frame.header.part),
             exact=frame.header.exact and not self.result.is_changed,
             kept=self._copy.header.kept,
             closed=frame.header.closed or self._rules.closes,
@@ -181,22 +188,31 @@ class _Rewriter:
         result.is_changed |= line.is_changed or is_dropped
         if is_dropped:
             return b""
-        result.lines += bool(line.records)
-        result.uids.update(self._copy.all_uids(line))
-        for name, content in (line.side_files or {}).items():
-            # Gemini CLI's list of projects tells of all the others too.
-            if not (rules.reword and name.endswith("projects.json")):
-                self._target.keep_side_file(self._name, name, self._reworded(content, is_record=False))
-        data = self._reworded(line.data, is_record=True)
+        self._side_files = {
+            name: self._reworded(content, line, is_record=False)
+            for name, content in (line.side_files or {}).items()
+            if not (rules.reword and name.endswith("projects.json"))  # Gemini CLI's tells of other projects
+        }
+        data = self._reworded(line.data, line, is_record=True)
         read_back = self._read_back.read(data)
+        # A reader can put together what no search of the line finds, as from a script's constants.
+        if any(rules.leaks(message.text) for message in _messages(read_back)):
+            result.has_dropped_lines = result.is_changed = True
+            return b""
+        for name, content in self._side_files.items():
+            self._target.keep_side_file(self._name, name, content)
+        result.lines += bool(line.records)
+        if len(_messages(read_back)) >= len(_messages(line)):
+            result.uids.update(self._copy.all_uids(line))
         self._note_changed_ids(line, read_back)
         result.sessions.update(message.session_id for message in _messages(line))
         facts = (record for record in read_back.records if isinstance(record, Session) and record.cwd)
         result.placed_sessions.update(self._ids.get(each.session_id, each.session_id) for each in facts)
         return data
 
-    def _reworded(self, data: bytes, *, is_record: bool) -> bytes:
-        changed = self._rules.reword(data, is_record) if self._rules.reword else data
+    def _reworded(self, data: bytes, line: Line, *, is_record: bool) -> bytes:
+        said = [message.text for message in _messages(line)]
+        changed = self._rules.reword(data, is_record, said) if self._rules.reword else data
         self.result.is_changed |= changed != data
         return changed
 

@@ -350,6 +350,8 @@ class ForgetReport(Struct, kw_only=True):
     """Of a text, in kept copies and in what Tellback recorded."""
     logs: list[str] = []
     """The tools' own logs that exist and still have it."""
+    remains: list[str] = []
+    """Where Tellback cannot remove it, such as a path or an id."""
     done: bool = False
 
 

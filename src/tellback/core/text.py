@@ -6,8 +6,7 @@ import string
 from functools import cache, lru_cache
 
 # The colour codes in what a command printed.
-AFTER_ESCAPE = r"\[[0-9;]{0,40}[mK]"
-COLOUR = re.compile(rf"\x1b{AFTER_ESCAPE}")
+COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 
 TOKENS_PER_WORD = 1.3
 # Code has few spaces and CJK text has none, so words alone would undercount both.

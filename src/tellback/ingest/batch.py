@@ -11,6 +11,7 @@ from tellback.core.errors import AgentUnavailable
 from tellback.core.run import OutOfTime, Run
 from tellback.core.text import TOKENIZER_VERSION
 from tellback.privacy.masking import MASKER_VERSION
+from tellback.store import reading
 from tellback.store.database import Database
 from tellback.store.writer import Writer
 from tellback.usage.prices import price_table
@@ -50,7 +51,7 @@ class Batch:
         self._atomic, self._is_filtered = atomic, is_filtered
         database.set_cache(_CACHE_BYTES)
         self._begin()
-        if database.meta("masker") is None:
+        if database.meta("masker") is None and not reading.last_row(database):
             self.record_versions()
 
     def record_versions(self) -> None:

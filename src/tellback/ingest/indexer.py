@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from tellback.agents.agent import CONVERSATIONS, LocalAgent, ask_each, clean_id
 from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable
+from tellback.core.results import Progress
 from tellback.core.run import OutOfTime, Run, as_text
 from tellback.core.settings import Source
 from tellback.ingest.pending_problems import hold_problems, tell_problems
 from tellback.ingest.plan import Found, Plan, Task, found_file, scan
 from tellback.ingest.seen import Seen
-from tellback.store import logs
+from tellback.store import logs, reading
 
 
 def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, thorough: bool = False) -> None:
@@ -36,6 +37,20 @@ def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, th
     finally:
         seen.save()
         (hold_problems if run.is_hurried else tell_problems)(registry.home.state, run)
+
+
+def mask_anew(agents: Sequence[LocalAgent], run: Run) -> None:
+    """Rebuild the agents that an older masker indexed, and erase what it had let through."""
+    answers = ask_each(
+        agents, lambda _, database: reading.has_older_masker(database) and not database.is_read_only
+    )
+    for agent in [agent for agent, is_due in answers if is_due]:
+        from tellback.ingest.replay import rebuild_agents
+
+        run.tell(Progress("notice", text=f"Masking {agent.id} anew, as this release finds more secrets."))
+        rebuild_agents([agent], rebuilding := Run())
+        for problem in rebuilding.report.problems if not rebuilding.is_complete else ():
+            run.notice(f"{agent.id} could not be masked anew: {problem.reason}")
 
 
 def _index_jobs(registry: Registry, plan: Plan, run: Run) -> None:

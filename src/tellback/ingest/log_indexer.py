@@ -4,6 +4,7 @@ import re
 import time
 import zlib
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, BinaryIO
 
 import msgspec
@@ -11,10 +12,11 @@ from msgspec import Struct, structs
 
 from tellback.archive.copies import Header
 from tellback.archive.lines import LineReader, ReadingState
-from tellback.core.records import Message, ParseWarning, Record, Session, Title, Usage
+from tellback.core.records import JOURNAL_TOOL, Message, ParseWarning, Record, Session, Title, Usage
 from tellback.core.text import COLOUR
 from tellback.ingest.batch import Batch
-from tellback.privacy.masking import mask
+from tellback.privacy.scrub import mask_escaped, masked_id
+from tellback.privacy.tombstones import FORGOTTEN
 from tellback.readers.base import Reader
 from tellback.readers.journal import Activation, JournalMessage, JournalSession
 from tellback.readers.streams import CHUNK_BYTES
@@ -25,6 +27,8 @@ from tellback.store.writer import Origin, Stored, Writer
 _OWN_COMMAND = re.compile(r"(?:^|[\s;&|(/])tellback(?:\.exe)? +(?:search|show|why)\b")
 _OWN_TOOL = re.compile(r"tellback|search_conversations$|read_conversation$", re.IGNORECASE)
 _MOST_REMEMBERED = 50
+# Nearly every id has one of these forms, and is not worth masking.
+_PLAIN_ID = re.compile(r"[0-9a-f-]+|(?:toolu|call|msg)_[0-9A-Za-z]{1,32}")
 _EDGE_BYTES = 4096
 _LONGEST_TAIL = 64 << 10
 # Up to here, checking every byte takes under a millisecond.
@@ -74,6 +78,7 @@ class LogIndexer:
     def keep(self, chunk: bytes, file_time: str | None) -> None:
         """Index a chunk of whole lines, and append what may be kept of it to the log's copy."""
         log, target = self.log, self._batch.copies
+        self.lines.is_new, self.lines.has_lost_text = log.tool != JOURNAL_TOOL, not log.is_exact
         kept = self.feed(chunk, file_time)
         for name, data in kept.side_files.items():
             target.keep_side_file(log.copy, name, data)
@@ -112,7 +117,7 @@ class LogIndexer:
 
     def _skip(self, line: int | None, reason: str) -> None:
         self.log.bad_lines += 1
-        self._run.problem(self.log.path, line, mask(reason)[0][:200])
+        self._run.problem(self.log.path, line, mask_escaped(reason)[0][:200])
 
     def _store(self, record: Record, origin: Origin, writer: Writer) -> None:
         if isinstance(record, JournalMessage):
@@ -126,23 +131,25 @@ class LogIndexer:
             record.timestamp = record.timestamp or self._time_of_undated()
             # Usage that is named after its message keeps that one's id when the text is cut.
             uid = own.uid if own and record.key == record.message_key else self.lines.uid(record.key)
+            record.model = _masked_label(record.model) or ""
             writer.add_usage(uid, record, own.row if own else None, origin.tool)
         elif isinstance(record, Activation):
             writer.set_active(record.session_id, record.is_active)
         elif isinstance(record, Session):
             if isinstance(record, JournalSession):
                 writer.add_journal_session(record)
-            branch = record.branch and mask(record.branch)[0]
-            writer.add_session(structs.replace(record, branch=branch), origin.tool)
+            record.cwd, record.branch = _masked_label(record.cwd), _masked_label(record.branch)
+            writer.add_session(record, origin.tool)
         elif isinstance(record, Title):
-            writer.add_title(
-                structs.replace(record, text=mask(_without_colours(record.text).replace("\0", "\ufffd"))[0]),
-                origin.tool,
-            )
+            if record.text != FORGOTTEN:  # an earlier title is better than one that was emptied
+                record.text = mask_escaped(_without_colours(record.text).replace("\0", "\ufffd"))[0]
+                writer.add_title(record, origin.tool)
         elif isinstance(record, ParseWarning):
             self._skip(origin.line, record.reason)
-        elif record.type in self._state.unknown or len(self._state.unknown) < _MOST_REMEMBERED:
-            self._state.unknown[record.type] = self._state.unknown.get(record.type, 0) + 1
+        else:
+            unknown, name = self._state.unknown, masked_id(record.type)
+            if name in unknown or len(unknown) < _MOST_REMEMBERED:
+                unknown[name] = unknown.get(name, 0) + 1
 
     def _store_message(self, message: Message, origin: Origin, writer: Writer, *, searchable: bool) -> None:
         uids = self.lines.uids(message)
@@ -154,7 +161,12 @@ class LogIndexer:
             return
         # What was recorded comes back as it was given, colour codes too.
         text = message.text if isinstance(message, JournalMessage) else _without_colours(message.text)
-        message.text, secrets = mask(text.replace("\0", "\ufffd"))  # SQL's text functions stop at a NUL
+        text = text.replace("\0", "\ufffd")  # SQL's text functions stop at a NUL
+        message.text, secrets = mask_escaped(text, is_script=message.kind == "tool_call")
+        message.tool_name, message.cwd = _masked_label(message.tool_name), _masked_label(message.cwd)
+        for name in ("thread", "uuid", "call_id"):
+            if (value := getattr(message, name)) and not _PLAIN_ID.fullmatch(value):
+                setattr(message, name, masked_id(value))
         message.timestamp = message.timestamp or self._time_of_undated()
         if stored:
             writer.replace_message(stored, message, origin, searchable=searchable)
@@ -189,6 +201,11 @@ class LogIndexer:
         return is_own
 
 
+@lru_cache(maxsize=1 << 10)
+def _masked_label(text: str | None) -> str | None:
+    return text and mask_escaped(text)[0]
+
+
 def _without_colours(text: str) -> str:
     """Drop colour codes, which would stick to the word after them."""
     return COLOUR.sub("", text) if "\x1b" in text else text
@@ -196,7 +213,7 @@ def _without_colours(text: str) -> str:
 
 def _masked(value: Any) -> Any:
     if isinstance(value, str):
-        return mask(value)[0]
+        return mask_escaped(value)[0]
     if isinstance(value, list | tuple):
         return [_masked(item) for item in value]
     if isinstance(value, dict):

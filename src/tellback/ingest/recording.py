@@ -20,7 +20,7 @@ from tellback.core.times import now
 from tellback.ingest.batch import Batch, batch_for
 from tellback.ingest.log_indexer import LogIndexer
 from tellback.ingest.replay import replay_unread_copies
-from tellback.privacy.masking import mask
+from tellback.privacy.scrub import mask_escaped
 from tellback.readers.journal import (
     Entry,
     JournalMessage,
@@ -178,4 +178,4 @@ def new_id() -> str:
 
 def clean(text: str) -> str:
     """Return the text masked, and fit to be stored."""
-    return mask(text.encode(errors="replace").decode().replace("\0", "\ufffd"))[0]
+    return mask_escaped(text.encode(errors="replace").decode().replace("\0", "\ufffd"))[0]

@@ -12,7 +12,7 @@ from tellback.ingest.batch import Batch, batch_for, passing_over_faults
 from tellback.ingest.log_indexer import LogIndexer
 from tellback.ingest.swap import settle
 from tellback.readers.registry import reader_named
-from tellback.store import logs, writer
+from tellback.store import logs, reading, writer
 from tellback.store.database import Database
 from tellback.store.logs import LogRow
 
@@ -88,6 +88,8 @@ def rebuild_agents(agents: Sequence[LocalAgent], run: Run) -> None:
                 ):
                     reason = "the kept copy cannot be read whole; its messages were saved in a journal"
                     run.problem(str(agent.conversations / log.copy), None, reason)
+                if reading.has_older_masker(old):
+                    batch.database.overwrite_deleted()
                 rebuild(batch, old)
 
 

@@ -2,22 +2,36 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
+from unicodedata import normalize
 from urllib.parse import quote
 
 from tellback.core.errors import InvalidInput
-from tellback.core.text import AFTER_ESCAPE
-from tellback.privacy.masking import mask
-from tellback.privacy.rewording import KEY, is_structure, reword
+from tellback.core.records import digest
+from tellback.core.text import COLOUR
+from tellback.privacy.masking import find_secrets, mask
+from tellback.privacy.rewording import (
+    KEY,
+    Number,
+    is_in_data,
+    is_structure,
+    reword,
+    reword_numbered,
+    strings_of,
+)
+from tellback.privacy.spans import Search, Span, find_across, find_escaped, replaced
 
 REDACTED = "[redacted]"
 SHORTEST_TEXT = 3
+LONGEST_TEXT = 10_000
 
-# The index drops colour codes, so what it shows as one word or one secret can have them inside.
-_COLOUR = rf"(?:\x1b|\\u001b){AFTER_ESCAPE}"
-_SPACE = rf"(?:\s|\\[nrt]|{_COLOUR})+"
+# After a line end there may be a patch's sign, a comment's, or the line's number in a listing.
+_SPACE = r"(?:\s*\n(?:[ \t]*(?:[-+#>*]|//|\d+[→\t:])){0,2}\s*|\s+)"
+_MARK = re.compile(r"\[(?:masked:[\w-]+|redacted|forgotten)\]|\[\[(?:home|project)\w+\]\]")
+_LONGEST_MARK = 60
+_SHORTEST_VALUE = 8
 _SHORT = 200
 _LONGEST_FIELD_VALUE = 4096
 # `dir` stands for a path, and `slug` for the same with dashes, as Claude Code names its folders.
@@ -27,73 +41,95 @@ _HOME = re.compile(
     r"(?:[A-Za-z]:)?(?:[/\\]+[^/\\]+){0,3}?(?P<plain>[/\\](?:Users|home|(?<=:.)users)[/\\][^/\\.][^/\\]*)"
 )
 _SEPARATOR = r"(?:\\{0,8}/|\\{1,8}|%2[Ff]|%5[Cc])"
+# As a path that starts there, or dash-encoded in a folder's name. A name with a dot needs a path to go on.
+_ANY_HOME = re.compile(
+    rf"""(?: (?:(?<![\w.\]~}}])|(?<=\\[nt])) (?:[A-Za-z]:|/mnt/[a-z]|/var|/[a-z](?=/Users))?
+             {_SEPARATOR}(?:Users|home){_SEPARATOR}
+           | (?<![^\s/\\"'])(?P<slug>(?:[A-Z]-)?-(?:Users|home)-) )
+    (?P<name>(?(slug)[^\W_]{{1,64}}|(?:\w[\w.-]{{0,63}}(?={_SEPARATOR})|\w[\w-]{{0,63}}+(?!\.\w))))""",
+    re.VERBOSE,
+)
+_NO_ONES_HOMES = frozenset({"runner", "node", "ubuntu", "linuxbrew", "vscode", "user", "Shared", "Public"})
 
 
-def literal_pattern(texts: Sequence[str]) -> re.Pattern[str]:
-    """Return a pattern for the texts in any case, escaped or coloured, with any space between words."""
+def literal_search(texts: Sequence[str], mark: str) -> Search:
+    """Return a search for the texts in any case and Unicode form, with any space between their words."""
     for text in texts:
         if len(text.strip()) < SHORTEST_TEXT:
             raise InvalidInput(f"{text!r} is too short to remove; give at least {SHORTEST_TEXT} characters.")
-    longest_first = sorted(texts, key=len, reverse=True)
-    phrases = (_SPACE.join(map(_word_pattern, text.split())) for text in longest_first)
-    return re.compile("|".join(phrases), re.IGNORECASE)
+        if len(text) > LONGEST_TEXT:
+            raise InvalidInput(
+                f"A text to remove can have at most {LONGEST_TEXT:,} characters; give it in parts."
+            )
+    spellings = {form for text in texts for form in (text, normalize("NFC", text), normalize("NFD", text))}
+    phrases = (_SPACE.join(map(re.escape, text.split())) for text in sorted(spellings, key=len, reverse=True))
+    pattern = re.compile("|".join(phrases), re.IGNORECASE)
+
+    def search(text: str) -> Iterator[Span]:
+        for match in pattern.finditer(text):
+            # Not within a mark: removing "got" must leave "[forgotten]" alone.
+            around = _MARK.finditer(text, max(match.start() - _LONGEST_MARK, 0), match.end() + _LONGEST_MARK)
+            if not any(each.start() <= match.start() and match.end() <= each.end() for each in around):
+                yield Span(*match.span(), mark)
+
+    return search
 
 
-def _word_pattern(word: str) -> str:
-    return f"(?:{_COLOUR})*".join(map(_escapable, word))
+def secret_spans(text: str) -> list[Span]:
+    return [Span(start, stop, f"[masked:{kind}]") for start, stop, kind in find_secrets(text)]
 
 
-def _escapable(character: str) -> str:
-    """Match a character or its JSON escape: JSON that is cut short or quoted cannot be decoded first."""
-    escapes = {json.dumps(each)[1:-1] for each in (character, character.lower(), character.upper())}
-    if character.isascii() and character not in '"\\':
-        return re.escape(character)
-    return f"(?:{'|'.join(map(re.escape, [*sorted(escapes), character]))})"
+def mask_escaped(text: str, *, is_script: bool = False) -> tuple[str, int]:
+    """Mask a text as `mask` does, and also the secrets that escapes or colour codes break up.
+
+    Most text has some backslash, so only a script is searched again for every kind of escape.
+    """
+    if not (is_script or "\\u" in text or "\\x" in text or "\x1b" in text):
+        return mask(text)
+    spans = find_escaped(text, secret_spans)
+    return replaced(text, spans), len(spans)
+
+
+@lru_cache(maxsize=1 << 10)
+def masked_id(name: str) -> str:
+    """Return an id without secrets that still differs from every other id."""
+    masked, count = mask_escaped(name)
+    return f"{masked}-{digest(name)[:8]}" if count else name
 
 
 class Scrubber:
     def __init__(self, folders: Iterable[str], redact: Sequence[str] = (), logs: Iterable[str] = ()) -> None:
         """`folders` are the agent's working directories, and `logs` the paths of its logs."""
-        self._redact = literal_pattern(redact) if redact else None
-        self._redacted_texts: set[str] = set()
+        self._redactions = {text: literal_search([text], REDACTED) for text in redact}
+        self._redacted: set[str] = set()
         self._paths = Paths(folders, logs)
         # Keys, ids and the working directory come again in every line.
         self._short_string = lru_cache(maxsize=1 << 14, typed=True)(self._scrubbed)
 
     def text(self, text: str) -> str:
         """Scrub a message, a title or a path."""
-        return reword(text.encode(errors="replace"), self._string, is_record=False).decode(errors="replace")
+        return self.data(text.encode(errors="replace"), is_record=False).decode(errors="replace")
 
-    def data(self, data: bytes, is_record: bool = True) -> bytes:
-        """Scrub a log's line, or a file."""
-        return reword(data, self._string, is_record=is_record)
+    def data(self, data: bytes, is_record: bool = True, said: Iterable[str] = ()) -> bytes:
+        """Scrub a log's line or a file. `said` are the texts that its reader makes of it."""
+        strings = [each for each in strings_of(data, is_record=is_record) if not is_structure(*each[1:])]
+        if spread := find_across(strings, self._unwanted):
+            data = reword_numbered(
+                data, lambda n, text, _: replaced(text, spread.get(n, ())), is_record=is_record
+            )
+        data = reword(data, self._string, is_record=is_record)
+        # A record may have a secret a second time, in a shape that does not give it away.
+        for value, mark in (pair for text in said for pair in _secret_values(text)):
+            if value.encode(errors="replace") in data:
+                data = reword(data, partial(_without_value, value, mark), is_record=is_record)
+        return data
 
-    def _string(self, text: str, field: str | None) -> str:
-        return (self._short_string if len(text) <= _SHORT else self._scrubbed)(text, field)
-
-    def _scrubbed(self, text: str, field: str | None) -> str:
-        if "\x1b" in text and (plain := re.sub(_COLOUR, "", text)) != text:
-            scrubbed = self._scrubbed_as_it_is(plain, field)
-            if scrubbed != plain:
-                return scrubbed
-        return self._scrubbed_as_it_is(text, field)
-
-    def _scrubbed_as_it_is(self, text: str, field: str | None) -> str:
-        # Secrets first, since a redaction inside one would hide its shape.
-        text = mask(text)[0]
-        if field and field != KEY and len(text) <= _LONGEST_FIELD_VALUE:
-            text = _mask_by_name(field, text)
-        text = self._paths.replace(text)
-        if self._redact and text and not is_structure(text, field):
-            text = self._redact.sub(self._redacted, text)
-        return text
-
-    def _redacted(self, match: re.Match[str]) -> str:
-        self._redacted_texts.add(match[0])
-        return REDACTED
+    def finds_any(self, text: str) -> bool:
+        """Tell whether a text still has a secret, or something to redact."""
+        return bool(self._unwanted(COLOUR.sub("", text)))
 
     def has_redacted(self, text: str) -> bool:
-        return any(map(literal_pattern([text]).search, self._redacted_texts))
+        return text in self._redacted
 
     def move_spans(self, old: str, new: str, spans: list[tuple[int, int]]) -> list[tuple[int, int]] | None:
         """Return where passages lie in the new text, or None if more than paths changed in it."""
@@ -102,12 +138,49 @@ class Scrubber:
 
     def with_placeholders(self, old: str, spans: list[tuple[int, int]]) -> tuple[str, list[tuple[int, int]]]:
         """Return a text with only its paths replaced, and where these spans of it then lie."""
-        shifts = [(start, len(put) - (stop - start)) for start, stop, put in self._paths.find(old)]
+        paths = self._paths.find(old)
 
         def moved(position: int) -> int:
-            return max(position + sum(shift for start, shift in shifts if start < position), 0)
+            shifts = (len(mark) - (stop - start) for start, stop, mark in paths if start < position)
+            return max(position + sum(shifts), 0)
 
-        return self._paths.replace(old), [(moved(start), moved(stop)) for start, stop in spans]
+        return replaced(old, paths), [(moved(start), moved(stop)) for start, stop in spans]
+
+    def _string(self, text: str, field: str | None) -> str:
+        if isinstance(text, Number) and text.is_small and not is_in_data(field):
+            return text  # a count of tokens, or the like
+        return (self._short_string if len(text) <= _SHORT else self._scrubbed)(text, field)
+
+    def _scrubbed(self, text: str, field: str | None) -> str:
+        # Secrets first, since a redaction inside one would hide its shape.
+        text = replaced(text, find_escaped(text, secret_spans))
+        if field and field != KEY and len(text) <= _LONGEST_FIELD_VALUE:
+            text = _mask_by_name(field, text)
+        text = replaced(text, self._paths.find(text))
+        if self._redactions and not is_structure(text, field):
+            text = replaced(text, find_escaped(text, self._redaction_spans))
+        return text
+
+    def _unwanted(self, text: str) -> list[Span]:
+        return secret_spans(text) + self._redaction_spans(text)
+
+    def _redaction_spans(self, text: str) -> list[Span]:
+        found = {wanted: list(search(text)) for wanted, search in self._redactions.items()}
+        self._redacted.update(wanted for wanted, spans in found.items() if spans)
+        return [span for spans in found.values() for span in spans]
+
+
+def _secret_values(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each secret of a text, line by line and without a patch's sign, with its mark."""
+    text = COLOUR.sub("", text)
+    for start, stop, mark in secret_spans(text):
+        for line in text[start:stop].splitlines():
+            if len(value := line.strip().lstrip("+-")) >= _SHORTEST_VALUE:
+                yield value, mark
+
+
+def _without_value(value: str, mark: str, text: str, field: str | None) -> str:
+    return text if is_structure(text, field) else text.replace(value, mark)
 
 
 def _mask_by_name(name: str, value: str) -> str:
@@ -128,8 +201,17 @@ class Paths:
         self._words = [_words(path) for path, _, _ in self._places]
         self._patterns: dict[tuple[int, ...], re.Pattern[str]] = {}
 
-    def find(self, text: str) -> list[tuple[int, int, str]]:
-        """Return the start, end and placeholder of each path in a text."""
+    def find(self, text: str) -> list[Span]:
+        """Return each path in a text, with its placeholder. Any home folder counts, whoever's it is."""
+        known = self._find_known(text)
+        if "Users" not in text and "home" not in text:
+            return known
+        homes = (match for match in _ANY_HOME.finditer(text) if match["name"] not in _NO_ONES_HOMES)
+        others = [Span(*match.span(), "[[homeslug]]" if match["slug"] else "[[homedir]]") for match in homes]
+        taken = {position for span in known for position in range(span.start, span.stop)}
+        return sorted(known + [span for span in others if taken.isdisjoint(range(span.start, span.stop))])
+
+    def _find_known(self, text: str) -> list[Span]:
         # The patterns are slow, so only those are tried whose words all stand in the text.
         folded = text.lower()
         likely = tuple(
@@ -142,14 +224,7 @@ class Paths:
         if likely not in self._patterns:
             self._patterns[likely] = re.compile("|".join(map(self._pattern, likely)))
         matches = self._patterns[likely].finditer(text)
-        return [(*match.span(), self._placeholder(str(match.lastgroup))) for match in matches]
-
-    def replace(self, text: str) -> str:
-        pieces, position = [], 0
-        for start, stop, placeholder in self.find(text):
-            pieces += [text[position:start], placeholder]
-            position = stop
-        return "".join(pieces) + text[position:]
+        return [Span(*match.span(), self._placeholder(str(match.lastgroup))) for match in matches]
 
     def _pattern(self, place: int) -> str:
         path, kind, _ = self._places[place]

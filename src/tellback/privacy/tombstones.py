@@ -8,13 +8,13 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import count, takewhile
+from itertools import takewhile
 from typing import Literal, NamedTuple, Protocol, get_args
 
 import msgspec
 
 from tellback.core.records import digest
-from tellback.privacy.rewording import is_structure, reword
+from tellback.privacy.rewording import is_structure, reword, reword_numbered
 
 FORGOTTEN = "[forgotten]"
 
@@ -22,8 +22,8 @@ TombstoneKind = Literal["session", "message", "place", "spans", "remainder", "re
 """`docs/format.md` says what the key of each kind is."""
 
 Spans = Iterable[tuple[int, int]]
-Find = Callable[[str, str | None], Spans]
-"""Takes a string and the name of its field, and says what to cut."""
+Find = Callable[[int, str, str | None], Spans]
+"""Takes a string's number, the string and the name of its field, and says what to cut."""
 
 _SESSION_FIELD = re.compile(rb'"session_?[iI][dD]"\s*:\s*"([^"]{1,200})"')
 # Stored keys are made with this, so it never changes.
@@ -95,7 +95,22 @@ class TombstoneFilter:
 
     def edit_text(self, text: str | None, owner: str) -> str | None:
         """Do the same for a text of the database. `owner` is the one that its cut was planned with."""
-        return text and self.edit(text.encode(), owner).decode(errors="replace")
+        data = (text or "").encode(errors="replace")
+        return (
+            text
+            if not text or (edited := self.edit(data, owner)) == data
+            else edited.decode(errors="replace")
+        )
+
+    def edit_repeats(self, data: bytes) -> bytes:
+        """Return a line, less what was cut from the same strings in other lines."""
+        owners = set(self.keys("place", field_owner("")))
+
+        def edit(text: str, field: str | None) -> str:
+            is_known = field_owner(field) in owners and not is_structure(text, field)
+            return (self.edit_text(text, field_owner(field)) or "") if is_known else text
+
+        return reword(data, edit) if owners else data
 
     def _cut(self, data: bytes, owner: str, seen: set[bytes]) -> bytes | None:
         if not self.keys("spans", f"{len(data)}:", 1):
@@ -121,6 +136,9 @@ class Cut(NamedTuple):
     anchor: str = ""
     """Tells the line from others of its length before any spans are tried on it."""
 
+    def applied_to(self, data: bytes) -> bytes:
+        return _apply(self.spans, data.strip())
+
     def tombstones(self) -> list[Tombstone]:
         key = f"{self.length}:{self.anchor}:{msgspec.json.encode(self.spans).decode()}"
         return [Tombstone("spans", key), Tombstone("remainder", self.remainder)]
@@ -134,12 +152,12 @@ def plan_cut(data: bytes, find: Find, *, is_record: bool = True, owner: str = ""
     data = data.strip()
     spans: _NumberedSpans = []
 
-    def note(number: int, text: str, field: str | None) -> Spans:
-        found = [] if not text or is_structure(text, field) else list(find(text, field))
+    def note(number: int, text: str, field: str | None) -> str:
+        found = [] if not text or is_structure(text, field) else list(find(number, text, field))
         spans.extend((number, *span) for span in found)
-        return found
+        return _without(text, found)
 
-    edited = _take_out(data, note, is_record=is_record)
+    edited = reword_numbered(data, note, is_record=is_record)
     if not spans:
         return None
     # An anchor that the cut changes would be a digest of the forgotten text.
@@ -156,6 +174,11 @@ def branch_owner(session_id: str) -> str:
     return f"branch of {session_id}"
 
 
+def field_owner(field: str | None) -> str:
+    """Return the owner of a string that is cut wherever this field repeats it."""
+    return f"field {field}"
+
+
 def _anchor(data: bytes, owner: str) -> str:
     return digest(owner or b" ".join(_TIME_OR_ID.findall(data)).decode())[:8]
 
@@ -165,16 +188,14 @@ def _remainder(data: bytes, owner: str) -> str:
 
 
 def _apply(spans: _NumberedSpans, data: bytes) -> bytes:
+    def cut(number: int, text: str, field: str | None) -> str:
+        return _without(text, [span[1:] for span in spans if span[0] == number])
+
     # A record's strings are numbered like those of any data, which only has one more at the end.
-    return _take_out(data, lambda number, *_: [s[1:] for s in spans if s[0] == number], is_record=False)
+    return reword_numbered(data, cut, is_record=False)
 
 
-def _take_out(data: bytes, spans_of: Callable[[int, str, str | None], Spans], *, is_record: bool) -> bytes:
-    numbers = count()
-
-    def change(text: str, field: str | None) -> str:
-        for start, stop in sorted(spans_of(next(numbers), text, field), reverse=True):
-            text = text[:start] + FORGOTTEN + text[stop:]
-        return text
-
-    return reword(data, change, is_record=is_record)
+def _without(text: str, spans: Spans) -> str:
+    for start, stop in sorted(spans, reverse=True):
+        text = text[:start] + FORGOTTEN + text[stop:]
+    return text

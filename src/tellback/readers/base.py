@@ -59,6 +59,8 @@ class Reader:
 
     tool: ClassVar[str]
     """The name that `--tool` takes."""
+    repeating_fields: ClassVar[tuple[str, ...]] = ()
+    """JSON fields in which the tool repeats earlier messages. They are emptied once text is forgotten."""
 
     def __init__(self, log: Log) -> None:
         self.log = log

@@ -31,6 +31,7 @@ _LONGEST_TEXT = 20_000
 
 class ClaudeCodeReader(Reader):
     tool = "claude-code"
+    repeating_fields = ("lastPrompt",)
     recognises = staticmethod(layout.is_transcript)
     standard_folders = staticmethod(layout.projects_folders)
     is_side_file = staticmethod(layout.is_side_file)

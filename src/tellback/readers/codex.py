@@ -65,6 +65,7 @@ _MOST_REMEMBERED = 8
 
 class CodexReader(Reader):
     tool = "codex"
+    repeating_fields = ("replacement_history", "last_agent_message")
 
     def __init__(self, log: Log) -> None:
         super().__init__(log)

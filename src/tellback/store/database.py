@@ -141,6 +141,10 @@ class Database:
     def set_cache(self, size: int = 2 << 20) -> None:
         self.run(f"PRAGMA cache_size = -{size >> 10}")
 
+    def overwrite_deleted(self) -> None:
+        """Have this connection overwrite whatever it deletes from now on."""
+        self.run("PRAGMA secure_delete = ON")
+
     def erase_deleted(self) -> None:
         """Leave no deleted byte in a free page or in the journal."""
         with explained(self.path):

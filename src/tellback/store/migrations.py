@@ -131,6 +131,7 @@ def adopting(path: Path, agent_uuid: str) -> Iterator[tuple[Database, Legacy]]:
         add_schema(database.connection, agent_uuid)
         yield database, legacy
         database.commit()
+        database.run("VACUUM")  # its free pages hold whatever the other program deleted
 
 
 def _read(database: Database) -> Legacy:

@@ -10,6 +10,7 @@ import zstandard
 
 from tellback.core.records import DIALOGUE_KINDS, Kind
 from tellback.core.results import Message, Session
+from tellback.privacy.masking import MASKER_VERSION, mask
 from tellback.store.database import Database
 
 _MESSAGES = """
@@ -67,9 +68,12 @@ def read_messages(
     database: Database, agent: str, rows: Sequence[int], *, whole: bool = True
 ) -> dict[int, Message]:
     """Return messages by their rows, without usage."""
-    return {
+    messages = {
         found[0]: _message(agent, found, whole) for found in database.stream(_MESSAGES, (json.dumps(rows),))
     }
+    for message in messages.values() if has_older_masker(database) else ():  # until it is masked anew
+        message.content = mask(message.content)[0]
+    return messages
 
 
 def _message(agent: str, row: Any, whole: bool) -> Message:
@@ -119,20 +123,23 @@ def message_times(database: Database, rows: Sequence[int]) -> dict[int, str]:
 
 def read_session(database: Database, agent: str, session_id: str) -> Session | None:
     found = database.row(f"{_SESSIONS} WHERE session_id = ?", (session_id,))
-    return _session(agent, found) if found else None
+    return _session(agent, found, has_older_masker(database)) if found else None
 
 
 def recent_sessions(database: Database, agent: str, limit: int, tool: str | None = None) -> list[Session]:
     sql = f"{_SESSIONS} WHERE {_LISTED} ORDER BY last_activity DESC, session_id DESC LIMIT ?2"
-    return [_session(agent, row) for row in database.rows(sql, (tool, limit))]
+    needs_masking = has_older_masker(database)
+    return [_session(agent, row, needs_masking) for row in database.rows(sql, (tool, limit))]
 
 
 def count_sessions(database: Database, tool: str | None) -> int:
     return int(database.value(f"SELECT count(*) FROM conversation_sessions WHERE {_LISTED}", (tool,)))
 
 
-def _session(agent: str, row: Any) -> Session:
+def _session(agent: str, row: Any, needs_masking: bool) -> Session:
     session_id, tool, title, opening, cwd, branch, created_at, last_activity, messages, continues = row
+    if needs_masking:
+        title, opening = title and mask(title)[0], opening and mask(opening)[0]
     if not title and opening:
         title = " ".join(_HEADING_MARK.sub("", opening).split())
         if len(title) > _TITLE_LENGTH:
@@ -149,6 +156,17 @@ def _session(agent: str, row: Any) -> Session:
         messages=messages,
         continues=continues,
     )
+
+
+def has_older_masker(database: Database) -> bool:
+    """Tell whether the database may hold secrets that this release would mask."""
+    stored = database.meta("masker") or "1"  # an adopted chat, or one of format 1, may have noted none
+    return not (stored.isdecimal() and int(stored) >= MASKER_VERSION) and last_row(database) > 0
+
+
+def has_any(database: Database, uids: Sequence[str]) -> bool:
+    sql = "SELECT 1 FROM messages WHERE uid IN (SELECT value FROM json_each(?)) LIMIT 1"
+    return database.row(sql, (json.dumps(uids),)) is not None
 
 
 def session_ids(database: Database) -> list[str]:

@@ -33,7 +33,7 @@ class _StateDatabase(Database):
     def _check(self) -> None:
         if not check_format(self):
             raise damaged(self.path, "it is blank")
-        self.run("PRAGMA secure_delete = ON")  # a reported line can quote its log
+        self.overwrite_deleted()  # a reported line can quote its log
 
 
 class State:

@@ -41,6 +41,9 @@ class TombstoneTable(NamedTuple):
         rows = self.rows("SELECT kind, key FROM tombstones WHERE agent = ?", (self.agent,))
         return list(map(Tombstone._make, rows))
 
+    def agents_with_requests(self) -> set[str]:
+        return {agent for (agent,) in self.rows("SELECT agent FROM tombstones WHERE kind = 'request'", ())}
+
 
 def add_tombstones(
     database: Database, tombstones: Iterable[Tombstone], agent: str = "", everywhere: bool = True

@@ -19,9 +19,11 @@ from tellback.assistant.chat.config import AssistantConfig, load_config
 from tellback.core.errors import AgentUnavailable, InvalidInput, NotFound, TellbackError
 from tellback.core.files import make_private_folder
 from tellback.core.records import JOURNAL_TOOL, Message, Role, digest
+from tellback.core.run import Run
 from tellback.core.text import estimate_tokens
 from tellback.core.times import now, parse_timestamp, to_iso, to_seconds
 from tellback.features.forget import purge_if_due
+from tellback.ingest.indexer import mask_anew
 from tellback.ingest.recording import SPEAKERS, Recorder, catch_up, clean, new_id, recording
 from tellback.readers.journal import Activation, JournalMessage, JournalSession, JournalUsage
 from tellback.store import dialogue, migrations
@@ -79,6 +81,7 @@ class LocalConversationStore:
         catch_up(self._agent)
         with suppress(TellbackError, OSError):  # `index` and `doctor` tell of it
             purge_if_due(self._agent)
+            mask_anew([self._agent], Run())
 
     @classmethod
     def from_config(cls, config: PathLike | None = None, *, home: PathLike | None = None) -> Self:

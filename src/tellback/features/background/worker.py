@@ -17,7 +17,7 @@ from tellback.embedding import EmbedderLoader
 from tellback.embedding.worker import embed_backlog
 from tellback.features.background import Activity, run_as_child, tell
 from tellback.features.watch.repositories import Repositories
-from tellback.ingest.indexer import index_sources
+from tellback.ingest.indexer import index_sources, mask_anew
 from tellback.ingest.sources import HOW_TO_FOLLOW, unfollowed_logs
 from tellback.integrations.graphiti.sending import send_due
 
@@ -58,6 +58,7 @@ class Worker:
         with self.surviving():
             if problem := unfollowed_logs(self.registry.home.settings()):
                 self.notice(f"{problem} {HOW_TO_FOLLOW}")
+            mask_anew(self.registry.agents(), Run(self.tell))
         while True:
             with self.surviving():
                 self._follow_until_sources_change()

@@ -31,6 +31,7 @@ class Copier:
     tombstones: TombstoneFilter
     rules: Rules
     prepare: Callable[[KeptCopy], str]
+    is_import: bool = False
 
     def copy(self, sizes: Mapping[str, int], scratch: Path) -> list[Copied]:
         """Copy so many bytes of these copies, and then, as journals, the messages that none of them gave.
@@ -58,7 +59,7 @@ class Copier:
             folder, (name for name in sizes if copies.size_of(folder, name) > 0)
         ):
             if reader_named(header.tool):
-                original = KeptCopy(folder, name, self.tombstones)
+                original = KeptCopy(folder, name, self.tombstones, is_new=self.is_import)
                 new_name = self.prepare(original)
                 written = rewrite_copy(original, self.target, new_name, self.rules, sizes[name])
                 if written.lines:

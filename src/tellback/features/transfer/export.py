@@ -6,7 +6,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from tellback.agents.agent import DATABASE, LocalAgent, clean_id, create_agent
@@ -21,7 +21,7 @@ from tellback.archive.rewrite import KeptCopy, Rules
 from tellback.core import times
 from tellback.core.errors import InvalidInput, TellbackError
 from tellback.core.files import write_atomically, write_json
-from tellback.core.records import JOURNAL_TOOL, Message, Session, Title, Usage
+from tellback.core.records import JOURNAL_TOOL, Message, Session, Title, Usage, digest
 from tellback.core.results import ExportReport, Preview
 from tellback.core.run import Run
 from tellback.core.times import parse_timestamp
@@ -185,6 +185,7 @@ class _Exporter:
         rules = Rules(
             self._choices.selection.takes_line,
             scrubber.data if scrubber else None,
+            scrubber.finds_any if scrubber else lambda _: False,
             self._scrub,
             closes=True,
         )
@@ -224,9 +225,11 @@ class _Exporter:
         )
 
     def _name(self, copy: KeptCopy) -> str:
-        is_harmless = self._scrub(copy.name) == copy.name
+        # It is made from the log's name, which may have lost the shape of a secret or a path on the way.
+        labels = (copy.name, copy.origin, copy.header.part, PureWindowsPath(copy.header.path).name)
+        is_harmless = all(self._scrub(label) == label for label in labels)
         name = copy.name if is_harmless else copies.new_name(self._agent.conversations, "log", "")
-        copy.origin = copy.origin if self._scrub(copy.origin) == copy.origin else name
+        copy.origin = copy.origin if is_harmless else digest(copy.origin)
         return name
 
     def _describe(self, copied: list[Copied], built: Database, tally: Tally) -> None:

@@ -177,7 +177,13 @@ class _Merge:
     def run(self, source: Database, scratch: Path, report: ImportReport) -> None:
         swap, batch, theirs = self._swap, self._batch, source.path.parent / CONVERSATIONS
         copier = Copier(
-            source, theirs, swap.ready, batch.tombstones, Rules(self._is_wanted, closes=True), self._name
+            source,
+            theirs,
+            swap.ready,
+            batch.tombstones,
+            Rules(self._is_wanted, closes=True),
+            self._name,
+            is_import=True,
         )
         outdated: dict[str, list[LogRow]] = {}
         for copied in copier.copy(copies.list_copies(theirs), scratch / "journals"):

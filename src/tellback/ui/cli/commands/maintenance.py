@@ -14,6 +14,8 @@ from tellback.ui.cli.library import open_library, spinner
 from tellback.ui.cli.output import DONE, Line, aside, path_lines
 from tellback.ui.display import one_line
 
+# Far more than the longest text, so that an endless stream is refused as too long.
+_MOST_BYTES_READ = 1 << 20
 _SIGNS = {"fault": ("x ", "red"), "warning": ("! ", "yellow"), "note": ("· ", "dim")}
 
 
@@ -23,7 +25,11 @@ _SIGNS = {"fault": ("x ", "red"), "warning": ("! ", "yellow"), "note": ("· ", "
 )
 @click.option("--session", metavar="ID", help="This session.")
 @options.agent_option("This agent, with its whole folder.")
-@click.option("--text", metavar="TEXT", help="This text, in any case, in every agent; - reads it from stdin.")
+@click.option(
+    "--text",
+    metavar="TEXT",
+    help="This text, of 3 to 10,000 characters, in any case, in every agent; - reads it from stdin.",
+)
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @options.as_json
 def forget_command(
@@ -55,7 +61,7 @@ def forget_command(
 def _read_text() -> str:
     if sys.stdin.isatty():
         return str(click.prompt("Text to forget (hidden)", hide_input=True, err=True))
-    return sys.stdin.buffer.read().decode("utf-8-sig", errors="replace").strip()
+    return sys.stdin.buffer.read(_MOST_BYTES_READ).decode("utf-8-sig", errors="replace").strip()
 
 
 def _forget_lines(report: ForgetReport, is_text: bool) -> Iterator[Line]:
@@ -71,6 +77,9 @@ def _forget_lines(report: ForgetReport, is_text: bool) -> Iterator[Line]:
     else:
         yield Line("This will remove ", (what, "bold"), where)
         yield Line("Neither indexing nor an import will bring it back.")
+        if report.remains:
+            yield Line(("! It will remain in:", "yellow"))
+            yield from (Line(one_line(place), margin="  ", fit="hang") for place in report.remains)
 
 
 def _leftover_lines(report: ForgetReport) -> Iterator[Line]:

@@ -1,0 +1,225 @@
+"""Finds a text in everything that one agent holds, and plans the cuts that take it out."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from tellback.agents.agent import LocalAgent
+from tellback.agents.projects import working_folders
+from tellback.archive import copies
+from tellback.archive.duplicate_lines import PLACE_FIELDS
+from tellback.archive.lines import Line, LineReader
+from tellback.archive.rewrite import KeptCopy, open_copy
+from tellback.core.records import Message
+from tellback.privacy.rewording import ID_FIELDS, KEY, Document, Number, is_in_data, is_structure, strings_of
+from tellback.privacy.spans import Search, find_across, find_escaped, merged
+from tellback.privacy.tombstones import (
+    Cut,
+    Spans,
+    Tombstone,
+    TombstoneFilter,
+    branch_owner,
+    field_owner,
+    own_name,
+    plan_cut,
+)
+from tellback.store import history, logs
+from tellback.store.database import Database
+from tellback.store.logs import LogRow
+
+_COUNT_FIELD = re.compile(
+    r"token|cost|time|duration|ordinal|index|count|input|output|cache|line", re.IGNORECASE
+)
+# A shorter text, or one of hex digits, turns up in random ids by chance.
+_TELLING = re.compile(r"(?=.*[g-z]).{6}|.{12}", re.IGNORECASE)
+# A tool's name is shorter, and a reader needs it.
+_SHORTEST_EMPTIED = 20
+_LEAST_LEFT = 8
+_MESSAGE_FIELDS = ("content", "text", "message", "parts")
+_OWN_KEYS = ("name", "uuid", "working_directories", "embedding_model")
+
+
+class TextFinder:
+    def __init__(self, agent: LocalAgent, database: Database, search: Search) -> None:
+        self.found: set[Tombstone] = set()
+        self.needs_purge = False
+        self.occurrences = self.messages = 0
+        self.sessions: set[str] = set()
+        self._agent, self._database, self._search = agent, database, search
+        self._tombstones = agent.tombstones(database)
+        self._kept: set[str] = set()
+        """The messages that a copy holds."""
+        self._reader_words: set[str] = set()
+        """The tools whose reader writes the text itself, as in a patch's headings."""
+        self._names = {agent.id: "the agent's name"}
+
+    def run(self) -> list[LogRow]:
+        """Plan the cuts in the archive and the database, and return the logs that have the text."""
+        agent, rows = self._agent, logs.all_logs(self._database)
+        self._names |= dict.fromkeys(working_folders(agent.read_config(), ()), "the project's folder")
+        names = {name for name in copies.list_copies(agent.conversations) if self._search_copy(name)}
+        in_copies, self.occurrences = self.occurrences, 0
+        self._search_rows()
+        self.occurrences = max(self.occurrences, in_copies) or self._count_in_leftovers()
+        # No copy leads to these, so they cannot be searched. A purge removes them.
+        self.needs_purge |= bool(copies.leftovers(agent.conversations, [log.copy for log in rows]))
+        self.needs_purge |= self.occurrences > 0 or agent.awaits_purge(self._database)
+        self._names |= dict.fromkeys((log.path for log in rows), "a log's path")
+        return [log for log in rows if log.copy in names]
+
+    def lasting_places(self) -> list[str]:
+        """Describe where the text is part of a name, which cannot change: things are known by theirs."""
+        places = [f"{what}, {name}" for name, what in self._names.items() if self._has_it(name)]
+        places += [f"the words in which Tellback shows {tool} records" for tool in sorted(self._reader_words)]
+        if any(
+            self._has_it(str(value))
+            for key, value in self._agent.read_config().items()
+            if key not in _OWN_KEYS
+        ):
+            places.append(f"the agent's settings, {self._agent.path / 'config.json'}")
+        return places
+
+    def _search_rows(self) -> None:
+        """Give each text of the database its own tombstone, in case it has to be rescued from there."""
+        for _, message in history.messages(self._database):
+            self._cut_texts([message.cwd], "cwd")
+            self._cut_texts([message.tool_name], "tool_name")
+            places = [] if message.key in self._kept else [message.key]
+            if self._cut_texts([message.text, message.details], message.key, places):
+                self.messages += 1
+                self.sessions.add(message.session_id)
+        for session in history.sessions(self._database):
+            self._cut_texts([session.cwd], "cwd")
+            self._cut_texts([session.hostname], "hostname")
+            self._cut_texts([session.branch], branch_owner(session.session_id))
+            self._names[session.session_id] = "a session's id"
+        for session_id, title in history.titles(self._database).items():
+            self._cut_texts([title.text], session_id, [session_id])
+
+    def _count_in_leftovers(self) -> int:
+        """Count it in the database's backups, and in the free pages of one that was another program's."""
+        # The backup from an upgrade has only what the archive has too.
+        files = [path.read_bytes() for path in self._agent.backups() if ".format-" not in path.name]
+        if files or not self._agent.owns_folder:
+            files.append(self._database.connection.serialize("main") or b"")
+        return sum(any(self._search(data.decode(errors="replace"))) for data in files)
+
+    def _search_copy(self, name: str) -> bool:
+        before = self.occurrences
+        copy = open_copy(self._agent.conversations, name, self._tombstones)
+        if copy is None:
+            return False  # a purge drops whatever cannot be read
+        for place, line in copy.lines():
+            self.needs_purge |= line.is_changed
+            places = [place, *copy.uids(line)]
+            self._kept.update(places[1:])
+            self._note(self._cut_of_line(copy, line), places)
+            for data in (line.side_files or {}).values():
+                self._note(self._cut_of(data, is_record=False), places)
+        self._names |= dict.fromkeys(copy.paths, "a log's path")
+        return self.occurrences > before
+
+    def _cut_of_line(self, copy: KeptCopy, line: Line) -> Cut | None:
+        """Plan a line's cut, and have its reader prove that it takes out the text and spares the messages."""
+        said = "\n".join(record.text for record in line.records if isinstance(record, Message))
+        owner, is_said = own_name(line.data) if _is_anonymous(line) else "", self._has_it(said)
+        plan = partial(self._cut_of, line.data, is_record=True, owner=owner)
+        cut = plan(said=said if is_said else "")
+        if cut is None and not is_said:
+            return None
+        self._note_repeats(line.data, said)
+        before, after = (
+            _read_alone(copy, line.data),
+            _read_alone(copy, cut.applied_to(line.data) if cut else line.data),
+        )
+        if len(after) < len(before):  # it took out a key or a number that the reader needs
+            cut = plan(said=said, only_if_said=True)
+            after = _read_alone(copy, cut.applied_to(line.data) if cut else line.data)
+        if any(map(self._has_it, after)):  # the reader puts it together, as from a script's constants
+            whole = plan_cut(line.data, _whole_text, owner=owner)
+            if whole and not any(map(self._has_it, _read_alone(copy, whole.applied_to(line.data)))):
+                return whole
+            self._reader_words.add(copy.header.tool)
+        return cut
+
+    def _cut_of(
+        self, data: bytes, *, is_record: bool, owner: str = "", said: str = "", only_if_said: bool = False
+    ) -> Cut | None:
+        strings = strings_of(data.strip(), is_record=is_record)
+        if not self._has_it("\n".join(text for _, text, _ in strings)):
+            strings = [each for each in strings if not is_structure(*each[1:])]
+            if not find_across(strings, self._search, glues=[""]):
+                return None
+        self._note_ids(strings)
+        spread = find_across(
+            (each for each in strings if not is_structure(*each[1:])), self._search, glues=[""]
+        )
+
+        def find(number: int, text: str, field: str | None) -> Spans:
+            found = merged([*find_escaped(text, self._search), *spread.get(number, ())])
+            if found and isinstance(text, Number) and text.is_small and not is_in_data(field):
+                # Outside a tool's data, it must be the whole number, and no count of the log's own.
+                is_whole = found[0][:2] == (0, len(text)) and not _COUNT_FIELD.search(field or "")
+                found = found if is_whole or text in said else []
+            if only_if_said and (field == KEY or isinstance(text, Number)) and text not in said:
+                return []
+            return [span[:2] for span in found]
+
+        return plan_cut(data, find, is_record=is_record, owner=owner)
+
+    def _note_repeats(self, data: bytes, said: str) -> None:
+        """Plan cuts for single strings that are no message's, such as a branch: later lines repeat them."""
+        for _, text, field in strings_of(data.strip(), is_record=True):
+            if (
+                field in (None, KEY)
+                or is_in_data(field)
+                or isinstance(text, Document | Number)
+                or text in said
+            ):
+                continue
+            if cut := self._cut_of(text.encode(errors="replace"), is_record=False, owner=field_owner(field)):
+                # With nothing left to know it by, it could take any message of its length along.
+                is_known = len(text) - sum(stop - start for _, start, stop in cut.spans) >= _LEAST_LEFT
+                if is_known or field not in _MESSAGE_FIELDS:
+                    self.found.update([*cut.tombstones(), Tombstone("place", field_owner(field))])
+
+    def _note_ids(self, strings: Iterable[tuple[int, str, str | None]]) -> None:
+        for _, text, field in strings:
+            if (field in ID_FIELDS or field == "model") and is_structure(text, field):
+                matches = (text[start:stop] for start, stop, _ in self._search(text))
+                if any(map(_TELLING.match, matches)):
+                    self._names.setdefault(text, f"a record's {field}")
+
+    def _cut_texts(self, texts: list[str | None], owner: str, places: Sequence[str] = ()) -> bool:
+        cuts = [self._cut_of(text.encode(), is_record=False, owner=owner) for text in texts if text]
+        for cut in cuts:
+            self._note(cut, places)
+        return any(cuts)
+
+    def _note(self, cut: Cut | None, places: Sequence[str]) -> None:
+        if cut:
+            self.found.update(cut.tombstones(), (Tombstone("place", place) for place in places))
+            self.occurrences += len(cut.spans)
+
+    def _has_it(self, text: str) -> bool:
+        return bool(find_escaped(text, self._search))
+
+
+def _read_alone(copy: KeptCopy, data: bytes) -> list[str]:
+    """Return the texts that a reader makes of one line, without the lines before it."""
+    line = LineReader(copy.format, copy.header.path, lambda _: None, TombstoneFilter()).read(data)
+    return [record.text for record in line.records if isinstance(record, Message)]
+
+
+def _whole_text(number: int, text: str, field: str | None) -> Spans:
+    is_text = len(text) >= _SHORTEST_EMPTIED and field not in (KEY, *PLACE_FIELDS)
+    return [(0, len(text))] if is_text else []
+
+
+def _is_anonymous(line: Line) -> bool:
+    """Tell whether only its words set a line apart. Its ids are digests of those, so one more is no leak."""
+    return any(
+        not record.uuid and (not record.timestamp or record.timestamp.endswith("T00:00:00.000Z"))
+        for record in line.records
+        if isinstance(record, Message)
+    )

@@ -1,0 +1,1 @@
+from team.conftest import new_team, postgres, team  # noqa: F401
