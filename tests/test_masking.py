@@ -1,6 +1,8 @@
+import json
 import subprocess
 import sys
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -15,15 +17,27 @@ BEGIN, END = (f"-----{word} OPENSSH PRIVATE KEY-----" for word in ("BEGIN", "END
 KEY_LINES = [BEGIN, fill("{30}+/{32}", 1), fill("{64}", 2), "Qk9x1w==", END]
 
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.kind)
-def test_each_rule_matches_its_sample(rule):
-    for seed in range(200):
-        text = f"née 語 😀 \ud83d {fill(rule.sample, seed)} after"
-        masked, count = mask(text)
-        assert count == 1, text
-        assert masked.startswith("née 語 😀 \ud83d ")
-        assert f"[masked:{rule.kind}]" in masked
-        assert masked.endswith(" after")
+def unmarked(marked):
+    return marked.replace("«", "").replace("»", "")
+
+
+def marked_parts(marked):
+    return [part.partition("»")[0] for part in marked.split("«")[1:]]
+
+
+def found_in(text):
+    return [text[secret.start : secret.stop] for secret in find_secrets(text)]
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.sample[:30])
+def test_each_rule_masks_its_sample_and_leaves_its_harmless_one(rule):
+    for seed in range(50):
+        marked = fill(rule.sample, seed)
+        text = f"née 語 😀 \ud83d\n{unmarked(marked)}\n(after)"
+        assert found_in(text) == (marked_parts(marked) or [marked]), text
+        assert rule in [finder for finder, _, _ in masking._matches(text)]
+        assert f"[masked:{rule.kind}]" in mask(text)[0]
+        assert found_in(fill(rule.harmless, seed)) == []
 
 
 @pytest.mark.parametrize(
@@ -104,8 +118,57 @@ def test_ordinary_text_stays(template):
     assert mask(text) == (text, 0)
 
 
+def cases(name):
+    """Read one case a line, with ⏎ for a line end and ⇥ for a tab."""
+    lines = (Path(__file__).parent / "masking" / name).read_text(encoding="utf-8").splitlines()
+    return [line.replace("⏎", "\n").replace("⇥", "\t") for line in lines if line]
+
+
+def with_margins(text):
+    """Yield the text as it is, and as tools show it."""
+    for margin in ("", "   12→", "12\t", "conf/app.yml:12:", "+", "-"):
+        yield "\n".join(margin + line for line in text.split("\n"))
+
+
+@pytest.mark.parametrize("template", cases("credentials.txt"))
+def test_a_credential_goes_in_tool_output_and_in_json_which_stays_valid(template):
+    marked = fill(template)
+    for text in with_margins(unmarked(marked)):
+        assert found_in(text) == marked_parts(marked), text
+        assert mask(mask(text)[0])[1] == 0
+    record = mask(json.dumps({"command": unmarked(marked), "then": "it's done"}))[0]
+    assert json.loads(record) == {"command": mask(unmarked(marked))[0], "then": "it's done"}
+
+
+@pytest.mark.parametrize("template", cases("innocent.txt"))
+def test_an_innocent_line_stays_in_tool_output_and_in_json(template):
+    for text in (*with_margins(fill(template)), json.dumps({"command": fill(template)})):
+        assert found_in(text) == [], text
+
+
+def test_a_json_number_becomes_a_string():
+    assert json.loads(mask('{"password": 48151623, "port": 5432}')[0]) == {
+        "password": "[masked:secret]",
+        "port": 5432,
+    }
+
+
 @pytest.mark.parametrize(
-    "gap", ["\n", "\r\n", "\\n", "\\\\n", "\n+", "\n-", "\n    12→", "\n13\t", '\\n" +\n  "', " "]
+    "gap",
+    [
+        "\n",
+        "\nkeys/id.pem:12:",
+        "\\n13\\t",
+        "\r\n",
+        "\\n",
+        "\\\\n",
+        "\n+",
+        "\n-",
+        "\n    12→",
+        "\n13\t",
+        '\\n" +\n  "',
+        " ",
+    ],
 )
 @pytest.mark.parametrize("lines", [5, 4, 3, 2])
 def test_a_private_key_goes_whole_even_if_cut_short(gap, lines):
@@ -120,7 +183,9 @@ def test_the_provider_names_a_secret_that_two_rules_find():
     assert find_secrets(f"API_KEY={fake_key()}") == [Secret(8, 8 + len(fake_key()), "anthropic-key")]
 
 
-FRAGMENTS = [fill(rule.sample) for rule in RULES] + [literal for rule in RULES for literal in rule.literals]
+FRAGMENTS = [unmarked(fill(rule.sample)) for rule in RULES] + [
+    literal for rule in RULES for literal in rule.literals
+]
 GLUE = [*" \n\"'=:@/-.,]\\é", "\\n", "PASSWORD=", "token: ", "[masked:secret]", "a1b2c3d4"]
 
 
@@ -134,8 +199,19 @@ def test_secrets_are_ordered_and_masking_twice_changes_nothing(text):
     assert mask(masked) == (masked, 0)
 
 
+JSON_PIECES = st.sampled_from(FRAGMENTS) | st.sampled_from(
+    [*GLUE, "password='", 'password="', "mysql -p", "curl -u "]
+)
+
+
+@settings(max_examples=300)
+@given(st.lists(st.lists(JSON_PIECES, max_size=5).map("".join), max_size=4))
+def test_json_stays_valid(strings):
+    json.loads(mask(json.dumps(strings))[0])
+
+
 def test_a_secret_is_found_wherever_a_long_text_is_cut_into_windows(monkeypatch):
-    text = " ".join(fill(rule.sample) for rule in RULES)
+    text = "\n---\n".join(unmarked(fill(rule.sample)) for rule in RULES)
     whole = find_secrets(text)
     monkeypatch.setattr(masking, "_WINDOW", 1)
     assert find_secrets(text) == whole
@@ -145,6 +221,17 @@ def test_a_secret_is_found_wherever_a_long_text_is_cut_into_windows(monkeypatch)
 def test_repetitive_text_does_not_hang():
     # A quadratic rule would need minutes for each. A process can be stopped, unlike a regular expression.
     units = ["token=", "token=$", 'secret="', "sk-", "eyJ-", "://a:", "bearer ", "hvs.", BEGIN, "_key_A"]
+    units += [
+        "mysql -p",
+        "curl -u a:",
+        "cookie: a=",
+        "data:\n",
+        "a:b@h:80 ",
+        "<password>",
+        "$2y$",
+        "--pass ",
+        "key",
+    ]
     units.append(f"{BEGIN}\n{'A' * 20}" + '\\"' * 90)
     loop = f"for unit in {units!r}: mask(unit * (250_000 // len(unit)))"
     code = f"from tellback.privacy.masking import mask\n{loop}"
