@@ -23,7 +23,7 @@ class Tally:
         self.secrets: Counter[str] = Counter()
         self.paths = self.redactions = 0
         self.other_homes: Counter[str] = Counter()
-        """Home folders that were left in, since nothing says that they are the sender's."""
+        """Home folders that stay: those that are no one's, such as a CI runner's, or all in a raw export."""
         self.emails: Counter[str] = Counter()
         self.hosts: Counter[str] = Counter()
         self._with_addresses = with_addresses

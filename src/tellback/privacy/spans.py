@@ -68,7 +68,7 @@ def find_across(
             fields[field].append((number, text))
     found: defaultdict[int, list[Span]] = defaultdict(list)
     for field, pieces in fields.items():
-        for glue in (" " if field in _ARGUMENT_FIELDS else "\n", *glues) if len(pieces) > 1 else ():
+        for glue in {" " if field in _ARGUMENT_FIELDS else "\n", *glues} if len(pieces) > 1 else ():
             starts = list(accumulate((len(text) + len(glue) for _, text in pieces), initial=0))
             for start, stop, mark in find_escaped(glue.join(text for _, text in pieces), search):
                 for place in range(bisect_right(starts, start) - 1, bisect_right(starts, stop - 1)):

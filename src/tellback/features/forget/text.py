@@ -35,6 +35,7 @@ _TELLING = re.compile(r"(?=.*[g-z]).{6}|.{12}", re.IGNORECASE)
 # A tool's name is shorter, and a reader needs it.
 _SHORTEST_EMPTIED = 20
 _LEAST_LEFT = 8
+_GLUES = ("\n", "")
 _MESSAGE_FIELDS = ("content", "text", "message", "parts")
 _OWN_KEYS = ("name", "uuid", "working_directories", "embedding_model")
 
@@ -148,11 +149,11 @@ class TextFinder:
         strings = strings_of(data.strip(), is_record=is_record)
         if not self._has_it("\n".join(text for _, text, _ in strings)):
             strings = [each for each in strings if not is_structure(*each[1:])]
-            if not find_across(strings, self._search, glues=[""]):
+            if not find_across(strings, self._search, glues=_GLUES):
                 return None
         self._note_ids(strings)
         spread = find_across(
-            (each for each in strings if not is_structure(*each[1:])), self._search, glues=[""]
+            (each for each in strings if not is_structure(*each[1:])), self._search, glues=_GLUES
         )
 
         def find(number: int, text: str, field: str | None) -> Spans:
@@ -173,7 +174,8 @@ class TextFinder:
             if (
                 field in (None, KEY)
                 or is_in_data(field)
-                or isinstance(text, Document | Number)
+                or isinstance(text, Document)
+                or (isinstance(text, Number) and text.is_small)
                 or text in said
             ):
                 continue

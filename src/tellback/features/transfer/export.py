@@ -45,7 +45,6 @@ _CREDENTIAL = re.compile(
 )
 _KEYBOARD = re.compile(r"hot_?key|shortcut|binding|leader|prefix", re.IGNORECASE)
 _OWN_FILES = ("config.json", "README.txt", "manifest.json", "conversations", FILE, FORMAT_1_FILE)
-_MOST_HOMES_NAMED = 5
 _TIMESTAMP = re.compile(rb'"timestamp"\s*:\s*"([^"]{10,40})"')
 
 
@@ -254,12 +253,6 @@ class _Exporter:
                 for text in self._choices.redact
                 if not scrubber.has_redacted(text)
             ]
-            homes = [home for home, _ in tally.other_homes.most_common(_MOST_HOMES_NAMED)]
-            if homes and not self._choices.preview:  # which lists them itself
-                report.notices.append(
-                    f"The export names other home folders, such as {', '.join(homes)}. "
-                    "`--redact NAME` takes a name out."
-                )
 
     def _preview(self, built: LocalAgent, database: Database, tally: Tally) -> Preview:
         summary, folder = reading.summarise(database), built.conversations

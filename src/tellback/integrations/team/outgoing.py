@@ -13,12 +13,15 @@ from tellback.agents.projects import working_folders
 from tellback.core.records import DIALOGUE_KINDS, KINDS, digest
 from tellback.core.results import Message
 from tellback.integrations.team.schema import TeamSettings, tsvector
+from tellback.privacy.masking import MASKER_VERSION
 from tellback.privacy.scrub import Scrubber
 from tellback.store import catalog, history, logs, reading, sharing, vectors
 from tellback.store.database import Database
 from tellback.store.tombstones import TombstoneTable
 
 _ROWS_AT_ONCE = 500
+# Part of every fingerprint, so that a newer masker sends everything again.
+_MASKER = f"masker {MASKER_VERSION}"
 
 DerivedRows = list[tuple[str, dict[str, object]]]
 """Rows of derived tables: the name of each one's table, and its columns."""
@@ -119,7 +122,10 @@ class Outgoing:
             derived[int(sessions[row])].append(repr(rows))
         return {
             session_id: digest(
-                repr((facts, texts[number : number + 1], embedded[number])), self._cuts, *derived[number]
+                repr((facts, texts[number : number + 1], embedded[number])),
+                _MASKER,
+                self._cuts,
+                *derived[number],
             )
             for number, session_id, *facts in sharing.session_facts(self._database)
         }
@@ -259,7 +265,7 @@ def revision(database: Database, derived: dict[int, DerivedRows]) -> str:
     """Return a value that changes whenever the agent has news for the team."""
     # A new title, late usage or a new derived table changes neither messages nor vectors.
     facts = repr(sharing.session_facts(database))
-    return digest(*reading.search_state(database)[:2], facts, *map(repr, derived.items()))
+    return digest(*reading.search_state(database)[:2], _MASKER, facts, *map(repr, derived.items()))
 
 
 def _fingerprint(
@@ -267,7 +273,7 @@ def _fingerprint(
 ) -> str:
     """Return a message's digest, made without scrubbing or stemming, which take most of a push's time."""
     place = (session.session_id, slot.thread, slot.number, slot.position, message.timestamp)
-    labels = (message.kind, message.tool_use, message.is_error, is_embedded)
+    labels = (message.kind, message.tool_use, message.is_error, is_embedded, _MASKER)
     return digest(repr((place, labels)), _title_on(slot, session), message.content, *map(repr, derived or ()))
 
 

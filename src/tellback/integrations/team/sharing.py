@@ -13,8 +13,10 @@ from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable, InvalidInput, NotFound, TeamUnavailable, TellbackError
 from tellback.core.files import make_private_folder
 from tellback.core.results import Progress, PushReport, Shared, TeamStatus
+from tellback.core.run import Run
 from tellback.core.times import parse_timestamp
 from tellback.embedding import EmbedderLoader
+from tellback.ingest.indexer import mask_anew
 from tellback.integrations.team import outgoing, push, schema
 from tellback.integrations.team.preview import preview_push
 from tellback.integrations.team.server import URL_VARIABLE, Server
@@ -67,6 +69,7 @@ def push_agents(
         _remove_forgotten(connection, registry, report)
         for agent in named or shared_agents(registry):
             try:
+                mask_anew([agent], Run(progress))
                 if mismatch := push.model_mismatch(team.model, agent):
                     report.refused.append(mismatch)
                     push.withdraw_forgotten(connection, registry, agent)
