@@ -12,7 +12,8 @@ Reword = Callable[[str, str | None], str]
 KEY = "\0key"
 # Stored cuts count a record's strings, and numbers from this size on among them.
 _LARGE_NUMBER = 10**7
-_LONGEST_STRUCTURE = 80
+_LONGEST_WORD = 80
+_LONGEST_ID = 200
 _WORD_OR_TIME = re.compile(r"\S*|[\d:.+/ -]+[A-Z ]*")
 _DATA_FIELDS = frozenset({"input", "args", "arguments", "output", "result", "toolUseResult"})
 _WORD_FIELDS = frozenset(
@@ -145,5 +146,6 @@ def is_structure(text: str, field: str | None) -> bool:
         return False
     if field == KEY:
         return text.replace("-", "_").isidentifier() and text[0].islower()
-    is_word = field in _WORD_FIELDS and bool(_WORD_OR_TIME.fullmatch(text))
-    return (is_word or field in ID_FIELDS) and len(text) <= _LONGEST_STRUCTURE
+    if field in ID_FIELDS:
+        return len(text) <= _LONGEST_ID
+    return field in _WORD_FIELDS and len(text) <= _LONGEST_WORD and bool(_WORD_OR_TIME.fullmatch(text))

@@ -159,25 +159,24 @@ class TextFinder:
         def find(number: int, text: str, field: str | None) -> Spans:
             found = merged([*find_escaped(text, self._search), *spread.get(number, ())])
             if found and isinstance(text, Number) and text.is_small and not is_in_data(field):
-                # Outside a tool's data, it must be the whole number, and no count of the log's own.
-                is_whole = found[0][:2] == (0, len(text)) and not _COUNT_FIELD.search(field or "")
-                found = found if is_whole or text in said else []
+                found = found if self._is_whole_number(text, field) or text in said else []
             if only_if_said and (field == KEY or isinstance(text, Number)) and text not in said:
                 return []
             return [span[:2] for span in found]
 
         return plan_cut(data, find, is_record=is_record, owner=owner)
 
+    def _is_whole_number(self, number: Number, field: str | None) -> bool:
+        """Tell whether the text is all of this number, and that is no count of the log's own."""
+        is_whole = any(span[:2] == (0, len(number)) for span in self._search(number))
+        return is_whole and not _COUNT_FIELD.search(field or "")
+
     def _note_repeats(self, data: bytes, said: str) -> None:
         """Plan cuts for single strings that are no message's, such as a branch: later lines repeat them."""
         for _, text, field in strings_of(data.strip(), is_record=True):
-            if (
-                field in (None, KEY)
-                or is_in_data(field)
-                or isinstance(text, Document)
-                or (isinstance(text, Number) and text.is_small)
-                or text in said
-            ):
+            if field in (None, KEY) or is_in_data(field) or isinstance(text, Document) or text in said:
+                continue
+            if isinstance(text, Number) and not self._is_whole_number(text, field):
                 continue
             if cut := self._cut_of(text.encode(errors="replace"), is_record=False, owner=field_owner(field)):
                 # With nothing left to know it by, it could take any message of its length along.
