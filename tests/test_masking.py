@@ -179,6 +179,11 @@ def test_text_after_a_cut_private_key_stays():
     assert mask("\n".join(KEY_LINES[:3]) + "\nThat was it.")[0] == "[masked:private-key]\nThat was it."
 
 
+def test_the_field_after_a_cut_private_key_stays():
+    masked = mask(json.dumps({"output": "\n".join(KEY_LINES[:3]), "workingDirectory": "app"}))[0]
+    assert json.loads(masked) == {"output": "[masked:private-key]", "workingDirectory": "app"}
+
+
 def test_the_provider_names_a_secret_that_two_rules_find():
     assert find_secrets(f"API_KEY={fake_key()}") == [Secret(8, 8 + len(fake_key()), "anthropic-key")]
 

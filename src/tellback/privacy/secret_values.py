@@ -34,8 +34,8 @@ _PLACEHOLDER = re.compile(
 _REFERENCE = re.compile(
     r"""
     \$\d$ | %\w+%$ | ![A-Z_]+!$ | %[sv]\b | %[({] | \{.*\}$ | \{[\w.]*(?:$|[}:(\[!]) | <[A-Za-z%?/] | <[<(]
-    | \[(?![^\]]*\d[^\]]*$) | \([A-Za-z_*&!$(]*(?:$|[ .,:(\[]|\)(?![\d!@\#])) | /\^ | %5B | ~/ | \.\.?/ | /(?:[a-z]+|Users)/[A-Za-z.] 
-    | [A-Z]:[\\/] | \\ | [a-z+]+:// | arn:
+    | \[(?![^\]]*\d[^\]]*$) | \([A-Za-z_*&!$(]*(?:$|[ .,:(\[]|\)(?![\d!@\#])) | /\^ | %5B
+    | ~/ | \.\.?/ | /(?:[a-z]+|Users)/[A-Za-z.] | [A-Z]:[\\/] | \\ | [a-z+]+:// | arn:
     | (?:env|file|fd|vault|secret|secrets|ssm|keyring|ref)[:.] | ENC[(\[] | --?[a-z][a-z-]*$
     | [:@][a-z_]+$ | @[\w.]+[(/@] | ![A-Za-z]+$ | projects/
     | (?:id|src|source|type)= | \^[\[(\\] | __\w+__$
@@ -74,8 +74,8 @@ _TYPE_OR_VARIABLE = re.compile(
     r"|ClientSecret|Sequence)(?:T|s)?\??"
 )
 _WORDS = re.compile(
-    r"(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+)\d{0,3}+|(?<![^_./:-])[A-Za-z]?\d{0,4}+(?=[_./:-]|$)"
-    r"(?<![_./:-])|[_./:-])++"
+    r"(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+)\d{0,3}+|[_./:-]"
+    r"|(?<![^_./:-])(?:[A-Za-z]\d{0,4}+|\d{1,4}+)(?![^_./:-]))++"
 )
 _NAME_OF_TOKEN = re.compile(r"(?i)[a-z_-]*[_-](?:key|token|auth)")
 _CHARACTER_RUNS = re.compile(r"[a-z]+|[A-Z]+|\d+")

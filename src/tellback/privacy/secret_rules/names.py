@@ -28,6 +28,8 @@ _NAME_END = (
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 
 _AMBIGUOUS = ("pass", "Pass", "pw", "pwd", "--secret", "pin", "mnemonic")
+"""Names that are also a verb, a folder or a reference, under which a value needs more evidence."""
+_UNLIKELY = re.compile(r"^.{0,5}$|^\d+$|^\*\*|[|/].*[|/]")
 _USER = re.compile(r"(?i)\b(?:user(?:name)?|uid)\W{0,3}[:=]")
 _STARTS_LINE = re.compile(rf"""(?:{MARGIN}|.*["'])(?:{BLANK}|[#-])*+""")
 _ENDS_LINE = re.compile(rf"""[ \t]{{0,40}}+(?:{LINE_END}|\Z|#|\\*["'](?:[,}}]|\Z| >))""")
@@ -71,7 +73,7 @@ def _rule(pattern: str, test: _Test, sample: str, harmless: str) -> Rule:
         start = match.end()
         if not (value := read_value(text, start)):
             return []
-        if len(value.text) < 6 and name in _AMBIGUOUS and not before.endswith(";"):
+        if name in _AMBIGUOUS and _UNLIKELY.search(value.text) and name != "pin" and not before.endswith(";"):
             return []
         # Most values fail even as literals, which is the cheaper test.
         if not is_secret(value.text, promise, quote=value.quote):
@@ -186,7 +188,8 @@ def _element(match: re.Match[str]) -> list[Span]:
 
 
 _EARLIER_VALUE = re.compile(
-    rf"""(?i)(?:- |[{{<]\w*\s*){QUOTE}?value{QUOTE}? ?[:=] ?(?P<value>\S+?),?{GAP}{QUOTE}?(?:name|key){QUOTE}? ?"""
+    rf"""(?i)(?:- |[{{<]\w*\s*){QUOTE}?value{QUOTE}? ?[:=] ?(?P<value>\S+?),?"""
+    rf"""{GAP}{QUOTE}?(?:name|key){QUOTE}? ?"""
     rf"[:=] ?{QUOTE}?[\w.:-]+\Z"
 )
 

@@ -198,7 +198,8 @@ RULES = [
     Rule(
         "cookie",
         ["cookies", "cookie("],
-        rf"(?i:cookies?)(?:{QUOTE}? ?[=:] ?\{{|\.set\(|\(|\[){GAP}{QUOTE}[\w.-]{{1,60}}+{QUOTE}(?:[:,]|\] =) ?{QUOTE}"
+        rf"(?i:cookies?)(?:{QUOTE}? ?[=:] ?\{{|\.set\(|\(|\[){GAP}"
+        rf"{QUOTE}[\w.-]{{1,60}}+{QUOTE}(?:[:,]|\] =) ?{QUOTE}"
         r"(?P<value>[\w%+/=.:|-]++)",
         _generated,
         'get(url, cookies={"sid": "«{32}»"})',
@@ -212,6 +213,22 @@ RULES = [
         _next_value,
         "ACL SETUSER ann on >«{12}» +@all",
         "AUTH CRAM-MD5",
+    ),
+    Rule(
+        "password",
+        ["enable secret ", "enable password ", " secret 0 ", " secret 5 ", " password 0 ", " password 7 "],
+        r"(?:enable| (?=\w+ \d)) ?(?:secret|password) (?:\d )?",  # network devices
+        lambda match: secret_at(match.string, match.end(), Promise.PASSWORD, literal=False),
+        "username ann password 0 «{12}7»",
+        "enable secret scanning",
+    ),
+    Rule(
+        "secret",
+        ["::add-mask::", "pragma key", "pragma rekey"],
+        r"::add-mask::|(?i:pragma (?:re)?key) ?= ?",
+        _next_value,
+        "PRAGMA key = '«{12}»';",
+        'echo "::add-mask::$VALUE"',
     ),
     Rule(
         "cookie",

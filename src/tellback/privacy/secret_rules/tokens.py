@@ -12,7 +12,7 @@ _KEY_GAP = (
     r"""|\d{1,7}+(?=[\s→:|-]|\\+t))"""
 )
 _KEY_HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,80}+"
-_KEY_LINE = r"(?:[A-Za-z0-9+/=]|\\/){16,}+"
+_KEY_LINE = r'(?:[A-Za-z0-9+/=]|\\/){16,}+(?!\\*":)'  # not the name of the next JSON field
 _KEY_TAIL = r"[A-Za-z0-9+/=]{1,15}+"
 _KEY_LABEL = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 _PRIVATE_KEY = (
@@ -125,7 +125,8 @@ RULES = [
     _token("mailgun-key", "key-", r"[a-f0-9]{32}(?<!-key-.{32})", "key-{32:hex}"),
     _token(
         "api-key",
-        "lsv2_pt_ lsv2_sk_ pcsk_ tvly- nvapi- phx_ pnu_ tfp_ rnd_ api_org_ shippo_live_ duffel_live_ EZAK FLWSECK- p8e- sntrya_",
+        "lsv2_pt_ lsv2_sk_ pcsk_ tvly- nvapi- phx_ pnu_ tfp_ rnd_ api_org_ "
+        "shippo_live_ duffel_live_ EZAK FLWSECK- p8e- sntrya_",
         r"[\w-]{28,}+",
         "nvapi-{64}",
         common=True,
