@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from tellback.privacy.secret_rules import Rule
 
-__all__ = ["MASKER_VERSION", "Secret", "find_secrets", "mask"]
+__all__ = ["MASKER_VERSION", "Secret", "find_secrets", "label", "mask"]
 
 MASKER_VERSION = 2
 """Goes up whenever the same text would be masked differently."""
@@ -72,13 +72,13 @@ def _replaced(text: str, secrets: list[Secret]) -> str:
     pieces = []
     position = 0
     for secret in secrets:
-        pieces += [text[position : secret.start], _label(text, secret)]
+        pieces += [text[position : secret.start], label(text, secret)]
         position = secret.stop
     pieces.append(text[position:])
     return "".join(pieces)
 
 
-def _label(text: str, secret: Secret) -> str:
+def label(text: str, secret: Secret) -> str:
     """Return what replaces a secret. A JSON number becomes a string, so that the JSON stays valid."""
     start, stop, kind = secret
     field = _JSON_NUMBER.fullmatch(text, start, stop) and _JSON_FIELD.search(text, max(0, start - 48), start)
@@ -90,7 +90,7 @@ def _in_original(text: str, found: list[Secret], masked: list[Secret]) -> list[S
     """Moves spans from the masked text's offsets to the original's."""
     label_stops, shifts = [], [0]
     for secret in masked:
-        label_stops.append(secret.start - shifts[-1] + len(_label(text, secret)))
+        label_stops.append(secret.start - shifts[-1] + len(label(text, secret)))
         shifts.append(secret.stop - label_stops[-1])
 
     def moved(offset: int) -> int:

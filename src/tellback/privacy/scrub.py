@@ -11,7 +11,7 @@ from urllib.parse import quote
 from tellback.core.errors import InvalidInput
 from tellback.core.records import digest
 from tellback.core.text import COLOUR
-from tellback.privacy.masking import find_secrets, mask
+from tellback.privacy.masking import find_secrets, label, mask
 from tellback.privacy.rewording import (
     KEY,
     Number,
@@ -76,7 +76,7 @@ def literal_search(texts: Sequence[str], mark: str) -> Search:
 
 
 def secret_spans(text: str) -> list[Span]:
-    return [Span(start, stop, f"[masked:{kind}]") for start, stop, kind in find_secrets(text)]
+    return [Span(secret.start, secret.stop, label(text, secret)) for secret in find_secrets(text)]
 
 
 def mask_escaped(text: str, *, is_script: bool = False) -> tuple[str, int]:

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct, field
 
 from tellback.core.records import Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
+from tellback.privacy.scrub import masked_id
 from tellback.readers.base import BadRecord, Log, Part, Reader, Sample
 from tellback.readers.decoding import (
     Object,
@@ -194,7 +195,8 @@ class GeminiReader(Reader):
     def _header(self, header: Entry) -> Iterator[Record]:
         state = self.log.state
         if text_at(header.session_id) and "id" not in state:
-            state["id"], state["subagent"] = header.session_id, header.kind == "subagent"
+            # The state is saved masked, and keys made after that must match those made before.
+            state["id"], state["subagent"] = masked_id(header.session_id), header.kind == "subagent"
             project_hash = text_at(header.project_hash)
             state["hash"] = list(project_hash[:64].encode())  # as text it could be masked as a key
             yield from self._set_cwd(_registered_root(self.log, project_hash))

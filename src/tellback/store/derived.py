@@ -20,7 +20,10 @@ class DerivedTable(NamedTuple):
     columns: tuple[str, ...]
     """In SQL, such as `"path TEXT NOT NULL"`. The column `message` is put before them."""
     derive: Callable[[Message, str | None], Iterable[Row]]
-    """Takes a masked message and its session's folder, and gives its rows, without `message`."""
+    """Takes a masked message and its session's folder, and gives its rows, without `message`.
+
+    It must not raise. After a change to it, only `index --rebuild` gives old messages new rows.
+    """
     indexes: tuple[str, ...] = ()
     """Whole `CREATE INDEX` statements."""
     shared: bool = True
@@ -34,6 +37,9 @@ class DerivedTable(NamedTuple):
     def insert(self) -> str:
         return f"INSERT INTO {self.name} VALUES (?{', ?' * len(self.columns)})"
 
+
+DERIVED_SHAPE = "CREATE TABLE * (message INTEGER NOT NULL, *"
+"""Matches the SQL of every derived table, also of one that has since left the list."""
 
 ANY_NAME = "*"
 """The `name` of a change whose path has a wildcard."""

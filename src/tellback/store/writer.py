@@ -12,7 +12,7 @@ from tellback.core.records import DIALOGUE_KINDS, Message, Session, Title, Usage
 from tellback.core.text import estimate_tokens, indexed_text
 from tellback.store import catalog
 from tellback.store.database import Database, declared_tables
-from tellback.store.derived import DERIVED, Row
+from tellback.store.derived import DERIVED, DERIVED_SHAPE, Row
 from tellback.store.reading import split_text
 
 if TYPE_CHECKING:
@@ -74,7 +74,10 @@ _SESSION_COLUMNS = _SessionRow.__struct_fields__
 
 
 def clear(database: Database) -> None:
-    """Empty every table that is built from messages."""
+    """Empty every table that is built from messages, and drop derived ones that are no longer declared."""
+    shaped = database.rows("SELECT name FROM sqlite_schema WHERE sql GLOB ?", (DERIVED_SHAPE,))
+    for name in {name for (name,) in shaped} - declared_tables().keys():
+        database.run(f'DROP TABLE "{name.replace(chr(34), chr(34) * 2)}"')
     for name, table in declared_tables().items():
         if table.source == "rowid":  # a keyword index, which has no content to delete by
             database.run(f"INSERT INTO {name} ({name}) VALUES ('delete-all')")

@@ -110,7 +110,7 @@ RULES = [
         'curl -u "$USER:$PASS" https://host',
     ),
     _rule("http, https, xh", _user("-a|--auth"), "xh -a ann:«{12}» host", "xh -a ann host"),
-    _rule("ab, hey, wrk", _user("-A|-P|-a"), "ab -n 9 -A ann:«{12}» host/", "ab -n 9 -H Accept:text host/"),
+    _rule("ab", _user("-A|-P|-a"), "ab -n 9 -A ann:«{12}» host/", "ab -n 9 -H Accept:text host/"),
     _rule(
         "etcdctl, skopeo, podman, buildah",
         _user(r"--(?:src-|dest-)?creds|(?<=etcdctl )--user"),

@@ -18,9 +18,11 @@ from tellback.privacy.secret_values import Span, Value, is_secret, read_value, s
 
 _LITERALS = [
     *("secret", "pass", "pw", "token", "cred", "auth", "key", "psk", "salt", "pepper", "hmac"),
-    *("mnemonic", "_pin", '"pin', "_pat", ".login", "configjson"),
+    *("mnemonic", "_pin", '"pin', "_pat=", "_pat:", "_pat ", '_pat"', ".login", "configjson"),
 ]
 _NAME_END = (
+    # Two words of prose are the commonest case by far, so they are refused before any rule is tried.
+    r"(?!(?<= )(?i:key|token|pass|auth)s?,? (?!is |was |or |string )[a-z]{1,20}+[ ,.\n])"
     r"(?i:secret|pass(?:word|wd|phrase|code)?|pwd?|token|cred(?:entials?|s)|auth|keys?|psk|salt"
     r"|pepper|[_\x22]pin|_pat|mnemonic"
     r"""|hmac|\.login|configjson)(?![a-z])[\w-]{0,40}+(?![^\s"'\\:=(<>\]\[*`?,|])"""
@@ -71,7 +73,7 @@ def _rule(pattern: str, test: _Test, sample: str, harmless: str) -> Rule:
             return []
         text = match.string
         start = match.end()
-        if not (value := read_value(text, start)):
+        if not (value := read_value(text, start)) or (promise <= Promise.HINT and len(value.text) < 16):
             return []
         if name in _AMBIGUOUS and _UNLIKELY.search(value.text) and name != "pin" and not before.endswith(";"):
             return []
@@ -112,7 +114,7 @@ def _assigned(match: re.Match[str], before: str, name: str, value: Value) -> boo
         return None
     if operator == ":" and not value.quote and not match["close"] and re.search(r"arn:\S*$|/$|\D:$", before):
         return None
-    if value.text == name:
+    if value.text == name or (before.endswith("${") and operator == ":"):  # `${NAME:?message}`
         return None
     if value.quote:
         return None if re.search(r"""\? ?["']$""", before) else True  # `a ? "password" : "text"`
@@ -203,6 +205,18 @@ def _value_first(match: re.Match[str]) -> list[Span]:
     return secret_at(match.string, earlier.start("value"), promise) if earlier else []
 
 
+def _column(match: re.Match[str]) -> list[Span]:
+    """Locate the cells under a heading of a Markdown table."""
+    before, name = _name_before(match)
+    promise, spans = promise_of(name), []
+    for row in re.finditer(r"\n[^|\n]*\|(.*)", match["rows"]):
+        for cell in list(re.finditer(r" *`?([^|`]*?)`? *\|", row[1]))[before.count("|") - 1 :][:1]:
+            if " " not in cell[1] and is_secret(cell[1], promise, literal=False):
+                start = match.start("rows") + row.start(1) + cell.start(1)
+                spans.append((start, start + len(cell[1])))
+    return spans
+
+
 _CLOSE = rf"(?P<close>{QUOTE}\]?|\[\d{{0,4}}\]|\]|\*\*|`)?"
 _TYPE = r"(?:\??: ?[\w&][\w.&'<>\[\]|? ]{0,40}?(?= ?=)| (?:string|As String))?"
 _STRING = rf"(?=[bruN@]?(?:{QUOTE}|`))"
@@ -244,6 +258,12 @@ RULES = [
         "define('DB_PASSWORD', '«{12}»');",
         "fields = ('password', 'last_login')",
     ),
+    _rule(
+        rf"{QUOTE}[\])]{{1,3}}\.(?:fill|type|send_?[kK]eys|setValue)\({_STRING}",
+        _literal,
+        "page.getByLabel('Password').fill('«{12}»')",
+        "page.getByLabel('Password').fill(password)",
+    ),
     _rule(rf"\({_STRING}", _called, 'source.setPassword("«{12}»");', 'vault.getSecret("prod-db-2")'),
     _rule(
         rf"(?:{QUOTE}[\])])? (?:\|\||\?\?|\?:|or) {_STRING}",
@@ -282,7 +302,22 @@ RULES = [
         _NAME_END,
     ),
     _rule(
-        r"(?: for [\w@.-]{1,40})? (?:is|was|is now|set to|to|\|):? (?=\S{6})(?![a-z\d]{1,20}-[a-z]{2})",
+        r" {1,40}+\| (?=[^\s|]{6,200}+ {1,40}+\|(?:\Z|\r?\n|\\n))",
+        _doubtful,
+        "| password | «{12}7» |\n",
+        "password: SecretStr | Base64Text | None",
+    ),
+    Rule(
+        "secret",
+        _LITERALS,
+        r" {0,40}+\|[^\n]{0,300}+\n[^|\n]{0,12}+\|[ :|-]{3,400}+(?P<rows>(?:\n[^|\n]{0,12}+\|[^\n]{0,400}+){1,50}+)",
+        _column,
+        "| User | Password |\n|---|---|\n| admin | «{12}7» |",
+        "| User | Password |\n|---|---|\n| admin | required |",
+        _NAME_END,
+    ),
+    _rule(
+        r"(?: for [\w@.-]{1,40})? (?:is|was|is now|set to|to):? (?=\S{6})(?![a-z\d]{1,20}-[a-z]{2})",
         _doubtful,
         "the password is «{12}7»",
         "the password is stored in the vault",

@@ -127,7 +127,8 @@ RULES = [
     ),
     Rule(
         "password",
-        ["@"],
+        # A bare `@` is too common to stop at.
+        ["@tcp(", "@unix(", "@cloudsql(", "@(", "@/", "@localhost", "@127.", "@10.", "@192.", "@db"],
         r"(?<=\S{4})@(?:(?P<dsn>(?:tcp|unix|cloudsql)?\((?=[\w/.:%$-]{3}))|/\w|"
         r"(?!sha\d)[\w.-]{1,80}+(?::\d{2,5}\b|/\w+\?))",
         _before_host,
