@@ -96,3 +96,16 @@ def test_any_other_file_is_left_alone(folder, library, content):
     with pytest.raises(TellbackError, match="left as it is"):
         LocalConversationStore(path)
     assert (list(folder.iterdir()), path.read_bytes(), library.agents()) == ([path], before, [])
+
+
+def test_text_in_the_free_pages_of_an_adopted_database_is_forgotten(folder, library):
+    make_legacy("old.db")
+    with closing(sqlite3.connect("old.db")) as connection, connection:
+        connection.execute("PRAGMA secure_delete = off")
+        connection.execute("INSERT INTO messages (content) VALUES (?)", ["a quagga grazes " * 5000])
+        connection.commit()
+        connection.execute("DELETE FROM messages WHERE role IS NULL")
+    assert b"quagga" in (folder / "old.db").read_bytes()
+    assert history("stage")
+    library.forget(text="quagga")
+    assert not any(b"quagga" in path.read_bytes() for path in folder.iterdir())

@@ -87,7 +87,7 @@ def test_a_migrated_index_has_the_tables_rights_and_policies_of_a_new_one(old, t
 
 
 @pytest.mark.parametrize("is_migrated", [True, False])
-def test_the_next_push_removes_the_episodes_and_sends_nothing_again(old, anns_home, is_migrated):
+def test_the_next_push_removes_the_episodes_and_sends_the_rest_masked_anew(old, anns_home, is_migrated):
     episodes = "SELECT count(*) FROM tellback.messages WHERE kind = 'episode'"
     assert old.sql(episodes) == [(1,)]
     if is_migrated:
@@ -96,7 +96,8 @@ def test_the_next_push_removes_the_episodes_and_sends_nothing_again(old, anns_ho
     with old.library("ann", anns_home) as ann:
         [pushed] = ann.push(["shop"], progress=told.append).pushed
         assert [agent.is_current for agent in ann.status().agents] == [True]
-    assert (pushed.team_id, pushed.messages, pushed.removed) == ("shop@ann", 0, 1)
+        assert ann.push(["shop"]).pushed[0].messages == 0
+    assert (pushed.team_id, pushed.messages, pushed.removed) == ("shop@ann", 54, 1)
     assert old.sql(episodes) == [(0,)]
     assert old.sql("SELECT count(*) FROM tellback.passages WHERE kind = 'episode'") == [(0,)]
     advice = [each for each in told if "ask its owner, owner, to run `tellback team init`" in each.text]

@@ -280,3 +280,52 @@ def test_text_is_cut_out_from_between_colour_codes(library, log, logs):
     library.forget(text="zorblax café")
     assert b"blax" not in all_bytes(library.home)
     assert contents(library)[-1] == "call [forgotten] now"
+
+
+def test_a_text_past_the_size_limit_is_refused(library):
+    with pytest.raises(TellbackError, match="at most 10,000 characters"):
+        library.forget(text="otter " * 2000)
+
+
+@pytest.mark.parametrize("what", ["text", "session"])
+def test_a_folder_put_back_from_a_backup_is_cleaned_before_it_answers(told, log, tmp_path, what):
+    folder = Path(told.agents()[0].path)
+    told.close()
+    backup = shutil.copytree(folder, tmp_path / "backup")
+    with Library() as library:
+        forget(library, log, what)
+    shutil.rmtree(folder)
+    shutil.copytree(backup, folder)
+    with Library() as library:
+        assert not found(library, "zorblax")
+        assert WORD not in all_bytes(library.home)
+
+
+def test_a_later_record_of_the_last_prompt_does_not_bring_the_text_back(told, log):
+    forget(told, log, "text")
+    log.record({"type": "last-prompt", "lastPrompt": "the client is Zorblax Café"}, uuid=None)
+    log.prompt("badgers dig setts")
+    told.index(embed=False)
+    assert found(told, "badgers")
+    assert WORD not in all_bytes(told.home)
+
+
+def test_a_later_compaction_by_codex_does_not_bring_the_text_back(library, logs):
+    log = CodexLog(logs)
+    log.prompt("the client is Zorblax Café")
+    library.index([logs], embed=False)
+    library.forget(text="zorblax café")
+    said = {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "is Zorblax Café"}]}
+    log.record("compacted", {"message": "", "replacement_history": [said]})
+    log.prompt("badgers dig setts")
+    library.index(embed=False)
+    assert found(library, "badgers")
+    assert WORD not in all_bytes(library.home)
+
+
+def test_text_that_stays_in_a_records_id_is_reported(library, log, logs):
+    log.prompt("the client is Zorblax", uuid="zorblax-0001")
+    library.index([logs], embed=False)
+    with pytest.raises(TellbackError, match=r"a record's uuid, zorblax-0001.*the tool's own log"):
+        library.forget(text="zorblax")
+    assert contents(library) == ["the client is [forgotten]"]

@@ -88,9 +88,11 @@ def rebuild_agents(agents: Sequence[LocalAgent], run: Run) -> None:
                 ):
                     reason = "the kept copy cannot be read whole; its messages were saved in a journal"
                     run.problem(str(agent.conversations / log.copy), None, reason)
-                if reading.has_older_masker(old):
-                    batch.database.overwrite_deleted()
+                may_hold_secrets = reading.has_older_masker(old)
                 rebuild(batch, old)
+            if may_hold_secrets:
+                with agent.borrow() as database:
+                    database.erase_deleted()
 
 
 def rebuild(batch: Batch, old: Database, without: Collection[str] = ()) -> None:

@@ -114,7 +114,7 @@ def _assigned(match: re.Match[str], before: str, name: str, value: Value) -> boo
         return None
     if operator == ":" and not value.quote and not match["close"] and re.search(r"arn:\S*$|/$|\D:$", before):
         return None
-    if value.text == name or (before.endswith("${") and operator == ":"):  # `${NAME:?message}`
+    if value.text == name or (before.endswith("${") and value.text.startswith("?")):  # `${NAME:?message}`
         return None
     if value.quote:
         return None if re.search(r"""\? ?["']$""", before) else True  # `a ? "password" : "text"`
@@ -310,7 +310,8 @@ RULES = [
     Rule(
         "secret",
         _LITERALS,
-        r" {0,40}+\|[^\n]{0,300}+\n[^|\n]{0,12}+\|[ :|-]{3,400}+(?P<rows>(?:\n[^|\n]{0,12}+\|[^\n]{0,400}+){1,50}+)",
+        r" {0,40}+\|[^\n]{0,300}+\n[^|\n]{0,12}+\|[ :|-]{3,400}+"
+        r"(?P<rows>(?:\n[^|\n]{0,12}+\|[^\n]{0,400}+){1,50}+)",
         _column,
         "| User | Password |\n|---|---|\n| admin | «{12}7» |",
         "| User | Password |\n|---|---|\n| admin | required |",

@@ -8,7 +8,8 @@ from tellback.privacy.secret_values import Span, looks_generated
 
 # Between two lines of a key: real or escaped line ends, then a line number or label, a diff mark or quotes.
 _KEY_GAP = (
-    rf"""(?>{LINE_END}(?:[\w./@-]{{1,160}}?[:-]\d{{1,7}}[:-]|[a-z][\w.]{{0,60}}+: )|[\s"',>#*|→:-]|\\++[nrt"]?|\+(?=[\s"'\\])"""
+    rf"""(?>{LINE_END}(?:[\w./@-]{{1,160}}?[:-]\d{{1,7}}[:-]|[a-z][\w.]{{0,60}}+: )"""
+    r"""|[\s"',>#*|→:-]|\\++[nrt"]?|\+(?=[\s"'\\])"""
     r"""|\d{1,7}+(?=[\s→:|-]|\\+t))"""
 )
 _KEY_HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,80}+"
