@@ -32,6 +32,8 @@ class ReadingState(Struct, omit_defaults=True):
     """Calls of Tellback itself whose results are still to come."""
     time: str | None = None
     """Of the last message that had one."""
+    branch: str | None = None
+    """One that the log has named since its last message."""
     in_long_line: bool = False
     in_forgotten_session: bool = False
     unknown: dict[str, int] = {}

@@ -62,6 +62,8 @@ class Message(Struct, kw_only=True, gc=False):
     """Where a shell or edit call ran."""
     details: str | None = None
     """Of an episode: its name, source and the like, as a JSON object."""
+    branch: str | None = None
+    """Set by the indexer on the first message after a `Session` that names a branch."""
 
 
 SUMMED = "summed"

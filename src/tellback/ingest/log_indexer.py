@@ -125,6 +125,7 @@ class LogIndexer:
             self._store_message(record, origin, writer, searchable=record.searchable)
         elif isinstance(record, Message):
             self._state.time = record.timestamp or self._state.time
+            record.branch, self._state.branch = self._state.branch, None
             self._store_message(record, origin, writer, searchable=not self._is_own_output(record))
         elif isinstance(record, Usage):
             own = writer.find(self.lines.uid(record.message_key)) if record.message_key else None
@@ -139,6 +140,7 @@ class LogIndexer:
             if isinstance(record, JournalSession):
                 writer.add_journal_session(record)
             record.cwd, record.branch = _masked_label(record.cwd), _masked_label(record.branch)
+            self._state.branch = record.branch
             writer.add_session(record, origin.tool)
         elif isinstance(record, Title):
             if record.text != FORGOTTEN:  # an earlier title is better than one that was emptied

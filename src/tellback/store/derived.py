@@ -74,4 +74,11 @@ DERIVED = [
         indexes=("CREATE INDEX changes_by_name ON changes (name, created_at)",),
         shared=False,  # only `why` reads it, and that needs the repository at hand
     ),
+    # Messages are stored without their branch, so an older agent has its later branches only after a rebuild.
+    DerivedTable(
+        "branches",
+        ("name TEXT NOT NULL",),
+        lambda message, _: [(message.branch,)] if message.branch else [],
+        shared=False,
+    ),
 ]
