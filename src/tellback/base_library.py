@@ -137,7 +137,7 @@ class BaseLibrary(ABC):
         since: When | None = None,
         until: When | None = None,
     ) -> Stats:
-        """Return tokens and their cost at API list prices. Days and months are in the local time zone."""
+        """Return tokens and their cost at API list prices. Periods are in the local time zone."""
         check_choice("by", by, get_args(StatsBy))
         stats = self._stats(by, agent, make_filters(tool=tool, since=since, until=until))
         stats.stale = self._stale

@@ -335,7 +335,9 @@ class Library(BaseLibrary):
         from tellback.usage.stats import compute_stats, update_stored_prices
 
         agents = self._select(agent)
-        stats = compute_stats(self._prices(), agents, by, filters.start, filters.stop, filters.tool)
+        stats = compute_stats(
+            self._prices(), agents, by, filters.start, filters.stop, filters.tool, self._registry.agents
+        )
         update_stored_prices(self._registry, agents)
         return stats
 

@@ -60,6 +60,7 @@ SIGNS = {
     "setup": r"✓",
     "show": r"It only held sessions",
     "stats .*--csv": r'"2026-09",[1-9]',
+    "stats .*--line": r" today",
     "stats": r"Total +[1-9]",
     "watch --remove": r"Watching \S+shop\.",
     "watch": r"Following the logs",

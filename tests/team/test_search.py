@@ -136,12 +136,21 @@ def test_show_gives_the_same_messages(reader, local):
         reader.show("ffffffffffff")
 
 
-@pytest.mark.parametrize("by", ["day", "month", "model", "session"])
+@pytest.mark.parametrize("by", ["day", "week", "month", "model", "tool", "session"])
 def test_stats_are_those_of_the_agents(reader, local, by):
     ours, theirs = local.stats(by=by), reader.stats(by=by)
     assert ours.totals.cost > 0
     assert structs.astuple(theirs.totals) == structs.astuple(ours.totals)
     assert {row.key: row.cost for row in theirs.rows} == {row.key: row.cost for row in ours.rows}
+
+
+def test_stats_have_branches_but_no_blocks(reader, local):
+    ours, theirs = (
+        sorted((row.key, row.cost) for row in each.stats(by="branch").rows) for each in (local, reader)
+    )
+    assert theirs == ours
+    with pytest.raises(InvalidInput, match="leave out --team"):
+        reader.stats(by="block")
 
 
 def test_what_two_members_pushed_is_found_and_counted_once(team, library, logs, log):

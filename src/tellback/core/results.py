@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 SearchType = Literal["hybrid", "semantic", "keyword"]
 Severity = Literal["fault", "warning", "note"]
-StatsBy = Literal["day", "month", "model", "agent", "session"]
+StatsBy = Literal["day", "week", "month", "block", "model", "tool", "agent", "branch", "session"]
 Confidence = Literal["certain", "likely", "possible"]
 ReasonPart = Literal["prompt", "plan", "proposal", "explanation"]
 
@@ -195,15 +195,24 @@ class Usage(Struct, kw_only=True):
 class UsageRow(Usage, kw_only=True):
     key: str
     agent: str | None = None
+    """Of a session or a branch."""
     title: str | None = None
-    """Both only for a session."""
+    """Of a session."""
+    ends_at: str | None = None
+    """Of a five-hour block, whose key is its start."""
+    is_active: bool = False
+    """It is the block that is still open. Only that has the two figures below."""
+    cost_per_hour: float | None = None
+    """From its first response to its last."""
+    projected_cost: float | None = None
+    """At its end, if that rate holds."""
 
 
 class Stats(Struct, kw_only=True):
     by: StatsBy
     totals: Usage
     rows: list[UsageRow]
-    """Days and months in order; anything else with the dearest first."""
+    """Periods in order; anything else with the dearest first."""
     unpriced_models: list[str] = []
     price_source: str
     price_date: str

@@ -1,7 +1,7 @@
 """Times. They are stored and returned as ISO 8601 in UTC, to the millisecond, so they sort as text."""
 
 import re
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 from tellback.core.errors import InvalidInput
 
@@ -10,6 +10,11 @@ When = str | date | datetime
 _CANONICAL = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 _AGO = re.compile(r"(\d{1,6}) ?(min|minute|h|hour|d|day|w|week|mo|month|y|year)s?(?: ago)?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?")
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+# What `named_days` knows, but for short weekdays: in a sentence, "sat" and "sun" are other words.
+DAYS_IN_WORDS = re.compile(
+    rf"\b(?:today|yesterday|(?:this|last) (?:week|month)|(?:last )?(?:{'|'.join(_WEEKDAYS)}))\b"
+)
 _INSTANT = timedelta(milliseconds=1)
 _HOURS = {"mi": 1 / 60, "h": 1, "d": 24, "w": 7 * 24, "mo": 30 * 24, "y": 365 * 24}
 # Epoch seconds reach this in the year 5138, and epoch milliseconds passed it in 1973.
@@ -68,6 +73,35 @@ def parse_range(since: When | None, until: When | None) -> tuple[str | None, str
     return start, stop
 
 
+def named_days(words: str, today: date) -> tuple[date, date] | None:
+    """Return the first day of "last week", "fri" or the like, and the first after it.
+
+    Weeks start on Monday. A weekday is the latest such day, which is today unless it is called "last".
+    """
+    day, week = timedelta(1), timedelta(7)
+    monday, first = today - today.weekday() * day, today.replace(day=1)
+    match words.replace("-", " ").split():
+        case ["today"]:
+            return today, today + day
+        case ["yesterday"]:
+            return today - day, today
+        case ["this", "week"]:
+            return monday, monday + week
+        case ["last", "week"]:
+            return monday - week, monday
+        case ["this", "month"]:
+            return first, (first + 31 * day).replace(day=1)
+        case ["last", "month"]:
+            return (first - day).replace(day=1), first
+        case [name] | ["last", name] if len(name) >= 3:
+            latest = today - day if words.startswith("last") else today
+            for number, weekday in enumerate(_WEEKDAYS):
+                if weekday.startswith(name):
+                    start = latest - (latest.weekday() - number) % 7 * day
+                    return start, start + day
+    return None
+
+
 def _period(when: When, name: str) -> tuple[datetime, datetime]:
     try:
         start, stop = _parse_period(when if isinstance(when, str) else when.isoformat())
@@ -79,12 +113,10 @@ def _period(when: When, name: str) -> tuple[datetime, datetime]:
 def _parse_period(text: str) -> tuple[datetime, datetime]:
     text = text.strip().lower()
     present = datetime.now()  # noqa: DTZ005 - naive, so that a day stays a day across a clock change
-    today = datetime.combine(present, datetime.min.time())
+    today = datetime.combine(present, time.min)
     day = timedelta(days=1)
-    if text == "today":
-        return today, today + day
-    if text == "yesterday":
-        return today - day, today
+    if days := named_days(text, present.date()):
+        return datetime.combine(days[0], time.min), datetime.combine(days[1], time.min)
     if text == "now":
         return present, present + _INSTANT
     if match := _AGO.fullmatch(text):

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from tellback.core.errors import InvalidInput
 from tellback.core.text import identifier_parts, space_out, unspaced_run
+from tellback.core.times import DAYS_IN_WORDS, named_days
 from tellback.store.keywords import phrase, tokenize
 
 LONGEST_QUERY = 10_000
@@ -55,14 +56,6 @@ _CALENDAR = (
     rf"(?:in|during|last) {_MONTH}",
     rf"(?:in|during) {_YEAR}",
 )
-# Days before today: the first of the period, and the first after it.
-_RELATIVE = {
-    "today": (0, -1),
-    "yesterday": (1, 0),
-    "this week": (6, -1),
-    "last week": (14, 0),
-    "last month": (62, 0),
-}
 _MAY_NAME_A_DATE = re.compile(rf"\d{{4}}|{_MONTHS.replace(' ', '|')}")
 
 
@@ -185,18 +178,15 @@ def stems_one_typo_away(word: str) -> frozenset[str]:
 def named_period(query: str) -> Period | None:
     """Return the date that a query names, such as "in May 2026" or "yesterday", for ranking to favour."""
     text, today = query.lower(), date.today()  # noqa: DTZ011 - the user's own day is meant
-    for words, (first, after) in _RELATIVE.items():
-        if words in text:
-            return _period(today - timedelta(first), today - timedelta(after))
-    if not _MAY_NAME_A_DATE.search(text):
-        return None
-    for pattern in _CALENDAR:
+    for pattern in _CALENDAR if _MAY_NAME_A_DATE.search(text) else ():
         if match := re.search(rf"\b{pattern}\b", text):
             try:
                 return _calendar_period(match.groupdict(), today)
             except (ValueError, OverflowError, OSError):
                 continue
-    return None
+    words = DAYS_IN_WORDS.search(text)
+    days = words and named_days(words[0], today)
+    return _period(*days) if days else None
 
 
 def _calendar_period(named: dict[str, str | None], today: date) -> Period:

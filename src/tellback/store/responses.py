@@ -9,7 +9,9 @@ import msgspec
 from tellback.store.database import Database
 from tellback.store.schema import QUARTER
 
-Grouping = Literal["time", "session", "none"]
+Grouping = Literal["time", "claude_time", "session", "tool", "branch", "none"]
+# The group of what `claude_time` does not date.
+OTHER_TOOLS = "other tools"
 
 
 class Tokens(NamedTuple):
@@ -47,7 +49,18 @@ class PriceRow(NamedTuple):
 _TOKENS = ", ".join(Tokens._fields)
 _SUMS = ", ".join(f"sum({name})" for name in Tokens._fields[2:])
 _PROMPT_SIZE = "input + cache_read + cache_write_5m + cache_write_1h"
-_GROUPS = {"time": QUARTER, "session": "session_id", "none": None}
+_OF_SESSION = "coalesce((SELECT {} FROM conversation_sessions WHERE session_id = responses.session_id), '')"
+_IS_CLAUDE = "session_id IN (SELECT session_id FROM conversation_sessions WHERE tool = 'claude-code')"
+_GROUPS = {
+    "time": QUARTER,
+    "claude_time": f"CASE WHEN {_IS_CLAUDE} THEN {QUARTER} ELSE '{OTHER_TOOLS}' END",
+    "session": "session_id",
+    "tool": _OF_SESSION.format("tool"),
+    "branch": _OF_SESSION.format("branch"),
+    "none": None,
+}
+# With a time cut to its hour, this lets the index skip all that is earlier.
+_FROM_HOUR = f"{QUARTER} >= substr(?, 1, 13)"
 
 
 def of_messages(database: Database, rows: Sequence[int]) -> list[tuple[int, Tokens]]:
@@ -77,6 +90,7 @@ def sums(
     """Add up tokens. `thresholds` gives the prompt sizes above which a model's price changes."""
     group = _GROUPS[grouping]
     filters = {
+        _FROM_HOUR: start,
         "created_at >= ?": start,
         "created_at < ?": stop,
         "session_id IN (SELECT session_id FROM conversation_sessions WHERE tool = ?)": tool,
@@ -96,6 +110,13 @@ def sums(
         )
     # A count that is no number fails here, where it is known which database is damaged.
     return [Sum(row[0], row[1], int(row[2]), Tokens(*row[3:])) for row in rows]
+
+
+def claude_hours(database: Database, start: str | None) -> list[tuple[str, str]]:
+    """Return the times of Claude Code's first and last response to each model in each hour."""
+    sql = f"""SELECT min(created_at), max(created_at) FROM responses
+    WHERE model = ? AND variant = ? AND {_FROM_HOUR} AND {_IS_CLAUDE} GROUP BY substr(created_at, 1, 13)"""
+    return [row for model in models(database) for row in database.rows(sql, (*model, start or "0"))]
 
 
 def models(database: Database) -> list[tuple[str, str]]:

@@ -1,9 +1,9 @@
 """Adds up tokens and cost. A response counts once, however many agents hold it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from itertools import chain
 from typing import NamedTuple
 
@@ -13,10 +13,25 @@ from tellback.core.errors import AgentUnavailable
 from tellback.core.results import Agent, Stats, StatsBy, Usage, UsageRow
 from tellback.store import reading, responses
 from tellback.store.database import Database
-from tellback.store.responses import Grouping, Sum
+from tellback.store.responses import OTHER_TOOLS, Grouping, Sum
+from tellback.usage.blocks import Blocks
 from tellback.usage.prices import PriceTable, price_table
 
-_GROUPINGS: dict[StatsBy, Grouping] = {"day": "time", "month": "time", "session": "session"}
+_GROUPINGS: dict[StatsBy, Grouping] = {
+    "day": "time",
+    "week": "time",
+    "month": "time",
+    "block": "claude_time",
+    "tool": "tool",
+    "branch": "branch",
+    "session": "session",
+}
+# The key of the period that holds a day. A week goes by its Monday.
+_PERIODS: dict[StatsBy, Callable[[date], str]] = {
+    "day": date.isoformat,
+    "week": lambda day: (day - timedelta(day.weekday())).isoformat(),
+    "month": lambda day: day.isoformat()[:7],
+}
 
 
 class AgentSum(NamedTuple):
@@ -35,8 +50,9 @@ def compute_stats(
     start: str | None,
     stop: str | None,
     tool: str | None,
+    every_agent: Callable[[], Sequence[LocalAgent]],
 ) -> Stats:
-    """Return the usage of local agents."""
+    """Return the usage of local agents. Blocks are the account's, so `every_agent` decides their starts."""
     repeats = _repeats(agents) if len(agents) > 1 else {}
     notices: list[str] = []
 
@@ -54,24 +70,38 @@ def compute_stats(
             for each, part in zip(sessions, parts, strict=True)
         ]
 
-    stats = tally(by, table, chain.from_iterable(ask_together(agents, count, notices).values()))
+    sums = chain.from_iterable(ask_together(agents, count, notices).values())
+    if by == "block":
+        blocks = Blocks(every_agent(), start)
+        stats = tally(by, table, (_in_block(each, blocks) for each in sums))
+        blocks.describe(stats.rows, start, stop)
+    else:
+        stats = tally(by, table, sums)
     stats.notices = notices
     return stats
+
+
+def _in_block(each: AgentSum, blocks: Blocks) -> AgentSum:
+    group = each.part.group
+    return each if group == OTHER_TOOLS else each._replace(part=each.part._replace(group=blocks.key(group)))
 
 
 def tally(by: StatsBy, table: PriceTable, sums: Iterable[AgentSum]) -> Stats:
     """Price the sums, and group them into rows."""
     stats = Stats(by=by, totals=Usage(), rows=[], price_source=table.source, price_date=table.date)
-    rows: dict[str, UsageRow] = {}
+    rows: dict[tuple[str, str], UsageRow] = {}
     unpriced: set[str] = set()
     for agent, title, part in sums:
-        key = _key(by, agent, part)
+        # One project's `main` is not another's.
+        key = _key(by, agent, part), agent if by == "branch" else ""
         if key not in rows:
-            rows[key] = UsageRow(key=key, agent=agent if by == "session" else None, title=title)
+            rows[key] = UsageRow(
+                key=key[0], agent=agent if by in ("session", "branch") else None, title=title
+            )
         if not _add_sum(table, part, rows[key], stats.totals):
             unpriced.add(part.tokens.model + " (fast)" * (part.tokens.variant == "fast"))
-    stats.rows = sorted(rows.values(), key=lambda row: row.key)
-    if by not in ("day", "month"):
+    stats.rows = [rows[key] for key in sorted(rows)]
+    if by not in (*_PERIODS, "block"):
         stats.rows.sort(key=lambda row: row.cost or 0, reverse=True)
     for usage in (stats.totals, *stats.rows):
         usage.cost = usage.cost and round(usage.cost, 6)
@@ -108,15 +138,10 @@ def _add_sum(table: PriceTable, part: Sum, *usages: Usage) -> bool:
 
 
 def _key(by: StatsBy, agent: str, part: Sum) -> str:
-    if by in ("day", "month"):
-        day = _local_day(part.group)
-        return day[:7] if by == "month" else day
-    return {"agent": agent, "model": part.tokens.model, "session": part.group}[by]
-
-
-def _local_day(moment: str) -> str:
+    if by not in _PERIODS:
+        return {"agent": agent, "model": part.tokens.model}.get(by, part.group or f"no {by}")
     try:
-        return datetime.fromisoformat(moment).astimezone().date().isoformat()
+        return _PERIODS[by](datetime.fromisoformat(part.group).astimezone().date())
     except (ValueError, OverflowError, OSError):
         return "undated"
 

@@ -62,7 +62,14 @@ _SIZE = "input::numeric + cache_read + cache_write_5m + cache_write_1h"
 _MINUTE = "lpad((substr(created_at, 15, 2)::int / 15 * 15)::text, 2, '0')"
 _HAS_MINUTE = "substr(created_at, 14, 3) ~ '^:[0-5][0-9]$'"
 _QUARTER = f"CASE WHEN {_HAS_MINUTE} THEN left(created_at, 14) || {_MINUTE} || 'Z' ELSE '' END"
-_GROUPS = {"day": _QUARTER, "month": _QUARTER, "session": "session_id"}
+_BRANCH = (
+    "coalesce((SELECT branch FROM sessions s WHERE s.agent = r.agent AND s.session_id = r.session_id), '')"
+)
+_GROUPS = dict.fromkeys(("day", "week", "month"), _QUARTER) | {
+    "session": "session_id",
+    "tool": "tool",
+    "branch": _BRANCH,
+}
 
 
 class TeamBackend:
@@ -157,6 +164,10 @@ class TeamBackend:
         return agents
 
     def stats(self, by: StatsBy, filters: Filters) -> Stats:
+        if by == "block":
+            raise InvalidInput(
+                "Five-hour blocks belong to one person's account, not to a team; leave out --team."
+            )
         return tally(by, self._prices, count_usage(self._connection, by, self._agent, filters, self._prices))
 
     @cached_property

@@ -14,7 +14,8 @@ import click
 
 from tellback.core.results import Agent, Stats, StatsBy, Usage, UsageRow
 from tellback.ui.cli import options, output
-from tellback.ui.cli.library import reading_library
+from tellback.ui.cli.library import open_library, reading_library
+from tellback.ui.cli.status_line import read_event, status_line, time_left
 from tellback.ui.display import dollars, local_time, one_line, rounded, usage_cost
 
 _AGENT_HEADINGS = ("Agent", "Sessions", "Messages", "Tokens", "Cost", "Last active")
@@ -24,6 +25,9 @@ _SHORT_HEADINGS = ("In", "Out", "Cached", "Written", "Resp.", "Cost")
 _FIGURES_WIDTH = 50
 _WIDE_FIGURES_WIDTH = 64
 _counts = attrgetter("tokens_input", "tokens_output", "tokens_cached", "tokens_cache_write", "responses")
+_DETAILS = {"session": ("agent", "title"), "branch": ("agent",), "block": ("ends_at",)}
+# A status line is drawn again after every message.
+_LINE_REFRESH_SECONDS = 0.3
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
@@ -83,6 +87,7 @@ def _agent_row(agent: Agent) -> list[str]:
     epilog=options.examples(
         "tellback stats --since 30d",
         "tellback stats --by model --agent shop",
+        "tellback stats --by block --since monday",
         "tellback stats --by month --csv > usage.csv",
     ),
 )
@@ -91,7 +96,7 @@ def _agent_row(agent: Agent) -> list[str]:
     type=click.Choice(get_args(StatsBy)),
     default="day",
     metavar="WHAT",
-    help="A row for each day (the default), month, model, agent or session.",
+    help="A row for each day (the default), week, month, block, model, tool, agent, branch or session.",
 )
 @options.agent
 @options.tool
@@ -100,14 +105,20 @@ def _agent_row(agent: Agent) -> list[str]:
 @options.team
 @options.no_refresh
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, for a spreadsheet.")
+@click.option("--line", is_flag=True, help="Print today and the open block on one line, for a status line.")
 @options.as_json
 def stats_command(
-    by: StatsBy, team: bool, no_refresh: bool, as_csv: bool, as_json: bool, **filters: Any
+    by: StatsBy, team: bool, no_refresh: bool, line: bool, as_csv: bool, as_json: bool, **filters: Any
 ) -> None:
     """Count tokens, and their cost at API list prices.
 
-    Days and months are those of your time zone.
+    Days, weeks and months are those of your time zone. A block is one of Claude's five-hour windows.
     """
+    if line:
+        if by != "day" or team or as_csv or as_json or filters["since"] or filters["until"]:
+            raise click.UsageError("--line goes only with --agent, --tool and --no-refresh.")
+        output.print_text(_line(no_refresh, filters))
+        return
     if as_csv and as_json:
         raise click.UsageError("Choose one of --csv and --json.")
     with reading_library(no_refresh=no_refresh, team=team) as library:
@@ -122,8 +133,30 @@ def stats_command(
     else:
         output.notice(_no_usage_advice(filters), style="")
     if stats.rows and not as_json:
+        output.notice(*_block_notes(stats), style="")
         output.notice(*_price_notes(stats, library.home), style="dim")
     output.notice(*stats.notices)
+
+
+def _line(no_refresh: bool, filters: dict[str, Any]) -> str:
+    """Return the status line. Unlike other reading commands, it never starts a first index."""
+    event = read_event()
+    with open_library() as library:
+        if library.is_empty():
+            return "Nothing is indexed yet; run `tellback index`."
+        if not no_refresh:
+            library.refresh(_LINE_REFRESH_SECONDS)
+        today = library.stats(by="day", **filters | {"since": "today"})
+        return status_line(event, today, library.stats(by="block", **filters | {"since": "5h"}))
+
+
+def _block_notes(stats: Stats) -> Iterator[str]:
+    for block in stats.rows:
+        if block.is_active:
+            yield f"The open block ends at {local_time(block.ends_at, '%H:%M')} ({time_left(block)})."
+        if block.projected_cost is not None:
+            rate, total = dollars(block.cost_per_hour), dollars(block.projected_cost)
+            yield f"At {rate} an hour, it will come to {total}."
 
 
 def _print_stats(stats: Stats) -> None:
@@ -170,7 +203,7 @@ def _price_notes(stats: Stats, home: Path) -> Iterator[str]:
 
 
 def _stats_csv(stats: Stats) -> str:
-    details = ("agent", "title") if stats.by == "session" else ()
+    details = _DETAILS.get(stats.by, ())
     text = io.StringIO()
     # Text is always quoted, so that no locale's separator can start a new cell inside it.
     writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
@@ -189,6 +222,10 @@ def _without_formula(text: str) -> str:
 
 
 def _label(stats: Stats, row: UsageRow) -> str:
+    if row.ends_at:
+        return f"{local_time(row.key)}-{local_time(row.ends_at, '%H:%M')}"
+    if stats.by == "branch":
+        return one_line(f"{row.agent}: {row.key}")
     if stats.by != "session":
         return row.key
     # Codex ids start with the time, so eight characters would not tell two sessions apart.
