@@ -241,3 +241,7 @@ def test_repetitive_text_does_not_hang():
     loop = f"for unit in {units!r}: mask(unit * (250_000 // len(unit)))"
     code = f"from tellback.privacy.masking import mask\n{loop}"
     assert subprocess.run([sys.executable, "-c", code], timeout=120).returncode == 0
+
+
+def test_a_secret_that_a_tool_cut_short_is_masked():
+    assert mask(fill("API_TOKEN={30:hex}…")) == ("API_TOKEN=[masked:secret]", 1)

@@ -82,6 +82,7 @@ class Library(BaseLibrary):
 
             run.report.notices += repair_databases(self._registry)
             rebuild_agents(self._registry.agents(), run)
+        purge_before_reading(self._registry.home, self._registry.agents())
         index_sources(self._registry, sources, run, thorough=bool(paths))
         for folder, reason in finish_forgetting(self._registry).items():
             run.notice(f"Forgetting is not finished in {folder.id}: {reason}")
@@ -102,6 +103,7 @@ class Library(BaseLibrary):
 
         run = Run(seconds=seconds)
         try:
+            self._select(None)  # a backup that was put back is purged before its logs are read on
             index_sources(self._registry, self._registry.home.settings().followed(), run)
             self._select(None)
         except (OSError, AgentUnavailable):

@@ -108,10 +108,12 @@ def test_a_home_that_no_session_began_in_is_replaced_too(export, other, log):
     kept = "not src/home/cart/c, https://a.example/home/d/e, /home/page.tsx or /home/runner/work"
     homes = (
         "HOME=/Users/quill\n/home/quill/a C:\\Users\\quill\\b file://%2Fhome%2Fquill%2Fc p/-Users-quill-shop"
+        " projects/Users-quill-blog"
     )
     log.prompt(f"{homes}, {kept}")
     assert b"quill" not in export()[1]
     replaced = "HOME=[[homedir]]\n[[homedir]]/a [[homedir]]\\b file://[[homedir]]%2Fc p/[[homeslug]]-shop"
+    replaced += " projects/[[homeslug]]-blog"
     assert contents(other) == [f"{replaced}, {kept}"]
 
 

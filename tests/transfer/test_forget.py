@@ -329,3 +329,69 @@ def test_text_that_stays_in_a_records_id_is_reported(library, log, logs):
     with pytest.raises(TellbackError, match=r"a record's uuid, zorblax-0001.*the tool's own log"):
         library.forget(text="zorblax")
     assert contents(library) == ["the client is [forgotten]"]
+
+
+def test_a_tag_that_tells_injected_text_from_a_prompt_is_spared(library, logs, tmp_path):
+    log = CodexLog(logs)
+    log.event("task_started", turn_id="019c1860-0000-7000-8000-000000000001")
+    log.message("user", "<environment_context>an environment of otters</environment_context>")
+    log.message("user", "Please fix the login")
+    library.index([logs], embed=False)
+    library.export("shop", tmp_path / "shop.tar.gz", redact=["environment"])
+    with pytest.raises(TellbackError, match="the words that mark codex records"):
+        library.forget(text="environment")
+    assert contents(library) == [
+        "<environment_context>an [forgotten] of otters</[forgotten]_context>",
+        "Please fix the login",
+    ]
+    with Library(tmp_path / "other") as other:
+        other.import_agent(tmp_path / "shop.tar.gz")
+        assert found(other, "login", kind="prompt") == ["Please fix the login"]
+
+
+def test_a_record_that_cut_the_text_short_loses_it_too(library, log, logs):
+    text = "the client is Zorblax Café,\nand " + "otters sleep in holts " * 12
+    log.prompt(text)
+    log.record({"type": "last-prompt", "lastPrompt": " ".join(text.split())[:200] + "…"}, uuid=None)
+    library.index([logs], embed=False)
+    library.forget(text=text)
+    assert WORD not in all_bytes(library.home)
+
+
+def test_a_title_written_since_a_backup_does_not_bring_the_text_back(told, log, tmp_path):
+    folder = Path(told.agents()[0].path)
+    told.close()
+    backup = shutil.copytree(folder, tmp_path / "backup")
+    with Library() as library:
+        forget(library, log, "text")
+    log.record({"type": "custom-title", "customTitle": "The Zorblax Café merger"}, uuid=None)
+    shutil.rmtree(folder)
+    shutil.copytree(backup, folder)
+    with Library() as library:
+        library.refresh(60)
+        assert WORD not in all_bytes(library.home)
+
+
+def test_the_events_of_a_later_codex_fork_do_not_bring_the_text_back(library, logs):
+    parent = CodexLog(logs)
+    parent.prompt("Zorblax")
+    parent.reply("Zorblax!")
+    library.index([logs], embed=False)
+    library.forget(text="zorblax")
+    child = CodexLog(logs, start="2026-01-16T10:00:00Z", forked_from_id=parent.session_id)
+    child.replay(parent)
+    child.prompt("Badgers")
+    library.index(embed=False)
+    assert found(library, "badgers")
+    assert WORD not in all_bytes(library.home)
+
+
+def test_digits_within_a_time_stay(library, logs):
+    write_lines(
+        logs / "chat.jsonl", {"role": "user", "content": "my PIN is 1000", "timestamp": 1767261000123}
+    )
+    library.index([logs], embed=False)
+    before = query(library, "SELECT created_at FROM messages")
+    library.forget(text="1000")
+    assert contents(library) == ["my PIN is [forgotten]"]
+    assert query(library, "SELECT created_at FROM messages") == before

@@ -114,7 +114,9 @@ class LineReader:
         before = copy.deepcopy(state.reader) if is_suspect else {}
         self._side_file_was_cut = False
         line = self._parse(edited)
-        line.is_changed = edited != data or self._side_file_was_cut
+        if is_unplanned and not line.records:  # as when a fork repeats its parent's events
+            line.data = tombstones.edit_repeats(edited)
+        line.is_changed = line.data != data or self._side_file_was_cut
 
         sessions = {
             record.session_id for record in line.records if not isinstance(record, Unknown | ParseWarning)

@@ -196,7 +196,9 @@ class _Rewriter:
         data = self._reworded(line.data, line, is_record=True)
         read_back = self._read_back.read(data)
         # A reader can put together what no search of the line finds, as from a script's constants.
-        if any(rules.leaks(message.text) for message in _messages(read_back)):
+        leaks = any(rules.leaks(message.text) for message in _messages(read_back))
+        # It can also take a line for something else, once the tag that it goes by is redacted.
+        if leaks or {each.kind for each in _messages(read_back)} - {each.kind for each in _messages(line)}:
             result.has_dropped_lines = result.is_changed = True
             return b""
         for name, content in self._side_files.items():

@@ -32,6 +32,7 @@ _SPACE = r"(?:\s*\n(?:[ \t]*(?:[-+#>*]|//|\d+[→\t:])){0,2}\s*|\s+)"
 _MARK = re.compile(r"\[(?:masked:[\w-]+|redacted|forgotten)\]|\[\[(?:home|project)\w+\]\]")
 _LONGEST_MARK = 60
 _SHORTEST_VALUE = 8
+_SHORTEST_START = 10
 _SHORT = 200
 _LONGEST_FIELD_VALUE = 4096
 # `dir` stands for a path, and `slug` for the same with dashes, as Claude Code names its folders.
@@ -45,7 +46,7 @@ _SEPARATOR = r"(?:\\{0,8}/|\\{1,8}|%2[Ff]|%5[Cc])"
 _ANY_HOME = re.compile(
     rf"""(?: (?:(?<![\w.\]~}}])|(?<=\\[nt])) (?:[A-Za-z]:|/mnt/[a-z]|/var|/[a-z](?=/Users))?
              {_SEPARATOR}(?:Users|home){_SEPARATOR}
-           | (?<![^\s/\\"'])(?P<slug>(?:[A-Z]-)?-(?:Users|home)-) )
+           | (?<![^\s/\\"'])(?P<slug>(?:(?:[A-Z]-)?-|(?<=projects[/\\])(?:[a-z]-)?)(?:Users|home)-) )
     (?P<name>(?(slug)[^\W_]{{1,64}}|(?:\w[\w.-]{{0,63}}(?={_SEPARATOR})|\w[\w-]{{0,63}}+(?!\.\w))))""",
     re.VERBOSE,
 )
@@ -65,7 +66,18 @@ def literal_search(texts: Sequence[str], mark: str) -> Search:
     phrases = (_SPACE.join(map(re.escape, text.split())) for text in sorted(spellings, key=len, reverse=True))
     pattern = re.compile("|".join(phrases), re.IGNORECASE)
 
+    wanted = [" ".join(text.casefold().split()) for text in spellings]
+    starts = (_SPACE.join(map(re.escape, text[:_SHORTEST_START].split())) for text in wanted)
+    start = re.compile(rf"(?={'|'.join(starts)})", re.IGNORECASE)
+
     def search(text: str) -> Iterator[Span]:
+        if text.endswith(("…", "...")):  # a tool has shortened it, perhaps in the middle of what is wanted
+            stop = len(text.rstrip("…."))
+            for match in start.finditer(text, max(stop - LONGEST_TEXT, 0), stop):
+                rest = " ".join(text[match.start() : stop].casefold().split())
+                if len(rest) >= _SHORTEST_START and any(each.startswith(rest) for each in wanted):
+                    yield Span(match.start(), stop, mark)
+                    break
         for match in pattern.finditer(text):
             # Not within a mark: removing "got" must leave "[forgotten]" alone.
             around = _MARK.finditer(text, max(match.start() - _LONGEST_MARK, 0), match.end() + _LONGEST_MARK)

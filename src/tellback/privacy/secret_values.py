@@ -44,6 +44,8 @@ _REFERENCE = re.compile(
     """,
     re.VERBOSE,
 )
+# A tool that shortens a text may stop near the end of a secret.
+_SHORTENED = re.compile(r"(?<=[A-Za-z0-9]{12})(?:…|\.\.\.)$")
 _VARIABLE = re.compile(r"\$([A-Za-z_]\w*)(?:$|[:/.\[($-])")
 _SECRET_WORD = re.compile(r"(?i)pass|pwd?|secret|token|key|cred")
 _CONSTANT = re.compile(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
@@ -117,7 +119,7 @@ def secret_at(text: str, start: int, promise: Promise, *, literal: bool = True) 
 
 def is_secret(value: str, promise: Promise, *, literal: bool = True, quote: str = "") -> bool:
     """Whether a value looks enough like a secret for what its name or place promises."""
-    value = value[:_JUDGED]
+    value = _SHORTENED.sub("", value[:_JUDGED])
     if promise == Promise.PASSWORD:
         is_likely = len(value) >= 4 and (literal or is_mixed(value) or (value.isdigit() and len(value) >= 6))
     elif promise == Promise.TOKEN:

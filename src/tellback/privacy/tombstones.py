@@ -108,9 +108,10 @@ class TombstoneFilter:
 
         def edit(text: str, field: str | None) -> str:
             is_known = field_owner(field) in owners and not is_structure(text, field)
-            return (self.edit_text(text, field_owner(field)) or "") if is_known else text
+            return (self.edit_text(self.edit_text(text, field_owner(field)), "") or "") if is_known else text
 
-        return reword(data, edit) if owners else data
+        names = (owner.removeprefix(field_owner("")) for owner in owners)
+        return reword(data, edit) if any(f'"{name}"'.encode() in data for name in names) else data
 
     def _cut(self, data: bytes, owner: str, seen: set[bytes]) -> bytes | None:
         if not self.keys("spans", f"{len(data)}:", 1):

@@ -16,6 +16,7 @@ from tellback.core.run import Run
 from tellback.embedding import EmbedderLoader
 from tellback.embedding.worker import embed_backlog
 from tellback.features.background import Activity, run_as_child, tell
+from tellback.features.forget import purge_before_reading
 from tellback.features.watch.repositories import Repositories
 from tellback.ingest.indexer import index_sources, mask_anew
 from tellback.ingest.sources import HOW_TO_FOLLOW, unfollowed_logs
@@ -102,6 +103,7 @@ class Worker:
         for has_changed in self._changes(watched):
             if has_changed or not is_complete or time.monotonic() - scanned_at > _RESCAN_SECONDS:
                 run = Run(self.tell, _LONGEST_RUN_SECONDS)
+                purge_before_reading(self.registry.home, self.registry.agents())
                 index_sources(self.registry, self.registry.home.settings().followed(), run)
                 is_complete, scanned_at = run.is_complete, time.monotonic()
                 if is_complete:

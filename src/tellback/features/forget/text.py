@@ -1,14 +1,15 @@
 """Finds a text in everything that one agent holds, and plans the cuts that take it out."""
 
 import re
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+
+import msgspec
 
 from tellback.agents.agent import LocalAgent
 from tellback.agents.projects import working_folders
 from tellback.archive import copies
 from tellback.archive.duplicate_lines import PLACE_FIELDS
-from tellback.archive.lines import Line, LineReader
+from tellback.archive.lines import Line, LineReader, ReadingState
 from tellback.archive.rewrite import KeptCopy, open_copy
 from tellback.core.records import Message
 from tellback.privacy.rewording import ID_FIELDS, KEY, Document, Number, is_in_data, is_structure, strings_of
@@ -51,7 +52,7 @@ class TextFinder:
         self._kept: set[str] = set()
         """The messages that a copy holds."""
         self._reader_words: set[str] = set()
-        """The tools whose reader writes the text itself, as in a patch's headings."""
+        """The tools whose reader goes by the text, or writes it itself, as in a patch's headings."""
         self._names = {agent.id: "the agent's name"}
 
     def run(self) -> list[LogRow]:
@@ -71,7 +72,10 @@ class TextFinder:
     def lasting_places(self) -> list[str]:
         """Describe where the text is part of a name, which cannot change: things are known by theirs."""
         places = [f"{what}, {name}" for name, what in self._names.items() if self._has_it(name)]
-        places += [f"the words in which Tellback shows {tool} records" for tool in sorted(self._reader_words)]
+        places += [
+            f"the words that mark {tool} records, or in which Tellback shows them"
+            for tool in sorted(self._reader_words)
+        ]
         if any(
             self._has_it(str(value))
             for key, value in self._agent.read_config().items()
@@ -110,44 +114,52 @@ class TextFinder:
         copy = open_copy(self._agent.conversations, name, self._tombstones)
         if copy is None:
             return False  # a purge drops whatever cannot be read
+        rehearsal = _Rehearsal(copy)
         for place, line in copy.lines():
             self.needs_purge |= line.is_changed
             places = [place, *copy.uids(line)]
             self._kept.update(places[1:])
-            self._note(self._cut_of_line(copy, line), places)
+            cut = self._cut_of_line(line, rehearsal.try_out, copy.header.tool)
+            rehearsal.go_on(line, cut)
+            self._note(cut, places)
             for data in (line.side_files or {}).values():
                 self._note(self._cut_of(data, is_record=False), places)
         self._names |= dict.fromkeys(copy.paths, "a log's path")
         return self.occurrences > before
 
-    def _cut_of_line(self, copy: KeptCopy, line: Line) -> Cut | None:
+    def _cut_of_line(self, line: Line, read: Callable[[bytes], list[Message]], tool: str) -> Cut | None:
         """Plan a line's cut, and have its reader prove that it takes out the text and spares the messages."""
         said = "\n".join(record.text for record in line.records if isinstance(record, Message))
         owner, is_said = own_name(line.data) if _is_anonymous(line) else "", self._has_it(said)
-        plan = partial(self._cut_of, line.data, is_record=True, owner=owner)
-        cut = plan(said=said if is_said else "")
+        cut = self._cut_of(line.data, is_record=True, owner=owner, said=said if is_said else "")
         if cut is None and not is_said:
             return None
         self._note_repeats(line.data, said)
-        before, after = (
-            _read_alone(copy, line.data),
-            _read_alone(copy, cut.applied_to(line.data) if cut else line.data),
-        )
-        if len(after) < len(before):  # it took out a key or a number that the reader needs
-            cut = plan(said=said, only_if_said=True)
-            after = _read_alone(copy, cut.applied_to(line.data) if cut else line.data)
-        if any(map(self._has_it, after)):  # the reader puts it together, as from a script's constants
+        kinds = [record.kind for record in line.records if isinstance(record, Message)]
+
+        def is_harmless(cut: Cut | None) -> bool:
+            return not cut or [message.kind for message in read(cut.applied_to(line.data))] == kinds
+
+        def leaves_it(cut: Cut | None) -> bool:
+            return any(
+                self._has_it(each.text) for each in read(cut.applied_to(line.data) if cut else line.data)
+            )
+
+        if cut and not is_harmless(cut):  # it took out a key, a number or a tag that the reader goes by
+            kept = [span for span in cut.spans if is_harmless(_cut_at(line.data, [span], owner))]
+            cut = _cut_at(line.data, kept, owner)
+            self._reader_words.add(tool)
+        elif leaves_it(cut):  # the reader puts it together, as from a script's constants
             whole = plan_cut(line.data, _whole_text, owner=owner)
-            if whole and not any(map(self._has_it, _read_alone(copy, whole.applied_to(line.data)))):
+            if is_harmless(whole) and not leaves_it(whole):
                 return whole
-            self._reader_words.add(copy.header.tool)
+            self._reader_words.add(tool)
         return cut
 
-    def _cut_of(
-        self, data: bytes, *, is_record: bool, owner: str = "", said: str = "", only_if_said: bool = False
-    ) -> Cut | None:
+    def _cut_of(self, data: bytes, *, is_record: bool, owner: str = "", said: str = "") -> Cut | None:
         strings = strings_of(data.strip(), is_record=is_record)
-        if not self._has_it("\n".join(text for _, text, _ in strings)):
+        shortened = (text for _, text, _ in strings if text.endswith(("…", "...")))
+        if not any(map(self._has_it, ["\n".join(text for _, text, _ in strings), *shortened])):
             strings = [each for each in strings if not is_structure(*each[1:])]
             if not find_across(strings, self._search, glues=_GLUES):
                 return None
@@ -158,10 +170,8 @@ class TextFinder:
 
         def find(number: int, text: str, field: str | None) -> Spans:
             found = merged([*find_escaped(text, self._search), *spread.get(number, ())])
-            if found and isinstance(text, Number) and text.is_small and not is_in_data(field):
+            if found and isinstance(text, Number) and not is_in_data(field):
                 found = found if self._is_whole_number(text, field) or text in said else []
-            if only_if_said and (field == KEY or isinstance(text, Number)) and text not in said:
-                return []
             return [span[:2] for span in found]
 
         return plan_cut(data, find, is_record=is_record, owner=owner)
@@ -178,11 +188,14 @@ class TextFinder:
                 continue
             if isinstance(text, Number) and not self._is_whole_number(text, field):
                 continue
-            if cut := self._cut_of(text.encode(errors="replace"), is_record=False, owner=field_owner(field)):
-                # With nothing left to know it by, it could take any message of its length along.
-                is_known = len(text) - sum(stop - start for _, start, stop in cut.spans) >= _LEAST_LEFT
-                if is_known or field not in _MESSAGE_FIELDS:
-                    self.found.update([*cut.tombstones(), Tombstone("place", field_owner(field))])
+            written = text.encode(errors="replace")
+            cut = self._cut_of(written, is_record=False, owner=field_owner(field))
+            left = len(text) - sum(stop - start for _, start, stop in cut.spans) if cut else 0
+            # With too little left to know it by, it could take any message of its length along.
+            if cut and left < _LEAST_LEFT and field in _MESSAGE_FIELDS:
+                cut = self._cut_of(written, is_record=False, owner=own_name(written))
+            if cut:
+                self.found.update([*cut.tombstones(), Tombstone("place", field_owner(field))])
 
     def _note_ids(self, strings: Iterable[tuple[int, str, str | None]]) -> None:
         for _, text, field in strings:
@@ -206,10 +219,31 @@ class TextFinder:
         return bool(find_escaped(text, self._search))
 
 
-def _read_alone(copy: KeptCopy, data: bytes) -> list[str]:
-    """Return the texts that a reader makes of one line, without the lines before it."""
-    line = LineReader(copy.format, copy.header.path, lambda _: None, TombstoneFilter()).read(data)
-    return [record.text for record in line.records if isinstance(record, Message)]
+class _Rehearsal:
+    """Reads a copy as it will be once it is cut."""
+
+    def __init__(self, copy: KeptCopy) -> None:
+        self._copy = copy
+        self._state = b"{}"
+        self._reader: LineReader | None = None
+
+    def try_out(self, data: bytes) -> list[Message]:
+        """Return the messages that the next line would give, if it were this."""
+        return [record for record in self._resumed().read(data).records if isinstance(record, Message)]
+
+    def go_on(self, line: Line, cut: Cut | None) -> None:
+        if cut or self._reader:  # up to the first cut, the copy's own reader has the same state
+            self._reader = self._reader or self._resumed()
+            self._reader.read(cut.applied_to(line.data) if cut else line.data)
+        self._state = msgspec.json.encode((self._reader or self._copy.reader).state)
+
+    def _resumed(self) -> LineReader:
+        state = msgspec.json.decode(self._state, type=ReadingState)
+        return LineReader(self._copy.format, self._copy.header.path, lambda _: None, TombstoneFilter(), state)
+
+
+def _cut_at(data: bytes, spans: list[tuple[int, int, int]], owner: str) -> Cut | None:
+    return plan_cut(data, lambda number, *_: [span[1:] for span in spans if span[0] == number], owner=owner)
 
 
 def _whole_text(number: int, text: str, field: str | None) -> Spans:

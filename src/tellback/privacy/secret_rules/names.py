@@ -32,6 +32,7 @@ _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ01234567
 _AMBIGUOUS = ("pass", "Pass", "pw", "pwd", "--secret", "pin", "mnemonic")
 """Names that are also a verb, a folder or a reference, under which a value needs more evidence."""
 _UNLIKELY = re.compile(r"^.{0,5}$|^\d+$|^\*\*|[|/].*[|/]")
+_KIND_OF_KEY = re.compile(r"(?i)\b(api|access|secret|private|licen[cs]e|signing|encryption|master) $")
 _USER = re.compile(r"(?i)\b(?:user(?:name)?|uid)\W{0,3}[:=]")
 _STARTS_LINE = re.compile(rf"""(?:{MARGIN}|.*["'])(?:{BLANK}|[#-])*+""")
 _ENDS_LINE = re.compile(rf"""[ \t]{{0,40}}+(?:{LINE_END}|\Z|#|\\*["'](?:[,}}]|\Z| >))""")
@@ -63,6 +64,8 @@ def _name_before(match: re.Match[str]) -> tuple[str, str]:
     line = line_before(match.string, match.start())
     before = line.rstrip(_NAME_CHARACTERS)
     name = line[len(before) :]
+    if name.lower() == "key" and (kind := _KIND_OF_KEY.search(before)):
+        return before[: kind.start()], f"{kind[1]}_key"
     return (before + "t", name[1:]) if before.endswith("\\") and name.startswith("t") else (before, name)
 
 
@@ -101,7 +104,8 @@ def _allows_phrase(name: str, value: str) -> bool:
     """Whether several words are a password here. Mostly they are a label or an error message."""
     if re.search(r"(?i)\b(?:pass\w*|secret|is|must|enter|not|the|be)\b|[:.?]\s*$", value):
         return "phrase" in name.lower() and "passphrase" not in value.lower()
-    return name.isupper() or "phrase" in name.lower() or (value.islower() and value.count(" ") >= 2)
+    is_unlike_a_label = (value.islower() and value.count(" ") >= 2) or value[-1].isdigit()
+    return name.isupper() or "phrase" in name.lower() or is_unlike_a_label
 
 
 def _is_whole_line(match: re.Match[str], before: str, value: Value) -> bool:

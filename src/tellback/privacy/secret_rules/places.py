@@ -164,7 +164,7 @@ RULES = [
     Rule(
         "authorization",
         ["authorization"],
-        rf"(?i)authorization(?:{QUOTE}\]?)? {{0,8}}(?:=>|[:=, ]) {{0,4}}{QUOTE}?"
+        rf"(?i)authorization(?:{QUOTE}\]?)? {{0,8}}(?:=>|[:=, ]) {{0,4}}(?:[fb$]?{QUOTE}|`)?"
         r"(?:(?:[a-z-]{3,20}) {1,4}(?:token=)?|(?=[\w+/=-]{20}))(?P<value>[\w.~+/|:-]{7,}[\w=]=?)"
         r"(?![\w\\]*[=(])",
         _header,

@@ -77,6 +77,8 @@ def _forget_lines(report: ForgetReport, is_text: bool) -> Iterator[Line]:
     else:
         yield Line("This will remove ", (what, "bold"), where)
         yield Line("Neither indexing nor an import will bring it back.")
+        if is_text:
+            yield aside("Titles that these sessions get later will be left out, as they might repeat it.")
         if report.remains:
             yield Line(("! It will remain in:", "yellow"))
             yield from (Line(one_line(place), margin="  ", fit="hang") for place in report.remains)
