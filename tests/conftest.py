@@ -30,6 +30,7 @@ def isolate(patch, home):
             patch.delenv(name)
     for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
         patch.setenv(name, str(home))
+    patch.setenv("PAGER", "cat")  # a real one would wait for a key
     patch.setenv("TELLBACK_HOME", str(home / "tellback"))
 
 

@@ -5,16 +5,18 @@ Parts are imported in the methods that need them, so that each command starts as
 
 import os
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, get_args
 
 from tellback.agents.home import Home
 from tellback.agents.registry import Registry
-from tellback.core.errors import InvalidInput
+from tellback.core.errors import AgentUnavailable, InvalidInput, NotFound
 from tellback.core.results import (
     Agent,
     Context,
+    Hit,
     Page,
     SearchResults,
     SearchType,
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 MOST_HITS = 10_000
+_LAST_HITS = "last_hits"
 
 
 class BaseLibrary(ABC):
@@ -108,25 +111,59 @@ class BaseLibrary(ABC):
             return pack(self._search(backend, query, type, filters, hits_wanted(budget)), budget)
 
     def show(
-        self, id: str, *, around: int = 5, offset: int = 0, limit: int | None = None, agent: str | None = None
+        self,
+        id: str,
+        *,
+        around: int = 5,
+        offset: int = 0,
+        limit: int | None = None,
+        agent: str | None = None,
+        tail: int | None = None,
     ) -> Transcript:
         """Return a message with `around` dialogue messages on each side, or a page of a session.
 
-        The start of an id will do.
+        The start of an id will do. `tail` gives the session from that many dialogue messages before its end.
         """
         from tellback.features.sessions import transcript
 
         with self._open(agent) as backend:
-            return transcript(backend, id, around, offset, limit)
+            return transcript(backend, id, around, offset, limit, tail)
+
+    def remember_hits(self, hits: Iterable[Hit]) -> None:
+        """Keep the ids of a search's hits for `last_hit`, unless the library cannot be written."""
+        ids, state = [hit.id for hit in hits], self._registry.home.state
+        with suppress(AgentUnavailable, OSError):
+            if ids != (state.load(_LAST_HITS, list[str]) or []):
+                state.save(_LAST_HITS, ids)
+
+    def last_hit(self, number: int) -> str:
+        """Return the id of a hit that `remember_hits` kept. They count from 1."""
+        ids = self._registry.home.state.load(_LAST_HITS, list[str]) or []
+        if not 1 <= number <= len(ids):
+            known = f"the last search had {len(ids)}" if ids else "search first"
+            raise NotFound(f"There is no hit {number}; {known}.")
+        return ids[number - 1]
 
     def sessions(
-        self, *, agent: str | None = None, tool: str | None = None, limit: int = 50, offset: int = 0
+        self,
+        *,
+        agent: str | None = None,
+        tool: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        branch: str | None = None,
+        file: str | None = None,
+        limit: int = 50,
+        offset: int = 0,
     ) -> Page[Session]:
-        """Return the sessions, last active first."""
-        from tellback.features.sessions import list_sessions
+        """Return the sessions, last active first. `branch` is one they were on, `file` one they edited.
+
+        `Library.recaps` also tells what each did.
+        """
+        from tellback.features.sessions import list_sessions, wanted_sessions
 
         with self._open(agent) as backend:
-            return list_sessions(backend, make_filters(tool=tool).tool, limit, offset)
+            return list_sessions(backend, wanted_sessions(tool, since, until, branch, file), limit, offset)
 
     def stats(
         self,

@@ -21,12 +21,14 @@ from tellback.core.results import (
     ForgetReport,
     GraphNode,
     GraphStatus,
+    Handover,
     ImportReport,
     IndexReport,
     Message,
     NewMessages,
     Page,
     Progress,
+    Recap,
     RestoreReport,
     Stats,
     StatsBy,
@@ -110,6 +112,46 @@ class Library(BaseLibrary):
             run.is_complete = False  # a full or read-only disk must not stop anyone from reading
         self._stale = not run.is_complete
         return run.is_complete
+
+    def recaps(
+        self,
+        *,
+        agent: str | None = None,
+        tool: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        branch: str | None = None,
+        file: str | None = None,
+        limit: int = 20,
+        offset: int = 0,
+    ) -> Page[Recap]:
+        """Return what `sessions` does, each with its length, cost, files, commits and a quoted recap."""
+        from tellback.features.sessions import list_sessions, wanted_sessions
+        from tellback.features.sessions.recap import recaps
+
+        agents, wanted = self._select(agent), wanted_sessions(tool, since, until, branch, file)
+        page = list_sessions(self._backend(agents), wanted, limit, offset)
+        items = recaps(agents, page.items, wanted, self._prices())
+        return Page(items=items, total=page.total, offset=offset, limit=limit)
+
+    def handover(self, id: str, *, agent: str | None = None) -> Handover:
+        """Quote a session's goal, decisions, files and end, in 2,000 tokens."""
+        from tellback.features.sessions import resolve
+        from tellback.features.sessions.handover import hand_over
+
+        target = resolve(self._select(agent), id)
+        return hand_over(target.agent, target.session_id, self._prices())
+
+    def resume(self, id: str, *, cwd: PathLike | None = None, agent: str | None = None) -> RestoreReport:
+        """Return the command that resumes a session in its tool, restoring its log if the tool lacks it.
+
+        It is for `cwd`, or else the session's own folder, or else the current one.
+        """
+        from tellback.features.sessions import resolve
+        from tellback.features.sessions.resume import prepare
+
+        target = resolve(self._select(agent), id)
+        return prepare(self._registry, target.agent, target.session_id, _folder(cwd))
 
     def episodes(self, *, agent: str | None = None, limit: int = 50, offset: int = 0) -> Page[Episode]:
         """Return the episodes, newest first."""

@@ -89,10 +89,10 @@ def test_a_budget_prints_the_context_alone(indexed, library):
     assert printed == library.context("redis", budget=300).text + "\n"
 
 
-def test_show_shortens_tool_text_and_says_so(indexed):
+def test_show_folds_tool_text_and_says_so(indexed):
     short = run("show", indexed.session_id[:8])
     assert "row 199" not in short.stdout
-    assert "shortened" in short.stdout
+    assert "  · Bash  cat notes.txt\n" in short.stdout
     assert "--full" in short.stderr
     assert "row 199" in run("show", indexed.session_id, "--full", "--markdown").stdout
     assert ask("show", indexed.session_id)["messages"][2]["content"].endswith("row 199")

@@ -38,6 +38,7 @@ def calls(library, shop):
         "search_conversations": [{"query": "redis"}, {"query": "redis", "session": hit.session_id}],
         "read_conversation": [{"id": hit.id}, {"id": hit.session_id}, {"id": hit.session_id[:8], "start": 1}],
         "list_sessions": [{}],
+        "handover": [{"id": hit.id}, {"id": hit.session_id}],
         "why": [{"target": "HEAD"}, {"target": "cart.py:3"}],
         "search_memory_nodes": [{"query": "redis"}],
     }

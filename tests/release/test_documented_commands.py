@@ -48,14 +48,17 @@ SIGNS = {
     "export": r"Included +\d sessions",
     "forget": r"Removed [1-9]",
     "graphiti status": r"Waiting: 0 episodes",
+    "handover": r"(?s)## Goal.*It only held sessions",
     "import": r"Imported shop",
     "index --rebuild": r"Rebuilt the index",
     "index": r"Indexed [1-9]",
     "mcp": r'"serverInfo"',
     "restore": r"claude --resume",
+    "resume": r"claude --resume",
     "search .*--budget": r"\[1\]",
     "search": r"tellback show \w+",
     "serve": r"Tellback is at http://127\.0\.0\.1",
+    "sessions": r"Ended: Redis is gone",
     "setup .*--dry-run": r"\.codex",
     "setup": r"✓",
     "show": r"It only held sessions",
@@ -228,6 +231,8 @@ def prepare(arguments, reader):
         shutil.rmtree(reader.home / "tellback")
     elif arguments[0] == "restore":
         reader.log.path.unlink()
+    elif arguments[:2] == ["show", "1"]:
+        invoke(["search", "Redis is gone", "--type", "keyword"])
     elif "--undo" in arguments:
         invoke(["setup", "--yes"])
 

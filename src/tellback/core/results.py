@@ -94,7 +94,7 @@ class Session(Struct, kw_only=True):
     agent: str
     tool: str
     title: str | None
-    """Its own title, or else the start of its first prompt."""
+    """Its own title, or else the start of its first prompt of substance."""
     cwd: str | None
     branch: str | None
     created_at: str | None
@@ -105,6 +105,39 @@ class Session(Struct, kw_only=True):
     owner: str | None = None
     host: str | None = None
     """In the team index: the member who pushed it, and from which machine."""
+
+
+class Recap(Session, kw_only=True):
+    """A session and what it did. If a period was asked for, these fields are about that period alone."""
+
+    asked: str | None = None
+    ended: str | None = None
+    """Both are quoted: the start of the first prompt of substance, and of the last reply."""
+    stopped_midway: bool = False
+    """Its last act was a tool call."""
+    active_from: str | None = None
+    active_until: str | None = None
+    active_seconds: int = 0
+    """Without pauses of over half an hour."""
+    cost: float | None = None
+    unpriced_responses: int = 0
+    branches: list[str] = []
+    """All that it had been on by then, the latest last."""
+    files: list[str] = []
+    commits: list[str] = []
+    """Each subject, after its hash if git printed that."""
+    resume: list[str] | None = None
+    """The command that resumes it in its tool, when run in `cwd`."""
+
+
+class Handover(Struct, kw_only=True):
+    """Quotations from a session, as Markdown, with which another tool can go on."""
+
+    session_id: str
+    agent: str
+    text: str
+    tokens: int
+    """A high estimate, and at most 2,000."""
 
 
 class Transcript(Struct, kw_only=True):

@@ -17,6 +17,9 @@ from tellback.ingest.plan import Found, Plan, Task, found_file, scan
 from tellback.ingest.seen import Seen
 from tellback.store import logs, reading
 
+_CODEX_TITLES = f"{os.sep}session_index.jsonl"
+_CODEX_FOLDERS = (f"{os.sep}sessions", f"{os.sep}archived_sessions")
+
 
 def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, thorough: bool = False) -> None:
     seen = Seen(registry.home.state)
@@ -32,6 +35,11 @@ def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, th
             from tellback.ingest.follow import index_packed
 
             index_packed(planner.router, packed, seen, run)
+        is_due = thorough or run.report.sessions  # a name can be written before its session's log is read
+        if any(is_due or not seen.is_unchanged(file, if_ignored=True) for file in plan.title_files):
+            from tellback.ingest.titles import record_titles
+
+            record_titles(registry.agents(), plan.title_files, seen, run)
     except OutOfTime:
         run.is_complete = False
     finally:
@@ -108,12 +116,17 @@ class Planner:
         with self._run.off_the_clock():
             self._look_at_agents()
         for source, file in _files(sources, all_sources, self._run):
-            if known := self._find_known(file, source):
+            if file.path.endswith(_CODEX_TITLES):
+                self._plan.title_files.append(file)
+            elif known := self._find_known(file, source):
                 self._agent_of_folder.setdefault(file.folder, known.agent)
                 if known.log.stamp != file.stamp and not self._is_excluded(file, known):
                     self._plan.add(known.agent, Task(file, known.log.tool), known.log.offset)
             elif not self._was_seen(file):
                 self._new.append((file, source))
+        # Codex's standard folders lie beside its titles.
+        homes = {os.path.dirname(each.path) for each in sources if each.path.endswith(_CODEX_FOLDERS)}
+        self._plan.title_files += (file for home in homes for file in scan(home + _CODEX_TITLES, self._run))
         if self._new:
             from tellback.ingest.routing import Newcomers
 

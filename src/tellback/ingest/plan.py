@@ -103,6 +103,7 @@ class Packed(NamedTuple):
 class Plan:
     jobs: dict[LocalAgent, list[Task]] = field(default_factory=dict)
     packed: list[Packed] = field(default_factory=list)
+    title_files: list[Found] = field(default_factory=list)
     size: int = 0
 
     def add(self, agent: LocalAgent, task: Task, offset: int = 0) -> None:

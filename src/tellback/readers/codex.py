@@ -5,7 +5,8 @@ Messages come from the response items, which every history mode writes. The even
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -61,6 +62,7 @@ _TIMED_UUID = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7")
 # Words that masking and moving leave alone: no path or key looks like one.
 _PLAIN_WORD = re.compile(r"(?<!\S)(?:[A-Za-z']{1,14}|\d{1,3}|[^\x00-\x7f][^\s!-~]*)(?=[.,:;!?]?(?:\s|$))")
 _MOST_REMEMBERED = 8
+_LONGEST_NAME = 1000
 
 
 class CodexReader(Reader):
@@ -262,6 +264,19 @@ class CodexReader(Reader):
 
 def home() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").expanduser()
+
+
+def session_names(indexes: Iterable[Path]) -> dict[str, str]:
+    """Return each session's name in these `session_index.jsonl` files, where a rename adds a line."""
+    names = {}
+    for path in indexes:
+        with suppress(OSError), path.open("rb") as lines:
+            for line in lines:
+                with suppress(BadRecord, RecursionError):
+                    entry = decode(Object, line)
+                    if name := text_at(entry, "thread_name").strip():
+                        names[text_at(entry, "id")] = name[:_LONGEST_NAME]
+    return names
 
 
 class Lineage:

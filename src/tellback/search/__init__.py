@@ -18,6 +18,7 @@ from tellback.readers.registry import all_readers, reader_named
 if TYPE_CHECKING:
     from tellback.search.candidates import Request, Retrieved
     from tellback.search.query import Term
+    from tellback.store.activity import Wanted
     from tellback.store.reading import Place
 
 A = TypeVar("A")
@@ -71,7 +72,7 @@ class Backend(Protocol[A, K]):
     def outline(self, target: Target[A]) -> AbstractContextManager[Outline]:
         """Lend one consistent view of the target's session."""
 
-    def sessions(self, tool: str | None, limit: int, offset: int) -> Page[Session]:
+    def sessions(self, wanted: "Wanted", limit: int, offset: int) -> Page[Session]:
         """Return a page of the sessions, last active first."""
 
 

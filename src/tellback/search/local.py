@@ -11,7 +11,7 @@ from tellback.core.errors import AgentUnavailable, NotFound
 from tellback.core.results import Message, Page, Session
 from tellback.embedding import EmbedderLoader
 from tellback.search import Outline, Target
-from tellback.store import reading
+from tellback.store import activity, reading
 from tellback.store.database import Database
 from tellback.usage.prices import PriceTable, messages_with_usage
 
@@ -87,10 +87,14 @@ class LocalBackend:
             places = reading.outline(database, target.session_id)
             yield Outline(session, places, focus, partial(reading.message_times, database), read)
 
-    def sessions(self, tool: str | None, limit: int, offset: int) -> Page[Session]:
+    def sessions(self, wanted: activity.Wanted, limit: int, offset: int) -> Page[Session]:
         def ask(agent: LocalAgent, database: Database) -> tuple[int, list[Session]]:
-            newest = reading.recent_sessions(database, agent.id, offset + limit, tool)
-            return reading.count_sessions(database, tool), newest
+            if wanted.is_plain:
+                newest = reading.recent_sessions(database, agent.id, offset + limit, wanted.tool)
+                return reading.count_sessions(database, wanted.tool), newest
+            ids = activity.wanted_sessions(database, wanted)
+            found = (reading.read_session(database, agent.id, id) for id in ids[: offset + limit])
+            return len(ids), list(filter(None, found))
 
         return merge_pages(ask_each(self._agents, ask), lambda each: each.last_activity or "", limit, offset)
 

@@ -1,9 +1,9 @@
 """Reads messages and sessions back. Dialogue is stored whole, and tool text beyond 2 KB compressed."""
 
 import json
-import re
 import threading
 from collections.abc import Sequence
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import zstandard
@@ -19,23 +19,19 @@ SELECT m.id, m.uid, m.uuid, m.session_id, m.created_at, m.role, m.kind, m.conten
 FROM messages m LEFT JOIN logs l ON l.id = m.log
 WHERE m.id IN (SELECT value FROM json_each(?))
 """
-# A bare command such as `/clear` says nothing of what a session is about.
 _OPENING = """
-SELECT substr(content, 1, 400) FROM messages WHERE id = coalesce((
+SELECT kind, content FROM messages WHERE id IN (
     SELECT id FROM messages
-    WHERE session_id = conversation_sessions.session_id AND kind = 'prompt' AND thread IS NULL
-      AND searchable AND (content NOT LIKE '/%' OR instr(content, ' '))
-    ORDER BY id LIMIT 1
-), first_prompt)
+    WHERE session_id = ? AND kind IN (SELECT value FROM json_each(?)) AND thread IS NULL
+    ORDER BY id LIMIT 20
+) AND searchable ORDER BY id
 """
-_SESSIONS = f"""
-SELECT session_id, tool, title, ({_OPENING}),
-       cwd, branch, created_at, last_activity, message_count, continues
+_SESSIONS = """
+SELECT session_id, tool, title, first_prompt, cwd, branch, created_at, last_activity, message_count, continues
 FROM conversation_sessions
 """
 _LISTED = "message_count AND (?1 IS NULL OR tool = ?1)"
 _TITLE_LENGTH = 80
-_HEADING_MARK = re.compile(r"^#{1,6} ", re.MULTILINE)
 _AFTER_ANY_TEXT = "\U0010ffff"
 PLAIN_CHARACTERS = 2048
 _LARGEST_TEXT = 1 << 28
@@ -123,27 +119,44 @@ def message_times(database: Database, rows: Sequence[int]) -> dict[int, str]:
 
 def read_session(database: Database, agent: str, session_id: str) -> Session | None:
     found = database.row(f"{_SESSIONS} WHERE session_id = ?", (session_id,))
-    return _session(agent, found, has_older_masker(database)) if found else None
+    return _session(database, agent, found, has_older_masker(database)) if found else None
 
 
 def recent_sessions(database: Database, agent: str, limit: int, tool: str | None = None) -> list[Session]:
     sql = f"{_SESSIONS} WHERE {_LISTED} ORDER BY last_activity DESC, session_id DESC LIMIT ?2"
     needs_masking = has_older_masker(database)
-    return [_session(agent, row, needs_masking) for row in database.rows(sql, (tool, limit))]
+    return [_session(database, agent, row, needs_masking) for row in database.rows(sql, (tool, limit))]
 
 
 def count_sessions(database: Database, tool: str | None) -> int:
     return int(database.value(f"SELECT count(*) FROM conversation_sessions WHERE {_LISTED}", (tool,)))
 
 
-def _session(agent: str, row: Any, needs_masking: bool) -> Session:
-    session_id, tool, title, opening, cwd, branch, created_at, last_activity, messages, continues = row
-    if needs_masking:
-        title, opening = title and mask(title)[0], opening and mask(opening)[0]
-    if not title and opening:
-        title = " ".join(_HEADING_MARK.sub("", opening).split())
-        if len(title) > _TITLE_LENGTH:
-            title = title[: _TITLE_LENGTH - 1].rstrip() + "…"
+def _title_from_dialogue(database: Database, session_id: str, first_prompt: int | None, masked: bool) -> str:
+    """Return the start of the first prompt or plan of substance, or else of the next best thing said."""
+    from tellback.core.prompts import ENOUGH_SUBSTANCE, gist, request_in, substance
+
+    # "Fix CI" is a title for want of a better one. A reply stands in where every prompt is a chore.
+    for kinds, least in (
+        (["prompt", "plan"], ENOUGH_SUBSTANCE),
+        (["prompt"], 2),
+        (["reply"], ENOUGH_SUBSTANCE),
+    ):
+        with closing(database.connection.execute(_OPENING, (session_id, json.dumps(kinds)))) as rows:
+            for kind, text in rows:
+                if substance(text) >= least:
+                    words = request_in(kind, text if masked else mask(text)[0])
+                    return gist(words.partition("\n")[0] if kind == "plan" else words, _TITLE_LENGTH)
+    text = database.value("SELECT content FROM messages WHERE id = ?", (first_prompt,)) or ""
+    return gist(request_in("prompt", text if masked else mask(text)[0]), _TITLE_LENGTH)
+
+
+def _session(database: Database, agent: str, row: Any, needs_masking: bool) -> Session:
+    session_id, tool, title, first_prompt, cwd, branch, created_at, last_activity, messages, continues = row
+    if not title:
+        title = _title_from_dialogue(database, session_id, first_prompt, not needs_masking) or None
+    elif needs_masking:
+        title = mask(title)[0]
     return Session(
         session_id=session_id,
         agent=agent,

@@ -2,18 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
+from itertools import zip_longest
 
 import msgspec
 
 from tellback.core.records import DIALOGUE_KINDS
-from tellback.core.results import Hit, Message, Session, Transcript, Usage
+from tellback.core.results import Hit, Message, Recap, Session, Transcript, Usage
 from tellback.core.text import COLOUR, counted
 
 SHORT_LINES = 8
 SHORT_CHARACTERS = 600
+QUESTION_TOOLS = ("AskUserQuestion", "request_user_input")
+_FILES_NAMED = 2
 
 # What moves a cursor or reorders a line, and halves of surrogate pairs, which cannot be encoded.
 _UNSAFE_ABOVE_C0 = r"\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
@@ -132,16 +135,45 @@ def message_range(transcript: Transcript) -> str:
     return f"messages {transcript.offset + 1:,} to {transcript.offset + shown:,} of {total:,}"
 
 
-def transcript_text(transcript: Transcript, *, full: bool = False) -> str:
-    """Format it as plain text. Bodies are indented, so that none can pass for a speaker's heading."""
-    session = transcript.session
-    lines = [session_title(session), session_facts(session), session_range(transcript)]
-    for message in transcript.messages:
-        text, note = body(message, full=full or message.id == transcript.focus)
-        lines += ["", _heading(message, transcript), *(f"  {line}".rstrip() for line in text.split("\n"))]
-        if note:
-            lines.append(f"  [{note}]")
-    return "\n".join(lines)
+def duration(seconds: int) -> str:
+    hours, minutes = divmod(max(round(seconds / 60), 1), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def recap_facts(recap: Recap) -> list[str]:
+    """Return a session's tool, branch, length, cost, files and commits, where it has them."""
+    started = local_time(recap.active_from, "%Y-%m-%d")
+    names = [path.rpartition("/")[2] for path in recap.files]
+    facts = (
+        recap.tool,
+        *recap.branches[-1:],
+        recap.active_seconds and duration(recap.active_seconds),
+        started != local_time(recap.active_until, "%Y-%m-%d") and f"since {started}",
+        recap.cost and dollars(recap.cost, partial=recap.unpriced_responses > 0),
+        ", ".join(names) if len(names) <= _FILES_NAMED else counted(len(names), "file"),
+        recap.commits and counted(len(recap.commits), "commit"),
+    )
+    return [str(fact) for fact in facts if fact]
+
+
+def recap_quotes(recap: Recap) -> tuple[str, dict[str, str]]:
+    """Return a heading, and the quotations by their labels. A title cut from the request gives way to it."""
+    title, asked = session_title(recap), one_line(recap.asked or "")
+    is_cut_from_it = asked.startswith(title.removesuffix("…"))
+    quotes = {
+        "Asked": "" if is_cut_from_it else asked,
+        "Stopped at" if recap.stopped_midway else "Ended": one_line(recap.ended or ""),
+    }
+    return asked if is_cut_from_it else title, {label: text for label, text in quotes.items() if text}
+
+
+def without_repeated_answers(transcript: Transcript) -> Iterator[Message]:
+    """Yield the messages, but for a question's result: the person's answer follows it as a prompt."""
+    for message, after in zip_longest(transcript.messages, transcript.messages[1:]):
+        is_answer = message.kind == "tool_result" and message.tool_use in QUESTION_TOOLS
+        is_repeated = after and after.kind == "prompt" and after.jsonl_line == message.jsonl_line
+        if not (is_answer and is_repeated) or message.id == transcript.focus:
+            yield message
 
 
 def transcript_markdown(transcript: Transcript, *, full: bool = False) -> str:
@@ -149,7 +181,7 @@ def transcript_markdown(transcript: Transcript, *, full: bool = False) -> str:
     session = transcript.session
     about = f"{session_facts(session)} · {session_range(transcript)}"
     blocks = [f"# {_escaped(session_title(session))}", _escaped(about)]
-    for message in transcript.messages:
+    for message in without_repeated_answers(transcript):
         text, note = body(message, full=full or message.id == transcript.focus)
         # Dialogue keeps its own formatting, unless a viewer might run or load something in it.
         keeps_format = message.kind in DIALOGUE_KINDS and not _HTML_OR_IMAGE.search(text)

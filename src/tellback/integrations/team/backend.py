@@ -17,6 +17,7 @@ from tellback.integrations.team.schema import read_settings
 from tellback.search import Filters, Outline, Target
 from tellback.search.candidates import Request, Retrieved
 from tellback.search.query import Term
+from tellback.store.activity import Wanted
 from tellback.store.reading import Place
 from tellback.store.responses import Sum, Tokens
 from tellback.usage.prices import PriceTable, add_usage
@@ -141,10 +142,12 @@ class TeamBackend:
             read,
         )
 
-    def sessions(self, tool: str | None, limit: int, offset: int) -> Page[Session]:
+    def sessions(self, wanted: Wanted, limit: int, offset: int) -> Page[Session]:
+        if not wanted.is_plain:
+            raise InvalidInput("The team index lists sessions by agent and tool only; leave out the rest.")
         where = """WHERE (%(agent)s::uuid IS NULL OR agent = %(agent)s)
         AND (%(tool)s::text IS NULL OR tool = %(tool)s)"""
-        values = {"agent": self._agent, "tool": tool, "limit": limit, "offset": offset}
+        values = {"agent": self._agent, "tool": wanted.tool, "limit": limit, "offset": offset}
         order = "ORDER BY last_activity DESC NULLS LAST, session_id LIMIT %(limit)s OFFSET %(offset)s"
         rows = self._connection.execute(f"{_SESSIONS} {where} {order}", values)
         items = [Session(**_named(_SESSION_FIELDS, row)) for row in rows]

@@ -100,6 +100,25 @@ def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     stream.flush()
 
 
+def page_lines(lines: Iterable[Line]) -> None:
+    """Print lines, through the pager if a person is looking and they do not fit the window."""
+    if not sys.stdout.isatty():
+        print_lines(lines)
+        return
+    import click
+
+    from tellback.ui.cli import terminal
+
+    screen = terminal.console(sys.stdout)
+    with screen.capture() as drawn:
+        print_lines(lines)
+    text = drawn.get().removesuffix("\n")
+    if text.count("\n") + 1 < screen.height:
+        print(text, flush=True)
+    else:
+        click.echo_via_pager(text)
+
+
 def print_table(
     headings: Sequence[str], rows: Iterable[Sequence[str]], *, align: str, has_total: bool = False
 ) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tellback.core.errors import GraphUnavailable, InvalidInput
-from tellback.core.results import Explained, Session, Why
+from tellback.core.results import Explained, Recap, Session, Why
 from tellback.core.text import counted
 from tellback.team_library import AnyLibrary, TeamLibrary
 from tellback.ui.display import (
@@ -17,6 +17,8 @@ from tellback.ui.display import (
     one_line,
     origin,
     origin_notes,
+    recap_facts,
+    recap_quotes,
     safe_json,
     session_title,
 )
@@ -156,25 +158,38 @@ class HistoryTools:
         request = PageRequest(id, start, skip, details, self._agent_of_id(agent))
         return read_page(self.library, request, room, self._elsewhere)
 
-    def list_sessions(self, agent: Agent = "", offset: int = 0) -> str:
-        """List past sessions, last active first, with titles and ids for read_conversation. Use it for
-        "what did we do last time?"; to find a topic, search instead.
+    def list_sessions(
+        self,
+        agent: Agent = "",
+        offset: int = 0,
+        since: Since = "",
+        until: str = "",
+        branch: str = "",
+        file: str = "",
+    ) -> str:
+        """List past sessions, last active first, with recaps and ids for read_conversation. Use it for
+        "what did we do last time?"; to find a topic, search instead. file: one that they edited.
         """
         notes = [] if self.catch_up() else [STALE]
         chosen, where = self._choose_agent(agent)
-        page = self.library.sessions(agent=chosen, limit=_SESSIONS_A_PAGE, offset=offset)
+        filters = {"since": since, "until": until, "branch": branch, "file": file}
+        lister = self.library.sessions if isinstance(self.library, TeamLibrary) else self.library.recaps
+        page = lister(agent=chosen, limit=_SESSIONS_A_PAGE, offset=offset, **filters)
         if not page.items:
             if not notes and self.library.is_empty():
                 notes.append(NO_HISTORY)
             return answer(
                 f"No sessions from offset {offset} in {where}; there are {page.total:,}.", "", notes
             )
-        end = offset + len(page.items)
+        entries = list(map(_session_entry, page.items))
+        while len(entries) > 1 and cost("\n".join(entries)) > BUDGET - FRAME_TOKENS:
+            entries.pop()
+        end = offset + len(entries)
         if end < page.total:
-            notes.append(f"Older: {call('list_sessions', agent=agent, offset=end)}")
+            notes.append(f"Older: {call('list_sessions', agent=agent, offset=end, **filters)}")
         opening = f"Sessions {offset + 1:,} to {end:,} of {page.total:,} in {where}."
-        opening += self._elsewhere(session.agent for session in page.items)
-        return answer(opening, "\n".join(map(_session_entry, page.items)), notes)
+        opening += self._elsewhere(session.agent for session in page.items[: len(entries)])
+        return answer(opening, "\n".join(entries), notes)
 
 
 class TeamTools(HistoryTools):
@@ -195,7 +210,7 @@ class TeamTools(HistoryTools):
         """
         return super().search_conversations(query, agent, session, since, until, budget)
 
-    def list_sessions(self, agent: TeamAgent = "", offset: int = 0) -> str:
+    def list_sessions(self, agent: TeamAgent = "", offset: int = 0) -> str:  # type: ignore[override]
         """List the team's sessions, last active first, with owners, titles and ids for read_conversation.
         To find a topic, search instead.
         """
@@ -235,6 +250,12 @@ class LocalTools(HistoryTools):
         linked = (link.agent for commit in found.commits[: len(blocks)] for link in commit.links)
         opening = f"{counted(len(blocks), 'change')}, newest first.{self._elsewhere(linked)}"
         return answer(opening, "\n\n".join(blocks), notes)
+
+    def handover(self, id: str) -> str:
+        """Take over a past session, from any tool: its goal, decisions, files and what was left, quoted."""
+        self.catch_up()
+        found = self.library.handover(id, agent=self._agent_of_id(""))
+        return answer(f"The handover of one session.{self._elsewhere([found.agent])}", found.text)
 
     def track_message(self, group_id: str, role: Literal["user", "assistant", "system"], content: str) -> str:
         """Store one message of this conversation, only if asked to track it. group_id names the
@@ -326,4 +347,12 @@ def _session_entry(session: Session) -> str:
         counted(session.messages, "message"),
         f"id {session.session_id}",
     )
-    return f"{one_line(', '.join(facts))}\n  {session_title(session)[:TITLE_CHARACTERS]}"
+    if not isinstance(session, Recap):
+        return f"{one_line(', '.join(facts))}\n  {session_title(session)[:TITLE_CHARACTERS]}"
+    heading, quotes = recap_quotes(session)
+    lines = [
+        one_line(", ".join([*facts, *recap_facts(session)[1:]])),
+        heading if heading == session.asked else heading[:TITLE_CHARACTERS],
+        *(f"{label}: {text}" for label, text in quotes.items()),
+    ]
+    return "\n  ".join(lines)

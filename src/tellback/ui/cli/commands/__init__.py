@@ -13,7 +13,10 @@ from tellback.ui.cli.options import examples
 COMMANDS = {
     "index": "index",
     "search": "search",
+    "sessions": "sessions",
     "show": "history",
+    "resume": "sessions",
+    "handover": "sessions",
     "agents": "usage",
     "stats": "usage",
     "why": "history",
@@ -40,7 +43,6 @@ _INSTEAD = {
     "find": "search",
     "list": "agents",
     "projects": "agents",
-    "sessions": "stats --by session",
     "status": "doctor",
     "dashboard": "serve --open",
 }

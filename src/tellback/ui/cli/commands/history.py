@@ -1,33 +1,31 @@
 """`tellback show` and `why`: a conversation by its id, or by the code that came of it."""
 
+import re
 import sys
 from collections.abc import Iterator
+from functools import partial
 
 import click
 
 from tellback.core.errors import NotFound
 from tellback.core.records import DIALOGUE_KINDS
-from tellback.core.results import Explained, Message, Transcript, Why
+from tellback.core.results import Explained, Why
 from tellback.ui.cli import options, output
 from tellback.ui.cli.failures import Failure
 from tellback.ui.cli.library import reading_library
-from tellback.ui.cli.output import Line, aside, colour, command_text, show_arguments, suggestion
+from tellback.ui.cli.output import Line, aside, colour, command_text
 from tellback.ui.display import (
     NO_EVIDENCE,
     REASON_LABELS,
     body,
     local_time,
     one_line,
-    origin,
-    session_facts,
-    session_range,
-    session_title,
-    speaker,
     transcript_markdown,
-    transcript_text,
 )
 
 _WORDS_OF_A_QUESTION = 3
+# Shorter than any start of an id that is accepted.
+_HIT_NUMBER = re.compile(r"[0-9]{1,3}")
 
 _CONFIDENCE_STYLES = {"certain": "green", "likely": "cyan", "possible": "yellow"}
 _MOST_LINKS = 4
@@ -36,7 +34,9 @@ _MOST_LINKS = 4
 @click.command(
     "show",
     epilog=options.examples(
-        "tellback show 3fa85f64 --around 2", "tellback show 7c9e6679-7425 --markdown --full > session.md"
+        "tellback show 3fa85f64 --around 2",
+        "tellback show 7c9e6679-7425 --tail 4",
+        "tellback show 7c9e6679-7425 --markdown --full > session.md",
     ),
 )
 @click.argument("id")
@@ -46,7 +46,8 @@ _MOST_LINKS = 4
     metavar="N",
     help="Prompts and replies on each side of a hit (default 5; on a terminal 2).",
 )
-@click.option("--full", is_flag=True, help="Do not shorten long tool text.")
+@click.option("--tail", type=click.IntRange(min=1), metavar="N", help="Only the last N prompts and replies.")
+@click.option("--full", is_flag=True, help="Print everything: tool calls, results, thinking and subagents.")
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
 @click.option("--html", is_flag=True, help="Print one standalone web page.")
 @options.agent
@@ -56,6 +57,7 @@ _MOST_LINKS = 4
 def show_command(
     id: str,
     around: int | None,
+    tail: int | None,
     full: bool,
     markdown: bool,
     html: bool,
@@ -66,6 +68,7 @@ def show_command(
     """Print the conversation around a hit, or a whole session.
 
     ID is a hit's id or a session's. Its first characters will do, if no other id starts with them.
+    A number, such as 3, is that hit of the last search.
     """
     if markdown + html + as_json > 1:
         raise click.UsageError("Choose one of --html, --markdown and --json.")
@@ -73,60 +76,31 @@ def show_command(
         # With more, and their tool calls, the hit would scroll far out of sight.
         around = 2 if sys.stdout.isatty() and not as_json else 5
     with reading_library(**source) as library:
-        transcript = library.show(id, around=around, agent=agent)
+        show = partial(library.show, around=around, agent=agent, tail=tail)
+        try:
+            transcript = show(id)
+        except NotFound:
+            if not _HIT_NUMBER.fullmatch(id):
+                raise
+            transcript = show(library.last_hit(int(id)))
 
     if as_json:
         output.print_json(transcript)
-        return
-    if html:
+    elif html:
         from tellback.ui.web.dashboard.rendering import standalone_page
 
         click.echo(standalone_page(transcript, full=full).encode())  # UTF-8, as the page declares
-        return
-    if markdown:
+    elif markdown:
         output.print_text(transcript_markdown(transcript, full=full))
-    elif sys.stdout.isatty():
-        output.print_lines(_transcript_lines(transcript, full=full))
+        others = (message for message in transcript.messages if message.id != transcript.focus)
+        if not full and any(body(message, full=False)[1] for message in others):
+            output.notice("Long tool text is shortened; --full prints all of it.", style="dim")
     else:
-        output.print_text(transcript_text(transcript, full=full))
-    others = (message for message in transcript.messages if message.id != transcript.focus)
-    if not full and any(body(message, full=False)[1] for message in others):
-        output.notice("Long tool text is shortened; --full prints all of it.", style="dim")
+        from tellback.ui.cli.conversation import transcript_lines
 
-
-def _transcript_lines(transcript: Transcript, *, full: bool) -> Iterator[Line]:
-    session = transcript.session
-    yield Line((session_title(session), "bold"))
-    yield Line((session_facts(session), "dim"))
-    yield Line((session_range(transcript), "dim"))
-    if session.owner:
-        yield Line((f"From {origin(session)}", "dim"))
-    for message in transcript.messages:
-        yield Line()
-        yield from _message_lines(message, full=full, is_focus=message.id == transcript.focus)
-    yield Line()
-    if len(transcript.messages) < session.messages:
-        yield suggestion("The whole session:", *show_arguments(session.session_id, session))
-    if session.continues:
-        yield suggestion("It continues:", *show_arguments(session.continues, session))
-
-
-def _message_lines(message: Message, *, full: bool, is_focus: bool) -> Iterator[Line]:
-    # Tool text and subagents step back, so that the dialogue reads down the left edge.
-    is_dialogue = message.kind in DIALOGUE_KINDS
-    indent = ("    " if message.thread else "") + ("" if is_dialogue else "  ")
-    margin = (f"{indent}┃ ", "yellow") if is_focus else (f"{indent}│ ", colour(message))
-    time = local_time(message.timestamp) if is_dialogue or is_focus else ""
-    yield Line(
-        (speaker(message), f"bold {colour(message)}"),
-        (f" · {time}" if time else "", "dim"),
-        (" · this message" if is_focus else "", "bold yellow"),
-        margin=indent,
-    )
-    text, note = body(message, full=full or is_focus)
-    yield Line((text, "" if is_dialogue or is_focus else "dim"), margin=margin)
-    if note:
-        yield Line((f"… {note}", "dim italic"), margin=margin)
+        output.page_lines(transcript_lines(transcript, full=full))
+        if not full and any(message.kind not in DIALOGUE_KINDS for message in transcript.messages):
+            output.notice("Tool calls are folded; --full prints everything.", style="dim")
 
 
 @click.command(

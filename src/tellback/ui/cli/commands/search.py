@@ -68,6 +68,7 @@ def search_command(
             results = library.search(query, type=type, limit=limit, **filters)
         else:
             results = library.context(query, type=type, budget=budget, **filters)
+        library.remember_hits(results)
         is_empty = not results and library.is_empty()
 
     if as_json:

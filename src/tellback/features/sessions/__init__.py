@@ -1,5 +1,6 @@
 """Opens sessions and messages by id on any backend, and lists sessions and episodes."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -7,9 +8,11 @@ from tellback.agents.agent import LocalAgent, ask_each
 from tellback.core.errors import InvalidInput, NotFound
 from tellback.core.records import DIALOGUE_KINDS, UNIQUE_ID_LENGTH
 from tellback.core.results import Episode, Page, Session, Transcript
-from tellback.search import A, Backend, K, Target
+from tellback.core.times import When
+from tellback.search import A, Backend, K, Target, make_filters
 from tellback.search.local import find_ids, merge_pages
 from tellback.store import episodes
+from tellback.store.activity import Wanted
 from tellback.store.database import Database
 from tellback.store.reading import Place
 
@@ -17,6 +20,15 @@ _FARTHEST = 1_000_000_000
 _SHORTEST_PREFIX = 4
 # A turn can hold hundreds of tool calls between two dialogue messages.
 _MOST_PER_DIALOGUE_MESSAGE = 12
+_RESUMERS = {
+    "claude-code": "claude --resume",
+    "codex": "codex resume",
+    "gemini": "gemini --resume",
+    "copilot": "copilot --resume",
+    "cursor": "cursor-agent --resume",
+    "opencode": "opencode --session",
+}
+_PLAIN_ID = re.compile(r"\w[\w.-]{0,200}", re.ASCII)
 
 
 def identify(
@@ -49,22 +61,29 @@ def resolve(agents: Sequence[LocalAgent], wanted: str, *, session: bool = False)
     return identify(partial(find_ids, agents), wanted, session=session)
 
 
-def transcript(backend: Backend[A, K], id: str, around: int, offset: int, limit: int | None) -> Transcript:
+def transcript(
+    backend: Backend[A, K], id: str, around: int, offset: int, limit: int | None, tail: int | None = None
+) -> Transcript:
     """Return a message with `around` dialogue messages on each side, or a page of a session."""
     target = identify(backend.find_ids, id)
     _check_page(offset, 1 if limit is None else limit)
     if around < 0:
         raise InvalidInput(f"around must be 0 or more, not {around}.")
+    if tail is not None and tail < 1:
+        raise InvalidInput(f"tail must be 1 or more, not {tail}.")
     with backend.outline(target) as outline:
         places = _in_reading_order(outline.places, outline.read_times)
         rows = [place.row for place in places]
         stop = len(rows) if limit is None else offset + limit
-        if outline.focus is not None:
+        if tail:
+            said = [n for n, place in enumerate(places) if place.kind in DIALOGUE_KINDS and not place.thread]
+            offset, stop = said[-tail] if tail < len(said) else 0, len(rows)
+        elif outline.focus is not None:
             centre = rows.index(outline.focus)
             offset = centre - _reach(places[:centre][::-1], around)
             stop = centre + 1 + _reach(places[centre + 1 :], around)
         messages = outline.read_messages(rows[offset:stop])
-    focus = target.id if target.is_message else None
+    focus = target.id if target.is_message and not tail else None
     return Transcript(session=outline.session, messages=messages, offset=min(offset, len(rows)), focus=focus)
 
 
@@ -96,9 +115,25 @@ def _in_reading_order(places: list[Place], times_of: Callable[[list[int]], dict[
     return ordered + [place for thread in reversed(waiting) for place in thread]
 
 
-def list_sessions(backend: Backend[A, K], tool: str | None, limit: int, offset: int) -> Page[Session]:
+def wanted_sessions(
+    tool: str | None, since: When | None, until: When | None, branch: str | None, file: str | None
+) -> Wanted:
+    """Check what a user asked for, and parse its dates."""
+    filters = make_filters(tool=tool, since=since, until=until)
+    branch, file = (name.encode(errors="replace").decode() if name else None for name in (branch, file))
+    return Wanted(filters.tool, filters.start, filters.stop, branch, file)
+
+
+def list_sessions(backend: Backend[A, K], wanted: Wanted, limit: int, offset: int) -> Page[Session]:
     _check_page(offset, limit)
-    return backend.sessions(tool, limit, offset)
+    return backend.sessions(wanted, limit, offset)
+
+
+def resume_command(session: Session) -> list[str] | None:
+    """Return the command that resumes a session in its tool, if there is one."""
+    start = _RESUMERS.get(session.tool)
+    # The id comes from a log, and must not pass for an option.
+    return [*start.split(), session.session_id] if start and _PLAIN_ID.fullmatch(session.session_id) else None
 
 
 def list_episodes(agents: Sequence[LocalAgent], limit: int, offset: int) -> Page[Episode]:
