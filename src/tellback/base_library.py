@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from tellback.agents.home import Home
 from tellback.agents.registry import Registry
@@ -27,7 +27,7 @@ from tellback.core.results import (
 )
 from tellback.core.times import When
 from tellback.embedding import EmbedderLoader
-from tellback.search import Backend, Filters, check_choice, make_filters
+from tellback.search import Backend, Filters, Names, check_choice, make_filters
 
 if TYPE_CHECKING:
     from tellback.search.engine import Outcome
@@ -37,6 +37,7 @@ PathLike = str | os.PathLike[str]
 
 MOST_HITS = 10_000
 _LAST_HITS = "last_hits"
+_Method = SearchType | Literal["exact", "regex"]
 
 
 class BaseLibrary(ABC):
@@ -68,22 +69,30 @@ class BaseLibrary(ABC):
         *,
         type: SearchType = "hybrid",
         limit: int = 10,
-        agent: str | None = None,
+        agent: Names = None,
         session: str | None = None,
         role: str | None = None,
-        kind: str | None = None,
+        kind: Names = None,
         tool: str | None = None,
         since: When | None = None,
         until: When | None = None,
         min_relevance: float = 0.0,
+        branch: str | None = None,
+        file: str | None = None,
+        exact: bool = False,
+        regex: bool = False,
     ) -> SearchResults:
-        """Return the messages that best match any text, in one agent or all. `until` includes its day."""
+        """Return the messages that best match any text, in some agents or all. `until` includes its day.
+
+        `branch` and `file` pick sessions, as in `sessions`. With `exact` the query is literal text, and with
+        `regex` a regular expression; the hits are then the newest messages that have it.
+        """
         if not 1 <= limit <= MOST_HITS:
             raise InvalidInput(f"limit must be between 1 and {MOST_HITS:,}, not {limit}.")
-        check_choice("type", type, get_args(SearchType))
-        filters = make_filters(session, role, kind, tool, since, until, min_relevance)
+        method = _method(type, exact, regex)
+        filters = make_filters(session, role, kind, tool, since, until, min_relevance, branch, file)
         with self._open(agent) as backend:
-            return self._search(backend, query, type, filters, limit).results
+            return self._search(backend, query, method, filters, limit).results
 
     def context(
         self,
@@ -91,24 +100,28 @@ class BaseLibrary(ABC):
         *,
         budget: int = 2000,
         type: SearchType = "hybrid",
-        agent: str | None = None,
+        agent: Names = None,
         session: str | None = None,
         role: str | None = None,
-        kind: str | None = None,
+        kind: Names = None,
         tool: str | None = None,
         since: When | None = None,
         until: When | None = None,
         min_relevance: float = 0.0,
+        branch: str | None = None,
+        file: str | None = None,
+        exact: bool = False,
+        regex: bool = False,
     ) -> Context:
         """Return the best passages, each with its question or answer and a citation, in `budget` tokens."""
         from tellback.search.context import SMALLEST_BUDGET, hits_wanted, pack
 
         if budget < SMALLEST_BUDGET:
             raise InvalidInput(f"budget must be at least {SMALLEST_BUDGET} tokens, not {budget}.")
-        check_choice("type", type, get_args(SearchType))
-        filters = make_filters(session, role, kind, tool, since, until, min_relevance)
+        method = _method(type, exact, regex)
+        filters = make_filters(session, role, kind, tool, since, until, min_relevance, branch, file)
         with self._open(agent) as backend:
-            return pack(self._search(backend, query, type, filters, hits_wanted(budget)), budget)
+            return pack(self._search(backend, query, method, filters, hits_wanted(budget)), budget)
 
     def show(
         self,
@@ -117,7 +130,7 @@ class BaseLibrary(ABC):
         around: int = 5,
         offset: int = 0,
         limit: int | None = None,
-        agent: str | None = None,
+        agent: Names = None,
         tail: int | None = None,
     ) -> Transcript:
         """Return a message with `around` dialogue messages on each side, or a page of a session.
@@ -147,7 +160,7 @@ class BaseLibrary(ABC):
     def sessions(
         self,
         *,
-        agent: str | None = None,
+        agent: Names = None,
         tool: str | None = None,
         since: When | None = None,
         until: When | None = None,
@@ -169,7 +182,7 @@ class BaseLibrary(ABC):
         self,
         *,
         by: StatsBy = "day",
-        agent: str | None = None,
+        agent: Names = None,
         tool: str | None = None,
         since: When | None = None,
         until: When | None = None,
@@ -185,11 +198,11 @@ class BaseLibrary(ABC):
         """Return the agents, each with what it holds."""
 
     @abstractmethod
-    def _open(self, agent: str | None) -> AbstractContextManager[Backend[Any, Any]]:
-        """Lend the backend of one agent, or of all."""
+    def _open(self, agent: Names) -> AbstractContextManager[Backend[Any, Any]]:
+        """Lend the backend of these agents, or of all."""
 
     @abstractmethod
-    def _stats(self, by: StatsBy, agent: str | None, filters: Filters) -> Stats: ...
+    def _stats(self, by: StatsBy, agent: Names, filters: Filters) -> Stats: ...
 
     def _prices(self) -> "PriceTable":
         from tellback.usage.prices import price_table
@@ -197,7 +210,7 @@ class BaseLibrary(ABC):
         return price_table(self._registry.home.settings())
 
     def _search(
-        self, backend: Backend[Any, Any], query: str, type: SearchType, filters: Filters, limit: int
+        self, backend: Backend[Any, Any], query: str, method: _Method, filters: Filters, limit: int
     ) -> "Outcome":
         from tellback.search.engine import search
 
@@ -205,6 +218,20 @@ class BaseLibrary(ABC):
             from tellback.features.sessions import identify
 
             filters = replace(filters, session=identify(backend.find_ids, filters.session, session=True).id)
-        outcome = search(backend, query, type, filters, limit)
+        if method == "exact" or method == "regex":
+            from tellback.search.patterns import Pattern, scan
+
+            outcome = scan(backend, Pattern(query, is_literal=method == "exact"), filters, limit)
+        else:
+            outcome = search(backend, query, method, filters, limit)
         outcome.results.stale = self._stale
         return outcome
+
+
+def _method(type: SearchType, exact: bool, regex: bool) -> _Method:
+    check_choice("type", type, get_args(SearchType))
+    if exact and regex:
+        raise InvalidInput("Choose one of exact and regex.")
+    if (exact or regex) and type == "semantic":
+        raise InvalidInput("exact and regex do not search by meaning; leave out the type semantic.")
+    return "exact" if exact else "regex" if regex else type

@@ -39,7 +39,7 @@ from tellback.core.results import (
 from tellback.core.run import Run
 from tellback.core.times import When, parse_range
 from tellback.features.forget import finish_forgetting, purge_before_reading
-from tellback.search import Filters
+from tellback.search import Filters, Names, each_name
 
 if TYPE_CHECKING:
     from tellback.features.background.follower import Follower
@@ -116,7 +116,7 @@ class Library(BaseLibrary):
     def recaps(
         self,
         *,
-        agent: str | None = None,
+        agent: Names = None,
         tool: str | None = None,
         since: When | None = None,
         until: When | None = None,
@@ -134,7 +134,7 @@ class Library(BaseLibrary):
         items = recaps(agents, page.items, wanted, self._prices())
         return Page(items=items, total=page.total, offset=offset, limit=limit)
 
-    def handover(self, id: str, *, agent: str | None = None) -> Handover:
+    def handover(self, id: str, *, agent: Names = None) -> Handover:
         """Quote a session's goal, decisions, files and end, in 2,000 tokens."""
         from tellback.features.sessions import resolve
         from tellback.features.sessions.handover import hand_over
@@ -142,7 +142,7 @@ class Library(BaseLibrary):
         target = resolve(self._select(agent), id)
         return hand_over(target.agent, target.session_id, self._prices())
 
-    def resume(self, id: str, *, cwd: PathLike | None = None, agent: str | None = None) -> RestoreReport:
+    def resume(self, id: str, *, cwd: PathLike | None = None, agent: Names = None) -> RestoreReport:
         """Return the command that resumes a session in its tool, restoring its log if the tool lacks it.
 
         It is for `cwd`, or else the session's own folder, or else the current one.
@@ -153,7 +153,7 @@ class Library(BaseLibrary):
         target = resolve(self._select(agent), id)
         return prepare(self._registry, target.agent, target.session_id, _folder(cwd))
 
-    def episodes(self, *, agent: str | None = None, limit: int = 50, offset: int = 0) -> Page[Episode]:
+    def episodes(self, *, agent: Names = None, limit: int = 50, offset: int = 0) -> Page[Episode]:
         """Return the episodes, newest first."""
         from tellback.features.sessions import list_episodes
 
@@ -201,7 +201,7 @@ class Library(BaseLibrary):
 
         return send_now(self._registry, file_saves=file_saves)
 
-    def graph_search(self, query: str, *, agent: str | None = None, limit: int = 10) -> list[GraphNode]:
+    def graph_search(self, query: str, *, agent: Names = None, limit: int = 10) -> list[GraphNode]:
         """Return the nodes that match, if there is a graph. Raises `GraphUnavailable` if it is down."""
         from tellback.integrations.graphiti.status import search_graph
 
@@ -356,12 +356,13 @@ class Library(BaseLibrary):
 
         return examine(self._registry, fix=fix)
 
-    def _select(self, agent: str | None) -> list[LocalAgent]:
-        agents = self._registry.select(agent)
+    def _select(self, agent: Names) -> list[LocalAgent]:
+        named = (each for name in each_name(agent) or [None] for each in self._registry.select(name))
+        agents = list({each.id: each for each in named}.values())
         purge_before_reading(self._registry.home, agents)
         return agents
 
-    def _open(self, agent: str | None) -> "nullcontext[LocalBackend]":
+    def _open(self, agent: Names) -> "nullcontext[LocalBackend]":
         return nullcontext(self._backend(self._select(agent)))
 
     def _backend(self, agents: Sequence[LocalAgent]) -> "LocalBackend":
@@ -375,7 +376,7 @@ class Library(BaseLibrary):
 
         return SearchCache()
 
-    def _stats(self, by: StatsBy, agent: str | None, filters: Filters) -> Stats:
+    def _stats(self, by: StatsBy, agent: Names, filters: Filters) -> Stats:
         from tellback.usage.stats import compute_stats, update_stored_prices
 
         agents = self._select(agent)

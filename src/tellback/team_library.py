@@ -10,7 +10,7 @@ from tellback.core.errors import InvalidInput
 from tellback.core.results import Agent, NewMessages, Progress, PushReport, Stats, StatsBy, TeamStatus
 from tellback.integrations.team.server import Server, require_extra
 from tellback.library import Library
-from tellback.search import Filters
+from tellback.search import Filters, Names, each_name
 
 if TYPE_CHECKING:
     from tellback.integrations.team.backend import TeamBackend
@@ -110,13 +110,13 @@ class TeamLibrary(BaseLibrary):
     recaps = handover = resume = _refuse
 
     @contextmanager
-    def _open(self, agent: str | None) -> Iterator["TeamBackend"]:
+    def _open(self, agent: Names) -> Iterator["TeamBackend"]:
         from tellback.integrations.team.backend import TeamBackend
 
         with self._server.reading() as connection:
-            yield TeamBackend(connection, agent, self._prices(), self._loader)
+            yield TeamBackend(connection, each_name(agent), self._prices(), self._loader)
 
-    def _stats(self, by: StatsBy, agent: str | None, filters: Filters) -> Stats:
+    def _stats(self, by: StatsBy, agent: Names, filters: Filters) -> Stats:
         with self._open(agent) as backend:
             return backend.stats(by, filters)
 

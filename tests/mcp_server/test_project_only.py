@@ -66,7 +66,8 @@ def test_without_the_flag_an_answer_says_that_it_is_from_elsewhere(ask, shop, ca
 
 def test_no_argument_reaches_another_project(ask, shop, calls):
     ask = partial(ask, project=shop, project_only=True)
-    for (tool, arguments), agent in product(each_call(calls), ["", "*", "shop", "vault", "vaul", " "]):
+    agents = ["", "*", ".", "shop", "vault", "vaul", " ", [], ["shop", "vault"], ["*", "."]]
+    for (tool, arguments), agent in product(each_call(calls), agents):
         answer = ask(tool, agent=agent, fails=None, **arguments)
         assert "Frankfurt" not in answer
         assert "vault" not in answer

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,19 @@ def test_the_current_project_is_the_default(ask, shop, tmp_path, tool, arguments
     assert reach(project=Path(shop.cwd), agent="infra") == ("agent infra", False, True)
     assert reach(project=Path(shop.cwd), agent="*") == ("all agents", True, True)
     assert reach(project=tmp_path / "elsewhere") == ("all agents", True, True)
+    assert reach(project=Path(shop.cwd), agent=".") == ("agent shop", True, False)
+    both = ask(tool, project=Path(shop.cwd), agent=[".", "infra"], **arguments)
+    assert all(words in both for words in ("agents shop, infra", "drop Redis", "Frankfurt"))
+    assert "no history yet" in ask(tool, project=tmp_path / "elsewhere", agent=".", fails=True, **arguments)
+
+
+def test_a_search_takes_patterns_and_filters(ask, shop):
+    search = partial(ask, "search_conversations")
+    assert "src/cart.py" in history(search(query="= {}", exact=True, kind=["tool_result", "reply"]))
+    assert "newest first" in search(query="Frank.urt", regex=True, branch="main")
+    for narrow in ({"branch": "other"}, {"file": "cart.py"}, {"kind": "plan"}):
+        assert "nothing found" in search(query="redis", **narrow)
+    assert "not a regular expression" in search(query="(", regex=True, fails=True)
 
 
 def test_a_citation_opens_its_conversation(ask, shop):

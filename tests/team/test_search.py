@@ -1,11 +1,15 @@
 """The team index answers as the local library does."""
 
+import asyncio
+
 import pytest
+from mcp import Client
 from msgspec import structs
 from support.claude_logs import ClaudeLog
 
 from tellback import InvalidInput, Library, NotFound
 from tellback.integrations.team import retrieval
+from tellback.ui.mcp.server import build_server
 
 CHECKSUM = "0123456789abcdef" * 8
 
@@ -79,6 +83,54 @@ def test_a_narrow_filter_still_fills_the_page(reader):
 )
 def test_filters_leave_out_the_rest(reader, only, agent):
     assert {hit.agent for hit in reader.search("queue baskets", **only)} == {agent}
+
+
+@pytest.mark.parametrize(
+    ("query", "options"),
+    [
+        ("UserBy", {"exact": True}),
+        ("branch 'work'", {"exact": True}),
+        (r"worker 1[01] .* 9 times", {"regex": True}),
+        (r"(?i)^which|failover\.$|git", {"regex": True, "kind": ["prompt", "reply"]}),
+        ("Wh", {"exact": True, "agent": ["shop", "mail"], "limit": 20}),
+    ],
+)
+def test_exact_text_and_patterns_find_what_local_search_does(reader, local, query, options):
+    ours, theirs = (
+        {(hit.id, hit.snippet) for hit in each.search(query, **options)} for each in (local, reader)
+    )
+    assert ours
+    assert theirs == ours
+
+
+@pytest.mark.parametrize("type", ["keyword", "semantic"])
+def test_several_agents_and_kinds(reader, type):
+    hits = reader.search(
+        "stall baskets", type=type, agent=["shop", "mail"], kind=["prompt", "plan"], limit=50
+    )
+    assert {(hit.agent, hit.kind) for hit in hits} == {("shop@ann", "prompt"), ("mail@ann", "prompt")}
+    assert reader.sessions(agent=["shop", "mail"]).total == 13
+    assert reader.stats(agent=["shop", "mail"]).totals == reader.stats().totals
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("only", [{"branch": "main"}, {"file": "cart.py"}, {"agent": "."}])
+def test_what_the_team_index_does_not_know_is_refused(reader, only, exact):
+    with pytest.raises(InvalidInput, match="team index does not know"):
+        reader.search("queue", exact=exact, **only)
+
+
+@pytest.mark.parametrize("tool", ["search_conversations", "list_sessions"])
+def test_a_model_is_told_that_a_filter_is_refused(reader, tool):
+    async def exchange():
+        async with Client(build_server(reader)) as client:
+            [listed] = [each for each in (await client.list_tools()).tools if each.name == tool]
+            return listed, await client.call_tool(tool, {"query": "queue", "branch": "main"})
+
+    listed, result = asyncio.run(exchange())
+    assert "branch" not in listed.input_schema["properties"]
+    assert result.is_error
+    assert "leave out" in result.content[0].text
 
 
 @pytest.mark.parametrize(("most", "is_compared"), [(3, True), (2, False)])

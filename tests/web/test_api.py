@@ -52,6 +52,12 @@ def test_answers_are_those_of_the_command_line(api):
         ({"role": "user", "kind": "prompt"}, 2),
         ({"role": "system"}, 0),
         ({"kind": "tool_call"}, 1),
+        ({"kind": ["tool_call", "reply"]}, 2),
+        ({"agent": ["blog", "shop"], "kind": "prompt"}, 2),
+        ({"agent": "", "kind": "", "branch": "", "file": "", "exact": ""}, 4),
+        ({"branch": "main"}, 4),
+        ({"branch": "other"}, 0),
+        ({"file": "cart.py"}, 0),
         ({"tool": "codex"}, 0),
         ({"start_date": "2026-02-01"}, 0),
         ({"end_date": "2026-01-01"}, 0),
@@ -60,6 +66,26 @@ def test_answers_are_those_of_the_command_line(api):
 )
 def test_filters(api, parameters, count):
     assert get(api, "search", q="redis", **parameters)["count"] == count
+
+
+def test_exact_text_and_patterns(api):
+    assert get(api, "search", q="redis ", exact=True)["count"] == 1
+    assert get(api, "agents/shop/search", q="^Redis|Acme", regex=True)["count"] == 2
+    assert "lost the carts" in get(api, "context", q="car[st]+", regex=True)["text"]
+    refused = api.get("/api/search", params={"q": "(", "regex": True})
+    assert refused.status_code == 400
+    assert "not a regular expression" in refused.json()["error"]
+
+
+def test_sessions_are_filtered(api):
+    assert get(api, "sessions", agent=["shop", "blog"], branch="main")["total"] == 2
+    for narrow in (
+        {"branch": "other"},
+        {"file": "cart.py"},
+        {"start_date": "2026-02"},
+        {"end_date": "2025-12"},
+    ):
+        assert get(api, "sessions", **narrow)["total"] == 0
 
 
 def test_from_a_hit_to_its_session(api):
@@ -150,7 +176,7 @@ def test_large_requests_are_refused(api, library, monkeypatch):
 
 def test_the_frozen_routes(api):
     paths = get(api, "openapi.json")["paths"]
-    search = "q type session_id role kind tool start_date end_date min_relevance"
+    search = "q type session_id role kind tool start_date end_date branch file exact regex min_relevance"
     assert {
         f"{method} {path}": " ".join(each["name"] for each in operation.get("parameters", ()))
         for path, item in paths.items()
@@ -160,7 +186,7 @@ def test_the_frozen_routes(api):
         "get /api/agents/{id}/search": f"id {search} limit",
         "get /api/context": f"{search} agent budget",
         "get /api/agents/discover": "",
-        "get /api/sessions": "agent tool limit offset",
+        "get /api/sessions": "agent tool start_date end_date branch file limit offset",
         "get /api/sessions/{id}": "id agent limit offset",
         "get /api/messages/{id}": "id agent around",
         "get /api/agents/{id}/why": "id target limit",

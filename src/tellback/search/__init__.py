@@ -1,7 +1,8 @@
 """Search: one engine, over a backend that holds the messages.
 
 `engine` parses a `query`, asks the `Backend` for `candidates`, orders them by `ranking`, and quotes the best
-with `snippets`. The backends are `local`, for this machine's agents, and `integrations.team.backend`.
+with `snippets`. `patterns` finds literal text and regular expressions instead.
+The backends are `local`, for this machine's agents, and `integrations.team.backend`.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,12 +18,15 @@ from tellback.readers.registry import all_readers, reader_named
 
 if TYPE_CHECKING:
     from tellback.search.candidates import Request, Retrieved
+    from tellback.search.patterns import Pattern
     from tellback.search.query import Term
     from tellback.store.activity import Wanted
     from tellback.store.reading import Place
 
 A = TypeVar("A")
 K = TypeVar("K")
+Names = str | Sequence[str] | None
+"""One name or several. None, or an empty sequence, leaves nothing out."""
 
 
 class Target(NamedTuple, Generic[A]):
@@ -60,6 +64,9 @@ class Backend(Protocol[A, K]):
     def guess_stem(self, term: "Term") -> str | None:
         """Return the commonest stem one typo away from an unmatched term."""
 
+    def scan(self, pattern: "Pattern", filters: "Filters", limit: int) -> list[K]:
+        """Return the newest messages that have the pattern. One that two agents hold comes once."""
+
     def read(self, keys: Sequence[K]) -> dict[K, tuple[Message, Session | None]]:
         """Return those of the messages that are still there, each with its session."""
 
@@ -80,30 +87,45 @@ class Backend(Protocol[A, K]):
 class Filters:
     session: str | None = None
     role: str | None = None
-    kind: str | None = None
+    kinds: tuple[str, ...] = ()
     tool: str | None = None
     start: str | None = None
     stop: str | None = None
     min_relevance: float = 0.0
+    branch: str | None = None
+    file: str | None = None
+
+    @property
+    def picks_sessions(self) -> bool:
+        return any(each is not None for each in (self.session, self.tool, self.branch, self.file))
 
 
 def make_filters(
     session: str | None = None,
     role: str | None = None,
-    kind: str | None = None,
+    kind: Names = None,
     tool: str | None = None,
     since: When | None = None,
     until: When | None = None,
     min_relevance: float = 0.0,
+    branch: str | None = None,
+    file: str | None = None,
 ) -> Filters:
     """Check what a user asked for, and parse its dates."""
     check_choice("role", role, ROLES)
-    check_choice("kind", kind, KINDS)
+    for each in (kinds := each_name(kind)):
+        check_choice("kind", each, KINDS)
     if tool is not None and not reader_named(tool):
         check_choice("tool", tool, [reader.tool for reader in all_readers()])
     if not 0 <= min_relevance <= 1:
         raise InvalidInput(f"min_relevance must be between 0 and 1, not {min_relevance}.")
-    return Filters(session, role, kind, tool, *parse_range(since, until), min_relevance)
+    branch, file = (name.encode(errors="replace").decode() if name else None for name in (branch, file))
+    return Filters(session, role, kinds, tool, *parse_range(since, until), min_relevance, branch, file)
+
+
+def each_name(names: Names) -> tuple[str, ...]:
+    """Return the names, each once. One string is one name, not its letters."""
+    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names or ()))
 
 
 def check_choice(name: str, value: str | None, choices: Sequence[str]) -> None:

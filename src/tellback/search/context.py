@@ -5,7 +5,7 @@ from msgspec import structs
 from tellback.core.results import Context, Message
 from tellback.core.text import estimate_tokens
 from tellback.search.engine import Found, Outcome
-from tellback.search.snippets import Highlighter, Span, best_window, excerpt
+from tellback.search.snippets import Marker, Span, best_window, excerpt
 
 SMALLEST_BUDGET = 50
 _PASSAGE_CHARACTERS = 640
@@ -29,7 +29,6 @@ def hits_wanted(budget: int) -> int:
 
 
 def pack(outcome: Outcome, budget: int) -> Context:
-    highlighter = Highlighter(outcome.query)
     blocks: list[str] = []
     quoted: list[Found] = []
     seen: set[str] = set()
@@ -40,7 +39,7 @@ def pack(outcome: Outcome, budget: int) -> Context:
         other = found.counterpart()
         if other and other.content in seen:
             other = None
-        block = _fit(len(blocks) + 1, found, other, highlighter, budget - used)
+        block = _fit(len(blocks) + 1, found, other, outcome.marker, budget - used)
         # Together the blocks may be taken for code, which costs more than their sum.
         if block is None or estimate_tokens("\n\n".join([*blocks, block])) > budget:
             break
@@ -60,10 +59,10 @@ def _cost(block: str) -> int:
     return round(estimate_tokens(block) * _SAFETY) + _CITATION_TOKENS
 
 
-def _fit(number: int, found: Found, other: Message | None, highlighter: Highlighter, room: int) -> str | None:
+def _fit(number: int, found: Found, other: Message | None, marker: Marker, room: int) -> str | None:
     size = _PASSAGE_CHARACTERS
     while size >= _SHORTEST_PASSAGE:
-        block = _block(number, found, other, highlighter, size)
+        block = _block(number, found, other, marker, size)
         if _cost(block) <= room:
             return block
         # Only the best hit is worth cutting to a scrap.
@@ -71,17 +70,17 @@ def _fit(number: int, found: Found, other: Message | None, highlighter: Highligh
     return None
 
 
-def _block(number: int, found: Found, other: Message | None, highlighter: Highlighter, size: int) -> str:
+def _block(number: int, found: Found, other: Message | None, marker: Marker, size: int) -> str:
     hit = found.hit
-    lines = [_quote(hit.kind, found.text, highlighter, found.passage, size)]
+    lines = [_quote(hit.kind, found.text, marker, found.passage, size)]
     if other:
-        line = _quote(other.kind, other.content, highlighter, None, _COUNTERPART_CHARACTERS)
+        line = _quote(other.kind, other.content, marker, None, _COUNTERPART_CHARACTERS)
         lines.insert(len(lines) if hit.kind == "prompt" else 0, line)
     citation = f"[{number}] {hit.agent}, {(hit.timestamp or 'undated')[:10]}, id {hit.id}"
     return "\n".join([citation, *lines])
 
 
-def _quote(kind: str, text: str, highlighter: Highlighter, passage: Span | None, size: int) -> str:
-    window = best_window(text, highlighter.marks(text), passage, size)
+def _quote(kind: str, text: str, marker: Marker, passage: Span | None, size: int) -> str:
+    window = best_window(text, marker.marks(text), passage, size)
     # On one line, so that quoted text can never pass for a citation.
     return f"{_SPEAKERS.get(kind, kind)}: {' '.join(excerpt(text, window).split())}"

@@ -9,9 +9,9 @@ from tellback.core.errors import EmbeddingUnavailable
 from tellback.core.results import Hit, Message, SearchResults, SearchType
 from tellback.search import A, Backend, Filters, K
 from tellback.search.candidates import Request, Retrieved
-from tellback.search.query import Query, corrected, parse_query, possible_typos
+from tellback.search.query import corrected, parse_query, possible_typos
 from tellback.search.ranking import matches_well, rank
-from tellback.search.snippets import Highlighter, Span, make_hit
+from tellback.search.snippets import Highlighter, Marker, Span, make_hit
 
 _NO_SUCH_PHRASE = "No message has the quoted words in that order; any hits are the nearest."
 _WEAK = "Nothing matches well; these are only the nearest messages."
@@ -31,7 +31,7 @@ class Found(NamedTuple):
 class Outcome:
     """A search's results, with what is needed to pack them into a budget."""
 
-    query: Query
+    marker: Marker
     found: list[Found]
     results: SearchResults
 
@@ -52,7 +52,8 @@ def search(backend: Backend[A, K], text: str, type: SearchType, filters: Filters
         query = corrected(query, guesses)
         request, retrieved = _retrieve(backend, replace(request, query=query))
 
-    found = _read_hits(backend, request, retrieved)
+    highlighter = Highlighter(query)
+    found = _read_hits(backend, request, retrieved, highlighter)
     is_weak = bool(found) and not matches_well(query, retrieved.candidates, retrieved.statistics)
     dialogue = retrieved.statistics.dialogue.documents
     results = SearchResults(
@@ -66,7 +67,7 @@ def search(backend: Backend[A, K], text: str, type: SearchType, filters: Filters
         # A backend that is asked twice may say the same twice.
         notices=list(dict.fromkeys(backend.notices)) + [_WEAK] * is_weak,
     )
-    return Outcome(query, found, results)
+    return Outcome(highlighter, found, results)
 
 
 def _retrieve(backend: Backend[A, K], request: Request) -> tuple[Request, Retrieved[K]]:
@@ -81,12 +82,13 @@ def _retrieve(backend: Backend[A, K], request: Request) -> tuple[Request, Retrie
     return request, backend.retrieve(request)
 
 
-def _read_hits(backend: Backend[A, K], request: Request, retrieved: Retrieved[K]) -> list[Found]:
+def _read_hits(
+    backend: Backend[A, K], request: Request, retrieved: Retrieved[K], highlighter: Highlighter
+) -> list[Found]:
     """Rank the candidates, and read the best. A message that two agents hold is one hit."""
     query, limit = request.query, request.limit
     ranked = rank(query, retrieved.candidates, retrieved.statistics, backend.oversampling * limit)
     waiting = [each for each in ranked if each.relevance >= request.filters.min_relevance]
-    highlighter = Highlighter(query)
     found: dict[str, Found] = {}
     while waiting and (room := limit - len(found)):
         best, waiting = waiting[:room], waiting[room:]

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
+from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
 from tellback.agents.agent import LocalAgent, ask_each
 from tellback.core.errors import AgentUnavailable, NotFound
 from tellback.core.results import Message, Page, Session
 from tellback.embedding import EmbedderLoader
-from tellback.search import Outline, Target
+from tellback.search import Filters, Outline, Target
 from tellback.store import activity, reading
 from tellback.store.database import Database
 from tellback.usage.prices import PriceTable, messages_with_usage
@@ -18,12 +19,14 @@ from tellback.usage.prices import PriceTable, messages_with_usage
 if TYPE_CHECKING:
     from tellback.search.cache import SearchCache
     from tellback.search.candidates import Request, Retrieved
+    from tellback.search.patterns import Pattern
     from tellback.search.query import Term
     from tellback.search.retrieval import Retriever
 
 T = TypeVar("T")
 Key = tuple[LocalAgent, int]
 """An agent and a message's row."""
+_SCANNED_AT_ONCE = 200
 
 
 class LocalBackend:
@@ -46,6 +49,20 @@ class LocalBackend:
 
     def guess_stem(self, term: "Term") -> str | None:
         return self._retriever.guess_stem(term)
+
+    def scan(self, pattern: "Pattern", filters: Filters, limit: int) -> list[Key]:
+        def ask(agent: LocalAgent, database: Database) -> list[tuple[str, int, str]]:
+            messages = _newest_messages(database, agent.id, filters)
+            return list(
+                islice(
+                    ((at, row, each.id) for at, row, each in messages if pattern.is_in(each.content)), limit
+                )
+            )
+
+        answers = ask_each(self._agents, ask, self.notices)
+        found = {id: (at, row, agent) for agent, matches in answers for at, row, id in matches}
+        newest = sorted(found.values(), key=lambda each: each[:2], reverse=True)
+        return [(agent, row) for _, row, agent in newest[:limit]]
 
     def read(self, keys: Sequence[Key]) -> dict[Key, tuple[Message, Session | None]]:
         prices, rows = self._prices(), defaultdict[LocalAgent, list[int]](list)
@@ -103,6 +120,20 @@ class LocalBackend:
         from tellback.search.retrieval import Retriever
 
         return Retriever(self._agents, self._loader, self._cache(), self.notices)
+
+
+def _newest_messages(database: Database, agent: str, filters: Filters) -> Iterator[tuple[str, int, Message]]:
+    """Yield the messages that pass the filters, whole, each after its time and row."""
+    sessions = None
+    if filters.picks_sessions:
+        sessions = list(
+            activity.session_numbers(database, filters.session, filters.tool, filters.branch, filters.file)
+        )
+    rows = reading.newest_rows(database, sessions, filters.role, filters.kinds, filters.start, filters.stop)
+    for first in range(0, len(rows), _SCANNED_AT_ONCE):
+        batch = rows[first : first + _SCANNED_AT_ONCE]
+        messages = reading.read_messages(database, agent, [row for _, row in batch])
+        yield from ((at, row, messages[row]) for at, row in batch)
 
 
 def find_ids(agents: Sequence[LocalAgent], prefix: str, sessions_only: bool) -> list[Target[LocalAgent]]:

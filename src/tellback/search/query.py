@@ -93,9 +93,13 @@ class Query:
     """A date that the query names."""
 
 
-def parse_query(text: str) -> Query:
+def check_length(text: str) -> None:
     if len(text) > LONGEST_QUERY:
         raise InvalidInput(f"The query has {len(text):,} characters; shorten it to {LONGEST_QUERY:,}.")
+
+
+def parse_query(text: str) -> Query:
+    check_length(text)
     text = unicodedata.normalize("NFC", _SURROGATE_OR_NUL.sub(" ", text)).strip()
     terms = list(_terms(text, drop_stop_words=True)) or list(_terms(text, drop_stop_words=False))
     distinct: dict[tuple[str, ...], Term] = {}

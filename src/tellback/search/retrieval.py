@@ -32,8 +32,9 @@ from tellback.search.candidates import (
 from tellback.search.query import Term, stems_one_typo_away
 from tellback.search.snippets import Span
 from tellback.store import keywords
+from tellback.store.activity import session_numbers
 from tellback.store.database import Database
-from tellback.store.reading import search_state, session_numbers
+from tellback.store.reading import search_state
 from tellback.store.vectors import Vectors, quantize
 
 
@@ -134,10 +135,10 @@ def _read(database: Database, cache: SearchCache, request: Request, model: str) 
     state, filters = search_state(database), request.filters
     messages = cache.messages(database, state.messages_revision)
     sessions = None
-    if filters.session is not None or filters.tool is not None:
-        numbers = session_numbers(database, session_id=filters.session, tool=filters.tool)
+    if filters.picks_sessions:
+        numbers = session_numbers(database, filters.session, filters.tool, filters.branch, filters.file)
         # A session newer than the cached catalog has no message, and its number would be the next agent's.
-        sessions = [number for number in numbers if 0 <= number <= messages.sessions]
+        sessions = [number for number in numbers.values() if 0 <= number <= messages.sessions]
     has_vectors = request.use_meaning and state.model == model
     return _Part(
         messages=messages,
@@ -196,15 +197,15 @@ def _field(corpus: Corpus, name: keywords.Field, parts: Sequence[_Part], filters
 
 def _allowed(corpus: Corpus, documents: Documents, parts: Sequence[_Part], filters: Filters) -> Flags:
     allowed = np.ones(len(documents), bool)
-    if filters.session is not None or filters.tool is not None:
+    if filters.picks_sessions:
         pairs = zip(corpus.first_sessions, parts, strict=True)
         allowed &= np.isin(
             documents.session, [first + each for first, part in pairs for each in part.sessions or ()]
         )
     if filters.role:
         allowed &= documents.role == ROLES.index(filters.role)
-    if filters.kind:
-        allowed &= documents.kind == KINDS.index(filters.kind)
+    if filters.kinds:
+        allowed &= np.isin(documents.kind, [KINDS.index(kind) for kind in filters.kinds])
     if filters.start:
         allowed &= documents.time >= round(to_seconds(filters.start) * 1000)
     if filters.stop:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from msgspec import structs
 
@@ -16,7 +16,7 @@ from tellback.store.keywords import tokenize
 from tellback.store.reading import PLAIN_CHARACTERS
 
 SNIPPET_CHARACTERS = 280
-_MOST_MARKS = 400
+MOST_MARKS = 400
 
 Span = tuple[int, int]
 
@@ -25,6 +25,15 @@ class Mark(NamedTuple):
     start: int
     stop: int
     stem: str
+
+
+class Marker(Protocol):
+    """Finds in a text what a search looked for."""
+
+    def marks(self, text: str) -> list[Mark]: ...
+
+    def quote(self, text: str, window: Span) -> tuple[str, list[Span]]:
+        """Return a stretch of the text on one line, and where the matches are in it."""
 
 
 class Highlighter:
@@ -43,9 +52,19 @@ class Highlighter:
     def marks(self, text: str) -> list[Mark]:
         found = set(self._word_marks(text))
         for pattern in self._phrases:
-            for _, match in zip(range(_MOST_MARKS), pattern.finditer(text), strict=False):
+            for _, match in zip(range(MOST_MARKS), pattern.finditer(text), strict=False):
                 found.add(Mark(*match.span(), pattern.pattern))
         return sorted(found)
+
+    def quote(self, text: str, window: Span) -> tuple[str, list[Span]]:
+        line = " ".join(excerpt(text, window).split())
+        spans: list[Span] = []
+        for start, stop, _ in self.marks(line):
+            if spans and start <= spans[-1][1]:
+                spans[-1] = (spans[-1][0], max(stop, spans[-1][1]))
+            else:
+                spans.append((start, stop))
+        return line, spans
 
     def _word_marks(self, text: str) -> Iterator[Mark]:
         lowered = text.lower()
@@ -53,7 +72,7 @@ class Highlighter:
             lowered = "".join(character.lower()[0] for character in text)
         for beginning in self._starts:
             start = lowered.find(beginning)
-            for _ in range(_MOST_MARKS):
+            for _ in range(MOST_MARKS):
                 if start < 0:
                     break
                 if mark := self._mark_at(text, start):
@@ -126,28 +145,16 @@ def excerpt(text: str, window: Span) -> str:
     )
 
 
-def quotation(text: str, highlighter: Highlighter, window: Span) -> tuple[str, list[Span]]:
-    """Return a stretch of the text on one line, and where the query's words are in it."""
-    line = " ".join(excerpt(text, window).split())
-    spans: list[Span] = []
-    for start, stop, _ in highlighter.marks(line):
-        if spans and start <= spans[-1][1]:
-            spans[-1] = (spans[-1][0], max(stop, spans[-1][1]))
-        else:
-            spans.append((start, stop))
-    return line, spans
-
-
 def make_hit(
     message: Message,
     session: Session | None,
-    highlighter: Highlighter,
+    marker: Marker,
     passage: Span | None,
     relevance: float,
 ) -> Hit:
     text = message.content
-    marks = highlighter.marks(text) if len(text) > SNIPPET_CHARACTERS else []
-    line, highlights = quotation(text, highlighter, best_window(text, marks, passage, SNIPPET_CHARACTERS))
+    marks = marker.marks(text) if len(text) > SNIPPET_CHARACTERS else []
+    line, highlights = marker.quote(text, best_window(text, marks, passage, SNIPPET_CHARACTERS))
     fields = structs.asdict(message)
     if message.kind not in DIALOGUE_KINDS:
         fields["content"] = text[:PLAIN_CHARACTERS]

@@ -84,8 +84,21 @@ def wanted_sessions(database: Database, wanted: Wanted) -> list[str]:
         ORDER BY last_activity DESC, session_id DESC""",
         (wanted.tool, *wanted.period, bool(wanted.start or wanted.stop)),
     )
-    ids = [session_id for (session_id,) in rows]
-    for find, name in ((sessions_on_branch, wanted.branch), (sessions_that_edited, wanted.file)):
+    return _that_did(database, [session_id for (session_id,) in rows], wanted.branch, wanted.file)
+
+
+def session_numbers(
+    database: Database, session_id: str | None, tool: str | None, branch: str | None, file: str | None
+) -> dict[str, int]:
+    """Return the sessions that fit, each with the number by which the catalog knows it."""
+    sql = """SELECT session_id, id FROM conversation_sessions
+    WHERE (?1 IS NULL OR session_id = ?1) AND (?2 IS NULL OR tool = ?2)"""
+    numbers = dict(database.rows(sql, (session_id, tool)))
+    return {id: numbers[id] for id in _that_did(database, list(numbers), branch, file)}
+
+
+def _that_did(database: Database, ids: list[str], branch: str | None, file: str | None) -> list[str]:
+    for find, name in ((sessions_on_branch, branch), (sessions_that_edited, file)):
         if name is not None:
             ids = list(filter(find(database, name).__contains__, ids))
     return ids

@@ -186,11 +186,22 @@ def session_ids(database: Database) -> list[str]:
     return [session_id for (session_id,) in database.rows("SELECT session_id FROM conversation_sessions")]
 
 
-def session_numbers(database: Database, *, session_id: str | None, tool: str | None) -> list[int]:
-    """Return the numbers by which the catalog knows the sessions that fit."""
-    sql = """SELECT id FROM conversation_sessions
-    WHERE (?1 IS NULL OR session_id = ?1) AND (?2 IS NULL OR tool = ?2)"""
-    return [number for (number,) in database.rows(sql, (session_id, tool))]
+def newest_rows(
+    database: Database,
+    sessions: Sequence[str] | None,
+    role: str | None,
+    kinds: Sequence[str],
+    start: str | None,
+    stop: str | None,
+) -> list[tuple[str, int]]:
+    """Return the time and row of each searchable message that fits, newest first."""
+    among = "true" if sessions is None else "session_id IN (SELECT value FROM json_each(?1))"
+    sql = f"""SELECT coalesce(created_at, ''), id FROM messages
+    WHERE {among} AND searchable AND (?2 IS NULL OR role = ?2)
+      AND (?3 = '[]' OR kind IN (SELECT value FROM json_each(?3)))
+      AND (?4 IS NULL OR created_at >= ?4) AND (?5 IS NULL OR created_at < ?5)
+    ORDER BY 1 DESC, 2 DESC"""
+    return database.rows(sql, (json.dumps(sessions), role, json.dumps(kinds), start, stop))
 
 
 def summarise(database: Database) -> Summary:

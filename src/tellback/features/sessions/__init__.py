@@ -119,9 +119,8 @@ def wanted_sessions(
     tool: str | None, since: When | None, until: When | None, branch: str | None, file: str | None
 ) -> Wanted:
     """Check what a user asked for, and parse its dates."""
-    filters = make_filters(tool=tool, since=since, until=until)
-    branch, file = (name.encode(errors="replace").decode() if name else None for name in (branch, file))
-    return Wanted(filters.tool, filters.start, filters.stop, branch, file)
+    filters = make_filters(tool=tool, since=since, until=until, branch=branch, file=file)
+    return Wanted(filters.tool, filters.start, filters.stop, filters.branch, filters.file)
 
 
 def list_sessions(backend: Backend[A, K], wanted: Wanted, limit: int, offset: int) -> Page[Session]:

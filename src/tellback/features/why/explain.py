@@ -23,7 +23,7 @@ from tellback.features.why.links import Match, best_first, judge
 from tellback.features.why.reason import Topic, pick_reason
 from tellback.privacy.masking import mask
 from tellback.search.query import Query, parse_query
-from tellback.search.snippets import Highlighter, make_hit, quotation
+from tellback.search.snippets import Highlighter, make_hit
 from tellback.store import changes
 from tellback.store.database import Database
 from tellback.store.reading import read_session
@@ -149,7 +149,7 @@ class _Explainer:
         highlighter, reason = Highlighter(query), []
         for row, part, passage in quotes:
             hit = make_hit(messages[row], session, highlighter, passage, _RELEVANCE[match.link.confidence])
-            hit.snippet, hit.highlights = quotation(hit.content, highlighter, passage)
+            hit.snippet, hit.highlights = highlighter.quote(hit.content, passage)
             reason.append(Reason(**structs.asdict(hit), part=part))
         return reason
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from psycopg import Connection
 
@@ -12,7 +12,7 @@ from tellback.core.errors import InvalidInput, NotFound
 from tellback.core.results import Agent, Message, Page, Session, Stats, StatsBy
 from tellback.core.times import parse_timestamp
 from tellback.embedding import EmbedderLoader
-from tellback.integrations.team.retrieval import Key, Retriever
+from tellback.integrations.team.retrieval import Key, Retriever, filter_sql
 from tellback.integrations.team.schema import read_settings
 from tellback.search import Filters, Outline, Target
 from tellback.search.candidates import Request, Retrieved
@@ -22,6 +22,9 @@ from tellback.store.reading import Place
 from tellback.store.responses import Sum, Tokens
 from tellback.usage.prices import PriceTable, add_usage
 from tellback.usage.stats import AgentSum, add_totals, tally
+
+if TYPE_CHECKING:
+    from tellback.search.patterns import Pattern
 
 _SESSIONS = """
 SELECT session_id, a.id, tool, title, cwd, branch, created_at, last_activity, s.messages, continues,
@@ -54,7 +57,7 @@ FROM unnest(%s::uuid[], %s::text[]) k (a, u), LATERAL (
 _BY_PREFIX = """(
     SELECT {id}, agent::text, coalesce((SELECT id FROM agents WHERE agent = t.agent), ''), session_id,
            {is_message} FROM {table} t
-    WHERE (%(agent)s::uuid IS NULL OR agent = %(agent)s) AND {id} BETWEEN %(low)s AND %(high)s
+    WHERE (%(agent)s::uuid[] IS NULL OR agent = ANY(%(agent)s)) AND {id} BETWEEN %(low)s AND %(high)s
     ORDER BY 1, 2 LIMIT 5
 )"""
 # Other members wrote the rows, and no value of theirs may overflow or fail a cast.
@@ -74,16 +77,16 @@ _GROUPS = dict.fromkeys(("day", "week", "month"), _QUARTER) | {
 
 
 class TeamBackend:
-    """The `Backend` of one of the team's agents, or of all. Use it within one snapshot of the server."""
+    """The `Backend` of some of the team's agents, or of all. Use it within one snapshot of the server."""
 
     oversampling = 3
 
     def __init__(
-        self, connection: Connection[Any], agent: str | None, prices: PriceTable, loader: EmbedderLoader
+        self, connection: Connection[Any], agents: Sequence[str], prices: PriceTable, loader: EmbedderLoader
     ) -> None:
         self._connection, self._prices, self._loader = connection, prices, loader
         self._model = read_settings(connection).model
-        self._agent = None if agent is None else _agent_key(connection, agent)
+        self._agents = [_agent_key(connection, name) for name in agents] or None
         self.notices: list[str] = []
 
     def retrieve(self, request: Request) -> Retrieved[Key]:
@@ -91,6 +94,27 @@ class TeamBackend:
 
     def guess_stem(self, term: Term) -> str | None:
         return self._retriever.guess_stem(term)
+
+    def scan(self, pattern: "Pattern", filters: Filters, limit: int) -> list[Key]:
+        """Match here, as PostgreSQL's regular expressions are another dialect. It sifts for literals."""
+        wanted, values = filter_sql(self._agents, filters)
+        values["literal"] = _storable(pattern.text) if pattern.is_literal else ""
+        found: dict[str, Key] = {}
+        # Asked apart, as the index of times would give the undated first.
+        for dated in ("IS NOT NULL", "IS NULL"):
+            with self._connection.cursor("scan") as cursor:
+                cursor.execute(
+                    f"""SELECT agent::text, uid, content FROM messages
+                    WHERE {wanted} AND created_at {dated} AND length > 0 AND strpos(content, %(literal)s) > 0
+                    ORDER BY created_at DESC, number DESC""",
+                    values,
+                )
+                for agent, uid, text in cursor:
+                    if pattern.is_in(text):
+                        found.setdefault(uid, (agent, uid))
+                    if len(found) == limit:
+                        return list(found.values())
+        return list(found.values())
 
     def read(self, keys: Sequence[Key]) -> dict[Key, tuple[Message, Session | None]]:
         # Someone may have deleted an agent's row by hand, and left its messages.
@@ -118,7 +142,7 @@ class TeamBackend:
         sql = _BY_PREFIX.format(id="session_id", is_message="false", table="sessions")
         if not sessions_only:
             sql += "UNION ALL" + _BY_PREFIX.format(id="uid", is_message="true", table="messages")
-        values = {"agent": self._agent, "low": _storable(prefix), "high": _storable(prefix) + "\U0010ffff"}
+        values = {"agent": self._agents, "low": _storable(prefix), "high": _storable(prefix) + "\U0010ffff"}
         return [Target(*row) for row in self._connection.execute(sql, values)]
 
     @contextmanager
@@ -145,9 +169,9 @@ class TeamBackend:
     def sessions(self, wanted: Wanted, limit: int, offset: int) -> Page[Session]:
         if not wanted.is_plain:
             raise InvalidInput("The team index lists sessions by agent and tool only; leave out the rest.")
-        where = """WHERE (%(agent)s::uuid IS NULL OR agent = %(agent)s)
+        where = """WHERE (%(agent)s::uuid[] IS NULL OR agent = ANY(%(agent)s))
         AND (%(tool)s::text IS NULL OR tool = %(tool)s)"""
-        values = {"agent": self._agent, "tool": wanted.tool, "limit": limit, "offset": offset}
+        values = {"agent": self._agents, "tool": wanted.tool, "limit": limit, "offset": offset}
         order = "ORDER BY last_activity DESC NULLS LAST, session_id LIMIT %(limit)s OFFSET %(offset)s"
         rows = self._connection.execute(f"{_SESSIONS} {where} {order}", values)
         items = [Session(**_named(_SESSION_FIELDS, row)) for row in rows]
@@ -171,11 +195,11 @@ class TeamBackend:
             raise InvalidInput(
                 "Five-hour blocks belong to one person's account, not to a team; leave out --team."
             )
-        return tally(by, self._prices, count_usage(self._connection, by, self._agent, filters, self._prices))
+        return tally(by, self._prices, count_usage(self._connection, by, self._agents, filters, self._prices))
 
     @cached_property
     def _retriever(self) -> Retriever:
-        return Retriever(self._connection, self._agent, self._loader, self.notices)
+        return Retriever(self._connection, self._agents, self._loader, self.notices)
 
     def _session(self, agent: str, session_id: str) -> Session:
         sql = f"{_SESSIONS} WHERE agent = %s AND session_id = %s"
@@ -198,6 +222,8 @@ def _storable(text: str) -> str:
 
 def _agent_key(connection: Connection[Any], name: str) -> str:
     """Find an agent by `name@owner`, or by the name alone if one member has it."""
+    if name == ".":
+        raise InvalidInput("The team index does not know this folder; name the agent, as in shop@ann.")
     sql = "SELECT agent::text, id FROM agents WHERE lower(%s) IN (lower(id), lower(name)) ORDER BY id"
     found = connection.execute(sql, (_storable(name),)).fetchall()
     if not found:
@@ -216,7 +242,7 @@ def _named(fields: Sequence[str], row: Sequence[Any]) -> dict[str, Any]:
 def count_usage(
     connection: Connection[Any],
     by: StatsBy,
-    agent: str | None,
+    agents: list[str] | None,
     filters: Filters,
     prices: PriceTable,
     *,
@@ -235,14 +261,14 @@ def count_usage(
             SELECT agent, {_GROUPS.get(by, "''")} AS label, count(*), max({_SIZE}), model, variant, {sums}
             FROM (
                 SELECT {"DISTINCT ON (key)" if once else ""} * FROM responses
-                WHERE (%(agent)s::uuid IS NULL OR agent = %(agent)s)
+                WHERE (%(agent)s::uuid[] IS NULL OR agent = ANY(%(agent)s))
                   AND (%(tool)s::text IS NULL OR tool = %(tool)s)
                   AND (%(start)s::text IS NULL OR created_at >= %(start)s)
                   AND (%(stop)s::text IS NULL OR created_at < %(stop)s)
                 {"ORDER BY key, output DESC, agent" if once else ""}
             ) r GROUP BY agent, 2, model, variant, {tier}
         ) c""",
-        {"agent": agent, "tool": filters.tool, "start": filters.start, "stop": filters.stop},
+        {"agent": agents, "tool": filters.tool, "start": filters.start, "stop": filters.stop},
     )
     for name, session_title, _, label, count, size, model, variant, *counts in rows:
         if name is not None:  # its row in `agents` was deleted by hand

@@ -11,11 +11,12 @@ import numpy as np
 from psycopg import Connection
 from psycopg.rows import namedtuple_row
 
-from tellback.core.errors import EmbeddingUnavailable
+from tellback.core.errors import EmbeddingUnavailable, InvalidInput
 from tellback.core.records import KINDS, ROLES
 from tellback.core.times import parse_timestamp, to_seconds
 from tellback.embedding import EmbedderLoader
 from tellback.integrations.team.schema import tsquery
+from tellback.search import Filters
 from tellback.search.candidates import (
     GAP_BETWEEN_THREADS,
     Candidates,
@@ -52,13 +53,13 @@ _TOTALS = """
 SELECT coalesce(sum(messages), 0)::bigint, coalesce(sum(dialogue), 0)::bigint,
        coalesce(sum(dialogue_length), 0)::bigint, coalesce(sum(embedded), 0)::bigint,
        coalesce(sum(passages), 0)::bigint, sum(vector_sum)::text
-FROM agents WHERE %(agent)s::uuid IS NULL OR agent = %(agent)s
+FROM agents WHERE %(agent)s::uuid[] IS NULL OR agent = ANY(%(agent)s)
 """
 # The subquery hides the stems from the planner, which would take hundreds of them to match most messages
 # and read the whole table.
 _HAVING = """(
     SELECT words FROM messages WHERE position {} AND words @@ (SELECT %(any)s::tsquery)
-      AND (%(agent)s::uuid IS NULL OR agent = %(agent)s) LIMIT 20
+      AND (%(agent)s::uuid[] IS NULL OR agent = ANY(%(agent)s)) LIMIT 20
 )"""
 _COMMONEST = f"""
 SELECT stem FROM ({_HAVING.format("IS NOT NULL")} UNION ALL {_HAVING.format("IS NULL")}) m,
@@ -82,10 +83,14 @@ class Retriever:
     """Answers the requests of one search, which differ in their terms but not in their text."""
 
     def __init__(
-        self, connection: Connection[Any], agent: str | None, loader: EmbedderLoader, notices: list[str]
+        self,
+        connection: Connection[Any],
+        agents: list[str] | None,
+        loader: EmbedderLoader,
+        notices: list[str],
     ) -> None:
-        self._connection, self._agent, self._loader, self._notices = connection, agent, loader, notices
-        self._totals = _Totals(*connection.execute(_TOTALS, {"agent": agent}).fetchall()[0])
+        self._connection, self._agents, self._loader, self._notices = connection, agents, loader, notices
+        self._totals = _Totals(*connection.execute(_TOTALS, {"agent": agents}).fetchall()[0])
         self._vector: Floats | None = None
 
     def retrieve(self, request: Request, model: str) -> Retrieved[Key]:
@@ -100,7 +105,7 @@ class Retriever:
             self._vector = without_background(
                 vector, np.array(json.loads(totals.vector_sum)), totals.passages
             )
-        return _Picker(self._connection, self._agent, totals, request).pick(self._vector)
+        return _Picker(self._connection, self._agents, totals, request).pick(self._vector)
 
     def guess_stem(self, term: Term) -> str | None:
         if self._commonest(term.stems):
@@ -109,7 +114,7 @@ class Retriever:
 
     def _commonest(self, stems: tuple[str, ...]) -> str | None:
         any_stem = " | ".join(tsquery([Term(stem, (stem,))]) for stem in stems)
-        values = {"any": any_stem, "stems": list(stems), "agent": self._agent}
+        values = {"any": any_stem, "stems": list(stems), "agent": self._agents}
         self._connection.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off")
         found = self._connection.execute(_COMMONEST, values).fetchone()
         self._connection.execute("SET LOCAL enable_indexscan = on")
@@ -120,33 +125,19 @@ class _Picker:
     """Picks the candidates for one request, and reads what the ranker must know of them."""
 
     def __init__(
-        self, connection: Connection[Any], agent: str | None, totals: _Totals, request: Request
+        self, connection: Connection[Any], agents: list[str] | None, totals: _Totals, request: Request
     ) -> None:
         query, filters = replace(request.query, terms=request.terms[:_MOST_TERMS]), request.filters
         self._connection, self._query, self._totals = connection, query, totals
         is_one_word = replace(request, query=query).is_one_word
         self._whole = [query.whole] if query.whole else query.terms[:1] if is_one_word else []
         self._size = _SHORTLIST + request.limit // 2
-        wanted = {
-            "agent": agent,
-            "session_id": filters.session,
-            "role": filters.role,
-            "kind": filters.kind,
-            "tool": filters.tool,
-        }
-        tests = [f"{name} = %({name})s" for name, value in wanted.items() if value is not None]
-        edges = {"created_at >= %(start)s": filters.start, "created_at < %(stop)s": filters.stop}
-        period = [test for test, edge in edges.items() if edge]
-        self._period = " AND ".join(period)
-        self._filter = " AND ".join(tests + period) or "true"
+        self._period = " AND ".join(_period_tests(filters))
+        self._filter, values = filter_sql(agents, filters)
         self._allowed = self._filter
         if query.required:
             self._allowed += " AND words @@ %(required)s::tsquery"
-        self._values = wanted | {
-            "start": filters.start,
-            "stop": filters.stop,
-            "required": tsquery(query.required),
-        }
+        self._values = values | {"required": tsquery(query.required)}
 
     def pick(self, vector: Floats | None) -> Retrieved[Key]:
         # With LIMIT the planner would bet on meeting a rare word early in a scan of the whole table.
@@ -202,7 +193,7 @@ class _Picker:
         shares = ", ".join(f"coalesce(avg((words @@ %({name})s::tsquery)::int), 0)::float" for name in values)
         if self._values["agent"]:
             # A sample of the table would hold next to nothing of one agent.
-            sample = f"WHERE agent = %(agent)s AND position IS NOT NULL LIMIT {_SAMPLE}"
+            sample = f"WHERE agent = ANY(%(agent)s::uuid[]) AND position IS NOT NULL LIMIT {_SAMPLE}"
         else:
             percent = min(100 * _SAMPLE / max(self._totals.dialogue, 1), 100)
             sample = f"TABLESAMPLE SYSTEM ({percent}) REPEATABLE (0) WHERE position IS NOT NULL"
@@ -301,6 +292,26 @@ class _Picker:
         """Return the rows of known kinds and roles, since others may have pushed with a later release."""
         rows: Iterable[Any] = self._connection.cursor(row_factory=namedtuple_row).execute(sql, values)
         return [row for row in rows if row.kind in KINDS and row.role in ROLES]
+
+
+def filter_sql(agents: list[str] | None, filters: Filters) -> tuple[str, dict[str, Any]]:
+    """Return the condition that keeps the wanted messages or passages, and its values."""
+    if filters.branch or filters.file:
+        raise InvalidInput(
+            "The team index does not know which branches a session was on or which files it edited; "
+            "leave out branch and file."
+        )
+    one = {"session_id": filters.session, "role": filters.role, "tool": filters.tool}
+    several = {"agent": agents, "kind": list(filters.kinds)}
+    tests = [f"{name} = %({name})s" for name, value in one.items() if value is not None]
+    tests += [f"{name} = ANY(%({name})s)" for name, values in several.items() if values]
+    condition = " AND ".join(tests + _period_tests(filters)) or "true"
+    return condition, {**one, **several, "start": filters.start, "stop": filters.stop}
+
+
+def _period_tests(filters: Filters) -> list[str]:
+    edges = {"created_at >= %(start)s": filters.start, "created_at < %(stop)s": filters.stop}
+    return [test for test, edge in edges.items() if edge]
 
 
 def _arrays(keys: set[Key]) -> dict[str, list[str]]:

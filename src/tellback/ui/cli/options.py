@@ -15,6 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
 UNCHECKED_PATH = click.Path(readable=False, path_type=Path)
 """For a command that has better words than Click for a file that cannot be read."""
+_AGENT = ("--agent", "--project")
 
 
 def complete_agents(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
@@ -38,15 +39,35 @@ def complete_clients(_context: click.Context, _parameter: click.Parameter, typed
     return [client.name for client in all_clients() if client.name.startswith(typed)]
 
 
-def agent_option(help: str, name: str = "--agent", metavar: str = "ID") -> Callable[[Function], Function]:
-    """Return an option whose value is an agent's id, which Tab completes."""
-    return click.option(name, metavar=metavar, shell_complete=complete_agents, help=help)
+def agent_option(help: str, metavar: str = "ID") -> Callable[[Function], Function]:
+    """Return `--agent` for a command that takes one agent. Click alone would keep the last of several."""
+    return click.option(
+        *_AGENT, metavar=metavar, multiple=True, callback=_only_one, shell_complete=complete_agents, help=help
+    )
+
+
+def _only_one(context: click.Context, _parameter: click.Parameter, names: tuple[str, ...]) -> str | None:
+    if len(names) > 1:
+        raise click.UsageError("This command takes one agent; give --agent once.", context)
+    return names[0] if names else None
+
+
+def recall_option(help: str) -> Callable[[Function], Function]:
+    return click.option("--recall", metavar="ID|all", shell_complete=complete_agents, help=help)
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 no_refresh = click.option("--no-refresh", is_flag=True, help="Do not catch up with the logs first.")
 team = click.option("--team", is_flag=True, help="Read the team index instead of this machine's agents.")
-agent = agent_option("Only this agent; `tellback agents` lists them.")
+agent = click.option(
+    *_AGENT,
+    metavar="ID",
+    multiple=True,
+    shell_complete=complete_agents,
+    help="Only this agent, or . for this folder's project. Can be repeated.",
+)
+branch = click.option("--branch", metavar="NAME", help="Only sessions that were on this git branch.")
+file = click.option("--file", metavar="PATH", help="Only sessions that edited this file; its name will do.")
 tool = click.option(
     "--tool",
     metavar="NAME",
@@ -60,10 +81,18 @@ _FILTERS = (
     agent,
     click.option("--session", metavar="ID", help="Only this session."),
     click.option("--role", type=click.Choice(ROLES), metavar="ROLE", help=f"One of {', '.join(ROLES)}."),
-    click.option("--kind", type=click.Choice(KINDS), metavar="KIND", help=f"One of {', '.join(KINDS)}."),
+    click.option(
+        "--kind",
+        type=click.Choice(KINDS),
+        metavar="KIND",
+        multiple=True,
+        help=f"One of {', '.join(KINDS)}. Can be repeated.",
+    ),
     tool,
     since,
     until,
+    branch,
+    file,
 )
 
 

@@ -46,7 +46,7 @@ def answer(opening: str, history: str = "", notes: Iterable[str] = ()) -> str:
     return "\n".join([opening, *quotation, *map(one_line, notes)])
 
 
-def call(tool: str, **arguments: str | int) -> str:
+def call(tool: str, **arguments: str | int | list[str]) -> str:
     """Spell a call that gets more, as the model should make it. Empty arguments are left out."""
     given = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in arguments.items() if value)
     return f"{tool}({', '.join(given)})"

@@ -17,7 +17,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
 from mcp.server.transport_security import TransportSecuritySettings
-from mcp.types import ToolAnnotations
+from mcp.types import Tool, ToolAnnotations
 from starlette.types import ASGIApp
 
 from tellback.core import __version__
@@ -44,6 +44,14 @@ _FIRST_INDEX_WAIT_SECONDS = 5.0
 
 
 class _Server(MCPServer):
+    async def list_tools(self) -> list[Tool]:
+        """Drop the titles that the schemas get, which only repeat the names."""
+        tools = await super().list_tools()
+        for tool in tools:
+            for schema in (tool.input_schema, *tool.input_schema["properties"].values()):
+                schema.pop("title", None)
+        return tools
+
     async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **options: Any) -> Any:
         """Drop null arguments, which models often send for one that they mean to leave out."""
         given = {key: value for key, value in arguments.items() if value is not None}

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from tellback.core.errors import GraphUnavailable, InvalidInput
 from tellback.core.results import Explained, Recap, Session, Why
 from tellback.core.text import counted
+from tellback.search import Names, each_name
 from tellback.team_library import AnyLibrary, TeamLibrary
 from tellback.ui.display import (
     NO_EVIDENCE,
@@ -35,6 +37,7 @@ from tellback.ui.mcp.answers import (
 )
 
 EVERY_AGENT = "*"
+THIS_PROJECT = "."
 
 BUDGET = 2000
 _SMALLEST_BUDGET = 300
@@ -49,10 +52,15 @@ _NO_PROJECT_HISTORY = (
     "The user can change that with `tellback setup --all-projects`."
 )
 
-Agent = Annotated[str, Field(description='Default: this project. "*" for all allowed, or an agent\'s name')]
-TeamAgent = Annotated[str, Field(description="Default: the whole team. Or an agent, as name@owner")]
+Agent = Annotated[
+    str | list[str], Field(description='Default: this project. "*" for all allowed, or agents\' names')
+]
+TeamAgent = Annotated[str | list[str], Field(description="Default: the whole team. Or agents, as name@owner")]
+Kinds = Annotated[str | list[str], Field(description="prompt, reply, tool_call, tool_result")]
 Since = Annotated[str, Field(description="2026-01-31, 3d, yesterday")]
 Budget = Annotated[int, Field(description="Tokens")]
+# Not offered to the model, yet taken: the SDK would drop an unknown filter without a word.
+Refused = Annotated[str, SkipJsonSchema()]
 
 
 class NothingToRead(Exception):
@@ -69,10 +77,12 @@ class HistoryTools:
     catch_up: Callable[[], bool]
     """Reads the newest logs. False if some are still to be read."""
 
-    def _choose_agent(self, agent: str) -> tuple[str | None, str]:
-        """Return the agent that a tool's argument means, None for all, and words that say so."""
-        if agent and agent != EVERY_AGENT:
-            return agent, f"agent {one_line(agent)}"
+    def _choose_agent(self, agent: Names) -> tuple[Names, str]:
+        """Return the agents that a tool's argument means, None for all, and words that say so."""
+        names = each_name(agent or None)
+        if names and EVERY_AGENT not in names:
+            names = each_name([self._named(name) for name in names])
+            return names, f"agent{'s' * (len(names) > 1)} {one_line(', '.join(names))}"
         if isinstance(self.library, TeamLibrary):
             return None, "all agents of the team"
         if agent or self.project is None:
@@ -82,9 +92,17 @@ class HistoryTools:
             return own, f'agent {one_line(own)} (this project; agent="{EVERY_AGENT}" covers all)'
         return None, "all agents (this project has no history of its own)"
 
+    def _named(self, name: str) -> str:
+        """Return the agent that a name means. The client's project need not be the server's folder."""
+        if name != THIS_PROJECT or self.project is None or isinstance(self.library, TeamLibrary):
+            return name
+        if own := self.library.agent_for(self.project):
+            return own
+        raise InvalidInput(f'This project has no history yet; agent="{EVERY_AGENT}" covers the others.')
+
     def _agent_of_id(self, agent: str) -> str | None:
         """Return the agent in which to look for an id. That says where it belongs, so by default any."""
-        return self._choose_agent(agent)[0] if agent else None
+        return None if agent in ("", EVERY_AGENT) else self._named(agent)
 
     def _elsewhere(self, agents: Iterable[str]) -> str:
         """Return a sentence to add, if an answer quotes agents other than the current project's."""
@@ -104,17 +122,24 @@ class HistoryTools:
         since: Since = "",
         until: str = "",
         budget: Budget = BUDGET,
+        kind: Kinds = "",
+        branch: str = "",
+        file: str = "",
+        exact: bool = False,
+        regex: bool = False,
     ) -> str:
         """Search the user's past agent conversations by meaning and keyword: decisions and their reasons,
         earlier errors and fixes. Use it when earlier work is referred to. Ask one specific question, or give
         identifiers or a "quoted phrase". Returns the best passages with ids for read_conversation.
+        exact, regex: the query is literal text, or a pattern. file: one that the session edited.
         """
         if not query.strip():
             raise InvalidInput("query is empty; give a question or keywords, or use list_sessions to browse.")
         room = _history_budget(budget)
         is_current = self.catch_up()
+        chosen: Names
         if session and not agent:
-            chosen, where = self._agent_of_id(agent), f"session {one_line(session)}"
+            chosen, where = self._agent_of_id(""), f"session {one_line(session)}"
         else:
             chosen, where = self._choose_agent(agent)
         found = self.library.context(
@@ -124,13 +149,19 @@ class HistoryTools:
             session=session or None,
             since=since or None,
             until=until or None,
+            kind=kind or None,
+            branch=branch,
+            file=file,
+            exact=exact,
+            regex=regex,
         )
         notes = [*found.notices, *([STALE] if found.stale or not is_current else [])]
         if not found:
             advice = "Try other words, no quotes or fewer filters."
             is_empty = is_current and self.library.is_empty()
             return answer(f"Searched {where}: nothing found. {NO_HISTORY if is_empty else advice}", "", notes)
-        quality = "weak matches only, which may be unrelated" if found.weak else "best first"
+        order = "newest first" if exact or regex else "best first"
+        quality = "weak matches only, which may be unrelated" if found.weak else order
         notes.append("read_conversation(id) opens a passage with the conversation around it.")
         # Members choose these names, so they stand inside the quotation.
         history = "\n\n".join([found.text, *origin_notes(found)])
@@ -203,18 +234,34 @@ class TeamTools(HistoryTools):
         since: Since = "",
         until: str = "",
         budget: Budget = BUDGET,
+        kind: Kinds = "",
+        branch: Refused = "",
+        file: Refused = "",
+        exact: bool = False,
+        regex: bool = False,
     ) -> str:
         """Search the agent conversations that the user's team has shared, by meaning and keyword: has anyone
         decided, hit or solved this? Ask one specific question, or give identifiers or a "quoted phrase".
         Returns the best passages, whose they are, and ids for read_conversation.
+        exact, regex: the query is literal text, or a pattern.
         """
-        return super().search_conversations(query, agent, session, since, until, budget)
+        return super().search_conversations(
+            query, agent, session, since, until, budget, kind, branch, file, exact, regex
+        )
 
-    def list_sessions(self, agent: TeamAgent = "", offset: int = 0) -> str:  # type: ignore[override]
+    def list_sessions(
+        self,
+        agent: TeamAgent = "",
+        offset: int = 0,
+        since: Refused = "",
+        until: Refused = "",
+        branch: Refused = "",
+        file: Refused = "",
+    ) -> str:
         """List the team's sessions, last active first, with owners, titles and ids for read_conversation.
         To find a topic, search instead.
         """
-        return super().list_sessions(agent, offset)
+        return super().list_sessions(agent, offset, since, until, branch, file)
 
 
 class LocalTools(HistoryTools):
@@ -228,7 +275,7 @@ class LocalTools(HistoryTools):
         """Why code exists or was deleted: the conversation behind a commit, range, path or path:line in this
         project's git repository (or the named agent's). Ask before changing code whose purpose is unclear.
         """
-        if agent == EVERY_AGENT:  # all are asked anyway; a name only chooses the repository
+        if agent in (EVERY_AGENT, THIS_PROJECT):  # all are asked anyway; a name only chooses the repository
             agent = ""
         if not agent and self.project is None:
             raise InvalidInput("This server runs in no project; give agent, to name one.")
@@ -270,7 +317,7 @@ class LocalTools(HistoryTools):
         note = self.library.add_memory(name, episode_body, source, group_id or None, project=self.project)
         return safe_json({"status": "stored", "id": note.id, "agent": note.agent})
 
-    def search_memory_nodes(self, query: str, agent: str = "", max_nodes: int = 10) -> str:
+    def search_memory_nodes(self, query: str, agent: str | list[str] = "", max_nodes: int = 10) -> str:
         """Search notes, git operations and file saves, in the knowledge graph if there is one."""
         if not query.strip():
             raise InvalidInput("query is empty; give a question or keywords.")
@@ -302,16 +349,16 @@ class LocalTools(HistoryTools):
 class ProjectTools(LocalTools):
     """The same tools, kept to the current project. Whatever the arguments, they open only its agent."""
 
-    def _own_agent(self, asked: str) -> str:
+    def _own_agent(self, asked: Names) -> str:
         own = self.library.agent_for(self.project) if self.project else None
         if own is None:
             raise NothingToRead(answer(_NO_PROJECT_HISTORY, "", [] if self.catch_up() else [STALE]))
         # The name is not looked up, as the error would tell which other agents there are.
-        if asked.casefold() not in ("", EVERY_AGENT, own.casefold()):
+        if {name.casefold() for name in each_name(asked)} - {"", EVERY_AGENT, THIS_PROJECT, own.casefold()}:
             raise InvalidInput("This server is kept to the current project; leave agent out.")
         return own
 
-    def _choose_agent(self, agent: str) -> tuple[str, str]:
+    def _choose_agent(self, agent: Names) -> tuple[str, str]:
         own = self._own_agent(agent)
         return own, f"agent {one_line(own)} (this project; the server reads no other)"
 

@@ -42,8 +42,10 @@ from tellback.ui.web.api_schema import (
     AgentId,
     Agents,
     AgentSearch,
+    Branch,
     ContextSearch,
     Export,
+    File,
     Id,
     LibrarySearch,
     Limit,
@@ -69,7 +71,7 @@ _EXPORT_RESPONSES[200]["content"]["application/gzip"] = _BYTES
 
 @router.get("/search", responses=returns(SearchResults, "Hits, best first."))
 def search(library: Open, asked: Annotated[LibrarySearch, Query()]) -> Response:
-    """Find messages by meaning and by keyword, in every agent."""
+    """Find messages by meaning and by keyword, in every agent or those named."""
     return _json(library.search(**dict(asked)))
 
 
@@ -93,17 +95,34 @@ def discover_agents(library: Open) -> Response:
 
 @router.get("/sessions", responses=returns(Page[Session], "A page of sessions."))
 def list_sessions(
-    library: Open, agent: Agent = None, tool: Tool = None, limit: Limit = 50, offset: Offset = 0
+    library: Open,
+    agent: Agent = (),
+    tool: Tool = None,
+    since: Since = None,
+    until: Until = None,
+    branch: Branch = None,
+    file: File = None,
+    limit: Limit = 50,
+    offset: Offset = 0,
 ) -> Response:
     """Those active last come first."""
-    return _json(library.sessions(agent=agent, tool=tool, limit=limit, offset=offset))
+    return _json(
+        library.sessions(
+            agent=agent,
+            tool=tool,
+            since=since,
+            until=until,
+            branch=branch,
+            file=file,
+            limit=limit,
+            offset=offset,
+        )
+    )
 
 
 # A log may give its session any id, even one with a slash.
 @router.get("/sessions/{id:path}", responses=returns(Transcript, "The session and a page of its messages."))
-def get_session(
-    library: Open, id: Id, agent: Agent = None, limit: Limit = 200, offset: Offset = 0
-) -> Response:
+def get_session(library: Open, id: Id, agent: Agent = (), limit: Limit = 200, offset: Offset = 0) -> Response:
     """A session in reading order. `session.messages` counts all of its messages."""
     transcript = library.show(id, agent=agent, limit=limit, offset=offset, around=0)
     if transcript.focus is not None:
@@ -115,7 +134,7 @@ def get_session(
 def get_message(
     library: Open,
     id: Id,
-    agent: Agent = None,
+    agent: Agent = (),
     around: Annotated[int, Query(ge=0, le=100, description="Dialogue messages on each side.")] = 5,
 ) -> Response:
     """A message, whole, in its conversation."""
@@ -126,7 +145,7 @@ def get_message(
 
 
 @router.get("/episodes", responses=returns(Page[Episode], "A page of episodes."))
-def list_episodes(library: Open, agent: Agent = None, limit: Limit = 50, offset: Offset = 0) -> Response:
+def list_episodes(library: Open, agent: Agent = (), limit: Limit = 50, offset: Offset = 0) -> Response:
     """What was recorded that is no log line, newest first."""
     return _json(library.episodes(agent=agent, limit=limit, offset=offset))
 
@@ -146,7 +165,7 @@ def explain(
 def get_stats(
     library: Open,
     by: StatsBy = "day",
-    agent: Agent = None,
+    agent: Agent = (),
     tool: Tool = None,
     since: Since = None,
     until: Until = None,

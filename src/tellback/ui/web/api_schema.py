@@ -24,7 +24,9 @@ LARGEST_PAGE = 1_000
 Name = Annotated[str, StringConstraints(max_length=LONGEST_NAME)]
 Id = Annotated[Name, Path(description="The id, or its start.")]
 AgentId = Annotated[Name, Path(description="An agent's id, as /api/agents/discover lists it.")]
-Agent = Annotated[Name | None, Query(description="Only this agent.")]
+Agent = Annotated[tuple[Name, ...], Query(description="Only these agents.")]
+Branch = Annotated[Name | None, Query(description="Only sessions that were on this git branch.")]
+File = Annotated[Name | None, Query(description="Only sessions that edited this file; its name will do.")]
 Tool = Annotated[Name | None, Query(description="Only this program's logs, such as claude-code or codex.")]
 Since = Annotated[
     Name | None, Query(alias="start_date", description="From this time on: 2026-01-31, 3d, yesterday.")
@@ -58,16 +60,20 @@ An empty parameter counts as left out. The WebSocket `/api/events` tells of new 
 class Question(BaseModel):
     """The parameters of a search. A field has the library's name, and its alias the route's."""
 
-    query: Annotated[
-        str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_QUERY)
-    ] = Field(alias="q", description="Any text. Double quotes make a phrase.")
+    query: Annotated[str, StringConstraints(pattern=r"\S", max_length=LONGEST_QUERY)] = Field(
+        alias="q", description="Any text. Double quotes make a phrase."
+    )
     type: SearchType = "hybrid"
     session: Name | None = Field(None, alias="session_id", description="Only this session.")
     role: Role | None = None
-    kind: Kind | None = None
+    kind: tuple[Kind, ...] = Field((), description="Only these kinds of message.")
     tool: Tool = None
     since: Since = None
     until: Until = None
+    branch: Branch = None
+    file: File = None
+    exact: bool = Field(False, description="`q` is literal text. The newest hits come first.")
+    regex: bool = Field(False, description="`q` is a regular expression. The newest hits come first.")
     min_relevance: float = Field(0.0, ge=0, le=1, description="Only hits that score this or more.")
 
 
@@ -76,11 +82,11 @@ class AgentSearch(Question):
 
 
 class LibrarySearch(AgentSearch):
-    agent: Agent = None
+    agent: Agent = ()
 
 
 class ContextSearch(Question):
-    agent: Agent = None
+    agent: Agent = ()
     budget: int = Field(2000, le=200_000, description="At most this many tokens.")
 
 

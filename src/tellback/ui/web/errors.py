@@ -60,7 +60,7 @@ def _known_error(request: Request, error: TellbackError) -> Response:
 def _bad_parameters(request: Request, error: RequestValidationError) -> Response:
     problem = error.errors()[0]
     name = problem["loc"][:2][-1]
-    if name == "q" and problem["type"] in ("missing", "string_too_short"):
+    if name == "q" and problem["type"] in ("missing", "string_pattern_mismatch"):
         return _respond(request, 400, "Query required")
     _, should, rule = problem["msg"].split(", unable to ")[0].partition(" should ")
     return _respond(request, 400, f"{name} must {rule}." if should else f"{name}: {problem['msg']}.")

@@ -40,7 +40,7 @@ _PLAIN_FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--model", metavar="NAME", help="Use this model instead of llm.model.")
 @click.option("--new", "new_session", is_flag=True, help="Start a new session.")
 @options.agent_option("Talk with this agent's history at hand, and store the talk there.")
-@options.agent_option("Answer from this history too, with citations.", "--recall", "ID|all")
+@options.recall_option("Answer from this history too, with citations.")
 @click.option("--watch", type=options.PATH, metavar="FILE", help="Answer each query written to this file.")
 def chat_command(
     prompt: tuple[str, ...], config: Path | None, model: str | None, watch: Path | None, **history: Any
@@ -169,7 +169,7 @@ def _converse(assistant: "Assistant", screen: _Screen) -> None:
 @click.option("--input", "source", type=_PLAIN_FILE, help="Listen to this WAV file, and end with it.")
 @click.option("--output", "target", type=_PLAIN_FILE, help="Speak into this WAV file.")
 @options.agent_option("Talk with this agent's history at hand, and store it there.")
-@options.agent_option("Answer from this agent's history too.", "--recall", "ID|all")
+@options.recall_option("Answer from this agent's history too.")
 @click.option("--new", "new_session", is_flag=True, help="Start a new session.")
 @click.option("--verbose", is_flag=True, help="Also show speech that was not for this host.")
 def voice_command(

@@ -61,7 +61,7 @@ def show_command(
     full: bool,
     markdown: bool,
     html: bool,
-    agent: str | None,
+    agent: tuple[str, ...],
     as_json: bool,
     **source: bool,
 ) -> None:

@@ -22,6 +22,7 @@ _NEARLY_ALL = 0.9
         "tellback search why did we drop redis",
         "tellback search '\"connection refused\"' --kind tool_result --since 3d",
         "tellback search how does login work --budget 2000",
+        "tellback search --exact 'cache = {}' --file cart.py",
         "tellback search --team flaky websocket test",
         "tellback search -- --force-with-lease",
     ),
@@ -34,6 +35,8 @@ _NEARLY_ALL = 0.9
     metavar="TYPE",
     help="semantic (by meaning), keyword, or hybrid (both; the default).",
 )
+@click.option("--exact", is_flag=True, help="Find this very text, case and punctuation too; newest first.")
+@click.option("--regex", is_flag=True, help="Find a regular expression; newest first.")
 @options.filters
 @click.option("--limit", type=int, default=10, metavar="N", help="At most N hits (default 10).")
 @click.option("--min-relevance", default=0.0, metavar="X", help="Only hits that score X or more, of 1.")
@@ -49,6 +52,8 @@ _NEARLY_ALL = 0.9
 def search_command(
     words: tuple[str, ...],
     type: SearchType,
+    exact: bool,
+    regex: bool,
     limit: int,
     budget: int | None,
     team: bool,
@@ -60,28 +65,32 @@ def search_command(
 
     Any text is a query. Double quotes inside it make a phrase. Put -- before one that starts with a dash.
     """
+    if exact and regex:
+        raise click.UsageError("Choose one of --exact and --regex.")
+    is_pattern = exact or regex
     # Bytes that the locale could not decode are most likely UTF-8.
     query = " ".join(words).encode(errors="surrogateescape").decode(errors="replace")
     results: SearchResults
-    with reading_library(no_refresh=no_refresh, needs_model=type != "keyword", team=team) as library:
+    by_meaning = type != "keyword" and not is_pattern
+    with reading_library(no_refresh=no_refresh, needs_model=by_meaning, team=team) as library:
         if budget is None:
-            results = library.search(query, type=type, limit=limit, **filters)
+            results = library.search(query, type=type, exact=exact, regex=regex, limit=limit, **filters)
         else:
-            results = library.context(query, type=type, budget=budget, **filters)
+            results = library.context(query, type=type, exact=exact, regex=regex, budget=budget, **filters)
         library.remember_hits(results)
         is_empty = not results and library.is_empty()
 
     if as_json:
         output.print_json(results)
     elif not results:
-        output.notice(_no_hits_advice(results, filters, is_empty=is_empty), style="")
+        output.notice(_no_hits_advice(results, filters, is_empty=is_empty, is_pattern=is_pattern), style="")
     elif isinstance(results, Context):
         output.print_text(results.text)
         if origins := origin_notes(results):
             output.notice(*origins, "`tellback show ID --team` opens a passage.", style="dim")
     else:
         output.print_lines(_hit_lines(results))
-    if type != "keyword" and not as_json and 0 < results.semantic_coverage < _NEARLY_ALL:
+    if by_meaning and not as_json and 0 < results.semantic_coverage < _NEARLY_ALL:
         share = f"{results.semantic_coverage:.0%}"
         output.notice(f"Only {share} of the dialogue is searched by meaning; `tellback index` adds the rest.")
     output.notice(*results.notices)
@@ -123,7 +132,9 @@ def _collapse_spaces(text: str) -> str:
     return re.sub(r"[ \t\r\n]+", " ", text)
 
 
-def _no_hits_advice(results: SearchResults, filters: Mapping[str, object], *, is_empty: bool) -> str:
+def _no_hits_advice(
+    results: SearchResults, filters: Mapping[str, object], *, is_empty: bool, is_pattern: bool
+) -> str:
     if is_empty:
         return "There is nothing to search yet; `tellback index PATH` reads a folder of logs."
     if not results.query:
@@ -133,10 +144,13 @@ def _no_hits_advice(results: SearchResults, filters: Mapping[str, object], *, is
     ideas = ["other words"]
     if flags := [f"--{name.replace('_', '-')}" for name, value in filters.items() if value]:
         ideas.append(f"leaving out {' or '.join(flags)}")
-    if results.query.count('"') > 1:
-        ideas.append("leaving out the quotes")
-    if results.type == "keyword":
-        ideas.append("--type hybrid, which also searches by meaning")
+    if is_pattern:
+        ideas.append("--regex with (?i) in front, which ignores case")
+    else:
+        if results.query.count('"') > 1:
+            ideas.append("leaving out the quotes")
+        if results.type == "keyword":
+            ideas.append("--type hybrid, which also searches by meaning")
     if isinstance(results, Context):
         ideas.append("a larger --budget")
     return f"Nothing found for {results.query!r}. Try {', or '.join(ideas)}."

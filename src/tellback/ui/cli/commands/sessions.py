@@ -31,8 +31,8 @@ _INDENT = " " * 11
 @options.tool
 @options.since
 @options.until
-@click.option("--branch", metavar="NAME", help="Only sessions that were on this git branch.")
-@click.option("--file", metavar="PATH", help="Only sessions that edited this file; its name will do.")
+@options.branch
+@options.file
 @click.option(
     "--limit",
     type=click.IntRange(min=1),
@@ -111,7 +111,9 @@ def _session_lines(session: Session, id: str) -> Iterator[Line]:
 @options.agent
 @options.no_refresh
 @options.as_json
-def resume_command(id: str, cwd: Path | None, agent: str | None, no_refresh: bool, as_json: bool) -> None:
+def resume_command(
+    id: str, cwd: Path | None, agent: tuple[str, ...], no_refresh: bool, as_json: bool
+) -> None:
     """Print the command that resumes a session.
 
     ID is a session's or a hit's. A log that Claude Code or Codex has deleted is restored first.
@@ -135,7 +137,7 @@ def _shell_command(report: RestoreReport) -> str:
 @options.agent
 @options.no_refresh
 @options.as_json
-def handover_command(id: str, agent: str | None, no_refresh: bool, as_json: bool) -> None:
+def handover_command(id: str, agent: tuple[str, ...], no_refresh: bool, as_json: bool) -> None:
     """Print what another tool needs to go on.
 
     It quotes the goal, decisions and files of a session, and what was left, in at most 2,000 tokens.
