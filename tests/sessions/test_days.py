@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 from pathlib import Path
 
@@ -43,6 +44,7 @@ def test_a_recap_tells_what_was_done(work):
         ["main", "tax"],
     )
     assert session["title"] == session["asked"] == "Move the prices into the cart"
+    assert session["last_asked"] == "Describe the tax rules in the docs"
     assert session["ended"] == "The rules are described: rate = 0.23"
     assert session["files"] == ["src/cart.py", "docs/README.md"]
     assert session["commits"] == ["1a2b3c4 Keep prices", "Describe tax"]
@@ -57,6 +59,7 @@ def test_a_period_is_told_alone(work, library):
     )
     assert (first.ended, first.files) == ("The cart holds the prices now.", ["src/cart.py"])
     assert (last.asked, last.commits) == ("Describe the tax rules in the docs", ["Describe tax"])
+    assert first.last_asked is last.last_asked is None
     assert first.cost + last.cost == pytest.approx(library.stats().totals.cost)
     assert not library.sessions(since="2026-01-16T00:00Z", until="2026-01-16T23:00Z").total
 
@@ -82,6 +85,7 @@ def test_the_list_is_grouped_by_day_and_project(work, library, logs):
     printed = run("sessions", env={"TZ": "UTC0"}).stdout
     headings = [line for line in printed.splitlines() if line and not line.startswith("   ")]
     assert headings[:4] == ["Saturday 2026-01-17", "  shop", "Thursday 2026-01-15", "  blog"]
+    assert re.search(r"Later: Describe the tax rules in the docs\s+Ended: The rules", printed)
     assert "[bold]tax\\x1b[2J" in printed
     assert "leaving out --branch" in run("sessions", "--branch", "none").stderr
 
@@ -122,6 +126,16 @@ def test_a_handover_quotes_the_session(work, library):
         "rate = 0.23",
     ):
         assert quoted in text
+
+
+def test_an_answer_to_a_question_is_no_request(library, log, logs):
+    log.prompt("Describe the tax rules in the docs")
+    answer = 'User has answered your questions: "Which country?"="Portugal, Spain and France"'
+    log.tool("AskUserQuestion", {"questions": [{"question": "Which country?"}]}, answer)
+    log.reply("The rules of three countries are described.")
+    library.index(logs, embed=False)
+    assert library.recaps().items[0].last_asked is None
+    assert "Which country? User: Portugal" in library.handover(log.session_id).text
 
 
 @pytest.mark.parametrize("words", ["price of item ", "価格を計算する", "x" * 50])

@@ -36,6 +36,19 @@ def test_a_gist_is_plain_and_ends_near_a_sentence():
 
 
 @pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("Merged.\n\n`★ Insight ──────`\nFloats round.\n`──────`\n\nTax is next.", "Merged. Tax is next."),
+        ("`★ Insight ──────`\nFloats round.\n`──────`", "Floats round."),
+        ("Out:\n\n| Where | What |\n|---|---|\n| npm | v2 |\n| Tag | 2.0 |", "Out: npm: v2 · Tag: 2.0"),
+        ("Round the totals of carts (e.g. gifts and refunds)", "Round the totals of carts (e.g. gifts…"),
+    ],
+)
+def test_a_gist_reads_tables_and_skips_asides(text, plain):
+    assert gist(text, 40) == plain
+
+
+@pytest.mark.parametrize(
     ("prompts", "title"),
     [
         (["/clear", "commit this", WRAPPER + "Drop the Redis cache"], "Drop the Redis cache"),

@@ -28,9 +28,13 @@ _LONGEST_WORD = 15
 _LINK = re.compile(r"!?\[([^\[\]\n]{0,200})\]\([^()\s]{0,500}\)")
 _LONG_ADDRESS = re.compile(r"https?://(?:[^\s/]+/){2,}([^\s/]+/[^\s/#?]+)[!-~]*")
 _LINE_MARKS = re.compile(r"^[ \t]*(?:#{1,6} |> |[-*+] )|(?<!/)\*\*(?!/)|`", re.MULTILINE)
-# Fences, rules, and the dashes under a table's heading.
+# Fences and rules.
 _DECORATION = re.compile(r"^[ \t]*(?:```.*|[-=*_|: ]{3,}|.*─{4}.*)$", re.MULTILINE)
-_SENTENCE_END = re.compile(r"(?<!\d)[.!?](?= )|[。！？]")
+# Claude Code's explanatory style sets lessons between two rules. They do not say what was done.
+_ASIDE = re.compile(r"^`?★ .*─{4}.*\n(?:.*\n)*?(?:`?─{4}.*|.*\Z)", re.MULTILINE)
+_TABLE_HEADING = re.compile(r"^\|.*\n\|[-|: ]+$", re.MULTILINE)
+_TABLE_ROW = re.compile(r"^\|(.*)\| *$", re.MULTILINE)
+_SENTENCE_END = re.compile(r"(?<!\d)(?<!\b\w\.\w)[.!?](?= )|[。！？]")
 
 
 def without_wrappers(prompt: str) -> str:
@@ -62,7 +66,9 @@ def has_substance(prompt: str) -> bool:
 
 def gist(text: str, length: int) -> str:
     """Return the first words of Markdown as one plain line, cut after a sentence if one ends near."""
-    text = _DECORATION.sub("", text[:_LOOKED_AT])
+    text = text[:_LOOKED_AT]
+    text = _TABLE_HEADING.sub("", _ASIDE.sub("", text).strip() or text)
+    text = _TABLE_ROW.sub(lambda row: row[1].replace(" | ", ": "), _DECORATION.sub("", text))
     text = _LONG_ADDRESS.sub(r"…/\1", _LINE_MARKS.sub("", _LINK.sub(r"\1", text)))
     lines = [" ".join(line.split()) for line in text.split("\n") if line.strip()]
     # A heading or an item has no full stop, and would run into the next line.

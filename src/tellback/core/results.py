@@ -113,6 +113,8 @@ class Recap(Session, kw_only=True):
     asked: str | None = None
     ended: str | None = None
     """Both are quoted: the start of the first prompt of substance, and of the last reply."""
+    last_asked: str | None = None
+    """The last request before that reply, if the session went on to others."""
     stopped_midway: bool = False
     """Its last act was a tool call."""
     active_from: str | None = None

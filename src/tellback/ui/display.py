@@ -162,6 +162,7 @@ def recap_quotes(recap: Recap) -> tuple[str, dict[str, str]]:
     is_cut_from_it = asked.startswith(title.removesuffix("…"))
     quotes = {
         "Asked": "" if is_cut_from_it else asked,
+        "Later": one_line(recap.last_asked or ""),
         "Stopped at" if recap.stopped_midway else "Ended": one_line(recap.ended or ""),
     }
     return asked if is_cut_from_it else title, {label: text for label, text in quotes.items() if text}

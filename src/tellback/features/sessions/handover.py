@@ -7,10 +7,10 @@ from itertools import pairwise
 
 from tellback.agents.agent import LocalAgent
 from tellback.core.errors import NotFound
-from tellback.core.prompts import gist, has_substance, own_words, questions_in, request_in, substance
+from tellback.core.prompts import gist, has_substance, own_words, request_in, substance
 from tellback.core.results import Handover
 from tellback.core.text import estimate_tokens
-from tellback.features.sessions.recap import last_words, recaps_in, text_of
+from tellback.features.sessions.recap import answered_questions, last_words, recaps_in, text_of
 from tellback.store import activity, reading
 from tellback.store.activity import Step, Wanted
 from tellback.store.database import Database
@@ -50,7 +50,7 @@ def hand_over(agent: LocalAgent, session_id: str, prices: PriceTable) -> Handove
             step: text_of(database, step.row) for step in steps if step.kind in ("prompt", "reply", "plan")
         }
         ending, tasks = last_words(database, steps), _open_tasks(database, session_id)
-        questions = dict(_questions(database, steps))
+        questions = dict(answered_questions(database, steps))
 
     asked = {
         step: words for step in said if step.kind != "reply" and (words := request_in(step.kind, said[step]))
@@ -58,6 +58,8 @@ def hand_over(agent: LocalAgent, session_id: str, prices: PriceTable) -> Handove
     goal = next((step for step in asked if has_substance(asked[step])), next(iter(asked), None))
     plans = [step for step in asked if step.kind == "plan" and step not in (goal, ending)]
     prompts = [step for step in asked if step.kind == "prompt" and step != goal]
+    # An answer to a tool's question is a decision, and means nothing without the question.
+    last = prompts.pop() if prompts and prompts[-1] not in questions else None
     facts = (recap.agent, recap.tool, *recap.branches[-1:], (recap.last_activity or "")[:10], session_id)
     about = f"# Handover: {gist(recap.title or 'Untitled session', 80)}\n{gist(' · '.join(facts), 200)}"
     parts = {
@@ -67,14 +69,14 @@ def hand_over(agent: LocalAgent, session_id: str, prices: PriceTable) -> Handove
         "Files edited": _listed(recap.files, _FILES),
         "Commits": _listed(recap.commits, _COMMITS),
         "Tasks left open": _listed(tasks, _TASKS),
-        "Last request": _quoted(asked[prompts[-1]], _LAST_PROMPT) if prompts else "",
+        "Last request": _quoted(asked[last], _LAST_PROMPT) if last else "",
         "Last words, before it stopped midway" if recap.stopped_midway else "Last words": (
             _quoted(said[ending], _LAST_REPLY) if ending else ""
         ),
     }
     about = _fitted(about, _ABOUT)
     room = MOST_TOKENS - _HEADINGS - sum(map(_cost, [about, *parts.values()]))
-    parts["Decisions and later requests"] = _listed(_decisions(said, set(prompts[:-1]), questions), room)
+    parts["Decisions and later requests"] = _listed(_decisions(said, set(prompts), questions), room)
     note = "All below is quoted from that session. Check it against the files before relying on it."
     text = "\n\n".join([about, note, *(f"## {heading}\n{part}" for heading, part in parts.items() if part)])
     return Handover(session_id=session_id, agent=agent.id, text=text, tokens=_cost(text))
@@ -93,15 +95,6 @@ def _decisions(said: dict[Step, str], prompts: set[Step], asked_by_tool: dict[St
             yield f"Assistant: {gist(questions[-1], _DECISION_CHARACTERS)} User: {words}"
         elif substance(words) > 1:
             yield f"User: {words}"
-
-
-def _questions(database: Database, steps: list[Step]) -> Iterator[tuple[Step, str]]:
-    """Yield each prompt that answers a tool's questions, with those."""
-    calls = {step.call_id: step for step in steps if step.kind == "tool_call"}
-    for result, step in pairwise(steps):
-        is_answer = step.kind == "prompt" and result.kind == "tool_result" and result.call_id in calls
-        if is_answer and (found := questions_in(text_of(database, calls[result.call_id].row))):
-            yield step, " ".join(found)
 
 
 def _open_tasks(database: Database, session_id: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Tells what a session did, or did in a period: its length, cost, files and commits, and two quotations."""
+"""Tells what a session did, or did in a period: its length, cost, files and commits, and quotations."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 from msgspec import structs
 
 from tellback.agents.agent import LocalAgent, ask_each
-from tellback.core.prompts import gist, has_substance, own_words, request_in
+from tellback.core.prompts import gist, has_substance, own_words, questions_in, request_in
 from tellback.core.results import Recap, Session
 from tellback.core.times import to_seconds
 from tellback.features.sessions import resume_command
@@ -17,6 +17,7 @@ from tellback.store.database import Database
 from tellback.usage.prices import PriceTable
 
 _QUOTED_CHARACTERS = 200
+_LAST_ASKED_CHARACTERS = 120
 # A longer silence is a break, and no part of the session's length.
 _LONGEST_PAUSE_SECONDS = 30 * 60
 
@@ -106,17 +107,23 @@ def _add_quotations(recap: Recap, database: Database, steps: list[Step]) -> None
     def said(steps: Iterable[Step], *kinds: str) -> Iterator[tuple[Step, str]]:
         return ((step, text_of(database, step.row)) for step in steps if step.kind in kinds)
 
-    def requests() -> Iterator[str]:
+    def requests(steps: Iterable[Step], *kinds: str) -> Iterator[tuple[int, str]]:
         # A command with arguments, such as "/release minor", says what was asked, though it makes no title.
-        for step, text in said(steps, "prompt", "plan"):
+        for step, text in said(steps, *kinds):
             words = request_in(step.kind, text)
             if has_substance(words) or (words and text.startswith("/")):
-                yield text if text.startswith("/") else words
+                yield step.row, text if text.startswith("/") else words
 
-    prompts = (words for _, text in said(steps, "prompt") if (words := own_words(text)))
-    recap.asked = gist(next(chain(requests(), prompts), ""), _QUOTED_CHARACTERS) or None
+    prompts = ((step.row, words) for step, text in said(steps, "prompt") if (words := own_words(text)))
+    first, asked = next(chain(requests(steps, "prompt", "plan"), prompts), (0, ""))
+    recap.asked = gist(asked, _QUOTED_CHARACTERS) or None
     if ending := last_words(database, steps):
         recap.ended = gist(text_of(database, ending.row), _QUOTED_CHARACTERS) or None
+        # Under the first request alone, "Fixed" would seem to be about that.
+        answers = dict(answered_questions(database, steps))
+        later = (step for step in reversed(steps) if first < step.row < ending.row and step not in answers)
+        _, last = next(requests(later, "prompt"), (0, asked))
+        recap.last_asked = gist(last, _LAST_ASKED_CHARACTERS) if last != asked else None
     doing = [step.kind for step in steps if step.kind in ("reply", "plan", "tool_call")]
     recap.stopped_midway = doing[-1:] == ["tool_call"]
 
@@ -126,3 +133,12 @@ def last_words(database: Database, steps: Sequence[Step]) -> Step | None:
     replies = [step for step in reversed(steps) if step.kind in ("reply", "plan")]
     telling = (step for step in replies if has_substance(text_of(database, step.row)))
     return next(telling, replies[0] if replies else None)
+
+
+def answered_questions(database: Database, steps: list[Step]) -> Iterator[tuple[Step, str]]:
+    """Yield each prompt that answers a tool's questions, with those."""
+    calls = {step.call_id: step for step in steps if step.kind == "tool_call"}
+    for result, step in pairwise(steps):
+        is_answer = step.kind == "prompt" and result.kind == "tool_result" and result.call_id in calls
+        if is_answer and (found := questions_in(text_of(database, calls[result.call_id].row))):
+            yield step, " ".join(found)
