@@ -1,4 +1,3 @@
-import re
 from datetime import timedelta
 from pathlib import Path
 
@@ -85,9 +84,20 @@ def test_the_list_is_grouped_by_day_and_project(work, library, logs):
     printed = run("sessions", env={"TZ": "UTC0"}).stdout
     headings = [line for line in printed.splitlines() if line and not line.startswith("   ")]
     assert headings[:4] == ["Saturday 2026-01-17", "  shop", "Thursday 2026-01-15", "  blog"]
-    assert re.search(r"Later: Describe the tax rules in the docs\s+Ended: The rules", printed)
+    quotes = (
+        "Later: Describe the tax rules in the docs Committed: Keep prices · Describe tax Ended: The rules"
+    )
+    assert quotes in " ".join(printed.split())
     assert "[bold]tax\\x1b[2J" in printed
     assert "leaving out --branch" in run("sessions", "--branch", "none").stderr
+
+
+def test_a_follow_up_does_not_head_a_session_that_a_command_began(library, log, logs):
+    log.prompt("/release patch")
+    log.prompt("It should be a minor version instead")
+    log.reply("Version 2.1.0 is published on the registry.")
+    library.index(logs, embed=False)
+    assert "/release patch Later: It should be a minor" in " ".join(run("sessions").stdout.split())
 
 
 def test_show_gives_the_dialogue(work, monkeypatch):

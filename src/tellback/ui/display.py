@@ -16,6 +16,9 @@ from tellback.core.text import COLOUR, counted
 SHORT_LINES = 8
 SHORT_CHARACTERS = 600
 QUESTION_TOOLS = ("AskUserQuestion", "request_user_input")
+_COMMITS_NAMED = 3
+_SUBJECT_CHARACTERS = 100
+_HASH = re.compile(r"^[0-9a-f]{7,40} ")
 _FILES_NAMED = 2
 
 # What moves a cursor or reorders a line, and halves of surrogate pairs, which cannot be encoded.
@@ -157,15 +160,23 @@ def recap_facts(recap: Recap) -> list[str]:
 
 
 def recap_quotes(recap: Recap) -> tuple[str, dict[str, str]]:
-    """Return a heading, and the quotations by their labels. A title cut from the request gives way to it."""
-    title, asked = session_title(recap), one_line(recap.asked or "")
-    is_cut_from_it = asked.startswith(title.removesuffix("…"))
+    """Return a heading, and the quotations by their labels. A title that one repeats gives way to `asked`."""
+    title, asked, later = session_title(recap), one_line(recap.asked or ""), one_line(recap.last_asked or "")
+    is_repeated = any(request.startswith(title.removesuffix("…")) for request in (asked, later))
     quotes = {
-        "Asked": "" if is_cut_from_it else asked,
-        "Later": one_line(recap.last_asked or ""),
+        "Asked": "" if is_repeated else asked,
+        "Later": later,
+        "Committed": _subjects(recap.commits),
         "Stopped at" if recap.stopped_midway else "Ended": one_line(recap.ended or ""),
     }
-    return asked if is_cut_from_it else title, {label: text for label, text in quotes.items() if text}
+    return asked if is_repeated else title, {label: text for label, text in quotes.items() if text}
+
+
+def _subjects(commits: list[str]) -> str:
+    """Return the subjects of the last commits, which often say best what was done. Each comes once."""
+    subjects = list(dict.fromkeys(_HASH.sub("", one_line(commit)) for commit in commits))
+    last = [subject[:_SUBJECT_CHARACTERS] for subject in subjects[-_COMMITS_NAMED:]]
+    return " · ".join(["…", *last] if len(subjects) > len(last) else last)
 
 
 def without_repeated_answers(transcript: Transcript) -> Iterator[Message]:
