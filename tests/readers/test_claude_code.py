@@ -109,6 +109,7 @@ def test_a_result_names_its_tool_and_loses_only_appended_reminders(log, read):
             'User has answered your questions: "Store?"="The "old" one", "On?"="Now". You can now continue.',
             ['The "old" one\nNow'],
         ),
+        ("AskUserQuestion", 'The user answered: "Store?"="Redis.". Read the answers carefully.', ["Redis."]),
         ("Bash", 'User has answered your questions: "Store?"="Redis". You can now continue.', []),
     ],
 )

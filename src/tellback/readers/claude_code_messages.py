@@ -38,11 +38,11 @@ _MOST_ASIDES = 100
 _REJECTION = "The user doesn't want to "
 _REJECTION_NOTE = "\n\nNote: The user's next message"
 _CANNED_REJECTION = "The user wants to clarify these questions."
-_ANSWERS = ("User has answered your questions:", "Your questions have been answered:")
+_ANSWERS = ("User has answered your questions:", "Your questions have been answered:", "The user answered:")
 # An answer without an end takes the rest, so that the rest is not searched again.
 _ANSWER = re.compile(
     r'"="(?:(.*?)"(?: selected preview:.*?)?(?: user notes: (.*?))?'
-    r'(?=, "[^\n]{0,1000}?"="|\. You can now continue|\.?\Z)|.*)',
+    r'(?=, "[^\n]{0,1000}?"="|\. You can now continue|\. Read the answers carefully|\.?\Z)|.*)',
     re.DOTALL,
 )
 _LONGEST_ANSWERS = 200_000
