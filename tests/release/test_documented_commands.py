@@ -273,7 +273,13 @@ def test_serve_answers_the_requests(reader):
 
 
 @pytest.mark.parametrize(
-    ("page", "sign"), [("README.md", "Redis"), ("tracking.md", "Redis is gone"), ("chat.md", "Input 8.")]
+    ("page", "sign"),
+    [
+        ("README.md", "Redis"),
+        ("tracking.md", "Redis is gone"),
+        ("chat.md", "Input 8."),
+        ("sessions.md", "## Goal"),
+    ],
 )
 def test_a_python_example_runs(page, sign, reader, capsys):
     exec(dict(manual.blocks("python"))[page], {})
@@ -283,4 +289,4 @@ def test_a_python_example_runs(page, sign, reader, capsys):
 def test_no_python_example_is_left_out():
     # tests/readers/test_plug_in.py installs that of readers.md.
     pages = [page for page, _ in manual.blocks("python")]
-    assert pages == ["README.md", "chat.md", "readers.md", "tracking.md"]
+    assert pages == ["README.md", "chat.md", "readers.md", "sessions.md", "tracking.md"]
