@@ -6,6 +6,7 @@ import pytest
 
 from tellback.agents import registry as module
 from tellback.agents.home import Home
+from tellback.agents.identity import Project
 from tellback.agents.registry import Registry
 
 
@@ -30,15 +31,15 @@ def test_many_projects_take_one_discovery(registry, monkeypatch):
 def test_another_process_is_noticed_even_if_no_timestamp_moved(registry, monkeypatch):
     monkeypatch.setattr(Registry, "stamp", lambda self, settings: "the same")
     other = Registry(Home(registry.home.path), list)
-    registry.agent_for_project("/work/first")
+    registry.agent_for_project(Project(("/work/first",)))
     shop = other.agent_named("shop")
-    assert registry.agent_for_project("/work/shop").id == "shop-2"
+    assert registry.agent_for_project(Project(("/work/shop",))).id == "shop-2"
     assert registry.agent("shop") == shop
-    blog = other.agent_for_project("/work/blog")
-    assert registry.agent_for_project("/work/blog") == blog
+    blog = other.agent_for_project(Project(("/work/blog",)))
+    assert registry.agent_for_project(Project(("/work/blog",))) == blog
 
 
 def test_an_agent_that_was_just_deleted_is_made_again(registry):
-    agent = registry.agent_for_project("/work/shop")
+    agent = registry.agent_for_project(Project(("/work/shop",)))
     shutil.rmtree(agent.path)
-    assert registry.agent_for_project("/work/shop").database.exists()
+    assert registry.agent_for_project(Project(("/work/shop",))).database.exists()

@@ -4,31 +4,87 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from tellback.core.records import Session
 
 # Where tools and people put worktrees. Used only when the folder itself is no longer on disk.
-_WORKTREE_SUFFIX = re.compile(r"(?:[/\\]\.claude[/\\]|[/\\]\.git[/\\]|[/\\]\.|[-.])worktrees[/\\].+$")
-_HOME = re.compile(r"/root|(?:/Users|/home|[A-Za-z]:[/\\]Users)[/\\][^/\\]+")
-# Codex and Cursor make a worktree for each task, in a folder of their own.
-_TASK_WORKTREE = re.compile(
-    r"(.*\.codex[/\\]worktrees)[/\\][^/\\]+([/\\][^/\\]+).*|(.*\.cursor[/\\]worktrees[/\\][^/\\]+).*"
+_WORKTREE_SUFFIX = re.compile(
+    r"(?:(?:[/\\]\.claude[/\\]|[/\\]\.git[/\\]|[/\\]\.|[-.])worktrees|[/\\]\.conductor)[/\\].+$"
 )
+_HOME = re.compile(r"/root|(?:/Users|/home|[A-Za-z]:[/\\]Users)[/\\][^/\\]+", re.IGNORECASE)
+# Codex, Cursor and Conductor make a worktree for each task, in a folder of their own.
+_TASK_WORKTREE = re.compile(
+    r"(.*\.codex[/\\]worktrees)[/\\][^/\\]+([/\\][^/\\]+).*"
+    r"|(.*(?:\.cursor[/\\]worktrees|[/\\]conductor[/\\]workspaces)[/\\][^/\\]+).*"
+)
+_TASK_WORKTREES = re.compile(
+    r".*(?:\.(codex|cursor)[/\\]worktrees|[/\\]conductor[/\\]workspaces)[/\\][^/\\]+"
+)
+# Codex Desktop gives each chat without a project a dated folder.
+_LOOSE_CHAT = re.compile(r"(.*[/\\]Documents[/\\]Codex)(?:[/\\]\d{4}-\d\d-\d\d.*)?")
+_MOUNT_POINT = re.compile(r"/[^/]+")
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[/\\]|\\\\")
+_LONG_PATH_PREFIX = re.compile(r"^[\\/]{2}[?.][\\/](UNC[\\/])?")
+_MOUNTED_DRIVE = re.compile(r"^(?:/mnt/|/cygdrive/|/(?=[c-f]))([a-z])(?:/|$)")
+_WSL_SHARE = re.compile(r"^[\\/]{2}wsl(?:\$|\.localhost)[\\/][^\\/]+", re.IGNORECASE)
 
 
 def project_of(cwd: str) -> str:
-    """Return the main checkout of the repository around `cwd`, or else `cwd` without a worktree suffix."""
+    """Return the main checkout of the repository around `cwd`, or else `cwd` without a worktree's part."""
+    cwd = _without_long_path_prefix(cwd)
+    if chats := _LOOSE_CHAT.fullmatch(cwd):
+        return _normal(chats[1])
     if os.path.isabs(cwd) and os.path.isdir(cwd) and (root := repository_root(Path(cwd))):
         return _normal(str(root))
-    plain = _without_worktree_suffix(cwd)
+    plain = without_worktree(cwd)
     root = repository_root(Path(plain)) if os.path.isabs(plain) else None
     return _normal(str(root) if root else plain)
 
 
-def _without_worktree_suffix(cwd: str) -> str:
+@lru_cache(maxsize=1 << 14)
+def folder_key(project: str) -> str:
+    """Return what all spellings of a project's folder share, as from Windows, WSL and Git Bash."""
+    path = _without_long_path_prefix(project)
+    if _WSL_SHARE.match(path):
+        path = _WSL_SHARE.sub("", path).replace("\\", "/")
+    path = _normal(_MOUNTED_DRIVE.sub(r"\1:/", path))
+    return path.casefold() if _WINDOWS_PATH.match(path) else path
+
+
+def holds_worktrees(project: str) -> bool:
+    """Tell whether this is where a tool keeps the worktrees of a project that lies elsewhere."""
+    return bool(_TASK_WORKTREES.fullmatch(project))
+
+
+def holds_many_projects(project: str) -> bool:
+    """Tell whether different repositories come to lie here, so that the path alone proves little.
+
+    That is so of a container's mount point, and of worktrees that a tool files under a bare name.
+    """
+    match = _TASK_WORKTREES.fullmatch(project)
+    return bool(match and match[1]) or bool(_MOUNT_POINT.fullmatch(project))
+
+
+def is_no_project(project: str) -> bool:
+    """Tell whether this is a folder for any odd job, which no repository stands for."""
+    return bool(_HOME.fullmatch(project) or _LOOSE_CHAT.fullmatch(project)) or project in ("/", "/tmp")
+
+
+def is_same_user(first: str, second: str) -> bool:
+    """Tell whether two paths may be one person's: they do not lie in different homes."""
+    homes = {home[0] for path in (first, second) if (home := _HOME.match(folder_key(path)))}
+    return len(homes) < 2
+
+
+def _without_long_path_prefix(path: str) -> str:
+    return _LONG_PATH_PREFIX.sub(lambda prefix: "\\\\" if prefix[1] else "", path)
+
+
+@lru_cache(maxsize=1 << 14)
+def without_worktree(cwd: str) -> str:
     """Take a worktree's part off a path.
 
     A folder of worktrees in a home holds those of many projects, so it tells nothing.
@@ -49,6 +105,7 @@ def working_folders(config: dict[str, Any], sessions: Iterable[Session]) -> list
     return list(dict.fromkeys(path for cwd in cwds if cwd for path in (project_of(cwd), cwd)))
 
 
+@lru_cache(maxsize=1 << 14)
 def project_name(project: str) -> str:
     # PureWindowsPath takes both kinds of separator.
     return PureWindowsPath(project).name or "root"

@@ -4,7 +4,7 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -19,13 +19,18 @@ from tellback.agents.agent import (
     read_config,
     unique_id,
 )
+from tellback.agents.bindings import Bindings
 from tellback.agents.home import Home
-from tellback.agents.projects import project_name, project_of
+from tellback.agents.identity import Project, project_on_disk
+from tellback.agents.projects import holds_many_projects, project_name, project_of
 from tellback.core.errors import NotFound
 from tellback.core.files import make_private_folder
+from tellback.core.run import as_text
 from tellback.core.settings import Settings
 from tellback.readers.claude_code_layout import projects_folders
 from tellback.store.database import create_database
+
+HERE = "."
 
 # Scanning another tool's whole log folder is too slow to repeat for every search.
 _RESCAN_SECONDS = 5.0
@@ -64,56 +69,89 @@ class Registry:
         return list(agents)
 
     def agent(self, name: str) -> LocalAgent:
-        return require_agent(self.agents(), name)
+        """Return the agent with this id, now or before a merge. A dot is the current folder's project."""
+        if name == HERE:
+            return self.select(name)[0]
+        agents = self.agents()
+        return self.find(agents, name) or require_agent(agents, name)
 
     def select(self, name: str | None) -> list[LocalAgent]:
-        """Return one agent or all, for reading. A folder that someone copied in may take a moment to show."""
+        """Return all agents, or those that a name means, for reading.
+
+        A folder that someone copied in may take a moment to show.
+        """
+        if name == HERE:
+            if found := self.agents_of_folder(Path.cwd()):
+                return found
+            raise NotFound(
+                f"The project in {Path.cwd()} has no history yet",
+                lookup="`tellback agents` lists those that do.",
+            )
         agents = self._recent_agents(self.home.settings())
         return agents if name is None else [find_agent(agents, name) or self.agent(name)]
 
-    def agent_of_folder(self, folder: Path) -> LocalAgent | None:
-        """Return the agent of a folder's project. Outside a repository, the nearest project above counts."""
-        agents, settings, project = (
-            self.agents(),
-            self.home.settings(),
-            Path(project_of(str(folder.resolve()))),
-        )
+    def find(self, agents: Sequence[LocalAgent], name: str) -> LocalAgent | None:
+        """Return the one of these agents that has this id, or had it before a merge."""
+        uuid = self.home.settings().aliases.get(name.casefold())
+        return find_agent(agents, name) or next(iter(_with_uuids(agents, filter(None, [uuid]))), None)
+
+    def agents_of_folder(self, folder: Path) -> list[LocalAgent]:
+        """Return the agents of a folder's project: one, unless it is split, and then the main one first.
+
+        Outside a repository, the nearest project above counts.
+        """
+        agents, bindings = self.agents(), Bindings(self.home.settings())
+        project = Path(as_text(project_of(str(folder.resolve()))))
         places = [project] if (project / ".git").exists() else [project, *project.parents]
-        near = [place for place in places if place == project or not Path.home().is_relative_to(place)]
-        return next(filter(None, (bound_agent(agents, settings, str(place)) for place in near)), None)
+        for place in (
+            str(each) for each in places if each == project or not Path.home().is_relative_to(each)
+        ):
+            found = _with_uuids(agents, bindings.agents_for(Project((place,))))
+            # Git is asked only if it can tell more, as that takes longer than the rest of a search.
+            if not (found and bindings.repositories_of(found[0].uuid)) or holds_many_projects(place):
+                found = _with_uuids(agents, bindings.agents_for(project_on_disk(place)))
+            if found:
+                return found
+        return []
+
+    def agent_of_folder(self, folder: Path) -> LocalAgent | None:
+        return next(iter(self.agents_of_folder(folder)), None)
 
     def repository_of(self, agent: LocalAgent) -> Path | None:
         """Return an agent's repository, by the library's bindings and never by what the agent says."""
-        projects = (Path(path) for path, uuid in self.home.settings().projects.items() if uuid == agent.uuid)
+        projects = map(Path, Bindings(self.home.settings()).folders_of(agent.uuid))
         return next((path for path in projects if path.is_absolute() and os.path.exists(path / ".git")), None)
 
     def agent_named(self, name: str, beside: Path | None = None) -> LocalAgent:
         """Return the agent of this name, made if need be."""
-        if agent := find_agent(self.agents(), clean_id(name)):
+        if agent := self.find(self.agents(), clean_id(name)):
             return agent
         self.restore_databases()
         with self.home.changing_settings() as settings:
             agents = self.agents()
             return find_agent(agents, clean_id(name)) or self._create(name, agents, settings, beside)
 
-    def agent_for_project(self, project: str, beside: Path | None = None) -> LocalAgent:
-        """Return the agent that a project's new sessions join, made if need be."""
+    def agent_for_project(
+        self, project: Project, folder: str | None = None, beside: Path | None = None
+    ) -> LocalAgent:
+        """Return the agent that a project's new sessions in `folder` join, made if need be."""
         with self.home.changing_settings() as settings:
-            name, agents = project_name(project), self._recent_agents(settings)
-            if (agent := bound_agent(agents, settings, project)) and agent.database.exists():
-                return agent
+            bindings, agents = Bindings(settings), self._recent_agents(settings)
+            name, bound = project_name(project.folders[0]), bindings.agents_for(project, folder)
+            found = _with_uuids(agents, bound[:1])
             place = self.home.agents_folder / _free_id(name, agents, settings) / DATABASE
             # Either means that another process has been at work, and no database may be replaced.
-            if project in settings.projects or place.exists():
+            if not (found and found[0].database.exists()) and (bound or place.exists()):
                 agents = self.agents()
             # Derived rather than random, so that a run killed before it saved the binding finds its agent.
-            uuid = settings.projects.get(project) or self._uuid_for(project)
-            agent = next((agent for agent in agents if agent.uuid == uuid), None)
+            uuids = bound or [self._uuid_for(project)]
+            agent = next(iter(_with_uuids(agents, uuids)), None)
             if agent is None:
-                agent = self._create(name, agents, settings, beside, uuid)
+                agent = self._create(name, agents, settings, beside, uuids[0])
                 agents = sorted([*agents, agent], key=lambda each: each.id.casefold())
-            settings.projects[project] = uuid
-            agent.update_config(working_directories=[project])
+            if not bindings.folders_of(agent.uuid):
+                agent.update_config(working_directories=[project.folders[0]])
+            bindings.bind(str(agent.uuid), project)
             # A first index makes one agent after another, and must not discover them all anew for each.
             self._last = self._last._replace(stamp=self.stamp(settings), agents=agents)
             return agent
@@ -208,10 +246,12 @@ class Registry:
             is_recent = time.monotonic() <= last.good_until
             return last.agents if is_recent and stamp == last.stamp else self.agents()
 
-    def _uuid_for(self, project: str) -> str:
+    def _uuid_for(self, project: Project) -> str:
         import uuid
 
-        return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{self.home.library_id()}:{project!a}"))
+        folder = project.folders[0]
+        repository = "".join(project.repositories[:1]) if holds_many_projects(folder) else ""
+        return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{self.home.library_id()}:{folder!a}{repository}"))
 
     def _create(
         self,
@@ -232,12 +272,11 @@ class Registry:
 
 
 def _free_id(name: str, agents: Sequence[LocalAgent], settings: Settings) -> str:
-    return unique_id(name, [*(agent.id for agent in agents), *settings.databases])
+    return unique_id(name, [*(agent.id for agent in agents), *settings.databases, *settings.aliases])
 
 
-def bound_agent(agents: Sequence[LocalAgent], settings: Settings, project: str) -> LocalAgent | None:
-    uuid = settings.projects.get(project)
-    return next((agent for agent in agents if uuid and agent.uuid == uuid), None)
+def _with_uuids(agents: Sequence[LocalAgent], uuids: Iterable[str]) -> list[LocalAgent]:
+    return [agent for uuid in uuids for agent in agents if agent.uuid == uuid]
 
 
 def discover(home: Home, settings: Settings, unpacked: Sequence[Path]) -> list[LocalAgent]:

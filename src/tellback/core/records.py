@@ -100,6 +100,15 @@ class Session(Struct, kw_only=True, gc=False):
     """Names the agent where there is no `cwd`. With neither, the log's folder is the project."""
 
 
+class Remote(Struct, kw_only=True, gc=False):
+    """The git remote of a session's project. It helps to pick the agent, and is not stored."""
+
+    session_id: str
+    url: str
+    is_pull_request: bool = False
+    """It is only where the session opened one."""
+
+
 class TitleRank(IntEnum):
     """Where a title came from. A title replaces one of the same or a lower rank."""
 
@@ -129,4 +138,4 @@ class ParseWarning(Struct, gc=False):
     reason: str
 
 
-Record = Message | Usage | Session | Title | Unknown | ParseWarning
+Record = Message | Usage | Session | Remote | Title | Unknown | ParseWarning

@@ -128,6 +128,10 @@ class Settings(Struct, omit_defaults=True):
     """Folders of projects or logs, or patterns of them, that are not indexed."""
     projects: dict[str, str] = {}
     """A project's folder, and the UUID of the agent that its new sessions join."""
+    repositories: dict[str, list[str]] = {}
+    """A remote or a root commit, and the UUIDs of the agents that hold its history. Clones join the first."""
+    aliases: dict[str, str] = {}
+    """The ids and UUIDs that agents had before a merge, or have on another machine, and their UUIDs here."""
     agent_folders: list[str] = []
     """Agents that live outside the library's own folder."""
     databases: dict[str, str] = {}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from tellback.agents.agent import LocalAgent, ask_each
+from tellback.agents.identity import project_on_disk
 from tellback.agents.projects import project_of
 from tellback.agents.registry import Registry, find_agent
 from tellback.core.errors import InvalidInput
@@ -112,7 +113,8 @@ def _agent_for(registry: Registry, project: Path | None, name: str) -> LocalAgen
         return registry.agent_named(clean(name))
     if Router(registry, []).is_excluded(project, str(project)):
         raise InvalidInput("Nothing is stored for this project, since the setting `exclude` covers it.")
-    return registry.agent_of_folder(project) or registry.agent_for_project(as_text(project_of(str(project))))
+    folder = as_text(project_of(str(project)))
+    return registry.agent_of_folder(project) or registry.agent_for_project(project_on_disk(folder), folder)
 
 
 class _Speaking(NamedTuple):

@@ -19,7 +19,7 @@ from tellback.ingest.batch import BATCH_BYTES, Batch, batch_for, passing_over_fa
 from tellback.ingest.log_indexer import LogIndexer, header_of
 from tellback.ingest.plan import Found, Packed, Task
 from tellback.ingest.replay import replay, replay_unread_copies
-from tellback.ingest.routing import Router, first_session
+from tellback.ingest.routing import NewLog, Router, first_session
 from tellback.ingest.seen import Seen
 from tellback.readers.base import BadRecord, Part, Reader
 from tellback.readers.registry import reader_named
@@ -201,21 +201,19 @@ def index_agent(agent: LocalAgent, tasks: Sequence[Task], run: Run) -> None:
 
 def index_packed(router: Router, packed: Packed, seen: Seen, run: Run) -> None:
     path = Path(packed.file.path)
-    waiting: dict[LocalAgent, list[Part]] = {}
+    waiting: list[tuple[Part, NewLog]] = []
     databases: set[str] = set()
     size, before = 0, run.report.messages
     for part in _guarded_parts(packed, run):
-        session = first_session(packed.reader, path, [part.lines], router.forgotten)
-        if session and (agent := router.route(packed.source, path, session)):
-            waiting.setdefault(agent, []).append(part)
-            databases.add(str(agent.database))
+        if session := first_session(packed.reader, path, [part.lines], router.forgotten):
+            waiting.append((part, NewLog(packed.source, path, packed.reader, session, part.lines)))
             size += len(part.lines)
         if size >= BATCH_BYTES or run.is_out_of_time:
-            _index_parts(packed, waiting, run)
+            databases |= _index_parts(router, packed, waiting, run)
             run.check_time()
             run.advance(size)
             size = 0
-    _index_parts(packed, waiting, run)
+    databases |= _index_parts(router, packed, waiting, run)
     run.advance(size)
     run.report.files += run.report.messages > before
     if run.is_complete:
@@ -229,10 +227,17 @@ def _guarded_parts(packed: Packed, run: Run) -> Iterator[Part]:
         run.problem(packed.file.path, None, str(error))
 
 
-def _index_parts(packed: Packed, waiting: dict[LocalAgent, list[Part]], run: Run) -> None:
-    for agent, parts in waiting.items():
+def _index_parts(router: Router, packed: Packed, waiting: list[tuple[Part, NewLog]], run: Run) -> set[str]:
+    """Index these parts and empty the list. Return the databases that they went into."""
+    agents = router.route([log for _, log in waiting])
+    by_agent: dict[LocalAgent, list[Part]] = {}
+    for (part, _), agent in zip(waiting, agents, strict=True):
+        if agent:
+            by_agent.setdefault(agent, []).append(part)
+    for agent, parts in by_agent.items():
         with passing_over_faults(agent, run), batch_for(agent, run) as batch:
             replay_unread_copies(batch)
             for part in parts:
                 follow_part(batch, packed.file, packed.reader, part)
     waiting.clear()
+    return {str(agent.database) for agent in by_agent}

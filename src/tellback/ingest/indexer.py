@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple
@@ -19,12 +20,16 @@ from tellback.store import logs, reading
 
 _CODEX_TITLES = f"{os.sep}session_index.jsonl"
 _CODEX_FOLDERS = (f"{os.sep}sessions", f"{os.sep}archived_sessions")
+_SURVEYED = "repositories_surveyed"
 
 
 def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, thorough: bool = False) -> None:
     seen = Seen(registry.home.state)
     try:
         registry.restore_databases()
+        if sources:
+            with run.off_the_clock():
+                survey_once(registry)
         planner = Planner(registry, run, seen, thorough=thorough)
         plan = planner.plan(sources, registry.home.settings().followed())
         run.total_bytes += plan.size
@@ -45,6 +50,17 @@ def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, th
     finally:
         seen.save()
         (hold_problems if run.is_hurried else tell_problems)(registry.home.state, run)
+
+
+def survey_once(registry: Registry) -> None:
+    """Find the repositories of an upgraded library's agents, unless that has been done."""
+    with suppress(AgentUnavailable, OSError):  # as on a read-only disk, where they stay tied by folder
+        if not registry.home.state.load(_SURVEYED, bool) and os.access(registry.home.path, os.W_OK):
+            if registry.home.settings().projects:
+                from tellback.ingest.survey import tie_repositories
+
+                tie_repositories(registry)
+            registry.home.state.save(_SURVEYED, True)
 
 
 def mask_anew(agents: Sequence[LocalAgent], run: Run) -> None:
@@ -128,7 +144,7 @@ class Planner:
         homes = {os.path.dirname(each.path) for each in sources if each.path.endswith(_CODEX_FOLDERS)}
         self._plan.title_files += (file for home in homes for file in scan(home + _CODEX_TITLES, self._run))
         if self._new:
-            from tellback.ingest.routing import Newcomers
+            from tellback.ingest.newcomers import Newcomers
 
             newcomers = Newcomers(self._plan, self.router, self._run, self._seen, self._agent_of_folder)
             newcomers.place(self._new, thorough=self._thorough)

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 
 from tellback.archive.copies import Header
 from tellback.archive.lines import LineReader, ReadingState
-from tellback.core.records import JOURNAL_TOOL, Message, ParseWarning, Record, Session, Title, Usage
+from tellback.core.records import JOURNAL_TOOL, Message, ParseWarning, Record, Session, Title, Unknown, Usage
 from tellback.core.text import COLOUR
 from tellback.ingest.batch import Batch
 from tellback.privacy.scrub import mask_escaped, masked_id
@@ -148,7 +148,7 @@ class LogIndexer:
                 writer.add_title(record, origin.tool)
         elif isinstance(record, ParseWarning):
             self._skip(origin.line, record.reason)
-        else:
+        elif isinstance(record, Unknown):
             unknown, name = self._state.unknown, masked_id(record.type)
             if name in unknown or len(unknown) < _MOST_REMEMBERED:
                 unknown[name] = unknown.get(name, 0) + 1

@@ -2,31 +2,33 @@
 
 import codecs
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatch
 from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from tellback.agents.agent import LocalAgent, ask_each
-from tellback.agents.projects import project_of
+from tellback.agents.bindings import Bindings
+from tellback.agents.identity import ROOT_COMMIT, Evidence, Project, group, repositories_on_disk
+from tellback.agents.projects import holds_many_projects, holds_worktrees, project_of
 from tellback.agents.registry import Registry
 from tellback.archive.lines import read_beside
 from tellback.core.records import UNIQUE_ID_LENGTH, Message, ParseWarning, Session, Unknown, Usage
-from tellback.core.run import Run, as_text
+from tellback.core.run import as_text
 from tellback.core.settings import Source
-from tellback.ingest.plan import Found, Packed, Plan, Task
-from tellback.ingest.seen import Seen, full_stamp
+from tellback.ingest.evidence import read_evidence
 from tellback.privacy.tombstones import TombstoneFilter
 from tellback.readers.base import BadRecord, Log, Reader
 from tellback.readers.paths import pure_path
-from tellback.readers.registry import is_side_file, reader_for
-from tellback.readers.streams import SAMPLE_BYTES, chunks, is_just_begun, open_log, take_sample
+from tellback.readers.streams import chunks, open_log
 from tellback.store.reading import session_ids
 
 _PROBED_RECORDS = 50
-# A session that was opened and never used leaves a few lines. More than this without a message is odd.
-_LARGEST_PREAMBLE = 64 << 10
+
+
+def _reader_of(reader: type[Reader], path: Path) -> Reader:
+    return reader(Log(path, side_file=partial(read_beside, reader, path)))
 
 
 def first_session(
@@ -36,7 +38,7 @@ def first_session(
 
     None if it has none yet.
     """
-    instance = reader(Log(path, side_file=partial(read_beside, reader, path)))
+    instance = _reader_of(reader, path)
     first: Session | None = None
     last_forgotten: Session | None = None
     count = 0
@@ -64,32 +66,109 @@ def first_session(
     return first or last_forgotten
 
 
+class NewLog(NamedTuple):
+    """A log, or one part of a file, that has no agent yet."""
+
+    source: Source
+    path: Path
+    reader: type[Reader]
+    session: Session
+    lines: bytes | None = None
+    """Those of a part."""
+
+    @property
+    def key(self) -> str:
+        """Return what all logs of its session share."""
+        session = self.session
+        # Two programs may both call a session "1". A short id is trusted only with a working directory.
+        if len(session.session_id) >= UNIQUE_ID_LENGTH or session.cwd:
+            return session.session_id
+        return f"{session.project or _folder_name(self.path)}\0{session.session_id}"
+
+    @property
+    def beside(self) -> Path | None:
+        return _project_folder(self.source, self.path) if self.source.in_place else None
+
+    def chunks(self) -> Iterator[bytes]:
+        if self.lines is not None:
+            yield self.lines
+        else:
+            with open_log(self.path) as stream:
+                yield from chunks(stream)
+
+
 class Router:
     def __init__(self, registry: Registry, agents: list[LocalAgent]) -> None:
         self._registry = registry
         self._agents = agents
-        self._by_project: dict[str, LocalAgent] = {}
+        self._by_project: dict[tuple[Project, str], LocalAgent] = {}
         self._by_name: dict[str, LocalAgent] = {}
         self._project_of = cache(lambda cwd: as_text(project_of(cwd)))
+        self._on_disk = cache(self._ask_git)
 
-    def route(self, source: Source, path: Path, session: Session) -> LocalAgent | None:
-        """Return a session's agent, or None if the session was forgotten or its project is excluded."""
-        if self.forgotten.has("session", session.session_id) or self.is_excluded(path, session.cwd):
-            return None
-        beside = _project_folder(source, path) if source.in_place else None
-        if source.agent:
-            if source.agent not in self._by_name:
-                self._by_name[source.agent] = self._registry.agent_named(source.agent, beside)
-            return self._by_name[source.agent]
-        # Two programs may both call a session "1". A short id is trusted only with a working directory.
-        is_unique = len(session.session_id) >= UNIQUE_ID_LENGTH or session.cwd
-        if is_unique and session.session_id in self._by_session:
-            return self._by_session[session.session_id]
-        project = self._project_of(session.cwd) if session.cwd else session.project or _folder_name(path)
-        if project not in self._by_project:
-            self._by_project[project] = self._registry.agent_for_project(project, beside)
-        self._by_session[session.session_id] = self._by_project[project]
-        return self._by_project[project]
+    def route(
+        self, logs: Sequence[NewLog], check_time: Callable[[], None] = lambda: None
+    ) -> list[LocalAgent | None]:
+        """Return each log's agent, or None if its session was forgotten or its project is excluded.
+
+        The logs are taken together, since one may show which repository the folder of another held.
+        """
+        wanted = [
+            log
+            for log in logs
+            if not (
+                self.forgotten.has("session", log.session.session_id)
+                or self.is_excluded(log.path, log.session.cwd)
+            )
+        ]
+        undecided: dict[str, NewLog] = {}
+        for log in wanted:
+            if not log.source.agent and log.key not in self._by_session:
+                undecided.setdefault(log.key, log)
+        evidence = []
+        for log in undecided.values():
+            check_time()
+            evidence.append(self._evidence(log))
+        found = zip(undecided.values(), evidence, group(evidence), strict=True)
+        # Checkouts first, so that the worktrees that are only named after one find it.
+        for log, own, project in sorted(found, key=lambda each: all(map(holds_worktrees, each[2].folders))):
+            if (project, own.folder) not in self._by_project:
+                agent = self._registry.agent_for_project(project, own.folder, log.beside)
+                self._by_project[project, own.folder] = agent
+            self._by_session[log.key] = self._by_project[project, own.folder]
+        agents = {id(log): self._agent_of(log) for log in wanted}
+        return [agents.get(id(log)) for log in logs]
+
+    def _agent_of(self, log: NewLog) -> LocalAgent:
+        if not (name := log.source.agent):
+            return self._by_session[log.key]
+        if name not in self._by_name:
+            self._by_name[name] = self._registry.agent_named(name, log.beside)
+        return self._by_name[name]
+
+    def _evidence(self, log: NewLog) -> Evidence:
+        if not (cwd := log.session.cwd):
+            return Evidence(log.session.project or _folder_name(log.path))
+        folder = self._project_of(cwd)
+        if not holds_many_projects(folder) and (known := self._on_disk(folder)) is not None:
+            return Evidence(folder, known)
+        try:
+            evidence = read_evidence(_reader_of(log.reader, log.path), log.chunks(), cwd)
+        except (OSError, BadRecord):  # reported when the log is read
+            evidence = Evidence(folder)
+        repositories = evidence.repositories or (not evidence.linked and self._on_disk(folder)) or ()
+        return Evidence(folder, repositories, evidence.linked)
+
+    def _ask_git(self, folder: str) -> list[str] | None:
+        """Return the repository of a project's folder, or None if only its logs can tell."""
+        bindings = Bindings(self._registry.home.settings())
+        known = [name for uuid in bindings.agents_in(folder) for name in bindings.repositories_of(uuid)]
+        if not (os.path.isabs(folder) and os.path.isdir(folder)) or holds_worktrees(folder):
+            return [] if known else None
+        remote = repositories_on_disk(folder, with_root=False)
+        # Finding the root walks the whole history.
+        is_settled = any(name.startswith(ROOT_COMMIT) for name in known) and set(remote) <= set(known)
+        return remote if is_settled and not holds_many_projects(folder) else repositories_on_disk(folder)
 
     def is_excluded(self, path: Path, cwd: str | None) -> bool:
         if not self._excluded:
@@ -126,76 +205,3 @@ def _project_folder(source: Source, path: Path) -> Path:
         if folder.parent.name == "projects" and folder.is_relative_to(Path(source.path)):
             return folder
     return path.parent
-
-
-class Newcomers:
-    def __init__(
-        self, plan: Plan, router: Router, run: Run, seen: Seen, agent_of_folder: dict[str, LocalAgent]
-    ) -> None:
-        self._plan = plan
-        self._router = router
-        self._run = run
-        self._seen = seen
-        self._agent_of_folder = agent_of_folder
-        self._sessionless: list[Task] = []
-
-    def place(self, files: Sequence[tuple[Found, Source]], *, thorough: bool) -> None:
-        for file, source in sorted(files, key=lambda item: _reading_order(item[0])):
-            self._run.check_time()
-            self._add_new(file, source, thorough)
-        for task in self._sessionless:
-            self._add_sessionless(task)
-
-    def _add_new(self, file: Found, source: Source, thorough: bool) -> None:
-        path, stamp = Path(file.path), full_stamp(file)
-        if file.path != source.path and is_side_file(path):
-            self._seen.remember(file, stamp)
-            return
-        try:
-            read_at, databases = (None, frozenset()) if thorough else self._seen.last_read(file)
-            sample = replace(take_sample(path), unchanged_before=read_at)
-            reader = reader_for(sample)
-            if reader is None:
-                self._seen.remember(file, stamp)
-                if not is_just_begun(sample):
-                    self._run.problem(file.path, None, "not a log in any known format")
-            elif (parts := reader.unpack(sample)) is not None:
-                self._plan.packed.append(Packed(source, file, reader, parts, stamp, databases))
-                self._plan.size += file.size
-            else:
-                self._route(Task(file, reader.tool), reader, source)
-        except BadRecord as error:
-            self._run.problem(file.path, None, str(error))
-        except OSError as error:
-            if error.filename != file.path:
-                raise
-            self._run.problem(file.path, None, f"cannot be read: {error.strerror}")
-
-    def _route(self, task: Task, reader: type[Reader], source: Source) -> None:
-        path = Path(task.file.path)
-        with open_log(path) as stream:
-            session = first_session(reader, path, chunks(stream, SAMPLE_BYTES), self._router.forgotten)
-        if session is None:
-            self._sessionless.append(task)
-            return
-        if agent := self._router.route(source, path, session):
-            self._agent_of_folder.setdefault(task.file.folder, agent)
-            self._plan.add(agent, task)
-        else:
-            self._seen.remember(task.file, full_stamp(task.file))
-
-    def _add_sessionless(self, task: Task) -> None:
-        """Give a log without sessions to its folder's agent, as it may hold the titles of those beside it."""
-        if agent := self._agent_of_folder.get(task.file.folder):
-            self._plan.add(agent, task)
-        else:
-            self._seen.remember(task.file, full_stamp(task.file))
-            if task.file.size > _LARGEST_PREAMBLE:
-                self._run.problem(task.file.path, None, f"looks like a {task.tool} log but holds no messages")
-
-
-def _reading_order(file: Found) -> tuple[bool, str, int]:
-    """Sort sessions before their subagents, and originals before the forks that repeat them."""
-    name = os.path.basename(file.path)
-    # Codex puts the time at which a session began in its name, which says more than the last change.
-    return name.startswith("agent-"), name if name.startswith("rollout-") else "", file.modified_ns

@@ -36,6 +36,8 @@ def remember_sources(
     # The usual run adds nothing, and then takes no lock.
     if not named and {source.path for source in registry.home.settings().sources}.issuperset(new):
         return registry.home.settings().followed()
+    if agent and (merged := registry.find(registry.agents(), clean_id(agent))):
+        agent = merged.id
     with registry.home.changing_settings() as settings:
         by_path = {source.path: source for source in settings.sources}
         for path in new:

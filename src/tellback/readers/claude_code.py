@@ -5,7 +5,18 @@ from typing import Any, Literal, TypedDict
 
 from msgspec.structs import asdict
 
-from tellback.core.records import Kind, Message, Record, Role, Session, Title, TitleRank, Unknown, digest
+from tellback.core.records import (
+    Kind,
+    Message,
+    Record,
+    Remote,
+    Role,
+    Session,
+    Title,
+    TitleRank,
+    Unknown,
+    digest,
+)
 from tellback.readers import claude_code_layout as layout
 from tellback.readers import claude_code_messages as messages
 from tellback.readers.base import BadRecord, Reader
@@ -16,7 +27,7 @@ from tellback.readers.timestamps import check_time, read_time
 
 _TITLES = frozenset({"summary", "ai-title", "custom-title", "agent-name"})
 _BOOKKEEPING = frozenset(
-    {"file-history-snapshot", "file-history-delta", "last-prompt", "permission-mode", "mode", "pr-link"}
+    {"file-history-snapshot", "file-history-delta", "last-prompt", "permission-mode", "mode"}
     | {"bridge-session", "tag", "agent-color", "agent-setting", "attribution-snapshot", "worktree-state"}
     | {"content-replacement", "task-summary", "atis-latch", "call-started", "cost-state", "tools-used"}
     | {"api-request", "api-request-blob", "api-request-route", "api-request-shape"}
@@ -56,6 +67,9 @@ class ClaudeCodeReader(Reader):
             yield from self._queue_operation(entry)
         elif kind in _TITLES:
             yield from self._title(entry)
+        elif kind == "pr-link":
+            if url := (string(entry.pr_url) or "").partition("/pull/")[0]:
+                yield Remote(session_id=self._session_id(entry), url=url, is_pull_request=True)
         elif kind is None:
             raise BadRecord("the record has no type")
         elif kind not in _BOOKKEEPING:

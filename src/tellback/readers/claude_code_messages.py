@@ -132,6 +132,7 @@ class Line(Struct, rename="camel", gc=False):
     ai_title: Any = None
     custom_title: Any = None
     agent_name: Any = None
+    pr_url: Any = None
 
 
 def string(value: object) -> str | None:

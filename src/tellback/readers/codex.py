@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any
 
-from tellback.core.records import Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
+from tellback.core.records import Kind, Message, Record, Remote, Role, Session, Title, Unknown, Usage, digest
 from tellback.core.times import parse_timestamp
 from tellback.readers import codex_items as items
 from tellback.readers.base import UUID, BadRecord, Log, Reader, Sample
@@ -113,12 +113,14 @@ class CodexReader(Reader):
         elif record.type not in _IGNORED_LINES:
             yield Unknown(record.type)
 
-    def _header(self, meta: Object) -> Iterator[Session]:
+    def _header(self, meta: Object) -> Iterator[Record]:
         if self._lineage.add_header(meta):
             cwd = self.log.state["cwd"] = as_folder(meta.get("cwd"))
             yield Session(
                 session_id=self._lineage.session_id, cwd=cwd, branch=text_at(meta, "git", "branch") or None
             )
+            if url := text_at(meta, "git", "repository_url"):
+                yield Remote(session_id=self._lineage.session_id, url=url)
 
     def _enter_turn(self, event: Event) -> None:
         self._lineage.enter_turn(event.turn_id)

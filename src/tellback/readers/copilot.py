@@ -8,7 +8,19 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, field
 
-from tellback.core.records import SUMMED, Kind, Message, Record, Role, Session, Title, Unknown, Usage, digest
+from tellback.core.records import (
+    SUMMED,
+    Kind,
+    Message,
+    Record,
+    Remote,
+    Role,
+    Session,
+    Title,
+    Unknown,
+    Usage,
+    digest,
+)
 from tellback.readers.base import BadRecord, Log, Reader, Sample
 from tellback.readers.decoding import at, count_at, decode, items, text_at
 from tellback.readers.paths import as_folder, path_inside
@@ -175,7 +187,7 @@ class CopilotReader(Reader):
             self.log.state["model"] = model
         match event.type:
             case kind if kind in _PLACES:
-                yield self._session(event)
+                yield from self._session(event)
             case "user.message":
                 is_typed = data.source in (None, "", "user") and not _thread(event)
                 is_typed &= not data.is_autopilot_continuation
@@ -212,18 +224,21 @@ class CopilotReader(Reader):
         name = self.log.path.name.partition(".")[0]
         return self.log.path.parent.name if name == "events" else name
 
-    def _session(self, event: _Event) -> Session:
+    def _session(self, event: _Event) -> Iterator[Record]:
         state, data = self.log.state, event.data
         state["session"] = state.get("session") or text_at(data.session_id)
         state["cwd"] = as_folder(at(data.context, "cwd")) or as_folder(data.cwd) or state.get("cwd")
         if event.type == "session.resume":
             self._usage.resume()
-        return Session(
+        yield Session(
             session_id=self._session_id,
             cwd=state["cwd"],
             branch=text_at(data.context, "branch") or None,
             project=None if state["cwd"] else self.tool,
         )
+        if event.type == "session.start" and (repository := text_at(data.context, "repository")):
+            host = text_at(data.context, "repositoryHost") or "github.com"
+            yield Remote(session_id=self._session_id, url=f"https://{host}/{repository}")
 
     def _response(self, event: _Event) -> Iterator[Record]:
         data = event.data

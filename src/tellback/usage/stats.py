@@ -8,6 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from tellback.agents.agent import LocalAgent, ask_each, ask_together
+from tellback.agents.bindings import Bindings
 from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable
 from tellback.core.results import Agent, Stats, StatsBy, Usage, UsageRow
@@ -170,8 +171,7 @@ def _repeats(agents: Sequence[LocalAgent]) -> dict[LocalAgent, list[int]]:
 def describe_agent(registry: Registry, agent: LocalAgent, prices: PriceTable) -> Agent:
     """Return what a local agent holds, or why it cannot be read."""
     described = Agent(id=agent.id, path=str(agent.path), db_path=str(agent.database))
-    projects = registry.home.settings().projects
-    described.project = next((project for project, uuid in projects.items() if uuid == agent.uuid), None)
+    described.project = next(iter(Bindings(registry.home.settings()).folders_of(agent.uuid)), None)
     if repository := registry.repository_of(agent):
         described.repository = str(repository)
     try:

@@ -12,6 +12,7 @@ CHECKS: list[tuple[str, Check]] = [
     ("settings", surroundings.check_settings),
     ("databases", databases.check_files),
     ("forgetting", surroundings.check_forgetting),
+    ("projects", surroundings.check_projects),
     ("vectors", databases.check_vectors),
     ("indexes", databases.check_indexes),
     ("copies", archives.check_copies),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from tellback.agents.agent import LocalAgent, ask_each
+from tellback.agents.bindings import Bindings
 from tellback.agents.registry import Registry
 from tellback.core.errors import EmbeddingUnavailable, GraphUnavailable, InvalidInput, TellbackError
 from tellback.core.files import read_json_object
@@ -13,11 +14,12 @@ from tellback.embedding import embedder_id, load_embedder, model_files
 from tellback.embedding.models import is_repository
 from tellback.features.doctor import RUN_FIX, Issue
 from tellback.features.forget import finish_forgetting
+from tellback.ingest.indexer import survey_once
 from tellback.ingest.plan import scan
 from tellback.ingest.sources import HOW_TO_FOLLOW, unfollowed_logs
 from tellback.integrations.graphiti import check_ready
 from tellback.integrations.graphiti.status import graph_status
-from tellback.store import backlog
+from tellback.store import backlog, reading
 
 
 def check_settings(registry: Registry) -> Iterator[Issue]:
@@ -32,6 +34,19 @@ def check_settings(registry: Registry) -> Iterator[Issue]:
             yield Issue(
                 "warning", str(error), "Mend it, so that new sessions find the agent.", agent=agent.id
             )
+
+
+def check_projects(registry: Registry) -> Iterator[Issue]:
+    """Name the merges that would make one agent of each project that is split."""
+    survey_once(registry)
+    for uuids in Bindings(registry.home.settings()).split_projects():
+        pieces = [agent for agent in registry.agents() if agent.uuid in uuids]
+        sizes = dict(ask_each(pieces, lambda _, database: reading.last_row(database)))
+        if len(sizes) > 1:
+            into, *others = sorted(sizes, key=lambda agent: -sizes[agent])
+            commands = ", ".join(f"`tellback merge {other.id} {into.id}`" for other in others)
+            problem = f"Its project is split over {len(sizes)} agents, which share a repository or a folder."
+            yield Issue("warning", problem, f"Join them: {commands}.", agent=into.id)
 
 
 def check_forgetting(registry: Registry) -> Iterator[Issue]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import structs
 
 from tellback.agents.agent import CONVERSATIONS, LocalAgent
+from tellback.agents.bindings import Bindings
 from tellback.agents.registry import find_agent
 from tellback.agents.staging import staging
 from tellback.archive import copies
@@ -106,11 +107,11 @@ def remove_agent(agent: LocalAgent) -> None:
         raise NotFound(f"The agent {agent.id} is gone already.")
     agent.home.close()
     with agent.home.changing_settings() as settings:
-        own = {path for path, uuid in settings.projects.items() if uuid == agent.uuid}
+        own = Bindings(settings).folders_of(agent.uuid)
         settings.watch.repositories = [path for path in settings.watch.repositories if path not in own]
         if uuid := settings.team.shared.pop(agent.id, None):
             settings.team.forgotten.append(uuid)
-        settings.projects = {path: uuid for path, uuid in settings.projects.items() if uuid != agent.uuid}
+        Bindings(settings).move(agent.uuid, None)
         settings.sources = [each for each in settings.sources if not find_agent([agent], each.agent or "")]
         settings.agent_folders = [path for path in settings.agent_folders if path != str(agent.path)]
     with staging(agent.home.path) as scratch:

@@ -20,8 +20,10 @@ from tellback.agents.agent import (
     read_config,
     unique_id,
 )
+from tellback.agents.bindings import Bindings
+from tellback.agents.identity import project_on_disk
 from tellback.agents.projects import project_of
-from tellback.agents.registry import Registry, bound_agent, find_agent
+from tellback.agents.registry import Registry, find_agent
 from tellback.agents.staging import deliver, staging
 from tellback.archive import copies
 from tellback.archive.lines import Line
@@ -137,13 +139,13 @@ def _offer_model(registry: Registry, manifest: Manifest, folder: Path, report: I
 
 def _bind(registry: Registry, agent: LocalAgent, workdir: Path) -> str:
     """Make a project's new sessions join the agent, and return what to tell the user."""
-    project = project_of(str(workdir.resolve()))
-    before = bound_agent(registry.agents(), registry.home.settings(), project)
+    project = as_text(project_of(str(workdir.resolve())))
+    before = registry.agent_of_folder(workdir)
     with registry.home.changing_settings() as settings:
-        settings.projects[project] = str(agent.uuid)
+        Bindings(settings).bind(str(agent.uuid), project_on_disk(project), takes_over=True)
     agent.update_config(working_directories=[project])
     earlier = f" Those so far stay in {before.id}." if before and before.uuid != agent.uuid else ""
-    return f"New sessions in {as_text(project)} join {agent.id}.{earlier}"
+    return f"New sessions in {project} join {agent.id}.{earlier}"
 
 
 def _describe(agent: LocalAgent, report: ImportReport) -> None:

@@ -3,9 +3,11 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 from tellback.agents.agent import LocalAgent
+from tellback.agents.identity import Project, project_on_disk
 from tellback.agents.projects import project_name
 from tellback.agents.registry import Registry
 from tellback.core.errors import TellbackError
@@ -124,8 +126,12 @@ class EpisodeRecorder:
                 return
             time.sleep(0.2)
 
+    @cached_property
+    def _identity(self) -> Project:
+        return project_on_disk(self._project)
+
     def _agent(self) -> LocalAgent:
-        return self._registry.agent_for_project(self._project)
+        return self._registry.agent_for_project(self._identity, self._project)
 
     @contextmanager
     def _session(self, title: str) -> Iterator[tuple[Recorder, str]]:

@@ -10,7 +10,8 @@ from pathlib import Path
 from msgspec import structs
 
 from tellback.agents.agent import LocalAgent, ask_each
-from tellback.agents.projects import project_name, project_of
+from tellback.agents.bindings import Bindings
+from tellback.agents.projects import folder_key, project_name, project_of
 from tellback.agents.registry import Registry
 from tellback.core.errors import InvalidInput, NotFound
 from tellback.core.git import Repository
@@ -80,8 +81,11 @@ class _Explainer:
         self._registry, self._repository = registry, repository
         self._agents = agents
         self._project = project_of(str(repository.root))
+        bindings, own = Bindings(registry.home.settings()), registry.agents_of_folder(repository.root)
+        bound = (folder for agent in own for folder in bindings.folders_of(agent.uuid))
+        self._folders = {folder_key(folder) for folder in (self._project, *bound)}
         remote = (repository.attempt("config", "--get", "remote.origin.url") or "").strip()
-        # A clone at another path has only its name in common with the one in the logs.
+        # Logs that never name their remote have only a name in common with a clone at another path.
         self._names = {project_name(self._project), project_name(remote).removesuffix(".git")} - {"root"}
         self._is_checkout = cache(self._matches_repository)
 
@@ -133,7 +137,7 @@ class _Explainer:
         # An imported agent's folder is a placeholder, which may stand for any project.
         return (
             cwd.startswith("[[")
-            or project_of(cwd) == self._project
+            or folder_key(project_of(cwd)) in self._folders
             or project_name(project_of(cwd)) in self._names
         )
 
