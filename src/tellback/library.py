@@ -24,6 +24,7 @@ from tellback.core.results import (
     Handover,
     ImportReport,
     IndexReport,
+    MergeReport,
     Message,
     NewMessages,
     Page,
@@ -32,6 +33,7 @@ from tellback.core.results import (
     RestoreReport,
     Stats,
     StatsBy,
+    SyncReport,
     Tracked,
     Watched,
     Why,
@@ -309,6 +311,28 @@ class Library(BaseLibrary):
 
         folder = None if workdir is None else Path(workdir).expanduser()
         return import_archive(self._registry, Path(file).expanduser(), name, folder)
+
+    def merge(self, agent: str, into: str) -> MergeReport:
+        """Move all of an agent's history into another, and remove it. Its id then stands for that one."""
+        from tellback.features.transfer.merge import merge_agents
+
+        return merge_agents(self._registry, self._registry.agent(agent), self._registry.agent(into))
+
+    def sync(
+        self, folder: PathLike, *, embed: bool = True, progress: Callable[[Progress], None] | None = None
+    ) -> SyncReport:
+        """Exchange history, masked, and what was forgotten with every machine that syncs with this folder.
+
+        It first reads what is new in the remembered sources. With `embed`, it returns once all has vectors.
+        """
+        from tellback.embedding.worker import embed_backlog
+        from tellback.features.sync import sync_folder
+
+        report = sync_folder(self._registry, Path(folder).expanduser().resolve(), run := Run(progress))
+        if embed:
+            embed_backlog(self._registry.home, self._loader, self._registry.agents(), run)
+        report.notices += run.report.notices
+        return report
 
     def forget(
         self,

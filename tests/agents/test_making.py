@@ -21,8 +21,8 @@ def test_many_projects_take_one_discovery(registry, monkeypatch):
     discover = module.discover
     monkeypatch.setattr(module, "discover", lambda *arguments: calls.append(1) or discover(*arguments))
     projects = [f"/work/{number}/app" for number in range(12)]
-    made = [registry.agent_for_project(project) for project in projects]
-    assert [registry.agent_for_project(project) for project in projects] == made
+    made = [registry.agent_for_project(Project((project,))) for project in projects]
+    assert [registry.agent_for_project(Project((project,))) for project in projects] == made
     assert len(calls) == 1
     assert len(set(made)) == 12
     assert registry.select(None) == registry.agents()

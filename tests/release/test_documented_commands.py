@@ -53,6 +53,7 @@ SIGNS = {
     "index --rebuild": r"Rebuilt the index",
     "index": r"Indexed [1-9]",
     "mcp": r'"serverInfo"',
+    "merge": r"Merged backend into shop, which gained 2 messages",
     "restore": r"claude --resume",
     "resume": r"claude --resume",
     "search .*--budget": r"\[1\]",
@@ -65,6 +66,7 @@ SIGNS = {
     "stats .*--csv": r'"2026-09",[1-9]',
     "stats .*--line": r" today",
     "stats": r"Total +[1-9]",
+    "sync": r"Sent +[1-9]",
     "watch --remove": r"Watching \S+shop\.",
     "watch": r"Following the logs",
     "why": r"(likely|certain) · shop",
@@ -138,8 +140,8 @@ def furnish(home):
     shutil.copytree(REPOSITORY / "examples", shop / "examples")
     for path in projects.glob("*-shop/**/*.jsonl"):
         path.write_text(path.read_text("utf-8").replace("/home/dev/shop", str(shop)), "utf-8")
-    for folder in ("bin", "blog", "shop/src", "shop/old"):
-        (home / folder).mkdir()
+    for folder in ("bin", "blog", "shop/src", "shop/old", "Dropbox/tellback"):
+        (home / folder).mkdir(parents=True)
     for name in ("systemctl", "launchctl"):  # so that no real service is started
         (home / "bin" / name).write_text("#!/bin/sh\n")
         (home / "bin" / name).chmod(0o755)

@@ -33,6 +33,10 @@ T = TypeVar("T")
 DATABASE = "agent.db"
 CONVERSATIONS = "conversations"
 IN_PLACE_FOLDER = "tellback"
+OWN_FILES = frozenset(
+    {"config.json", "README.txt", "manifest.json", CONVERSATIONS, tombstones.FILE, tombstones.FORMAT_1_FILE}
+)
+"""What Tellback puts in an agent's folder, beside the database."""
 
 _README = """\
 This folder is one Tellback agent: the history of one project or assistant.

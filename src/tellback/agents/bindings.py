@@ -87,6 +87,9 @@ class Bindings:
         for folder, uuid in self._settings.projects.items():
             plain = without_worktree(folder)
             labels[uuid] += [] if holds_many_projects(plain) and labels[uuid] else [folder_key(plain)]
+        for alias, uuid in self._settings.aliases.items():  # both are agents if a merge was cut short
+            for each in (alias, uuid):
+                labels[each].append(uuid)
         return [group for group in connected(labels) if len(group) > 1]
 
     def _of_folders(self, folders: Iterable[str], project: Project) -> list[str]:

@@ -95,6 +95,18 @@ class Registry:
         uuid = self.home.settings().aliases.get(name.casefold())
         return find_agent(agents, name) or next(iter(_with_uuids(agents, filter(None, [uuid]))), None)
 
+    def uuids_of(self, agent: LocalAgent) -> list[str]:
+        """Return an agent's UUID, and those that it had before a merge or has on other machines."""
+        aliases = (name for name, uuid in self.home.settings().aliases.items() if uuid == agent.uuid)
+        # The others are old ids, which another machine may use for another project.
+        return [agent.key, *(name for name in aliases if list(map(len, name.split("-"))) == [8, 4, 4, 4, 12])]
+
+    def with_any_uuid(self, agents: Sequence[LocalAgent], uuids: Iterable[str]) -> list[LocalAgent]:
+        """Return those of these agents that have one of the UUIDs: here, elsewhere, or before a merge."""
+        aliases = self.home.settings().aliases
+        keys = [key for uuid in uuids for key in (aliases.get(uuid), uuid)]
+        return list(dict.fromkeys(agent for key in keys for agent in agents if agent.key == key))
+
     def agents_of_folder(self, folder: Path) -> list[LocalAgent]:
         """Return the agents of a folder's project: one, unless it is split, and then the main one first.
 
@@ -130,6 +142,14 @@ class Registry:
         with self.home.changing_settings() as settings:
             agents = self.agents()
             return find_agent(agents, clean_id(name)) or self._create(name, agents, settings, beside)
+
+    def new_agent(self, name: str, uuid: str) -> LocalAgent:
+        """Return the agent with this UUID, made under this name or a free one like it if need be."""
+        with self.home.changing_settings() as settings:
+            agents = self.agents()
+            return next(iter(_with_uuids(agents, [uuid])), None) or self._create(
+                name, agents, settings, None, uuid
+            )
 
     def agent_for_project(
         self, project: Project, folder: str | None = None, beside: Path | None = None

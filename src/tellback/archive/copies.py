@@ -38,6 +38,17 @@ _COPY_NAME = re.compile(r"[\w-][\w.-]*\.jsonl\.zst", re.ASCII)
 _SIDE_NAME = re.compile(r"([\w-]*-[0-9a-f]{8})\.files", re.ASCII)
 
 
+class Sent(Struct, frozen=True):
+    """Which version of which machine's log a copy mirrors."""
+
+    machine: str
+    log: str
+    edition: str
+    """Stays the same for as long as the log only grows."""
+    time: int = 0
+    """In nanoseconds. A later version has a later one."""
+
+
 class Header(Struct, kw_only=True, omit_defaults=True):
     """Holds for the frames after it, until the next header."""
 
@@ -55,6 +66,8 @@ class Header(Struct, kw_only=True, omit_defaults=True):
     """The name of the copy that this one was made from, by forgetting or by an export."""
     ids: dict[str, str] = {}
     """Ids of messages and sessions that follow from text which was since changed, and what they were."""
+    sent: Sent | None = None
+    """Of a copy that came through `sync`."""
 
 
 class Frame(NamedTuple):

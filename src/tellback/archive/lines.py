@@ -47,6 +47,11 @@ class Line(Struct, gc=False):
     error: str | None = None
     is_changed: bool = False
 
+    @property
+    def marks(self) -> int:
+        """Return how many stretches were forgotten in it."""
+        return sum(data.count(FORGOTTEN.encode()) for data in (self.data, *(self.side_files or {}).values()))
+
 
 class LineReader:
     def __init__(
@@ -154,14 +159,17 @@ class LineReader:
 
         A cut fits one spelling of a line, and a later fork or rewrite has the same message in another.
         """
-        uids = (uid for record in line.records if isinstance(record, Message) for uid in self.uids(record))
-        if not tombstones.has("place", *uids):
-            return False
-        said = (
-            record.text.encode(errors="replace") for record in line.records if isinstance(record, Message)
-        )
-        return not any(
-            FORGOTTEN.encode() in data for data in (line.data, *(line.side_files or {}).values(), *said)
+        messages = [
+            each
+            for each in line.records
+            if isinstance(each, Message) and tombstones.has("place", *self.uids(each))
+        ]
+        if messages and not (line.marks or any(FORGOTTEN in message.text for message in messages)):
+            return True
+        return any(
+            tombstones.lacks_a_cut(uid, message.text.count(FORGOTTEN))
+            for message in messages
+            for uid in self.uids(message)
         )
 
     def _is_of_forgotten_message(self, record: Record, tombstones: TombstoneFilter) -> bool:

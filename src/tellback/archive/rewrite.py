@@ -13,6 +13,7 @@ from tellback.archive.copies import CopyWriter, Frame
 from tellback.archive.lines import Line, LineReader
 from tellback.core.errors import TellbackError
 from tellback.core.records import Message, Session, digest
+from tellback.privacy.scrub import Scrubber
 from tellback.privacy.tombstones import TombstoneFilter
 from tellback.readers.journal import Activation
 from tellback.readers.registry import reader_named
@@ -69,6 +70,8 @@ class KeptCopy:
         side_file = partial(copies.read_side_file, folder, name)
         self.reader = LineReader(reader, header.path, side_file, tombstones)
         self.reader.is_new = is_new
+        self._tombstones = tombstones
+        self._cut_places = tombstones.places_with_outcomes(f"{self.origin}:")
         self._uncut: LineReader | None = None
         if tombstones.keys("spans", limit=1):
             self._uncut = LineReader(reader, header.path, side_file, TombstoneFilter())
@@ -105,11 +108,24 @@ class KeptCopy:
     def _lines(self, data: bytes, first: int) -> Iterator[tuple[str, Line]]:
         pieces = data.split(b"\n")
         for position, piece in enumerate(pieces):
-            is_last = position == len(pieces) - 1
-            line = self.reader.read(piece, is_last_of_chunk=is_last)
+            place, is_last = f"{self.origin}:{first + position}", position == len(pieces) - 1
+            had_cut = place in self._cut_places
+            line = self.reader.read(
+                self._as_cut(place, piece) if had_cut else piece, is_last_of_chunk=is_last
+            )
             if self._uncut:
                 self._keep_ids(self._uncut.read(piece, is_last_of_chunk=is_last), line)
-            yield f"{self.origin}:{first + position}", line
+            if had_cut and line.data and self._tombstones.lacks_a_cut(place, line.marks):
+                line = Line(b"", is_changed=True)
+            yield place, line
+
+    def _as_cut(self, place: str, piece: bytes) -> bytes:
+        """Return the version of a line that its cut fits. Another machine had it with its secrets masked."""
+        edit = self._tombstones.edit
+        if edit(piece) != piece or not self._tombstones.lacks_a_cut(place, Line(piece).marks):
+            return piece
+        masked = Scrubber(None).data(piece)
+        return masked if edit(masked) != masked else piece
 
     def _keep_ids(self, uncut: Line, line: Line) -> None:
         """Note the ids that a cut has changed: in some formats they follow from the text so far."""
@@ -164,6 +180,7 @@ class _Rewriter:
             part=self._rules.reword_path(frame.header.part),
             exact=frame.header.exact and not self.result.is_changed,
             kept=self._copy.header.kept,
+            sent=self._copy.header.sent,
             closed=frame.header.closed or self._rules.closes,
             origin=self._copy.origin,
             ids=self._ids,

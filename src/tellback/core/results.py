@@ -384,6 +384,33 @@ class ImportReport(Struct, kw_only=True):
     notices: list[str] = []
 
 
+class MergeReport(Struct, kw_only=True):
+    agent: str
+    merged: str
+    """The id of the agent that is gone. It now stands for `agent`."""
+    sessions: int = 0
+    messages: int = 0
+    """How many were added: those that both had count once."""
+    notices: list[str] = []
+
+
+class SyncReport(Struct, kw_only=True):
+    folder: str
+    machine: str
+    """The name of this machine's part of the folder."""
+    machines: list[str] = []
+    """The others."""
+    sent: int = 0
+    received: int = 0
+    waiting: int = 0
+    """These three count logs. One waits if it has not arrived whole."""
+    messages: int = 0
+    """How many are new here."""
+    agents: list[str] = []
+    """Those that got any."""
+    notices: list[str] = []
+
+
 class ForgetReport(Struct, kw_only=True):
     """What is removed, or would be."""
 

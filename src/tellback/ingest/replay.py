@@ -106,7 +106,7 @@ def rebuild(batch: Batch, old: Database, without: Collection[str] = ()) -> None:
     batch.record_versions()
     for name, header in copies.in_order(folder, copies.list_copies(folder).keys() - set(without)):
         if name in rows and reader_named(header.tool):
-            _replay_again(batch, rows.pop(name), header)
+            replay_at_position(batch, rows.pop(name), header)
         else:
             replay(batch, name, header)
     for log in rows.values():  # if such a log still exists, the next run keeps it anew
@@ -115,7 +115,8 @@ def rebuild(batch: Batch, old: Database, without: Collection[str] = ()) -> None:
     reuse_vectors(old, database)
 
 
-def _replay_again(batch: Batch, log: LogRow, header: copies.Header) -> None:
+def replay_at_position(batch: Batch, log: LogRow, header: copies.Header) -> None:
+    """Index a whole copy, and keep what its row says of how far its log has been read."""
     log = structs.replace(log, tool=header.tool)  # the row may come from a damaged database
     # From the path at which it was first read, since some formats name a session after its file.
     fresh = structs.replace(logs.row_of(header, log.copy), id=log.id, is_exact=log.is_exact)

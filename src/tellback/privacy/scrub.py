@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from unicodedata import normalize
@@ -110,11 +110,15 @@ def masked_id(name: str) -> str:
 
 
 class Scrubber:
-    def __init__(self, folders: Iterable[str], redact: Sequence[str] = (), logs: Iterable[str] = ()) -> None:
-        """`folders` are the agent's working directories, and `logs` the paths of its logs."""
+    def __init__(
+        self, folders: Iterable[str] | None, redact: Sequence[str] = (), logs: Iterable[str] = ()
+    ) -> None:
+        """`folders` are the agent's working directories, and `logs` its logs. With None, all paths stay."""
         self._redactions = {text: literal_search([text], REDACTED) for text in redact}
         self._redacted: set[str] = set()
-        self._paths = Paths(folders, logs)
+        self._find_paths: Callable[[str], list[Span]] = (
+            (lambda _: []) if folders is None else Paths(folders, logs).find
+        )
         # Keys, ids and the working directory come again in every line.
         self._short_string = lru_cache(maxsize=1 << 14, typed=True)(self._scrubbed)
 
@@ -150,7 +154,7 @@ class Scrubber:
 
     def with_placeholders(self, old: str, spans: list[tuple[int, int]]) -> tuple[str, list[tuple[int, int]]]:
         """Return a text with only its paths replaced, and where these spans of it then lie."""
-        paths = self._paths.find(old)
+        paths = self._find_paths(old)
 
         def moved(position: int) -> int:
             shifts = (len(mark) - (stop - start) for start, stop, mark in paths if start < position)
@@ -168,7 +172,7 @@ class Scrubber:
         text = replaced(text, find_escaped(text, secret_spans))
         if field and field != KEY and len(text) <= _LONGEST_FIELD_VALUE:
             text = _mask_by_name(field, text)
-        text = replaced(text, self._paths.find(text))
+        text = replaced(text, self._find_paths(text))
         if self._redactions and not is_structure(text, field):
             text = replaced(text, find_escaped(text, self._redaction_spans))
         return text

@@ -18,7 +18,7 @@ from tellback.privacy.rewording import is_structure, reword, reword_numbered
 
 FORGOTTEN = "[forgotten]"
 
-TombstoneKind = Literal["session", "message", "place", "spans", "remainder", "request"]
+TombstoneKind = Literal["session", "message", "place", "spans", "remainder", "outcome", "agent", "request"]
 """`docs/format.md` says what the key of each kind is."""
 
 Spans = Iterable[tuple[int, int]]
@@ -28,6 +28,7 @@ Find = Callable[[int, str, str | None], Spans]
 _SESSION_FIELD = re.compile(rb'"session_?[iI][dD]"\s*:\s*"([^"]{1,200})"')
 # Stored keys are made with this, so it never changes.
 _TIME_OR_ID = re.compile(rb"\d\d:\d\d:\d\d[.\d]*|[0-9a-f]{8,}")
+_OUTCOME = re.compile(r" (\d{1,9}) (\d{1,9}) (\w+)\Z")
 _NumberedSpans = list[tuple[int, int, int]]
 """The number of a string in a line, and a start and an end in it."""
 
@@ -35,6 +36,18 @@ _NumberedSpans = list[tuple[int, int, int]]
 class Tombstone(NamedTuple):
     kind: TombstoneKind
     key: str
+
+
+class Outcome(NamedTuple):
+    """What one `forget` left of a line or a message. It tells a version that lacks this cut."""
+
+    number: int
+    """How many cuts came before it."""
+    marks: int
+    digest: str
+
+    def tombstone(self, place: str) -> Tombstone:
+        return Tombstone("outcome", f"{place} {self.number} {self.marks} {self.digest}")
 
 
 class TombstoneIndex(Protocol):
@@ -80,6 +93,22 @@ class TombstoneFilter:
 
     def keys(self, kind: TombstoneKind, prefix: str = "", limit: int = 1 << 62) -> list[str]:
         return [key for index in self._indexes[kind] for key in index.keys(kind, prefix, limit)]
+
+    def outcomes(self, place: str) -> set[Outcome]:
+        found = filter(None, map(_OUTCOME.search, self.keys("outcome", f"{place} ")))
+        return {Outcome(int(match[1]), int(match[2]), match[3]) for match in found}
+
+    def places_with_outcomes(self, prefix: str) -> set[str]:
+        return {_OUTCOME.sub("", key) for key in self.keys("outcome", prefix)}
+
+    def lacks_a_cut(self, place: str, marks: int) -> bool:
+        """Tell whether a version with so many marks may still have forgotten text.
+
+        If two machines each made another cut without knowing of the other's, every version does.
+        """
+        outcomes = self.outcomes(place)
+        has_rivals = len({each.number for each in outcomes}) < len(outcomes)
+        return has_rivals or any(marks < last.marks for last in sorted(outcomes)[-1:])
 
     def names_forgotten_session(self, line: bytes) -> bool:
         names = _SESSION_FIELD.findall(line) if self._indexes["session"] else ()

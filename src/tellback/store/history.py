@@ -88,6 +88,11 @@ def origins(database: Database, except_logs: Collection[int] = ()) -> list[tuple
     return database.rows(sql, (json.dumps(list(except_logs)),))
 
 
+def origins_in(database: Database, log: int | None) -> list[tuple[int, str, int | None]]:
+    """Return the same for the messages of one log."""
+    return database.rows("SELECT id, uid, log FROM messages WHERE log = ?", (log,))
+
+
 def with_rest_of_sessions(database: Database, rows: Collection[int]) -> list[int]:
     """Return these rows, and those of their sessions that came from a journal."""
     sql = """WITH given AS (SELECT value FROM json_each(?))

@@ -16,8 +16,17 @@ from tellback.store.database import Database
 FILE = "forgotten.jsonl"
 """An agent's tombstones in its folder, from which a new database gets them."""
 FORMAT_1_FILE = "forgotten.json"
+FROM_ELSEWHERE = "synced-"
+"""Starts a request that another machine's `forget` led to."""
 
 _IN_FORCE = "(everywhere OR agent = :agent)"
+
+
+class StoredTombstone(NamedTuple):
+    kind: TombstoneKind
+    key: str
+    agent: str
+    everywhere: bool
 
 
 class TombstoneTable(NamedTuple):
@@ -49,14 +58,23 @@ def add_tombstones(
     database: Database, tombstones: Iterable[Tombstone], agent: str = "", everywhere: bool = True
 ) -> None:
     """Save tombstones. In state.db they name the agent that they were made for, and may bind it alone."""
+    add_stored(database, (StoredTombstone(*tombstone, agent, everywhere) for tombstone in tombstones))
+
+
+def add_stored(database: Database, tombstones: Iterable[StoredTombstone]) -> None:
     sql = """INSERT INTO tombstones VALUES (?, ?, ?, ?)
     ON CONFLICT DO UPDATE SET everywhere = max(everywhere, excluded.everywhere)"""
-    database.run_many(sql, ((*tombstone, agent, everywhere) for tombstone in tombstones))
+    database.run_many(sql, tombstones)
 
 
-def new_request() -> Tombstone:
+def all_stored(rows: Callable[[str, Sequence[Any]], list[Any]]) -> list[StoredTombstone]:
+    found = rows("SELECT kind, key, agent, everywhere FROM tombstones", ())
+    return [StoredTombstone(kind, key, agent, bool(everywhere)) for kind, key, agent, everywhere in found]
+
+
+def new_request(*, from_elsewhere: bool = False) -> Tombstone:
     """Return the mark of one `forget`. The library has it at once, and an agent when it is purged."""
-    return Tombstone("request", os.urandom(8).hex())
+    return Tombstone("request", FROM_ELSEWHERE * from_elsewhere + os.urandom(8).hex())
 
 
 def write_file(database: Database, folder: Path) -> None:

@@ -1,6 +1,7 @@
 """Finds what to forget, and saves its tombstones in the library."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -21,6 +22,7 @@ from tellback.ingest.follow import index_agent
 from tellback.privacy.scrub import literal_search
 from tellback.privacy.tombstones import (
     FORGOTTEN,
+    Outcome,
     Tombstone,
     TombstoneFilter,
     TombstoneSet,
@@ -99,6 +101,7 @@ def find_agent(registry: Registry, agent: LocalAgent) -> ForgetPlan:
     for _, theirs in ask_each(others, lambda _, database: reading.session_ids(database)):
         sessions.difference_update(theirs)
     plan.add(agent, (Tombstone("session", session_id) for session_id in sessions), sources)
+    plan.add(agent, (Tombstone("agent", uuid) for uuid in registry.uuids_of(agent)), [])
     return plan
 
 
@@ -113,10 +116,13 @@ def _sessions_in_copies(agent: LocalAgent) -> set[str]:
 
 def find_text(registry: Registry, text: str) -> ForgetPlan:
     plan, search = ForgetPlan(), literal_search([text], FORGOTTEN)
+    outcomes: defaultdict[str, dict[Outcome, LocalAgent]] = defaultdict(dict)
 
     def ask(agent: LocalAgent, database: Database) -> None:
         finder = TextFinder(agent, database, search)
         sources = finder.run()
+        for place, outcome in finder.outcomes:
+            outcomes[place][outcome] = agent
         plan.report.remains += [f"{place} (agent {agent.id})" for place in finder.lasting_places()]
         if finder.found or finder.needs_purge:
             plan.add(agent, finder.found, sources)
@@ -125,6 +131,9 @@ def find_text(registry: Registry, text: str) -> ForgetPlan:
             plan.report.sessions += len(finder.sessions)
 
     list(ask_each(registry.agents(), ask, plan.report.remains))
+    for place, versions in outcomes.items():  # forks repeat a message, and two outcomes would be rivals
+        least = min(versions, key=lambda each: each[1:])
+        plan.tombstones[versions[least]].add(least._replace(number=max(versions).number).tombstone(place))
     for agent in registry.lost_chat_databases():
         plan.report.remains.append(f"{agent.path}, whose database {agent.database} is out of reach")
     # With nothing to remove, no later step would say that "nowhere" is not the whole truth.

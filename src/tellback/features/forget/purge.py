@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from tellback.agents.agent import CONVERSATIONS, LocalAgent
+from tellback.agents.agent import CONVERSATIONS, OWN_FILES, LocalAgent
 from tellback.agents.bindings import Bindings
 from tellback.agents.registry import find_agent
 from tellback.agents.staging import staging
@@ -23,7 +23,7 @@ from tellback.ingest.swap import Swap, swapping
 from tellback.store import logs
 from tellback.store.logs import LogRow
 from tellback.store.rescue import rescue_messages
-from tellback.store.tombstones import FILE, FORMAT_1_FILE, add_tombstones, write_file
+from tellback.store.tombstones import FROM_ELSEWHERE, TombstoneTable, add_tombstones, write_file
 
 
 def purge(agent: LocalAgent) -> None:
@@ -32,12 +32,18 @@ def purge(agent: LocalAgent) -> None:
     forgotten = agent.library_tombstones()
     with swapping(agent) as swap, agent.read() as old:
         batch = swap.batch
+        done = TombstoneTable(old.rows).keys("request", FROM_ELSEWHERE, -1)
+        # Another machine planned its cuts without the lines that it had not been sent yet.
+        is_unseen = any(
+            each.kind == "request" and each.key.startswith(FROM_ELSEWHERE) and each.key not in done
+            for each in forgotten
+        )
         add_tombstones(batch.database, (each for each in forgotten if each.kind != "request"))
         replay_unread_copies(batch)
         batch.flush()
         rescue_messages(batch.database, agent.conversations, batch.tombstones, thorough=True)
         for log in logs.all_logs(batch.database):
-            _purge_copy(swap, log)
+            _purge_copy(swap, log, is_unseen)
         swap.move_in()
         rebuild(batch, old, without=swap.retired)
         _remove_strays(agent)
@@ -50,7 +56,7 @@ def purge(agent: LocalAgent) -> None:
             add_tombstones(database, (each for each in forgotten if each.kind == "request"))
 
 
-def _purge_copy(swap: Swap, log: LogRow) -> None:
+def _purge_copy(swap: Swap, log: LogRow, is_unseen: bool) -> None:
     """Write a copy again under a new name, so that the old one is whole until the commit."""
     batch, folder = swap.batch, swap.batch.agent.conversations
     copy, old_size = open_copy(folder, log.copy, batch.tombstones), copies.size_of(folder, log.copy)
@@ -60,6 +66,7 @@ def _purge_copy(swap: Swap, log: LogRow) -> None:
         copies.remove_side_files(folder, log.copy)
         return
     name = copies.new_name(folder, log.path, log.part)
+    copy.reader.is_new = is_unseen
     written = rewrite_copy(copy, swap.ready, name, Rules())
     is_whole = not written.is_damaged and old_size >= log.copy_size
     if is_whole and not written.is_changed and _only_headers_follow(folder / log.copy, written.size_read):
@@ -155,7 +162,7 @@ def _remove_lone_database(agent: LocalAgent) -> None:
 
 def _remove_own_files(agent: LocalAgent) -> None:
     """Remove only Tellback's files from a folder outside the library."""
-    for name in ("config.json", "README.txt", "manifest.json", FILE, FORMAT_1_FILE):
+    for name in OWN_FILES - {CONVERSATIONS}:
         (agent.path / name).unlink(missing_ok=True)
     if not any(agent.path.iterdir()):
         agent.path.rmdir()

@@ -11,11 +11,14 @@ from tellback.archive import copies
 from tellback.archive.duplicate_lines import PLACE_FIELDS
 from tellback.archive.lines import Line, LineReader, ReadingState
 from tellback.archive.rewrite import KeptCopy, open_copy
-from tellback.core.records import Message
+from tellback.core.records import Message, digest
+from tellback.privacy.masking import mask
 from tellback.privacy.rewording import ID_FIELDS, KEY, Document, Number, is_in_data, is_structure, strings_of
 from tellback.privacy.spans import Search, find_across, find_escaped, merged
 from tellback.privacy.tombstones import (
+    FORGOTTEN,
     Cut,
+    Outcome,
     Spans,
     Tombstone,
     TombstoneFilter,
@@ -44,6 +47,7 @@ _OWN_KEYS = ("name", "uuid", "working_directories", "embedding_model")
 class TextFinder:
     def __init__(self, agent: LocalAgent, database: Database, search: Search) -> None:
         self.found: set[Tombstone] = set()
+        self.outcomes: list[tuple[str, Outcome]] = []
         self.needs_purge = False
         self.occurrences = self.messages = 0
         self.sessions: set[str] = set()
@@ -120,12 +124,30 @@ class TextFinder:
             places = [place, *copy.uids(line)]
             self._kept.update(places[1:])
             cut = self._cut_of_line(line, rehearsal.try_out, copy.header.tool)
+            beside = {
+                name: self._cut_of(data, is_record=False) for name, data in (line.side_files or {}).items()
+            }
+            if cut or any(beside.values()):
+                self._note_outcomes(places, line, _after(line, cut, beside, rehearsal.try_out))
             rehearsal.go_on(line, cut)
-            self._note(cut, places)
-            for data in (line.side_files or {}).values():
-                self._note(self._cut_of(data, is_record=False), places)
+            for each in (cut, *beside.values()):
+                self._note(each, places)
         self._names |= dict.fromkeys(copy.paths, "a log's path")
         return self.occurrences > before
+
+    def _note_outcomes(self, places: list[str], before: Line, after: Line) -> None:
+        """Note what is left of a line and of its messages, which the other `places` are."""
+        old, new = (
+            [each.text for each in line.records if isinstance(each, Message)] for line in (before, after)
+        )
+        # Masked, and without the rest of the line, it is the same on every machine.
+        said = [mask(text)[0] for text in new]
+        rest = (data.decode(errors="replace") for data in (after.data, *(after.side_files or {}).values()))
+        left = digest(*(said if new != old else rest))
+        for place, marks in zip(
+            places, [after.marks, *(text.count(FORGOTTEN) for text in said)], strict=False
+        ):
+            self.outcomes.append((place, Outcome(len(self._tombstones.outcomes(place)), marks, left)))
 
     def _cut_of_line(self, line: Line, read: Callable[[bytes], list[Message]], tool: str) -> Cut | None:
         """Plan a line's cut, and have its reader prove that it takes out the text and spares the messages."""
@@ -240,6 +262,19 @@ class _Rehearsal:
     def _resumed(self) -> LineReader:
         state = msgspec.json.decode(self._state, type=ReadingState)
         return LineReader(self._copy.format, self._copy.header.path, lambda _: None, TombstoneFilter(), state)
+
+
+def _after(
+    line: Line, cut: Cut | None, beside: dict[str, Cut | None], read: Callable[[bytes], list[Message]]
+) -> Line:
+    """Return a line as it will be after these cuts, in itself and in its side files."""
+
+    def applied(cut: Cut | None, data: bytes) -> bytes:
+        return cut.applied_to(data) if cut else data
+
+    side_files = {name: applied(beside[name], data) for name, data in (line.side_files or {}).items()}
+    data = applied(cut, line.data)
+    return Line(data, list(read(data)), side_files)
 
 
 def _cut_at(data: bytes, spans: list[tuple[int, int, int]], owner: str) -> Cut | None:

@@ -1,6 +1,6 @@
 """Moves history out of and into the library. Export and import both copy logs, then index them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -33,22 +33,29 @@ class Copier:
     prepare: Callable[[KeptCopy], str]
     is_import: bool = False
 
-    def copy(self, sizes: Mapping[str, int], scratch: Path) -> list[Copied]:
+    def copy(
+        self,
+        sizes: Mapping[str, int],
+        scratch: Path,
+        messages: Sequence[tuple[int, str, int | None]] | None = None,
+    ) -> list[Copied]:
         """Copy so many bytes of these copies, and then, as journals, the messages that none of them gave.
 
         Those may have lost their log, or share a line with a message that the rules leave out.
+        `messages` are those that must go, as `history.origins` gives them: by default all.
         """
         done = list(self._rewrite(self.folder, sizes))
         uids = set().union(*(each.written.uids for each in done))
         placed = set().union(*(each.written.placed_sessions for each in done))
         lacking = [
             (row, uid, log)
-            for row, uid, log in history.origins(self.source)
+            for row, uid, log in (history.origins(self.source) if messages is None else messages)
             if uid not in uids and not self.tombstones.has("message", uid)
         ]
         # Some tools name a session's folder only in a side file, which an export does not take.
         sessions = set().union(*(each.written.sessions for each in done)) - placed
-        unplaced = [s for s in history.sessions(self.source) if s.cwd and s.session_id in sessions]
+        known = history.sessions(self.source) if sessions else []
+        unplaced = [each for each in known if each.cwd and each.session_id in sessions]
         journals = Dump(self.source, self.folder, self.tombstones).write(
             CopyWriter(scratch), lacking, unplaced
         )

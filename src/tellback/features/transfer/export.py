@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from tellback.agents.agent import DATABASE, LocalAgent, clean_id, create_agent
+from msgspec import structs
+
+from tellback.agents.agent import DATABASE, OWN_FILES, LocalAgent, clean_id, create_agent
 from tellback.agents.home import Home
 from tellback.agents.projects import working_folders
 from tellback.agents.staging import deliver, staging
@@ -38,13 +40,12 @@ from tellback.readers.journal import JournalSession
 from tellback.store import history, logs, reading
 from tellback.store.database import Database
 from tellback.store.derived import DERIVED
-from tellback.store.tombstones import FILE, FORMAT_1_FILE, TombstoneTable, add_tombstones, write_file
+from tellback.store.tombstones import TombstoneTable, add_tombstones, write_file
 
 _CREDENTIAL = re.compile(
     r"(?:key|token|secret|password|passwd|credentials?|auth(?:orization)?)$", re.IGNORECASE
 )
 _KEYBOARD = re.compile(r"hot_?key|shortcut|binding|leader|prefix", re.IGNORECASE)
-_OWN_FILES = ("config.json", "README.txt", "manifest.json", "conversations", FILE, FORMAT_1_FILE)
 _TIMESTAMP = re.compile(rb'"timestamp"\s*:\s*"([^"]{10,40})"')
 
 
@@ -228,6 +229,7 @@ class _Exporter:
         labels = (copy.name, copy.origin, copy.header.part, PureWindowsPath(copy.header.path).name)
         is_harmless = all(self._scrub(label) == label for label in labels)
         name = copy.name if is_harmless else copies.new_name(self._agent.conversations, "log", "")
+        copy.header = structs.replace(copy.header, sent=None)  # it names a machine
         copy.origin = copy.origin if is_harmless else digest(copy.origin)
         return name
 
@@ -284,7 +286,7 @@ class _Exporter:
             config = json.loads(self._scrubber.data(harmless.encode()))
         write_json(built.path / "config.json", config | {"name": built.id, "uuid": built.uuid})
         for path in sorted(self._agent.path.iterdir()) if self._agent.owns_folder else ():
-            if path.name in _OWN_FILES or path.name.startswith(DATABASE):
+            if path.name in OWN_FILES or path.name.startswith(DATABASE):
                 continue
             if self._choices.raw and path.is_file() and not path.is_symlink() and is_allowed_name(path.name):
                 write_atomically(built.path / path.name, path.read_bytes())

@@ -83,12 +83,13 @@ def _import(
     home, unpacked, agents = registry.home, source.path.parent, registry.agents()
     identities = dict(ask_each(agents, lambda _, db: (db.meta("uuid"), db.meta("imported_uuid"))))
     same = [agent for agent, known in identities.items() if manifest.uuid in known]
+    same += registry.with_any_uuid(agents, [manifest.uuid])
     existing = find_agent(agents, clean_id(name)) if name else next(iter(same), None)
     if existing and existing not in same:
         raise TellbackError(f"Another agent is called {existing.id} already; choose another name.")
 
     # A second name for an agent that is here already makes a copy, which needs an identity of its own.
-    identity = str(uuid.uuid4()) if same or any(a.uuid == manifest.uuid for a in agents) else manifest.uuid
+    identity = str(uuid.uuid4()) if same else manifest.uuid
     taken = [agent.id for agent in agents] + [path.name for path in home.agents_folder.glob("*")]
     agent = existing or create_agent(
         home, scratch / "agent", unique_id(name or manifest.agent, taken), identity
@@ -209,7 +210,7 @@ class _Merge:
     def _name(self, copy: KeptCopy) -> str:
         """Name a new copy, and place it after those that are here, or else beside its earlier version."""
         places = [header.kept + 1 for _, header in self._earlier[copy.origin]]
-        copy.header = structs.replace(copy.header, kept=max(places, default=next(self._begun)))
+        copy.header = structs.replace(copy.header, kept=max(places, default=next(self._begun)), sent=None)
         return copies.new_name(self._batch.agent.conversations, copy.header.path, copy.header.part)
 
     def _is_wanted(self, line: Line, uids: list[str], place: str) -> bool:

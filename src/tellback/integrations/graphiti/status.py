@@ -46,7 +46,11 @@ def save_ledger(home: Home, ledger: Ledger) -> None:
 
 def group_of(agent: LocalAgent) -> str:
     """Return an agent's name in Graphiti, which takes only letters, digits, `_` and `-`."""
-    return f"tellback_{digest(agent.key)}"
+    return _group(agent.key)
+
+
+def _group(key: str) -> str:
+    return f"tellback_{digest(key)}"
 
 
 def estimated_tokens(entry: OutboxEntry) -> int:
@@ -66,8 +70,10 @@ def outboxes(registry: Registry, notices: list[str] | None = None) -> dict[Local
 
 
 def forgotten_groups(registry: Registry, ledger: Ledger) -> list[str]:
+    """Return the groups of forgotten agents, and of merged ones, whose episodes are sent anew."""
     absent = ledger.groups.keys() - map(group_of, registry.agents())
-    return [group for group in absent if registry.home.tombstones().has("session", *ledger.groups[group])]
+    merged, forgotten = set(map(_group, registry.home.settings().aliases)), registry.home.tombstones()
+    return [group for group in absent if group in merged or forgotten.has("session", *ledger.groups[group])]
 
 
 def graph_status(registry: Registry) -> GraphStatus:

@@ -23,6 +23,8 @@ COMMANDS = {
     "export": "transfer",
     "import": "transfer",
     "restore": "transfer",
+    "sync": "transfer",
+    "merge": "maintenance",
     "forget": "maintenance",
     "doctor": "maintenance",
     "watch": "index",

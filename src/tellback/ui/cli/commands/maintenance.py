@@ -1,4 +1,4 @@
-"""`tellback forget` and `doctor`: removing history, and checking what is kept."""
+"""`tellback merge`, `forget` and `doctor`: joining and removing history, and checking what is kept."""
 
 import math
 import sys
@@ -17,6 +17,24 @@ from tellback.ui.display import one_line
 # Far more than the longest text, so that an endless stream is refused as too long.
 _MOST_BYTES_READ = 1 << 20
 _SIGNS = {"fault": ("x ", "red"), "warning": ("! ", "yellow"), "note": ("· ", "dim")}
+
+
+@click.command("merge", epilog=options.examples("tellback merge backend shop"))
+@click.argument("agent", metavar="FROM")
+@click.argument("into")
+@options.as_json
+def merge_command(agent: str, into: str, as_json: bool) -> None:
+    """Join two agents that are one project.
+
+    FROM's history moves into INTO, and its id then stands for INTO. They cannot be parted again.
+    """
+    with open_library() as library, spinner("Merging"):
+        report = library.merge(agent, into)
+    for notice in report.notices:
+        output.notice(notice)
+    done = f"Merged {one_line(report.merged)} into {one_line(report.agent)}"
+    added = f", which gained {counted(report.messages, 'message')} in {counted(report.sessions, 'session')}."
+    output.print_result(report, [Line(DONE, (done, "bold"), added)], as_json)
 
 
 @click.command(

@@ -1,4 +1,4 @@
-"""`tellback export`, `import` and `restore`: moving history to another machine, or back to its tool."""
+"""`tellback export`, `import`, `sync` and `restore`: moving history between machines and tools."""
 
 import shlex
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from tellback.core.results import ExportReport, ImportReport, RestoreReport
+from tellback.core.results import ExportReport, ImportReport, RestoreReport, SyncReport
 from tellback.core.text import counted
 from tellback.ui.cli import options, output
 from tellback.ui.cli.library import indexing_progress, open_library, reading_library, spinner
@@ -77,6 +77,22 @@ def import_command(file: Path, name: str | None, workdir: Path | None, as_json: 
     output.print_result(report, _import_lines(report, untied_file=None if workdir else file), as_json)
 
 
+@click.command("sync", epilog=options.examples("tellback sync ~/Dropbox/tellback"))
+@click.argument("folder", type=options.PATH)
+@click.option("--no-embed", is_flag=True, help="Leave what arrives to keyword search, for now.")
+@options.as_json
+def sync_command(folder: Path, no_embed: bool, as_json: bool) -> None:
+    """Exchange history with your other machines.
+
+    Run it on each, with a folder that all can reach. Secrets are masked there, and what you forget on
+    one machine is forgotten on all.
+    """
+    with open_library() as library, indexing_progress(command="sync") as progress:
+        report = library.sync(folder, embed=not no_embed, progress=progress)
+    progress.notify(*report.notices)
+    output.print_result(report, _sync_lines(report), as_json)
+
+
 @click.command("restore", epilog=options.examples("tellback restore 3f2a9c1e"))
 @click.argument("session")
 @options.as_json
@@ -133,6 +149,16 @@ def _import_lines(report: ImportReport, *, untied_file: PurePath | None) -> Iter
         yield suggestion("Tie it to your clone:", *arguments)
     if report.latest_session:
         yield suggestion("Resume, in its folder:", "restore", report.latest_session)
+
+
+def _sync_lines(report: SyncReport) -> Iterator[Line]:
+    others = ", ".join(map(one_line, report.machines))
+    yield Line(DONE, ("Synced", "bold"), f" with {others}." if others else ". No other machine has yet.")
+    yield row("Sent", counts({"log": report.sent}))
+    agents = [f"in {', '.join(map(one_line, report.agents))}"] if report.agents else []
+    yield row("Received", counts({"log": report.received, "new message": report.messages}) + agents)
+    if report.waiting:
+        yield Line(f"Waiting for the next run, as not arrived whole: {counted(report.waiting, 'log')}.")
 
 
 def _restore_lines(report: RestoreReport) -> Iterator[Line]:
