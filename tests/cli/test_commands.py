@@ -1,4 +1,5 @@
 import json
+import re
 
 from support.claude_logs import ClaudeLog
 from support.cli import ask, on_terminal, run
@@ -119,7 +120,8 @@ def test_long_text_is_wrapped_to_the_window(indexed):
     indexed.reply("Sessions moved to Postgres. 会话已迁移。 " * 20)
     for arguments in (["search", "postgres"], ["show", indexed.session_id], ["agents"]):
         rows = on_terminal(*arguments, columns=70).splitlines()
-        assert 40 < max(len(row) for row in rows if "tellback show" not in row) <= 70
+        prose = [row for row in rows if not re.search("tellback show|resume", row)]  # commands stay whole
+        assert 40 < max(map(len, prose)) <= 70
 
 
 def test_a_search_says_when_much_is_not_embedded_yet(log, library):

@@ -69,4 +69,4 @@ def test_a_question_to_why_is_sent_to_search(indexed, tmp_path):
 
 
 def test_a_quoted_command_is_not_broken_across_rows():
-    assert "\n`tellback stats --by session`" in on_terminal("sessions", code=2, columns=50)
+    assert "\n`tellback serve --open`" in on_terminal("dashboard", code=2, columns=50)

@@ -126,9 +126,9 @@ def test_an_agent_is_renamed_or_dropped_through_its_folder(indexed, library):
 
 def test_a_preview_lists_what_would_go_and_stay_in(indexed, tmp_path):
     indexed.prompt(f"Ask\nnina@acme.example and bob@acme.example for {fake_key()}")
-    indexed.tool("Bash", {"command": "curl https://db1.acme.example/health"}, "See /home/nina/notes")
+    indexed.tool("Bash", {"command": "curl https://db1.acme.example/health"}, "See /home/node/notes")
     printed = run("export", "shop", "--preview", "--redact", "bob@acme.example", cwd=tmp_path).stdout
-    for words in ("Nothing was written", "1 kept log", "1 secret (1 ", "nina@acme.example (1)", "/home/nina"):
+    for words in ("Nothing was written", "1 kept log", "1 secret (1 ", "nina@acme.example (1)", "/home/node"):
         assert words in printed
     assert "bob@" not in printed
     assert not (tmp_path / "shop.tar.gz").exists()

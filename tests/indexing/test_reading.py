@@ -162,9 +162,9 @@ def test_real_logs_are_read_with_only_their_comment_lines_skipped(library):
 @pytest.mark.parametrize(
     ("prompts", "title"),
     [
-        (["/clear", "# Fix the cart\n## Context\nSee #12."], "Fix the cart Context See #12."),
-        (["/review the cart", "go on"], "/review the cart"),
-        (["/clear"], "/clear"),
+        (["/clear", "# Fix the cart\n## Context\nSee #12."], "Fix the cart · Context · See #12."),
+        (["/review the cart", "go on"], "the cart"),
+        (["/clear"], None),
     ],
 )
 def test_an_untitled_session_is_named_by_its_first_telling_prompt(library, log, prompts, title):

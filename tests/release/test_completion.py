@@ -35,7 +35,7 @@ def offers(typed):
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("se", ["search", "setup", "serve"]),
+        ("se", ["search", "sessions", "setup", "serve"]),
         ("team pu", ["push"]),
         ("search --bu", ["--budget"]),
         ("search redis --kind tool", ["tool_call", "tool_result"]),

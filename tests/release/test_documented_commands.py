@@ -59,6 +59,7 @@ SIGNS = {
     "search .*--budget": r"\[1\]",
     "search": r"tellback show \w+",
     "serve": r"Tellback is at http://127\.0\.0\.1",
+    "sessions .*--json": r'"ended":"Redis is gone',
     "sessions": r"Ended: Redis is gone",
     "setup .*--dry-run": r"\.codex",
     "setup": r"✓",
@@ -234,7 +235,7 @@ def prepare(arguments, reader):
     elif arguments[0] == "restore":
         reader.log.path.unlink()
     elif arguments[:2] == ["show", "1"]:
-        invoke(["search", "Redis is gone", "--type", "keyword"])
+        invoke(["search", "It only held sessions", "--exact"])
     elif "--undo" in arguments:
         invoke(["setup", "--yes"])
 

@@ -18,7 +18,7 @@ from tellback.store.database import Database
 def agents(library, logs):
     for name in "bcdef":
         log = ClaudeLog(logs / f"{name}.jsonl", cwd=f"/work/{name}")
-        log.prompt(f"otters in {name}")
+        log.prompt(f"otters in {name} swim upstream")
         log.reply(f"badgers in {name}")
     library.index(logs, embed=False)
     return {agent.id: Path(agent.db_path) for agent in library.agents()}

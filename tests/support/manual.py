@@ -7,7 +7,7 @@ from support.needs import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 # In a sentence, these name a command or give its synopsis.
-_NO_CALLS = {"tellback show", "tellback team", "tellback setup [TOOL]..."}
+_NO_CALLS = {"tellback search", "tellback show", "tellback team", "tellback setup [TOOL]..."}
 
 
 def blocks(language):

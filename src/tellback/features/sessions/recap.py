@@ -23,7 +23,7 @@ _LONGEST_PAUSE_SECONDS = 30 * 60
 
 _COMMITTED = re.compile(r"^\[[^\[\]\n]{1,200} ([0-9a-f]{7,40})\] (.+)", re.MULTILINE)
 _COMMIT_MESSAGE = re.compile(
-    r"""\bgit\b[^\n;&|]{0,200} commit\b[^\n;&|]{0,200}?(?:<<\S+\s+|-a?m ["'](?!\$\())([^\n"]+)"""
+    r"""\bgit\b[^\n;&|]{0,200} commit\b[^\n;&|]{0,200}?(?:<<\S+\s+|-[a-z]*m ["'](?!\$\())([^\n"]+)"""
 )
 # Outside the project, these hold scratch files and the tool's own plans and notes.
 _NOT_WORK = re.compile(r"[*$]|^(?=[/~]|\w:/|\[\[).*/(?:\.\w(?!.*worktrees/)|te?mp/)", re.IGNORECASE)
@@ -87,18 +87,18 @@ def _add_work(
     for step in steps:
         result = results.get(step.call_id or "")
         for operation, path in changes.get(step.row, ()):
-            if operation == "commit" and result:
+            if operation == "commit" and step is not steps[-1]:  # an empty result is not stored
                 recap.commits += _commits(database, step, result)
             elif path and not (result and result.is_error) and not _NOT_WORK.search(path):
                 files.append(path)
     recap.files = list(dict.fromkeys(files))
 
 
-def _commits(database: Database, call: Step, result: Step) -> list[str]:
+def _commits(database: Database, call: Step, result: Step | None) -> list[str]:
     """Return the commits that git reported, or else those of a quiet command that did not fail."""
-    output = text_of(database, result.row)
+    output = text_of(database, result.row) if result else ""
     reported = [f"{sha} {subject.strip()}" for sha, subject in _COMMITTED.findall(output)]
-    if reported or result.is_error or "nothing to commit" in output:
+    if reported or (result and result.is_error) or "nothing to commit" in output:
         return reported
     return [subject.strip(" '") for subject in _COMMIT_MESSAGE.findall(text_of(database, call.row))]
 

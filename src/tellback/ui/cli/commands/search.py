@@ -22,7 +22,7 @@ _NEARLY_ALL = 0.9
         "tellback search why did we drop redis",
         "tellback search '\"connection refused\"' --kind tool_result --since 3d",
         "tellback search how does login work --budget 2000",
-        "tellback search --exact 'cache = {}' --file cart.py",
+        "tellback search --exact 'load_price(7)' --file cart.py",
         "tellback search --team flaky websocket test",
         "tellback search -- --force-with-lease",
     ),
