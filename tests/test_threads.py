@@ -40,3 +40,9 @@ def test_the_caller_works_alone_where_no_thread_can_start(monkeypatch):
     monkeypatch.setattr(threading.Thread, "start", refuse)
     assert map_in_threads(slowly, range(6)) == [(number, threading.get_ident()) for number in range(6)]
     assert machine._spare_cores.acquire(blocking=False)
+
+
+def test_helpers_that_finish_at_once_do_no_harm(monkeypatch):
+    monkeypatch.setattr(threading.Thread, "start", threading.Thread.run)
+    monkeypatch.setattr(threading.Thread, "join", lambda thread: None)
+    assert [number for number, _ in map_in_threads(slowly, range(30))] == list(range(30))

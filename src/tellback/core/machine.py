@@ -1,6 +1,7 @@
 """This machine: its own addresses, its cores, and threads to use them."""
 
 import ipaddress
+import itertools
 import os
 import threading
 import time
@@ -48,15 +49,14 @@ def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> lis
 
 def _map_with_helpers(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Share the items among the caller and the spare cores, never waiting for one that another caller has."""
-    # Taken from the end. Each thread stops at a None.
-    waiting = [None] * _MOST_THREADS + list(enumerate(items))[::-1]
+    numbers = itertools.count()
     results: dict[int, Result] = {}
     failures: list[BaseException] = []
 
     def work_off() -> None:
         try:
-            while not failures and (entry := waiting.pop()):
-                results[entry[0]] = work(entry[1])
+            while not failures and (number := next(numbers)) < len(items):
+                results[number] = work(items[number])
         except BaseException as error:
             failures.append(error)
 
