@@ -83,6 +83,18 @@ def test_the_users_own_files_are_kept(library, old):
     assert sorted(path.read_text() for path in shop.glob("*notes.txt")) == ["shop", "store"]
 
 
+def test_a_log_that_was_put_among_the_copies_is_kept(library, old):
+    store = Path(library.agents()[1].path) / "conversations"
+    ClaudeLog(store / "read.jsonl", cwd="/work/store").prompt("Dry the figs.")
+    library.index(embed=False)
+    ClaudeLog(store / "unread.jsonl", cwd="/work/store").prompt("Plant the medlar.")
+    library.merge("store", "shop")
+    assert library.index(embed=False).messages == 1
+    assert found(library, "medlar")
+    library.forget(text="figs")
+    assert b"figs" not in all_bytes(library.agents()[0].path)
+
+
 def test_a_killed_merge_is_finished_by_the_next(library, old, home, tmp_path, monkeypatch):
     before = identities(library)
     library.close()

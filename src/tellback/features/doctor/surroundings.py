@@ -44,9 +44,9 @@ def check_projects(registry: Registry) -> Iterator[Issue]:
         sizes = dict(ask_each(pieces, lambda _, database: reading.last_row(database)))
         if len(sizes) > 1:
             into, *others = sorted(sizes, key=lambda agent: -sizes[agent])
-            commands = ", ".join(f"`tellback merge {other.id} {into.id}`" for other in others)
+            commands = "; ".join(f"tellback merge {other.id} {into.id}" for other in others)
             problem = f"Its project is split over {len(sizes)} agents, which share a repository or a folder."
-            yield Issue("warning", problem, f"Join them: {commands}.", agent=into.id)
+            yield Issue("warning", problem, f"Join them: `{commands}`.", agent=into.id)
 
 
 def check_forgetting(registry: Registry) -> Iterator[Issue]:

@@ -3,6 +3,7 @@
 Each step can be repeated, and the agent that goes is whole until the last, so a killed merge is run again.
 """
 
+import filecmp
 import os
 import shutil
 from pathlib import Path
@@ -15,6 +16,7 @@ from tellback.agents.registry import Registry, find_agent
 from tellback.archive import copies
 from tellback.archive.rewrite import KeptCopy, Rules, rewrite_copy
 from tellback.core.errors import InvalidInput, TellbackError
+from tellback.core.files import make_private_folder
 from tellback.core.records import JOURNAL_TOOL
 from tellback.core.results import MergeReport
 from tellback.core.run import Run
@@ -169,11 +171,28 @@ def _carry_own_files(source: LocalAgent, target: LocalAgent) -> None:
     ]
     target.update_config(**theirs | ours | {"working_directories": list(dict.fromkeys(folders))})
     for path in source.path.iterdir():
-        if path.name in OWN_FILES or path.name.startswith(DATABASE):
-            continue
-        place = target.path / path.name
-        place = target.path / f"{source.id}-{path.name}" if os.path.lexists(place) else place
-        if path.is_dir():
-            shutil.copytree(path, place, symlinks=True, dirs_exist_ok=True)
-        elif path.is_file():
-            shutil.copy2(path, place)
+        if not (path.name in OWN_FILES or path.name.startswith(DATABASE)):
+            _carry_file(path, target.path, source.id)
+    for path in _beside_copies(source):
+        make_private_folder(target.conversations)
+        _carry_file(path, target.conversations, source.id)
+
+
+def _beside_copies(agent: LocalAgent) -> list[Path]:
+    """Return what else lies in an archive: logs that someone put there, and copies that no reader knows."""
+    folder = agent.conversations
+    with agent.read() as database:
+        names = [log.copy for log in logs.all_logs(database)]
+    own = {path for name in names for path in (folder / name, copies.side_folder(folder, name))}
+    return [] if folder.is_symlink() else sorted(set(folder.glob("[!.]*")) - own)
+
+
+def _carry_file(path: Path, folder: Path, prefix: str) -> None:
+    place = folder / path.name
+    if path.is_file() and place.is_file() and filecmp.cmp(path, place, shallow=False):
+        return
+    place = folder / f"{prefix}-{path.name}" if os.path.lexists(place) else place
+    if path.is_dir():
+        shutil.copytree(path, place, symlinks=True, dirs_exist_ok=True)
+    elif path.is_file():
+        shutil.copy2(path, place)
