@@ -351,6 +351,7 @@ class Library(BaseLibrary):
             reach_every_archive,
         )
         from tellback.features.sessions import resolve
+        from tellback.features.sync.folder import folders_used
 
         if [session, agent, text].count(None) != 2:
             raise InvalidInput("Name exactly one of a session, an agent and a text to forget.")
@@ -362,6 +363,7 @@ class Library(BaseLibrary):
             plan = find_agent(registry, registry.agent(agent))
         else:
             plan = find_text(registry, text or "")
+        plan.report.sync_folders = folders_used(registry.home) if plan.tombstones else []
         if not dry_run:
             carry_out(registry, plan)
         return plan.report

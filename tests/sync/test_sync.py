@@ -139,6 +139,58 @@ def test_an_excluded_project_stays_at_home(desk, road):
         settings.exclude = ["/desk/client"]
     in_turn(desk, road)
     assert b"quince" not in all_bytes(desk.folder)
+    assert desk.sync().excluded == ["client"]
+
+
+@pytest.mark.parametrize("by", ["project", "log"])
+def test_an_excluded_log_stays_at_home_whichever_agent_has_it(desk, by):
+    desk.session("Pick the lemons.")
+    log = ClaudeLog(desk.logs / "private" / "a.jsonl", cwd="/desk/client")
+    log.prompt("Plant the quince.")
+    shutil.copy(log.path, log.path.with_name("again.jsonl"))
+    desk.library.index(desk.logs, agent="all", embed=False)
+    desk.sync()
+    with desk.library._registry.home.changing_settings() as settings:
+        settings.exclude = [log.cwd if by == "project" else str(log.path.parent)]
+    assert desk.sync().excluded == ["all"]
+    assert b"quince" not in all_bytes(desk.folder)
+    assert b"lemons" in all_bytes(desk.folder)
+
+
+def test_a_session_that_both_have_stays_in_its_agent(desk, road):
+    log = desk.session("Plant the quince.")
+    shutil.copy(log.path, road.logs)
+    road.library.index(road.logs, agent="mine", embed=False)
+    log.reply("It is planted.")
+    in_turn(desk, road, desk, road)
+    assert [len(laptop.library.agents()) for laptop in (desk, road)] == [1, 1]
+    assert identities(desk.library) == identities(road.library)
+
+
+def test_a_secret_in_a_folders_name_is_masked(desk, road):
+    key = fake_key()
+    ClaudeLog(desk.logs / "a.jsonl", cwd=f"/desk/{key}").prompt("Plant the quince.")
+    in_turn(desk, road, desk)
+    assert key[20:40].lower().encode() not in all_bytes(desk.folder)
+    assert [agent.sessions for agent in desk.library.agents()] == [1]
+
+
+@pytest.mark.parametrize("name", ["*.zst", "*.json"])
+def test_a_file_that_was_cut_short_is_written_again(desk, road, name):
+    desk.session("Plant the quince.")
+    desk.sync()
+    [path] = desk.folder.rglob(name)
+    path.write_bytes(path.read_bytes()[:20])
+    assert not any("waits" in notice for notice in desk.sync().notices)
+    assert road.sync().messages == 3
+
+
+def test_a_stray_copy_of_a_machines_files_is_named(desk):
+    desk.session("Plant the quince.")
+    own = desk.folder / desk.sync().machine
+    stray = shutil.copytree(own, desk.folder / f"{own.name} (conflicted copy)")
+    [notice] = desk.sync().notices
+    assert str(stray) in notice
 
 
 def test_a_copied_library_does_not_write_over_its_original(desk, road):
@@ -182,6 +234,7 @@ def test_forgetting_travels(laptops, desk, road, what, where):
         **{what: {"text": "quince", "session": log.session_id, "agent": "shop"}[what]}
     )
     assert "until `tellback sync` runs there" in laptops[where].sync().notices[-1]
+    assert "forgotten on another machine" in laptops[1 - where].sync().notices[0]
     in_turn(desk, road, desk)
 
     assert b"quince" not in all_bytes(desk.folder) + all_bytes(desk.home) + all_bytes(road.home)
@@ -228,3 +281,10 @@ def test_the_command(desk):
     assert "3 new messages" in first.stdout
     assert first.stderr.count("secrets masked") == 1
     assert ask("sync", desk.folder, "--no-embed")["received"] == 0
+
+
+def test_forget_says_that_the_folder_needs_a_sync(desk):
+    desk.session("Plant the quince.")
+    desk.sync()
+    run("sync", desk.folder, "--no-embed")
+    assert f"tellback sync {desk.folder}" in run("forget", "--text", "quince", "--yes").stdout

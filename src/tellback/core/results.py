@@ -408,6 +408,8 @@ class SyncReport(Struct, kw_only=True):
     """How many are new here."""
     agents: list[str] = []
     """Those that got any."""
+    excluded: list[str] = []
+    """The agents of which `exclude` held back some or all."""
     notices: list[str] = []
 
 
@@ -423,6 +425,8 @@ class ForgetReport(Struct, kw_only=True):
     """The tools' own logs that exist and still have it."""
     remains: list[str] = []
     """Where Tellback cannot remove it, such as a path or an id."""
+    sync_folders: list[str] = []
+    """Those that this library uses. They and the other machines have it until `sync` runs."""
     done: bool = False
 
 

@@ -120,6 +120,13 @@ def make_current(database: Database, log: LogRow) -> None:
     save_log(database, log)
 
 
+def cwds_of(database: Database, log: LogRow) -> list[str]:
+    """Return the working directories of the sessions whose messages came from this log."""
+    sql = """SELECT DISTINCT cwd FROM conversation_sessions
+    WHERE cwd IS NOT NULL AND session_id IN (SELECT session_id FROM messages WHERE log = ?)"""
+    return [cwd for (cwd,) in database.rows(sql, (log.id,))]
+
+
 def first_cwd(database: Database, copy: str) -> str | None:
     """Return the working directory of the log's first session."""
     cwd: str | None = database.value(

@@ -59,7 +59,7 @@ def check_copies(registry: Registry, agent: LocalAgent, database: Database) -> I
         yield Issue("warning", problem, _FROM_BACKUP)
     yield from _other_files(agent, rows)
     if inexact := sum(not log.is_exact for log in whole):
-        problem = f"An export or forgetting has changed the copy of {counted(inexact, 'log')}."
+        problem = f"An export, a sync or forgetting has changed the copy of {counted(inexact, 'log')}."
         yield Issue("note", problem, "Nothing to do: `restore` says so when it writes one.")
 
 

@@ -36,11 +36,11 @@ def sync_folder(registry: Registry, path: Path, run: Run) -> SyncReport:
         report.notices += folder.notices
         manifests = list(folder.others.values())
         wanted = match_agents(registry, manifests, report)
-        take_tombstones(registry, manifests)
+        take_tombstones(registry, manifests, report)
         faults = finish_forgetting(registry)
         report.notices += (f"Forgetting is not finished in {each.id}: {why}" for each, why in faults.items())
         receive_logs(registry, folder, [offer for offer in wanted if offer.agent not in faults], report)
-        remove_forgotten_agents(registry)
+        remove_forgotten_agents(registry, report)
         sent = send_logs(registry, folder, report)
     if behind := [name for name, theirs in folder.others.items() if theirs.lacks_tombstones_of(sent)]:
         report.notices.append(

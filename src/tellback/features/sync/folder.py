@@ -4,6 +4,7 @@ import hashlib
 import os
 import platform
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +22,7 @@ from tellback.store.tombstones import StoredTombstone
 
 _MANIFEST = "tellback-sync.json"
 _STATE = "sync"
+_FOLDERS = "sync_folders"
 _REMEMBERED_TOKENS = 10_000
 
 # A copy, or one of its side files. Nothing else can be named, as a manifest is only data.
@@ -36,6 +38,8 @@ class SharedLog(Struct):
     sessions: list[str]
     files: dict[FileName, str]
     """The SHA-256 of each."""
+    size: int = 0
+    """Of all of them."""
 
 
 class SharedAgent(Struct):
@@ -73,7 +77,7 @@ class SyncFolder:
     def __init__(self, home: Home, path: Path) -> None:
         _check_place(home, path)
         self.path = path
-        self.notices: list[str] = []
+        self._faults: dict[str, str] = {}
         self._home = home
         names = sorted(manifest.parent.name for manifest in path.glob(f"*/{_MANIFEST}"))
         manifests = {name: self._read(name) for name in names}
@@ -88,6 +92,10 @@ class SyncFolder:
         """Also those whose manifest has not arrived whole."""
         self.others = {name: each for name, each in manifests.items() if each and name != self.machine}
         self.own_folder = path / self.machine
+        # This machine's own manifest is simply written again.
+        self.notices = [fault for name, fault in self._faults.items() if name != self.machine]
+        if str(path) not in (used := folders_used(home)):
+            home.state.save(_FOLDERS, [*used, str(path)])
 
     def fetch(self, machine: str, log: SharedLog, target: Path) -> bool:
         """Copy a log's files out of the folder. False if one has not arrived whole."""
@@ -119,22 +127,35 @@ class SyncFolder:
         try:
             data = (self.path / machine / _MANIFEST).read_bytes()
             if msgspec.json.decode(data, type=_Version).format > FORMAT:
-                self.notices.append(f"{machine} has a newer Tellback; upgrade this one to sync with it.")
+                self._faults[machine] = f"{machine} has a newer Tellback; upgrade this one to sync with it."
                 return None
             manifest = msgspec.json.decode(data, type=Manifest)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, OSError):
-            self.notices.append(
+            self._faults[machine] = (
                 f"The list of {machine}'s files has not arrived whole; it waits for the next run."
             )
             return None
-        # A sync program's conflict copy of a machine's folder is no machine.
-        return manifest if manifest.machine == machine else None
+        if manifest.machine != machine:  # as when a sync program saw a conflict
+            self._faults[machine] = (
+                f"{self.path / machine} is a stray copy of the files of {manifest.machine}. "
+                "Delete it, as nothing that you forget is taken out of it."
+            )
+            return None
+        return manifest
+
+
+def folders_used(home: Home) -> list[str]:
+    return home.state.load(_FOLDERS, list[str]) or []
 
 
 def files_of(folder: Path, copy: str) -> dict[str, str]:
     """Return the checksums of a copy and its side files."""
     paths = [folder / copy, *sorted(copies.side_folder(folder, copy).glob("*.zst"))]
     return {path.relative_to(folder).as_posix(): checksum(path) for path in paths}
+
+
+def size_of(folder: Path, names: Iterable[str]) -> int:
+    return sum(path.stat().st_size for name in names if (path := folder / name).is_file())
 
 
 def checksum(path: Path) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.registry import Registry
 from tellback.archive import copies
+from tellback.core.results import SyncReport
 from tellback.features.forget.purge import remove_agent
 from tellback.features.sync.folder import Manifest
 from tellback.ingest import pending_problems
@@ -14,7 +15,7 @@ from tellback.store.database import Database
 from tellback.store.tombstones import StoredTombstone
 
 
-def take_tombstones(registry: Registry, manifests: Sequence[Manifest]) -> None:
+def take_tombstones(registry: Registry, manifests: Sequence[Manifest], report: SyncReport) -> None:
     """Save the tombstones that are new here, with a request for each agent that may hold their text."""
     home, agents = registry.home, registry.agents()
     aliases = home.settings().aliases
@@ -48,15 +49,18 @@ def take_tombstones(registry: Registry, manifests: Sequence[Manifest]) -> None:
                     state, [tombstones.new_request(from_elsewhere=True)], key, everywhere=False
                 )
         home.state.save(pending_problems.NAME, [])  # they can quote their lines
+    if names := [agent.id for agent in agents if agent.key not in spared]:
+        report.notices.append(f"What was forgotten on another machine is removed from {', '.join(names)}.")
 
 
-def remove_forgotten_agents(registry: Registry) -> None:
+def remove_forgotten_agents(registry: Registry, report: SyncReport) -> None:
     """Remove each agent that was forgotten whole, unless it has sessions that the other machine never saw."""
     with registry.home.lock("forget"):
         forgotten = registry.with_any_uuid(registry.agents(), registry.home.tombstones().keys("agent"))
         rows = dict(ask_each(forgotten, lambda _, database: reading.last_row(database)))
         for agent in (agent for agent, last in rows.items() if agent.owns_folder and not last):
             remove_agent(agent)
+            report.notices.append(f"Removed the agent {agent.id}, which was forgotten on another machine.")
 
 
 def _identity(tombstone: StoredTombstone) -> tuple[Tombstone, str]:

@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tellback.agents.agent import LocalAgent
+from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.bindings import Bindings
 from tellback.agents.identity import Project, are_different, repositories_on_disk
 from tellback.agents.registry import Registry
 from tellback.core.errors import TellbackError
+from tellback.core.records import UNIQUE_ID_LENGTH
 from tellback.core.results import SyncReport
 from tellback.features.sync.folder import Manifest, SharedAgent, SharedLog
 from tellback.features.transfer.merge import merge_agents
 from tellback.ingest.routing import Router
+from tellback.store.reading import session_ids
 
 
 class Offer(NamedTuple):
@@ -39,10 +41,25 @@ def match_agents(registry: Registry, manifests: Sequence[Manifest], report: Sync
             each in theirs or forgotten.has("session", each) for each in log.sessions
         )
 
+    held = {
+        agent.key: {each for each in sessions if len(each) >= UNIQUE_ID_LENGTH}
+        for agent, sessions in ask_each(registry.agents(), lambda _, database: session_ids(database))
+    }
+
+    def holder_of(log: SharedLog, matched: LocalAgent | None) -> str | None:
+        """A session stays with its agent wherever its log turns up, as in indexing."""
+        keys = [key for key, sessions in held.items() if log.sessions and sessions.issuperset(log.sessions)]
+        return None if matched and matched.key in keys else next(iter(keys), None)
+
     for manifest in manifests:
         for shared in (each for each in manifest.agents if not is_excluded(registry, each.folders)):
-            logs = list(filter(is_wanted, shared.logs))
             agent = _same_agent(registry, shared, report) or _same_project(registry, shared)
+            logs = []
+            for log in filter(is_wanted, shared.logs):
+                if holder := holder_of(log, agent):
+                    offers.append((holder, manifest.machine, [log]))
+                else:
+                    logs.append(log)
             if agent is None and any(log.sessions for log in logs):
                 # Its own UUID, since each machine may push its agent to a team index.
                 name = f"{registry.home.library_id()}:{shared.uuids[0]!a}"

@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -15,14 +15,16 @@ from tellback.agents.registry import Registry
 from tellback.agents.staging import staging
 from tellback.archive import copies
 from tellback.archive.copies import CopyWriter, Sent
-from tellback.archive.rewrite import KeptCopy, Rules
-from tellback.core.records import digest
+from tellback.archive.rewrite import KeptCopy, Rules, open_copy
+from tellback.core.records import Session, digest
 from tellback.core.results import SyncReport
-from tellback.features.sync.folder import Manifest, SharedAgent, SharedLog, SyncFolder, files_of
+from tellback.features.sync.folder import Manifest, SharedAgent, SharedLog, SyncFolder, files_of, size_of
 from tellback.features.sync.matching import is_excluded
 from tellback.features.transfer import Copier
+from tellback.ingest.routing import Router
 from tellback.privacy.masking import MASKER_VERSION
-from tellback.privacy.scrub import Scrubber
+from tellback.privacy.scrub import Scrubber, masked_id
+from tellback.privacy.tombstones import TombstoneFilter
 from tellback.store import history, logs, tombstones
 from tellback.store.database import Database
 from tellback.store.logs import LogRow
@@ -33,26 +35,30 @@ def send_logs(registry: Registry, folder: SyncFolder, report: SyncReport) -> Man
     home = registry.home
     # Nothing can be forgotten between the reading of a log and the saving of the tombstones.
     with home.lock("forget"), staging(home.path) as scratch:
-        bindings, sender = Bindings(home.settings()), _Sender(folder, report, scratch)
-        agents = [
-            each for each in registry.agents() if not is_excluded(registry, bindings.folders_of(each.uuid))
+        bindings, sender = Bindings(home.settings()), _Sender(registry, folder, report, scratch)
+        agents = registry.agents()
+        report.excluded = [
+            each.id for each in agents if is_excluded(registry, bindings.folders_of(each.uuid))
         ]
+        agents = [each for each in agents if each.id not in report.excluded]
         manifest = Manifest(
             tombstones=[each for each in tombstones.all_stored(home.state.rows) if each.kind != "request"]
         )
         for agent, shared in ask_each(agents, sender.logs_of, report.notices):
             uuids = registry.uuids_of(agent)
-            folders, repositories = bindings.folders_of(agent.uuid), bindings.repositories_of(agent.uuid)
-            manifest.agents.append(SharedAgent(agent.id, uuids, folders, repositories, shared))
+            folders = list(map(masked_id, bindings.folders_of(agent.uuid)))
+            repositories = list(map(masked_id, bindings.repositories_of(agent.uuid)))
+            manifest.agents.append(SharedAgent(masked_id(agent.id), uuids, folders, repositories, shared))
         sender.target.sync()
         folder.publish(manifest)
     return manifest
 
 
 class _Sender:
-    def __init__(self, folder: SyncFolder, report: SyncReport, scratch: Path) -> None:
+    def __init__(self, registry: Registry, folder: SyncFolder, report: SyncReport, scratch: Path) -> None:
         self.target = CopyWriter(folder.own_folder)
         self._folder, self._report, self._scratch = folder, report, scratch
+        self._router = Router(registry, []) if registry.home.settings().exclude else None
         scrubber = Scrubber(None)
         self._rules = Rules(
             reword=scrubber.data, leaks=scrubber.finds_any, reword_path=scrubber.text, closes=True
@@ -67,7 +73,11 @@ class _Sender:
         shared = []
         for sent, rows in self._logs_to_send(agent, database):
             earlier = self._earlier.get((sent.machine, sent.log))
-            if earlier and earlier.made_from == _made_from(rows, earlier, purges) and self._is_there(earlier):
+            if any(self._is_excluded(agent, database, row) for row in rows):
+                self._report.excluded += [] if agent.id in self._report.excluded else [agent.id]
+            elif (
+                earlier and earlier.made_from == _made_from(rows, earlier, purges) and self._is_there(earlier)
+            ):
                 shared.append(earlier)
             elif (log := self._write(agent, database, rows, sent, earlier, purges)).files:
                 shared.append(log)
@@ -90,8 +100,16 @@ class _Sender:
                 passed_on[header.sent].append(log)
         yield from passed_on.items()
 
+    def _is_excluded(self, agent: LocalAgent, database: Database, log: LogRow) -> bool:
+        """Judge a log as indexing would, since an agent can hold more than its project's folders."""
+        if self._router is None:
+            return False
+        cwds: Sequence[str | None] = logs.cwds_of(database, log) or [_first_cwd(agent, log)]
+        return any(self._router.is_excluded(Path(log.path), cwd) for cwd in cwds)
+
     def _is_there(self, log: SharedLog) -> bool:
-        return all((self._folder.own_folder / name).is_file() for name in log.files)
+        """Go by sizes, as reading would make a cloud folder download every file."""
+        return size_of(self._folder.own_folder, log.files) == log.size
 
     def _write(
         self,
@@ -120,12 +138,20 @@ class _Sender:
             for name, checksum in files_of(self.target.folder, each.name).items()
         }
         log = SharedLog(sent, "", sorted(set().union(*(each.written.sessions for each in copied))), files)
+        log.size = size_of(self.target.folder, files)
         log.made_from = _made_from(rows, log, purges)
         if sent.machine == self._folder.machine:
             after = earlier.sent.time + 1 if earlier else 0  # a clock may have been put back
             edition = digest(sent.edition, str(purges if _has_journal(log) else 0))
             log.sent = structs.replace(sent, edition=edition, time=max(time.time_ns(), after))
         return log
+
+
+def _first_cwd(agent: LocalAgent, log: LogRow) -> str | None:
+    """Ask the copy itself, as the database does not know the sessions of a log that only repeats another."""
+    copy = open_copy(agent.conversations, log.copy, TombstoneFilter())
+    records = (record for _, line in (copy.lines() if copy else ()) for record in line.records)
+    return next((each.cwd for each in records if isinstance(each, Session) and each.cwd), None)
 
 
 def _name(folder: Path, copy: KeptCopy) -> str:

@@ -154,10 +154,7 @@ def report_lines(report: IndexReport, *, rebuilt: bool = False) -> Iterator[Line
         else:
             new = f", with {counted(report.sessions, 'new session')}" if report.sessions else ""
             yield Line(DONE, (f"Indexed {messages}", "bold"), f" from {counted(report.files, 'file')}{new}.")
-        names = ", ".join(map(one_line, report.agents[:FIRST_FEW]))
-        others = len(report.agents) - FIRST_FEW
-        more = f" and {others:,} more" if others > 0 else ""
-        yield aside(f"{counted(len(report.agents), 'agent')}: {names}{more}.")
+        yield aside(f"{counted(len(report.agents), 'agent')}: {output.first_few(report.agents)}.")
     if report.secrets_masked:
         yield aside(f"Masked {counted(report.secrets_masked, 'secret')}.")
     if report.passages_embedded:

@@ -81,6 +81,11 @@ def colour(message: Message) -> str:
     return "magenta" if message.kind in DIALOGUE_KINDS else "dim"
 
 
+def first_few(names: Sequence[str]) -> str:
+    others = len(names) - FIRST_FEW
+    return ", ".join(map(one_line, names[:FIRST_FEW])) + (f" and {others:,} more" if others > 0 else "")
+
+
 def path_lines(paths: list[str]) -> Iterator[Line]:
     for path in paths[:FIRST_FEW]:
         yield Line((one_line(path), "dim"), margin="  ", fit="whole")

@@ -95,6 +95,8 @@ def _forget_lines(report: ForgetReport, is_text: bool) -> Iterator[Line]:
     else:
         yield Line("This will remove ", (what, "bold"), where)
         yield Line("Neither indexing nor an import will bring it back.")
+        if report.sync_folders:
+            yield Line("The machines that you sync with will forget it too.")
         if is_text:
             yield aside("Titles that these sessions get later will be left out, as they might repeat it.")
         if report.remains:
@@ -108,6 +110,13 @@ def _leftover_lines(report: ForgetReport) -> Iterator[Line]:
         yield from path_lines(report.logs)
     elif report.done:
         yield aside("Earlier exports, backups and the tool's own log, if any, still have it.")
+    if report.sync_folders:
+        yield Line(
+            ("! What was synced stays in the folder and on your other machines until you run:", "yellow")
+        )
+        yield from (
+            Line(output.command_text("sync", each), margin="  ", fit="whole") for each in report.sync_folders
+        )
 
 
 @click.command("doctor", epilog=options.examples("tellback doctor", "tellback doctor --fix"))

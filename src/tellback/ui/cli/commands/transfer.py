@@ -153,10 +153,14 @@ def _import_lines(report: ImportReport, *, untied_file: PurePath | None) -> Iter
 
 def _sync_lines(report: SyncReport) -> Iterator[Line]:
     others = ", ".join(map(one_line, report.machines))
-    yield Line(DONE, ("Synced", "bold"), f" with {others}." if others else ". No other machine has yet.")
+    yield Line(
+        DONE, ("Synced", "bold"), f" with {others}." if others else ". No other machine was found there."
+    )
     yield row("Sent", counts({"log": report.sent}))
-    agents = [f"in {', '.join(map(one_line, report.agents))}"] if report.agents else []
+    agents = [f"in {output.first_few(report.agents)}"] if report.agents else []
     yield row("Received", counts({"log": report.received, "new message": report.messages}) + agents)
+    if report.excluded:
+        yield row("Left out", [f"what is excluded of {output.first_few(report.excluded)}"])
     if report.waiting:
         yield Line(f"Waiting for the next run, as not arrived whole: {counted(report.waiting, 'log')}.")
 
