@@ -266,6 +266,20 @@ def test_a_merge_travels(desk, road):
     assert [(agent.id, agent.sessions) for agent in desk.library.agents()] == [("shop", 2)]
 
 
+def test_the_largest_piece_names_a_split_project(desk, road):
+    desk.session("Plant the quince.", "amman")
+    for text in ("Pick the lemons.", "Dry the figs."):
+        desk.session(text)
+    desk.index()
+    with desk.library._registry.home.changing_settings() as settings:
+        settings.repositories["forge.example/acme/shop"] += settings.repositories.pop(
+            "forge.example/acme/amman"
+        )
+    in_turn(desk, road, desk)
+    for laptop in (desk, road):
+        assert [(agent.id, agent.sessions) for agent in laptop.library.agents()] == [("shop", 3)]
+
+
 def test_wrong_folders_are_refused(desk, tmp_path):
     with pytest.raises(NotFound, match="plug in"):
         desk.sync(tmp_path / "stick")

@@ -49,6 +49,8 @@ def send_logs(registry: Registry, folder: SyncFolder, report: SyncReport) -> Man
             folders = list(map(masked_id, bindings.folders_of(agent.uuid)))
             repositories = list(map(masked_id, bindings.repositories_of(agent.uuid)))
             manifest.agents.append(SharedAgent(masked_id(agent.id), uuids, folders, repositories, shared))
+        # Another machine makes one agent of a split project, and the first piece names it on both.
+        manifest.agents.sort(key=lambda agent: -sum(log.size for log in agent.logs))
         sender.target.sync()
         folder.publish(manifest)
     return manifest
