@@ -40,7 +40,7 @@ def compile_package() -> None:
 
 
 def fetch_model(folder: Path) -> None:
-    load_embedder(EmbeddingSettings(), models_folder=folder, on_download=print).close()
+    load_embedder(EmbeddingSettings(DEFAULT_MODEL), models_folder=folder, on_download=print).close()
 
 
 class _RandomEmbedder:
@@ -58,7 +58,7 @@ class _RandomEmbedder:
 
 def fill_vectors(home: Path) -> int:
     registry, run = Registry(Home(home), list), Run()
-    BacklogWorker(registry.home, DEFAULT_MODEL, _RandomEmbedder, run).work_off(registry.agents())
+    BacklogWorker(DEFAULT_MODEL, _RandomEmbedder, run).work_off(registry.agents())
     registry.home.close()
     return run.report.passages_embedded
 
@@ -81,7 +81,7 @@ def _bare_rate(texts: list[str], home: Path) -> float:
     import onnxruntime
     from tokenizers import Tokenizer
 
-    files = model_files(EmbeddingSettings(), home / "models") or {}
+    files = model_files(EmbeddingSettings(DEFAULT_MODEL), home / "models") or {}
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(weights_of(files), options)

@@ -46,7 +46,7 @@ class BaseLibrary(ABC):
     def __init__(self, home: PathLike | None = None) -> None:
         self._registry = Registry(Home(home))
         self.home = self._registry.home.path
-        self._loader = EmbedderLoader(self.home, lambda: self._registry.home.settings().embedding)
+        self._loader = EmbedderLoader(self.home, self._registry.embedding)
         self._stale = False
 
     def __enter__(self) -> Self:

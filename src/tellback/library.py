@@ -97,7 +97,7 @@ class Library(BaseLibrary):
         if embed:
             from tellback.embedding.worker import embed_backlog
 
-            embed_backlog(self._registry.home, self._loader, self._registry.agents(), run)
+            embed_backlog(self._loader, self._registry.agents(), run)
         run.report.notices += first_reminder(self._registry)
         return run.report
 
@@ -296,9 +296,11 @@ class Library(BaseLibrary):
         target = None if dry_run or preview else export_file(folder, Path(output or ".").expanduser())
 
         def embed(agent: LocalAgent) -> None:
-            embed_backlog(agent.home, self._loader, [agent], run)
+            embed_backlog(self._loader, [agent], run)
 
-        choices = Choices(selection, _listed(redact), raw, with_model, preview)
+        choices = Choices(
+            selection, _listed(redact), raw, self._registry.embedding() if with_model else None, preview
+        )
         report = export_agent(folder, target, choices, embed)
         report.notices += run.report.notices
         return report
@@ -330,7 +332,7 @@ class Library(BaseLibrary):
 
         report = sync_folder(self._registry, Path(folder).expanduser().resolve(), run := Run(progress))
         if embed:
-            embed_backlog(self._registry.home, self._loader, self._registry.agents(), run)
+            embed_backlog(self._loader, self._registry.agents(), run)
         report.notices += run.report.notices
         return report
 

@@ -5,9 +5,12 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import structs
 
 from tellback.agents.agent import (
     CONVERSATIONS,
@@ -23,10 +26,10 @@ from tellback.agents.bindings import Bindings
 from tellback.agents.home import Home
 from tellback.agents.identity import Project, project_on_disk
 from tellback.agents.projects import holds_many_projects, project_name, project_of
-from tellback.core.errors import NotFound
+from tellback.core.errors import NotFound, TellbackError
 from tellback.core.files import make_private_folder
 from tellback.core.run import as_text
-from tellback.core.settings import Settings
+from tellback.core.settings import DEFAULT_MODEL, SMALL_MODEL, EmbeddingSettings, Settings
 from tellback.readers.claude_code_layout import projects_folders
 from tellback.store.database import create_database
 
@@ -45,6 +48,9 @@ class _Discovery(NamedTuple):
     stamp: object
     good_until: float
     agents: list[LocalAgent]
+
+
+_FIRST_MODEL = "first_model"
 
 
 class Registry:
@@ -94,6 +100,18 @@ class Registry:
         """Return the one of these agents that has this id, or had it before a merge."""
         uuid = self.home.settings().aliases.get(name.casefold())
         return find_agent(agents, name) or next(iter(_with_uuids(agents, filter(None, [uuid]))), None)
+
+    def embedding(self) -> EmbeddingSettings:
+        """Return the settings of the library's model. If they name none, it keeps the one it began with."""
+        settings = self.home.settings().embedding
+        model = settings.model or self.home.state.load(_FIRST_MODEL, str)
+        if not model:
+            used = [agent.read_config().get("embedding_model") for agent in self.agents()]
+            model = SMALL_MODEL if SMALL_MODEL in used and DEFAULT_MODEL not in used else DEFAULT_MODEL
+            if model in used:
+                with suppress(TellbackError, OSError):  # a read-only library finds it out each time
+                    self.home.state.save(_FIRST_MODEL, model)
+        return structs.replace(settings, model=model)
 
     def uuids_of(self, agent: LocalAgent) -> list[str]:
         """Return an agent's UUID, and those that it had before a merge or has on other machines."""

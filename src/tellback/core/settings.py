@@ -15,7 +15,9 @@ from msgspec import Struct, field
 from tellback.core.errors import InvalidInput
 from tellback.core.files import BACKSLASH_ADVICE, locked, read_json_object, write_json
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
+SMALL_MODEL = "Xenova/all-MiniLM-L6-v2"
+MODEL_NAMES = {"multilingual": DEFAULT_MODEL, "small": SMALL_MODEL}
 _SURELY_A_TYPO = 0.8
 # "C:\temp" is valid JSON, with a tab in it.
 _UNESCAPED_PATH = re.compile(r"[A-Za-z]:(?:[\\/].*)?[\b\f\n\r\t]")
@@ -32,12 +34,18 @@ class Source(Struct, omit_defaults=True):
 
 
 class EmbeddingSettings(Struct, omit_defaults=True, frozen=True):
-    model: str = DEFAULT_MODEL
-    """A Hugging Face repository or a folder; with `url`, the endpoint's name for the model."""
+    model: str = ""
+    """A Hugging Face repository or a folder; with `url`, the endpoint's name for the model.
+
+    `Registry.embedding` says which is meant when none is named.
+    """
     url: str | None = None
     """The base of an OpenAI-compatible API, such as `http://localhost:11434/v1`."""
     api_key_env: str | None = None
     """The environment variable that holds the endpoint's key."""
+    query_prefix: str | None = None
+    passage_prefix: str | None = None
+    """What the model wants before a text. A local model's own files may say so too."""
 
 
 Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e9)]

@@ -26,7 +26,7 @@ class Embedder(Protocol):
     id: str
     """Vectors can be compared only if this is equal."""
 
-    def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
+    def embed(self, texts: Sequence[str], *, is_query: bool = False) -> "NDArray[np.float32]":
         """Return one row of unit length for each text, in order. Raises `EmbeddingUnavailable`."""
 
     def close(self) -> None: ...
@@ -47,7 +47,7 @@ def load_embedder(
     files = require_model(settings, models_folder, on_download)
     from tellback.embedding.local import LocalEmbedder
 
-    return LocalEmbedder(embedder_id(settings), files)
+    return LocalEmbedder(embedder_id(settings), files, settings)
 
 
 class EmbedderLoader:
@@ -62,6 +62,10 @@ class EmbedderLoader:
     def model_id(self) -> str:
         """Return the model's id, or raise `EmbeddingUnavailable` if the settings name no usable one."""
         return embedder_id(self._settings())
+
+    def must_download(self) -> bool:
+        settings = self._settings()
+        return not settings.url and not model_files(settings, self._folder)
 
     def embedder(self, on_download: Callable[[str], None] | None = None) -> Embedder:
         """Return the embedder. A missing model is downloaded only for a caller that can tell the user."""

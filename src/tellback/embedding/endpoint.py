@@ -43,6 +43,7 @@ class EndpointEmbedder:
         self.id = id
         self._model = settings.model
         self._address = public_address(settings.url or "")
+        self._prefixes = settings.passage_prefix or "", settings.query_prefix or ""
         self._dimensions: int | None = None
         try:
             base = httpx.URL(settings.url or "")
@@ -58,9 +59,10 @@ class EndpointEmbedder:
             trust_env=not is_loopback(base.host),
         )
 
-    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def embed(self, texts: Sequence[str], *, is_query: bool = False) -> NDArray[np.float32]:
         if not texts:
             return np.empty((0, self._dimensions or 0), np.float32)
+        texts = [self._prefixes[is_query] + text for text in texts]
         return np.concatenate([self._vectors(self._post(batch), len(batch)) for batch in _batches(texts)])
 
     def close(self) -> None:

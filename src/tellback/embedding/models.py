@@ -8,23 +8,50 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from tellback.core.errors import EmbeddingUnavailable
-from tellback.core.settings import DEFAULT_MODEL, EmbeddingSettings
+from tellback.core.settings import DEFAULT_MODEL, SMALL_MODEL, EmbeddingSettings
 
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
+LENGTH = "sentence_bert_config.json"
+PROMPTS = "config_sentence_transformers.json"
+CONFIG = "config.json"
+SAFETENSORS = "model.safetensors"
 WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 """In order of preference."""
 
-_HUB_TIMEOUT = 5
-_DEFAULT_CHECKSUMS = {
-    WEIGHTS[0]: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
-    TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+
+class _Known(NamedTuple):
+    megabytes: int
+    fingerprint: str
+    checksums: dict[str, str]
+    """Of each file, the weights last."""
+
+
+_KNOWN = {
+    DEFAULT_MODEL: _Known(
+        220,
+        "bea68539da612f8e",
+        {
+            TOKENIZER: "4f2842d568e2724370aec203652a42ac783c7937f8347a1a2cc7506d71f1582f",
+            CONFIG: "de948b0bdc6f356afad7a84b276d8dd7e7fe10fb9add1bb5e610621c28e41ebc",
+            SAFETENSORS: "f3ea88b230492811046145513710e76b4cc8c2ad49e8708da0e7247e548903be",
+        },
+    ),
+    SMALL_MODEL: _Known(
+        23,
+        "02813ffe2ca2ed5a",
+        {
+            TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+            WEIGHTS[0]: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+        },
+    ),
 }
 
-_DEFAULT_FINGERPRINT = "02813ffe2ca2ed5a"
+_HUB_TIMEOUT = 5
 _SAMPLES = 64
 _SAMPLE_BYTES = 4096
 
@@ -44,26 +71,34 @@ def model_files(settings: EmbeddingSettings, models_folder: Path) -> dict[str, P
     if not is_repository(settings.model):
         return files_in(settings.model)
     name = settings.model.replace("/", "--")
-    return files_in(models_folder / name) or _cached_files(_hub_cache() / f"models--{name}")
+    folders = [models_folder / name, *_snapshots(_hub_cache() / f"models--{name}")]
+    return next(filter(None, (files_in(folder, settings.model) for folder in folders)), None)
 
 
-def files_in(folder: Path | str) -> dict[str, Path] | None:
+def files_in(folder: Path | str, model: str = "") -> dict[str, Path] | None:
+    """Return a model's files, the weights last. Without a known name, it must be ONNX or the default."""
     root = Path(os.path.expanduser(folder))
-    present = [name for name in (TOKENIZER, POOLING, *WEIGHTS) if os.path.isfile(root / name)]
-    weights = [name for name in present if name in WEIGHTS]
-    if TOKENIZER not in present or not weights:
+    weights = [name for name in WEIGHTS if os.path.isfile(root / name)]
+    if weights and model not in _KNOWN:
+        settings = (name for name in (POOLING, LENGTH, PROMPTS) if os.path.isfile(root / name))
+        names = [TOKENIZER, *settings, weights[0]]
+    else:
+        names = list(_KNOWN.get(model, _KNOWN[DEFAULT_MODEL]).checksums)
+    files = {name: root / name for name in names}
+    if not all(map(os.path.isfile, files.values())):
         return None
-    return {name: root / name for name in present if name not in weights[1:]}
+    is_other = SAFETENSORS in files and model != DEFAULT_MODEL and _known_as(files) != DEFAULT_MODEL
+    return None if is_other else files
 
 
-def is_default_model(files: dict[str, Path]) -> bool:
-    """Return whether these are the default model's files, by every byte, as others may send them."""
+def is_genuine(model: str, files: dict[str, Path]) -> bool:
+    """Return whether these can be the model's files. Those of a built-in one are checked by every byte."""
     checksums = {name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in files.items()}
-    return checksums == _DEFAULT_CHECKSUMS
+    return model not in _KNOWN or checksums == _KNOWN[model].checksums
 
 
 def weights_of(files: dict[str, Path]) -> Path:
-    return next(files[name] for name in WEIGHTS if name in files)
+    return [*files.values()][-1]
 
 
 def require_folder(folder: str) -> dict[str, Path]:
@@ -88,7 +123,7 @@ def require_model(
             f"The embedding model {model} is not on this machine; run `tellback index` to download it."
         )
 
-    size = " (23 MB)" if model == DEFAULT_MODEL else ""
+    size = f" ({_KNOWN[model].megabytes} MB)" if model in _KNOWN else ""
     on_download(f"Downloading the embedding model {model}{size} from Hugging Face. This happens once.")
     try:
         _download(model)
@@ -104,27 +139,30 @@ def require_model(
     )
 
 
+def converted_folder(files: dict[str, Path]) -> Path:
+    """Return the folder for what is made from a model's files. All libraries share it."""
+    return _hub_folder("assets", "HF_ASSETS_CACHE") / "tellback" / _fingerprint(files)
+
+
 def _hub_cache() -> Path:
-    """Return Hugging Face's cache folder, found in the same order as in `huggingface_hub.constants`."""
+    return _hub_folder("hub", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE")
+
+
+def _hub_folder(name: str, *variables: str) -> Path:
+    """Return one of Hugging Face's folders, found in the same order as in `huggingface_hub.constants`."""
     caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     home = os.environ.get("HF_HOME") or os.path.join(caches, "huggingface")
-    hub = (
-        os.environ.get("HF_HUB_CACHE") or os.environ.get("HUGGINGFACE_HUB_CACHE") or os.path.join(home, "hub")
-    )
-    return Path(os.path.expandvars(os.path.expanduser(hub)))
+    folder = next(filter(None, map(os.environ.get, variables)), os.path.join(home, name))
+    return Path(os.path.expandvars(os.path.expanduser(folder)))
 
 
-def _cached_files(repository: Path) -> dict[str, Path] | None:
-    snapshots = repository / "snapshots"
+def _snapshots(repository: Path) -> list[Path]:
+    """Return them all, `main` first, as another program can move that to one with other files."""
     try:
         main = (repository / "refs" / "main").read_text(encoding="ascii").strip()
     except (OSError, ValueError):
         main = ""
-    # Another program can move `main` to a snapshot of which it fetched other files.
-    for snapshot in sorted(snapshots.glob("*"), key=lambda path: (path.name != main, path.name)):
-        if files := files_in(snapshot):
-            return files
-    return None
+    return sorted(repository.glob("snapshots/*"), key=lambda path: (path.name != main, path.name))
 
 
 def _download(repository: str) -> None:
@@ -141,12 +179,12 @@ def _download(repository: str) -> None:
             return False
         return True
 
-    weights = next(filter(exists, WEIGHTS), None)
+    known = list(_KNOWN[repository].checksums) if repository in _KNOWN else []
+    weights = next(filter(exists, known[-1:] or WEIGHTS), None)
     if weights is None:
         return
-    wanted = [TOKENIZER] if repository == DEFAULT_MODEL else list(filter(exists, (TOKENIZER, POOLING)))
     # The weights come last, so that an interrupted download never looks complete.
-    for name in (*wanted, weights):
+    for name in known or [*filter(exists, (TOKENIZER, POOLING, LENGTH, PROMPTS)), weights]:
         hf_hub_download(repository, name, cache_dir=_hub_cache())
 
 
@@ -156,18 +194,18 @@ def embedder_id(settings: EmbeddingSettings) -> str:
     Raises `EmbeddingUnavailable` for a bad URL or an unreadable folder.
     """
     if settings.url:
-        return f"{settings.model}@{public_address(settings.url)}"
-    if is_repository(settings.model):
-        return settings.model
-    files = require_folder(settings.model)
-    paths = [weights_of(files), *(files[name] for name in (TOKENIZER, POOLING) if name in files)]
-    try:
-        fingerprint = _fingerprint(paths)
-    except OSError as error:
-        raise EmbeddingUnavailable(
-            f"The model in {settings.model} cannot be read ({error.strerror}); check its permissions."
-        ) from error
-    return DEFAULT_MODEL if fingerprint == _DEFAULT_FINGERPRINT else f"onnx:{fingerprint}"
+        name = f"{settings.model}@{public_address(settings.url)}"
+    elif is_repository(settings.model):
+        name = settings.model
+    else:
+        files = require_folder(settings.model)
+        name = _known_as(files) or f"onnx:{_fingerprint(files)}"
+    return f"{name}+{settings.passage_prefix.strip()}" if settings.passage_prefix else name
+
+
+def _known_as(files: dict[str, Path]) -> str | None:
+    fingerprint = _fingerprint(files)
+    return next((name for name, known in _KNOWN.items() if known.fingerprint == fingerprint), None)
 
 
 def public_address(url: str) -> str:
@@ -184,14 +222,19 @@ def public_address(url: str) -> str:
     return parts.netloc.rpartition("@")[2].lower() + parts.path.rstrip("/").removesuffix("/embeddings")
 
 
-def _fingerprint(paths: list[Path]) -> str:
+def _fingerprint(files: dict[str, Path]) -> str:
     """Hash each file's size and evenly spread samples, since every search asks and weights are large."""
     digest = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            size = file.seek(0, os.SEEK_END)
-            digest.update(size.to_bytes(8))
-            for offset in range(0, size, max(_SAMPLE_BYTES, size // _SAMPLES)):
-                file.seek(offset)
-                digest.update(file.read(_SAMPLE_BYTES))
+    for path in (weights_of(files), *(files[name] for name in (TOKENIZER, POOLING) if name in files)):
+        try:
+            with path.open("rb") as file:
+                size = file.seek(0, os.SEEK_END)
+                digest.update(size.to_bytes(8))
+                for offset in range(0, size, max(_SAMPLE_BYTES, size // _SAMPLES)):
+                    file.seek(offset)
+                    digest.update(file.read(_SAMPLE_BYTES))
+        except OSError as error:
+            raise EmbeddingUnavailable(
+                f"The model's file {path} cannot be read ({error.strerror}); check its permissions."
+            ) from error
     return digest.hexdigest()[:16]

@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tellback.agents.agent import LocalAgent
-from tellback.agents.home import Home
 from tellback.core.errors import AgentUnavailable, EmbeddingUnavailable
 from tellback.core.records import digest
 from tellback.core.results import Progress
 from tellback.core.run import Run
-from tellback.embedding import Embedder, EmbedderLoader, model_files
+from tellback.embedding import Embedder, EmbedderLoader
 from tellback.embedding.passages import cut_passages
 from tellback.store import backlog, vectors
 from tellback.store.backlog import Waiting
@@ -82,20 +81,17 @@ def reuse_vectors(source: Database, target: Database, reword: Reword | None = No
 
 
 class BacklogWorker:
-    def __init__(self, home: Home, model_id: str, load: Callable[[], Embedder], run: Run) -> None:
+    def __init__(self, model_id: str, load: Callable[[], Embedder], run: Run) -> None:
         """The model is loaded only if there is something to embed."""
-        self._home = home
         self._model_id = model_id
         self._load = load
         self._run = run
-        self._has_vectors = False
+        self.has_vectors = False
         # Agents share boilerplate, and a short answer such as "yes" is in every one.
         self._recent: dict[int, NDArray[np.int8]] = {}
 
     def work_off(self, agents: Sequence[LocalAgent], should_stop: Callable[[], bool] = lambda: False) -> None:
         backlogs = {agent: found for agent in agents if (found := self._prepare(agent)) and found.messages}
-        if not backlogs and self._has_vectors:
-            self._fetch_model()  # an imported agent brings vectors, but queries need the model too
         queue = {agent: found.newest for agent, found in backlogs.items()}
         done, total = 0, sum(found.characters for found in backlogs.values())
         while queue and not should_stop():
@@ -113,11 +109,6 @@ class BacklogWorker:
         if total and not queue:
             self._run.tell(Progress("embedding", total, total))
 
-    def _fetch_model(self) -> None:
-        settings = self._home.settings().embedding
-        if not settings.url and not model_files(settings, self._home.path / "models"):
-            self._load()
-
     def _prepare(self, agent: LocalAgent) -> backlog.Backlog | None:
         try:
             with agent.borrow() as database:
@@ -130,7 +121,7 @@ class BacklogWorker:
                     with database.writing():
                         backlog.use_model(database, self._model_id)
                     agent.update_config(embedding_model=self._model_id)
-                self._has_vectors |= backlog.model(database) is not None
+                self.has_vectors |= backlog.model(database) is not None
                 return backlog.measure(database)
         except AgentUnavailable as error:
             self._pass_over(agent, error)
@@ -177,7 +168,6 @@ def _has_dialogue(database: Database) -> bool:
 
 
 def embed_backlog(
-    home: Home,
     loader: EmbedderLoader,
     agents: Sequence[LocalAgent],
     run: Run,
@@ -189,7 +179,10 @@ def embed_backlog(
         return loader.embedder(on_download=lambda text: run.tell(Progress("notice", text=text)))
 
     try:
-        BacklogWorker(home, loader.model_id(), load, run).work_off(agents, should_stop)
+        worker = BacklogWorker(loader.model_id(), load, run)
+        worker.work_off(agents, should_stop)
+        if worker.has_vectors and loader.must_download():
+            load()  # an imported agent brings vectors, but queries need the model too
     except EmbeddingUnavailable as error:
         run.notice(f"Search goes on by keyword. {error}")
         return False

@@ -128,7 +128,7 @@ class Retriever:
 
     def _embed(self, text: str, parts: Sequence[_Part]) -> Floats | None:
         has_vectors = any(part.vectors and len(part.vectors.vectors.data) for part in parts)
-        return self._loader.embedder().embed([text])[0] if text and has_vectors else None
+        return self._loader.embedder().embed([text], is_query=True)[0] if text and has_vectors else None
 
 
 def _read(database: Database, cache: SearchCache, request: Request, model: str) -> _Part:

@@ -83,9 +83,7 @@ class Recall:
             with self._own.read() as database:
                 if backlog.model(database) not in (None, self._loader.model_id()):
                     return
-            self._can_embed = embed_backlog(
-                self._registry.home, self._loader, [self._own], run, lambda: next(steps) > 0
-            )
+            self._can_embed = embed_backlog(self._loader, [self._own], run, lambda: next(steps) > 0)
         except TellbackError as error:
             self._can_embed = False
             run.notice(f"Recall goes on by keyword. {error}")

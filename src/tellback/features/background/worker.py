@@ -65,13 +65,13 @@ class Worker:
                 self._follow_until_sources_change()
 
     def work_off_backlog(self) -> None:
-        loader = EmbedderLoader(self.registry.home.path, lambda: self.registry.home.settings().embedding)
+        loader = EmbedderLoader(self.registry.home.path, self.registry.embedding)
         activity = Activity(self.registry)
         while True:
             with self.surviving():
                 if agents := activity.changed_agents():
                     run = Run(self.tell)
-                    if not embed_backlog(self.registry.home, loader, agents, run):
+                    if not embed_backlog(loader, agents, run):
                         self.notice(run.report.notices[-1])
                         time.sleep(_RETRY_MODEL_SECONDS)
                         activity = Activity(self.registry)

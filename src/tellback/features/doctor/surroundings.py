@@ -67,7 +67,7 @@ def _finish_forgetting(registry: Registry, agent: LocalAgent) -> str:
 
 def check_model(registry: Registry) -> Iterator[Issue]:
     """Check that the model answers, without ever downloading it."""
-    settings, models = registry.home.settings().embedding, registry.home.path / "models"
+    settings, models = registry.embedding(), registry.home.path / "models"
     if not settings.url and is_repository(settings.model) and not model_files(settings, models):
         problem = f"The embedding model {settings.model} is not on this machine, so search goes by keyword."
         yield Issue("warning", problem, "Run `tellback index` to download it.")

@@ -26,6 +26,7 @@ from tellback.core.files import write_atomically, write_json
 from tellback.core.records import JOURNAL_TOOL, Message, Session, Title, Usage, digest
 from tellback.core.results import ExportReport, Preview
 from tellback.core.run import Run
+from tellback.core.settings import EmbeddingSettings
 from tellback.core.times import parse_timestamp
 from tellback.embedding import embedder_id, model_files
 from tellback.embedding.worker import reuse_vectors
@@ -96,7 +97,8 @@ class Choices:
     selection: Selection
     redact: Sequence[str] = ()
     raw: bool = False
-    with_model: bool = False
+    model: EmbeddingSettings | None = None
+    """The one to bundle."""
     preview: bool = False
 
 
@@ -117,8 +119,8 @@ def export_agent(
             embed(built)  # a redacted passage has lost its vector, which would tell something of the words
         agent.home.close()  # which makes its database one file
         manifest = Manifest(agent=built.id, uuid=str(built.uuid), created=times.now(), raw=choices.raw)
-        if choices.with_model:
-            manifest.model = report.model = _bundle_model(agent.home, built.path / "model")
+        if choices.model:
+            manifest.model = report.model = _bundle_model(agent.home, choices.model, built.path / "model")
         if target is not None:
             write_archive(built.path, manifest, scratch / "export.tar.gz")
             deliver(scratch / "export.tar.gz", target)
@@ -141,8 +143,7 @@ def _check_target(target: Path) -> None:
         raise TellbackError(f"{target.parent} is read-only; write the export somewhere else.")
 
 
-def _bundle_model(home: Home, folder: Path) -> str:
-    settings = home.settings().embedding
+def _bundle_model(home: Home, settings: EmbeddingSettings, folder: Path) -> str:
     files = model_files(settings, home.path / "models")
     if files is None:
         raise TellbackError(

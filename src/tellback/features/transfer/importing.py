@@ -33,9 +33,8 @@ from tellback.core.files import make_private_folder
 from tellback.core.records import JOURNAL_TOOL, Record
 from tellback.core.results import ImportReport
 from tellback.core.run import as_text
-from tellback.core.settings import DEFAULT_MODEL
 from tellback.embedding import embedder_id, model_files
-from tellback.embedding.models import files_in, is_default_model
+from tellback.embedding.models import files_in, is_genuine
 from tellback.embedding.worker import reuse_vectors
 from tellback.features.transfer import Copied, Copier
 from tellback.features.transfer.export_file import Manifest, Refused, unpack_archive
@@ -121,12 +120,11 @@ def _add_own_files(unpacked: Path, agent: LocalAgent) -> None:
 
 def _offer_model(registry: Registry, manifest: Manifest, folder: Path, report: ImportReport) -> None:
     """Install a bundled model, if it is the one that this library is set to use and lacks."""
-    settings, models = registry.home.settings().embedding, registry.home.path / "models"
+    settings, models = registry.embedding(), registry.home.path / "models"
     if manifest.model is None or settings.url or model_files(settings, models):
         return
-    files = files_in(folder)
-    is_genuine = files and (settings.model != DEFAULT_MODEL or is_default_model(files))
-    if is_genuine and manifest.model == settings.model:
+    files = files_in(folder, settings.model)
+    if files and is_genuine(settings.model, files) and manifest.model == settings.model:
         make_private_folder(models)
         target = models / settings.model.replace("/", "--")
         shutil.rmtree(target, ignore_errors=True)

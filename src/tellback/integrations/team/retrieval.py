@@ -101,7 +101,7 @@ class Retriever:
                     f"The team's vectors are {model}'s; set that as embedding.model in config.json."
                 )
             # A member who only searches has never indexed, and so never fetched the model.
-            [vector] = self._loader.embedder(on_download=self._notices.append).embed([text])
+            [vector] = self._loader.embedder(on_download=self._notices.append).embed([text], is_query=True)
             self._vector = without_background(
                 vector, np.array(json.loads(totals.vector_sum)), totals.passages
             )
