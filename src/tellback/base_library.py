@@ -27,15 +27,16 @@ from tellback.core.results import (
 )
 from tellback.core.times import When
 from tellback.embedding import EmbedderLoader
-from tellback.search import Backend, Filters, Names, check_choice, make_filters
+from tellback.search import Backend, Filters, Names, check_choice, each_name, make_filters
 
 if TYPE_CHECKING:
-    from tellback.search.engine import Outcome
+    from tellback.search.hits import Outcome
     from tellback.usage.prices import PriceTable
 
 PathLike = str | os.PathLike[str]
 
 MOST_HITS = 10_000
+MOST_PHRASINGS = 5
 _LAST_HITS = "last_hits"
 _Method = SearchType | Literal["exact", "regex"]
 
@@ -81,18 +82,20 @@ class BaseLibrary(ABC):
         file: str | None = None,
         exact: bool = False,
         regex: bool = False,
+        also: Names = None,
     ) -> SearchResults:
         """Return the messages that best match any text, in some agents or all. `until` includes its day.
 
         `branch` and `file` pick sessions, as in `sessions`. With `exact` the query is literal text, and with
-        `regex` a regular expression; the hits are then the newest messages that have it.
+        `regex` a regular expression; the hits are then the newest messages that have it. `also` holds other
+        phrasings of the query.
         """
         if not 1 <= limit <= MOST_HITS:
             raise InvalidInput(f"limit must be between 1 and {MOST_HITS:,}, not {limit}.")
         method = _method(type, exact, regex)
         filters = make_filters(session, role, kind, tool, since, until, min_relevance, branch, file)
         with self._open(agent) as backend:
-            return self._search(backend, query, method, filters, limit).results
+            return self._search(backend, query, method, filters, limit, also).results
 
     def context(
         self,
@@ -112,6 +115,7 @@ class BaseLibrary(ABC):
         file: str | None = None,
         exact: bool = False,
         regex: bool = False,
+        also: Names = None,
     ) -> Context:
         """Return the best passages, each with its question or answer and a citation, in `budget` tokens."""
         from tellback.search.context import SMALLEST_BUDGET, hits_wanted, pack
@@ -121,7 +125,7 @@ class BaseLibrary(ABC):
         method = _method(type, exact, regex)
         filters = make_filters(session, role, kind, tool, since, until, min_relevance, branch, file)
         with self._open(agent) as backend:
-            return pack(self._search(backend, query, method, filters, hits_wanted(budget)), budget)
+            return pack(self._search(backend, query, method, filters, hits_wanted(budget), also), budget)
 
     def show(
         self,
@@ -210,10 +214,19 @@ class BaseLibrary(ABC):
         return price_table(self._registry.home.settings())
 
     def _search(
-        self, backend: Backend[Any, Any], query: str, method: _Method, filters: Filters, limit: int
+        self,
+        backend: Backend[Any, Any],
+        query: str,
+        method: _Method,
+        filters: Filters,
+        limit: int,
+        also: Names,
     ) -> "Outcome":
         from tellback.search.engine import search
 
+        phrasings = [each for each in each_name(also) if each.strip()]
+        if len(phrasings) > (0 if method in ("exact", "regex") else MOST_PHRASINGS):
+            raise InvalidInput(f"also takes up to {MOST_PHRASINGS} phrasings, and none with exact or regex.")
         if filters.session is not None:
             from tellback.features.sessions import identify
 
@@ -223,7 +236,7 @@ class BaseLibrary(ABC):
 
             outcome = scan(backend, Pattern(query, is_literal=method == "exact"), filters, limit)
         else:
-            outcome = search(backend, query, method, filters, limit)
+            outcome = search(backend, query, method, filters, limit, phrasings)
         outcome.results.stale = self._stale
         return outcome
 

@@ -65,12 +65,14 @@ class Library(BaseLibrary):
         in_place: bool = False,
         rebuild: bool = False,
         progress: Callable[[Progress], None] | None = None,
+        model: str | None = None,
     ) -> IndexReport:
         """Read what is new in these files and folders, and remember them as sources.
 
         With no paths, read the remembered sources and each tool's standard folder.
         With `embed`, it returns once all dialogue has vectors; without a model it says so in `notices`.
         `rebuild` first builds every agent's index anew from its kept copies.
+        `model` switches the library to "multilingual", "small", a Hugging Face repository or a folder.
         """
         from tellback.features.doctor import first_reminder
         from tellback.ingest.indexer import index_sources, mask_anew
@@ -79,6 +81,10 @@ class Library(BaseLibrary):
 
         paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         run = Run(progress)
+        if model:
+            from tellback.embedding.worker import switch_model
+
+            switch_model(self._registry.home, model, run)
         sources = remember_sources(self._registry, paths, agent, in_place, run)
         if rebuild:
             from tellback.features.doctor.examine import repair_databases

@@ -64,6 +64,8 @@ class Message(Struct, kw_only=True, gc=False):
     """Of an episode: its name, source and the like, as a JSON object."""
     branch: str | None = None
     """Set by the indexer on the first message after a `Session` that names a branch."""
+    forks: tuple[str, ...] = ()
+    """Of a prompt: names for its place in the conversation. A later prompt with one of them rewinds to it."""
 
 
 SUMMED = "summed"

@@ -41,6 +41,31 @@ class Message(Struct, kw_only=True):
     cost: float | None = None
 
 
+class Fix(Struct, kw_only=True):
+    """What happened between a command's failure and its next success."""
+
+    error: str
+    failed: str
+    passed: str
+    """The command that failed, and the like one that then did not."""
+    edited: list[str]
+    commands: list[str]
+    """The files that were edited in between, and the other commands that changed something."""
+    explanation: str | None
+    """What the agent said of it."""
+    id: str
+    """Of that reply, or else of the command that passed."""
+    timestamp: str | None
+
+    @property
+    def summary(self) -> str:
+        names = [path.replace("\\", "/").rpartition("/")[2] for path in self.edited[:4]]
+        steps = [f"edited {', '.join(names)}"] * bool(names) + [
+            f"ran `{each[:120]}`" for each in self.commands[-2:]
+        ]
+        return "; ".join([*steps, f"{'then ' * bool(steps)}`{self.passed[:160]}` passed"])
+
+
 class Hit(Message, kw_only=True):
     """A message that a search found. Of long tool text, `content` is the first 2 KB."""
 
@@ -54,6 +79,15 @@ class Hit(Message, kw_only=True):
     owner: str | None = None
     host: str | None = None
     """In the team index: the member who pushed it, and from which machine."""
+    question: str | None = None
+    answer: str | None = None
+    """The start of the prompt that opened its turn or, of a prompt, of the reply that ended it."""
+    rewound: bool = False
+    """It lies on a branch of the conversation that was abandoned."""
+    superseded_by: str | None = None
+    """The id of a later message that changes what this one says."""
+    fix: Fix | None = None
+    """Of a failed command's result."""
 
 
 class SearchResults(Struct, kw_only=True):

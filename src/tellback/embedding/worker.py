@@ -1,5 +1,6 @@
 """Gives messages their vectors: reuses those of the same text, and embeds the rest, newest first."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 
@@ -7,11 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tellback.agents.agent import LocalAgent
+from tellback.agents.home import Home
 from tellback.core.errors import AgentUnavailable, EmbeddingUnavailable
 from tellback.core.records import digest
 from tellback.core.results import Progress
 from tellback.core.run import Run
-from tellback.embedding import Embedder, EmbedderLoader
+from tellback.core.settings import MODEL_NAMES, EmbeddingSettings
+from tellback.embedding import Embedder, EmbedderLoader, load_embedder
+from tellback.embedding.models import is_repository
 from tellback.embedding.passages import cut_passages
 from tellback.store import backlog, vectors
 from tellback.store.backlog import Waiting
@@ -187,3 +191,16 @@ def embed_backlog(
         run.notice(f"Search goes on by keyword. {error}")
         return False
     return True
+
+
+def switch_model(home: Home, name: str, run: Run) -> None:
+    """Make a local model the library's, once it is known to answer."""
+    model = MODEL_NAMES.get(name, name)
+    chosen = EmbeddingSettings(model if is_repository(model) else os.path.abspath(os.path.expanduser(model)))
+    embedder = load_embedder(
+        chosen, home.path / "models", lambda text: run.tell(Progress("notice", text=text))
+    )
+    embedder.embed(["ready"])
+    with home.changing_settings() as settings:
+        if (settings.embedding.model, settings.embedding.url) != (chosen.model, None):
+            settings.embedding = chosen

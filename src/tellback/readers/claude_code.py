@@ -87,6 +87,8 @@ class ClaudeCodeReader(Reader):
         if not (turn.thread and turn.thread.startswith(_REPEATING_AGENTS)):
             for record in messages.read_blocks(self.log, turn, body.content):
                 if isinstance(record, Message):
+                    if record.kind == "prompt" and not first_key and turn.parent:
+                        record.forks = (turn.parent,)
                     first_key = first_key or record.key
                     if warming_up:
                         record.kind, record.tool_action = "injected", None

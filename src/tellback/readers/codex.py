@@ -16,7 +16,7 @@ from tellback.readers import codex_items as items
 from tellback.readers.base import UUID, BadRecord, Log, Reader, Sample
 from tellback.readers.codex_items import Event, Item, Line
 from tellback.readers.codex_scripts import calls_in
-from tellback.readers.decoding import Object, at, check_counts, count_at, decode, text_at, texts_in
+from tellback.readers.decoding import Object, as_count, at, check_counts, count_at, decode, text_at, texts_in
 from tellback.readers.paths import as_folder, path_inside
 from tellback.readers.timestamps import check_time, read_time
 from tellback.readers.tool_calls import OpenCalls, fill_call, fill_result
@@ -32,7 +32,7 @@ _IGNORED_ITEMS = frozenset(
 _IGNORED_EVENTS = re.compile(
     r"user_message|agent_(?:message|reasoning\w*)|item_(?:started|completed)|(?:task|turn)_complete"
     r"|turn_aborted|context_compacted|(?:entered|exited)_review_mode|sub_agent_activity|error"
-    r"|thread_(?:settings_applied|rolled_back|goal_updated)|view_image_tool_call|guardian_assessment"
+    r"|thread_(?:settings_applied|goal_updated)|view_image_tool_call|guardian_assessment"
     r"|undo_completed|dynamic_tool_call_\w+|\w+_(?:begin|end)"
 )
 _IGNORED_SPEECH = frozenset(
@@ -135,6 +135,8 @@ class CodexReader(Reader):
             self._enter_turn(event)
         elif event.type == "thread_settings_applied":
             self.log.state["fast"] = at(event.thread_settings, "service_tier") in ("priority", "fast")
+        elif event.type == "thread_rolled_back":
+            self.log.state["prompts"] = max(self.log.state.get("prompts", 0) - as_count(event.num_turns), 0)
         elif event.type == "thread_name_updated":
             if text_at(event.thread_name) and not self._lineage.thread:
                 yield Title(text=event.thread_name, session_id=self._lineage.session_id)
@@ -191,7 +193,11 @@ class CodexReader(Reader):
                 group = f"{role}/{kind}/{'commentary' if item.phase == 'commentary' else ''}"
                 name = self._lineage.name(group, text, by_place_alone=kind != "injected")
             is_relayed = kind == "prompt" and self._is_relayed(text)
-            yield self._message(name, role, "injected" if is_relayed else kind, text, item)
+            message = self._message(name, role, "injected" if is_relayed else kind, text, item)
+            if message.kind == "prompt":
+                number = self.log.state["prompts"] = self.log.state.get("prompts", 0) + 1
+                message.forks = (f"{self.log.path.name} {number}",)
+            yield message
 
     def _is_relayed(self, prompt: str) -> bool:
         """Return whether a prompt was passed on rather than typed.

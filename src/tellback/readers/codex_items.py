@@ -57,6 +57,7 @@ class Event(Struct, gc=False):
     cwd: Any = None
     info: Any = None
     thread_name: Any = None
+    num_turns: Any = None
     thread_settings: Any = None
 
 

@@ -175,8 +175,10 @@ class GeminiReader(Reader):
             yield from self._entry(entry)
         elif header := entry if entry.session_id else entry.changes:
             yield from self._header(header)
-        elif entry.rewind_to is None and not entry.patch:
-            # A rewind or a patch only cuts down what the model is sent. It was still said, and paid for.
+        elif entry.rewind_to is not None:
+            self.log.state["rewound_to"] = digest(text_at(entry.rewind_to))
+        elif not entry.patch:
+            # A patch only cuts down what the model is sent. It was still said, and paid for.
             yield Unknown("untyped")
 
     @property
@@ -235,7 +237,10 @@ class GeminiReader(Reader):
         yield from check_time("timestamp", entry.timestamp)
         name = text_at(entry.id) or digest(text_at(entry.timestamp), text_at(entry.type))
         if entry.type == "user":
-            yield from self._text_messages(entry, name, "user", _user_texts(entry))
+            for message in self._text_messages(entry, name, "user", _user_texts(entry)):
+                if message.kind == "prompt":
+                    message.forks = (digest(name), *filter(None, [self.log.state.pop("rewound_to", None)]))
+                yield message
             yield from self._returned_results(entry)
         elif entry.type == "gemini":
             messages = list(self._text_messages(entry, name, "assistant", _model_texts(entry)))

@@ -1,7 +1,8 @@
 """Search: one engine, over a backend that holds the messages.
 
-`engine` parses a `query`, asks the `Backend` for `candidates`, orders them by `ranking`, and quotes the best
-with `snippets`. `patterns` finds literal text and regular expressions instead.
+`engine` parses a `query`, asks the `Backend` for `candidates`, measures their `evidence`, orders them by
+`ranking`, completes the best as `hits`, and quotes them with `snippets`.
+ `patterns` finds literal text and regular expressions instead.
 The backends are `local`, for this machine's agents, and `integrations.team.backend`.
 """
 
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
 
 from tellback.core.errors import InvalidInput
 from tellback.core.records import KINDS, ROLES
-from tellback.core.results import Message, Page, Session
+from tellback.core.results import Fix, Message, Page, Session
 from tellback.core.times import When, parse_range
 from tellback.readers.registry import all_readers, reader_named
 
@@ -72,6 +73,9 @@ class Backend(Protocol[A, K]):
 
     def counterpart(self, key: K) -> Message | None:
         """Return the last reply of a prompt's turn, or the prompt that opened any other message's turn."""
+
+    def error(self, key: K, stop: str | None) -> tuple[str, Fix | None]:
+        """Return the signature of a tool result's error, or "", and what fixed it before `stop`."""
 
     def find_ids(self, prefix: str, sessions_only: bool) -> list[Target[A]]:
         """Return the first few sessions and messages whose ids start so."""

@@ -14,7 +14,7 @@ from tellback.core.records import DIALOGUE_KINDS, KINDS
 from tellback.search.candidates import GAP_BETWEEN_THREADS, Documents, Integers, Postings
 from tellback.store import catalog, keywords, vectors
 from tellback.store.database import Database, damaged
-from tellback.store.reading import session_count
+from tellback.store.reading import rewound_rows, session_count
 
 # Common words come again in query after query, and are the dear ones to read.
 _MOST_POSTING_BYTES = 128 << 20
@@ -32,6 +32,7 @@ class CachedMessages:
     revision: str
     entries: bytes
     sessions: int
+    rewound: list[int]
     postings: dict[keywords.Lookup, Integers] = field(default_factory=dict)
 
 
@@ -60,6 +61,9 @@ class Corpus:
         self._starts = np.cumsum(self._sizes) - self._sizes
         self.first_sessions = np.cumsum([0, *(part.sessions + 1 for part in parts)])[:-1]
         session = entries["session"] + np.repeat(self.first_sessions, self._sizes)
+        self._rewound = np.zeros(len(entries), bool)
+        for start, size, part in zip(self._starts, self._sizes, parts, strict=True):
+            self._rewound[[start + row for row in part.rewound if 0 <= row < size]] = True
         searchable, is_dialogue = entries["length"] > 0, _IS_DIALOGUE[entries["kind"]]
         dialogue, tool = np.flatnonzero(searchable & is_dialogue), np.flatnonzero(searchable & ~is_dialogue)
         threads = session[dialogue] << 32 | entries["thread"][dialogue]
@@ -97,6 +101,7 @@ class Corpus:
         bounds = zip(self._starts, self._starts + self._sizes, strict=True)
         rows_by_id = [np.append(rows[start:stop], -1) for start, stop in bounds]
         columns = {name: entries[name][chosen] for name in ("time", "length", "text", "kind", "role", "asks")}
+        columns |= {"in_subagent": entries["thread"][chosen] != 0, "rewound": self._rewound[chosen]}
         return Table(Documents(session=session[chosen], position=position, **columns), chosen, rows_by_id)
 
 
@@ -169,7 +174,9 @@ def _parse(text: str) -> Integers:
 
 
 def _load(database: Database, revision: str) -> CachedMessages:
-    cached = CachedMessages(revision, catalog.read_entries(database), session_count(database))
+    cached = CachedMessages(
+        revision, catalog.read_entries(database), session_count(database), rewound_rows(database)
+    )
     entries = np.frombuffer(cached.entries, catalog.FIELDS)
     is_sound = not len(entries) or (
         entries["session"].max() <= cached.sessions and entries["kind"].max() < len(KINDS)

@@ -8,6 +8,7 @@ from typing import Any, Generic, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tellback.core.records import KINDS
 from tellback.search import Filters, K
 from tellback.search.query import Query, Term
 from tellback.search.snippets import Span
@@ -56,6 +57,8 @@ class Documents:
     role: Integers
     asks: Flags
     """It ends in a question mark."""
+    in_subagent: Flags
+    rewound: Flags
 
     def __len__(self) -> int:
         return len(self.session)
@@ -72,6 +75,26 @@ class Documents:
     def adjacent(self) -> dict[int, Flags]:
         """For a gap of one and of two, whether each message has one that far on in its conversation."""
         return {gap: self.position[gap:] - self.position[:-gap] == gap for gap in (1, 2)}
+
+    @cached_property
+    def is_narration(self) -> Flags:
+        """Whether each is a reply after which the agent went on, as "Let me check the tests" is."""
+        is_reply = self.kind == KINDS.index("reply")
+        found: Flags = is_reply & np.append(is_reply[1:] & self.adjacent[1], False)
+        return found
+
+    @cached_property
+    def opener(self) -> Integers:
+        """For each, the message that starts its turn."""
+        starts = (self.kind == KINDS.index("prompt")) | ~np.append(False, self.adjacent[1])
+        return np.maximum.accumulate(np.arange(len(self)) * starts)
+
+    @cached_property
+    def concludes(self) -> Flags:
+        """Whether each is the reply that ends a prompt's turn."""
+        is_asked = self.kind[self.opener] == KINDS.index("prompt")
+        found: Flags = is_asked & (self.kind == KINDS.index("reply")) & ~self.is_narration
+        return found
 
     @cached_property
     def log_length(self) -> Floats:
@@ -104,6 +127,8 @@ class Candidates:
     tool: Field
     similarity: Floats
     """For dialogue: the cosine of the best passage, or NaN where there is no vector."""
+    same_error: Integers
+    """The tool results that have the error which the query quotes."""
     topics: Floats | None = None
     """By session, the mean similarity of its dialogue. Needed where that is not all among the candidates."""
 
@@ -133,8 +158,8 @@ class Retrieved(Generic[K]):
     """How many of the dialogue messages have vectors."""
     unmatched: list[Term]
     """The terms that matched nothing, and may be corrected."""
-    locate: Callable[[bool, int], tuple[K, Span | None]]
-    """Given whether a candidate is dialogue, and its row: its key, and its passage closest in meaning."""
+    locate: Callable[[bool, int], tuple[K, dict[Span, float]]]
+    """Given whether a candidate is dialogue, and its row: its key, and its passages' cosines."""
 
 
 def without_background(vector: Floats, total: Integers | Floats, passages: int) -> Floats:

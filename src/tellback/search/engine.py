@@ -1,73 +1,81 @@
 """Runs a search on any backend: retrieves candidates, corrects the query, ranks, and reads the hits."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
 
 from tellback.core.errors import EmbeddingUnavailable
-from tellback.core.results import Hit, Message, SearchResults, SearchType
+from tellback.core.results import SearchResults, SearchType
 from tellback.search import A, Backend, Filters, K
 from tellback.search.candidates import Request, Retrieved
+from tellback.search.evidence import term_shares
+from tellback.search.hits import Found, Outcome, complete, current_first, fixes_first
 from tellback.search.query import corrected, parse_query, possible_typos
 from tellback.search.ranking import matches_well, rank
-from tellback.search.snippets import Highlighter, Marker, Span, make_hit
+from tellback.search.snippets import Highlighter, make_hit
 
 _NO_SUCH_PHRASE = "No message has the quoted words in that order; any hits are the nearest."
 _WEAK = "Nothing matches well; these are only the nearest messages."
+# A hit's fix or its successor may lie below the hits that were asked for.
+_FEWEST_READ = 20
 
 
-class Found(NamedTuple):
-    """A hit, with what is needed to quote more of it."""
+def search(
+    backend: Backend[A, K],
+    text: str,
+    type: SearchType,
+    filters: Filters,
+    limit: int,
+    also: Sequence[str] = (),
+) -> Outcome:
+    """Return the backend's `limit` best matches for any text, or for other phrasings of it."""
+    outcome, *others = (_search(backend, each, type, filters, limit) for each in (text, *also))
+    results = outcome.results
+    if others:
+        every = [each for phrasing in (outcome, *others) for each in phrasing.found]
+        best: dict[str, Found] = {}
+        for each in sorted(every, key=lambda each: -each.hit.relevance_score):
+            best.setdefault(each.hit.id, each)
+        outcome.found = list(best.values())
+        results.weak = bool(best) and all(each.results.weak or not each.found for each in (outcome, *others))
+    outcome.found = complete(backend, outcome.found[:limit])
+    results.results, results.count = [each.hit for each in outcome.found], len(outcome.found)
+    # A backend that is asked twice may say the same twice.
+    results.notices = list(dict.fromkeys(backend.notices)) + [_WEAK] * results.weak
+    return outcome
 
-    hit: Hit
-    text: str
-    passage: Span | None
-    counterpart: Callable[[], Message | None]
-    """Reads its question, or its answer."""
 
-
-@dataclass
-class Outcome:
-    """A search's results, with what is needed to pack them into a budget."""
-
-    marker: Marker
-    found: list[Found]
-    results: SearchResults
-
-
-def search(backend: Backend[A, K], text: str, type: SearchType, filters: Filters, limit: int) -> Outcome:
-    """Return the backend's `limit` best matches for any text."""
+def _search(backend: Backend[A, K], text: str, type: SearchType, filters: Filters, limit: int) -> Outcome:
     request = Request(parse_query(text), filters, limit, type != "semantic", type != "keyword")
+    request, retrieved = candidates_for(backend, request)
+    found = fixes_first(backend, _read_hits(backend, request, retrieved), filters.stop)
+    dialogue = retrieved.statistics.dialogue.documents
+    results = SearchResults(
+        query=request.query.text,
+        type=type,
+        count=0,
+        results=[],
+        # Rounded down, so that 1 means all.
+        semantic_coverage=retrieved.embedded * 10_000 // dialogue / 10_000 if dialogue else 1.0,
+        weak=bool(found) and not matches_well(request.query, retrieved.candidates, retrieved.statistics),
+    )
+    return Outcome(current_first(found, request.query), results)
+
+
+def candidates_for(backend: Backend[A, K], request: Request) -> tuple[Request, Retrieved[K]]:
+    """Return the request as it was answered, without phrases that nothing has and typos, and the answer."""
+    is_hybrid = request.use_words and request.use_meaning
     request, retrieved = _retrieve(backend, request)
     query, candidates, statistics = request.query, retrieved.candidates, retrieved.statistics
     has_messages = statistics.dialogue.documents or statistics.tool.documents
     is_any_allowed = candidates.dialogue.allowed.any() or candidates.tool.allowed.any()
-    if query.required and type == "hybrid" and has_messages and not is_any_allowed:
+    if query.required and is_hybrid and has_messages and not is_any_allowed:
         backend.notices.append(_NO_SUCH_PHRASE)
         query = replace(query, required=[])
         request, retrieved = _retrieve(backend, replace(request, query=query))
     typos = possible_typos(retrieved.unmatched)
     if guesses := {term: stem for term in typos if (stem := backend.guess_stem(term))}:
-        query = corrected(query, guesses)
-        request, retrieved = _retrieve(backend, replace(request, query=query))
-
-    highlighter = Highlighter(query)
-    found = _read_hits(backend, request, retrieved, highlighter)
-    is_weak = bool(found) and not matches_well(query, retrieved.candidates, retrieved.statistics)
-    dialogue = retrieved.statistics.dialogue.documents
-    results = SearchResults(
-        query=query.text,
-        type=type,
-        count=len(found),
-        results=[each.hit for each in found],
-        # Rounded down, so that 1 means all.
-        semantic_coverage=retrieved.embedded * 10_000 // dialogue / 10_000 if dialogue else 1.0,
-        weak=is_weak,
-        # A backend that is asked twice may say the same twice.
-        notices=list(dict.fromkeys(backend.notices)) + [_WEAK] * is_weak,
-    )
-    return Outcome(highlighter, found, results)
+        request, retrieved = _retrieve(backend, replace(request, query=corrected(query, guesses)))
+    return request, retrieved
 
 
 def _retrieve(backend: Backend[A, K], request: Request) -> tuple[Request, Retrieved[K]]:
@@ -82,11 +90,11 @@ def _retrieve(backend: Backend[A, K], request: Request) -> tuple[Request, Retrie
     return request, backend.retrieve(request)
 
 
-def _read_hits(
-    backend: Backend[A, K], request: Request, retrieved: Retrieved[K], highlighter: Highlighter
-) -> list[Found]:
+def _read_hits(backend: Backend[A, K], request: Request, retrieved: Retrieved[K]) -> list[Found]:
     """Rank the candidates, and read the best. A message that two agents hold is one hit."""
-    query, limit = request.query, request.limit
+    query, limit = request.query, max(request.limit, _FEWEST_READ)
+    shares = zip(query.terms, term_shares(query, retrieved.statistics.dialogue).tolist(), strict=False)
+    highlighter = Highlighter(query, {term.stems[0]: share for term, share in shares if len(term.stems) == 1})
     ranked = rank(query, retrieved.candidates, retrieved.statistics, backend.oversampling * limit)
     waiting = [each for each in ranked if each.relevance >= request.filters.min_relevance]
     found: dict[str, Found] = {}
@@ -94,9 +102,12 @@ def _read_hits(
         best, waiting = waiting[:room], waiting[room:]
         places = [retrieved.locate(each.is_dialogue, each.row) for each in best]
         stored = backend.read([key for key, _ in places])
-        for each, (key, passage) in zip(best, places, strict=True):
+        for each, (key, passages) in zip(best, places, strict=True):
             message, session = stored.get(key, (None, None))
             if message and message.id not in found:
-                hit = make_hit(message, session, highlighter, passage, round(each.relevance, 4))
-                found[message.id] = Found(hit, message.content, passage, partial(backend.counterpart, key))
+                closest = max(passages, key=passages.__getitem__, default=None)
+                hit = make_hit(message, session, highlighter, closest, round(each.relevance, 4))
+                field = retrieved.candidates.dialogue if each.is_dialogue else retrieved.candidates.tool
+                hit.rewound = bool(field.documents.rewound[each.row])
+                found[message.id] = Found(hit, key, message.content, highlighter, passages)
     return list(found.values())

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from tellback.agents.agent import LocalAgent, ask_each
 from tellback.core.errors import AgentUnavailable, NotFound
-from tellback.core.results import Message, Page, Session
+from tellback.core.results import Fix, Message, Page, Session
 from tellback.embedding import EmbedderLoader
 from tellback.search import Filters, Outline, Target
 from tellback.store import activity, reading
@@ -79,11 +79,25 @@ class LocalBackend:
         return {key: each for _, found in answers for key, each in found.items()}
 
     def counterpart(self, key: Key) -> Message | None:
+        from tellback.search.turns import Step, counterpart
+
         agent, row = key
         with suppress(AgentUnavailable), agent.read() as database:  # the hit can be quoted without it
-            other = reading.counterpart(database, row)
-            return reading.read_messages(database, agent.id, [other]).get(other) if other else None
+            rows = reading.turn_around(database, row)
+            ids = [each[0] for each in rows]
+            place = counterpart([Step(*each[1:]) for each in rows], ids.index(row)) if row in ids else None
+            if place is not None:
+                return reading.read_messages(database, agent.id, [ids[place]]).get(ids[place])
         return None
+
+    def error(self, key: Key, stop: str | None) -> tuple[str, Fix | None]:
+        from tellback.store import fixes
+
+        agent, row = key
+        with suppress(AgentUnavailable), agent.read() as database:
+            if signature := fixes.signature_of(database, row):
+                return signature, fixes.fix_of(database, row, stop)
+        return "", None
 
     def find_ids(self, prefix: str, sessions_only: bool) -> list[Target[LocalAgent]]:
         return find_ids(self._agents, prefix, sessions_only)

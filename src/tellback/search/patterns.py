@@ -8,7 +8,6 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from itertools import islice
 
 import regex
@@ -16,7 +15,7 @@ import regex
 from tellback.core.errors import InvalidInput
 from tellback.core.results import SearchResults
 from tellback.search import A, Backend, Filters, K
-from tellback.search.engine import Found, Outcome
+from tellback.search.hits import Found, Outcome, complete
 from tellback.search.query import check_length
 from tellback.search.snippets import MOST_MARKS, Mark, Span, excerpt, make_hit
 
@@ -50,6 +49,9 @@ class Pattern:
         with self._timed(text) as seconds:
             spans = (match.span() for match in self._compiled.finditer(text, timeout=seconds))
             return list(islice((Mark(start, stop, "") for start, stop in spans if start < stop), MOST_MARKS))
+
+    def share_of(self, stem: str) -> float:
+        return 3.0  # what was looked for must be in the quotation
 
     def quote(self, text: str, window: Span) -> tuple[str, list[Span]]:
         """Match in the whole text, since the line has other spaces, ends and surroundings."""
@@ -102,7 +104,7 @@ def scan(backend: Backend[A, K], pattern: Pattern, filters: Filters, limit: int)
     for key in filter(stored.__contains__, keys):
         message, session = stored[key]
         hit = make_hit(message, session, pattern, None, 1.0)
-        found.append(Found(hit, message.content, None, partial(backend.counterpart, key)))
+        found.append(Found(hit, key, message.content, pattern))
     results = SearchResults(
         query=pattern.text,
         type="keyword",
@@ -111,4 +113,4 @@ def scan(backend: Backend[A, K], pattern: Pattern, filters: Filters, limit: int)
         semantic_coverage=0.0,
         notices=list(dict.fromkeys(backend.notices)),
     )
-    return Outcome(pattern, found, results)
+    return Outcome(complete(backend, found), results)

@@ -1,6 +1,6 @@
-"""Parses any text into terms and a date, and corrects typos.
+"""Parses any text into terms, a date and what kind of answer it wants, and corrects typos.
 
-Only a pair of double quotes has a meaning: it makes a phrase.
+Only a pair of double quotes has a meaning: in a query that was typed, it makes a phrase.
 """
 
 import re
@@ -14,6 +14,7 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from tellback.core.errors import InvalidInput
+from tellback.core.failures import error_line, signature
 from tellback.core.text import identifier_parts, space_out, unspaced_run
 from tellback.core.times import DAYS_IN_WORDS, named_days
 from tellback.store.keywords import phrase, tokenize
@@ -24,6 +25,43 @@ _LONGEST_EXACT_PHRASE = 16
 _QUOTED = re.compile(r'["“„«]([^"“”«»]+)["”“»]')
 _SURROGATE_OR_NUL = re.compile("[\0\ud800-\udfff]")
 _CONTRACTION = re.compile(r"(?<=\w)['’](?:s|t|d|m|re|ve|ll)\b", re.IGNORECASE)
+# Quotes in a pasted error or report are not the person's.
+_PASTED = re.compile(r'\n|\w(?:Error|Exception)\b|\b(?i:error|fatal|warning|panic)(?:\S*| \w+): |[=({\[]"|":')
+_MOST_WORDS_BESIDE_QUOTES = 12
+
+_ENGLISH = re.compile(r"\b(?:the|what|why|how|did|we|is|of|to|and|with|for|which|that)\b", re.IGNORECASE)
+_OWN_WORDS = re.compile(
+    r"\b(?:(?:did|have|had) I\b|I (?:said|told|asked|want|prefer|like)"
+    r"|my (?:\w+ )?(?:rules?|stance|preferences?|polic\w+|instructions?|conventions?|view|take)"
+    r"|the user (?:said|say|told|ask|want|prefer)\w*)",
+    re.IGNORECASE,
+)
+_NOW = re.compile(
+    r"\b(?:now(?:adays)?|current(?:ly)?|final(?:ly)?|latest|still|these days|end(?:ed)? up|in the end"
+    r"|settled?|at this point|eventually|any ?more)\b",
+    re.IGNORECASE,
+)
+_PAST = re.compile(
+    r"\b(?:original(?:ly)?|at first|initial(?:ly)?|used to|back then|earlier|earliest|previous(?:ly)?"
+    r"|first (?:version|draft|plan|idea|choice)|before (?:we|it|I|the))\b",
+    re.IGNORECASE,
+)
+_BROAD = re.compile(
+    r"(?:what (?:did|have|do) (?:we|i|you) (?:discuss|talk|say|said|decide|do|done|know|learn)\w*"
+    r"|tell me(?: everything)?|everything)(?: (?:about|on|regarding|around|with|for))+ (?P<subject>.+?)\W*",
+    re.IGNORECASE,
+)
+_MOST_BROAD_WORDS = 3
+
+# The index takes off only English endings. Words of other languages are also looked for by their root.
+_STEMMERS = {
+    "CYRILLIC": ("russian",),
+    "GREEK": ("greek",),
+    "ARABIC": ("arabic",),
+    "DEVANAGARI": ("hindi",),
+    "LATIN": ("german", "french", "spanish"),
+}
+_ROOT_WEIGHT = 0.6
 
 _STOP_WORDS = """
 a about after again all also am an and any are aren as at be because been before being both but by can could
@@ -75,10 +113,17 @@ class Term:
     weight: float = 1.0
     is_guess: bool = False
     """It stands for a word that was probably mistyped. Its text is only a stem."""
+    is_root: bool = False
+    """It stands for every word that starts so."""
+
+    @property
+    def is_word(self) -> bool:
+        """Whether it is one word, as it was typed."""
+        return len(self.stems) == 1 and self.weight == 1
 
     @cached_property
     def expression(self) -> str:
-        return phrase(self.text) + "*" * self.is_guess
+        return phrase(self.text) + "*" * (self.is_guess or self.is_root)
 
 
 @dataclass(frozen=True)
@@ -91,6 +136,33 @@ class Query:
     """All of a short query, as a phrase: someone who pastes an error wants that very text."""
     period: Period | None
     """A date that the query names."""
+    subject: str
+    """The text, without the frame of a broad question such as "what did we discuss about"."""
+
+    @property
+    def is_broad(self) -> bool:
+        return self.subject != self.text
+
+    @property
+    def is_english(self) -> bool:
+        return bool(_ENGLISH.search(self.text))
+
+    @property
+    def is_about_own_words(self) -> bool:
+        return bool(_OWN_WORDS.search(self.text))
+
+    @property
+    def is_about_now(self) -> bool:
+        return bool(_NOW.search(self.text))
+
+    @property
+    def is_about_the_past(self) -> bool:
+        return self.period is not None or bool(_PAST.search(self.text))
+
+    @cached_property
+    def signature(self) -> str:
+        """That of an error that was pasted, or else of the whole text, which may be one."""
+        return signature(error_line(self.text, has_failed=True) or self.text)
 
 
 def check_length(text: str) -> None:
@@ -101,19 +173,52 @@ def check_length(text: str) -> None:
 def parse_query(text: str) -> Query:
     check_length(text)
     text = unicodedata.normalize("NFC", _SURROGATE_OR_NUL.sub(" ", text)).strip()
-    terms = list(_terms(text, drop_stop_words=True)) or list(_terms(text, drop_stop_words=False))
+    broad = _BROAD.fullmatch(text)
+    subject = broad["subject"] if broad and len(broad["subject"].split()) <= _MOST_BROAD_WORDS else text
+    terms = list(_terms(subject, drop_stop_words=True)) or list(_terms(subject, drop_stop_words=False))
     distinct: dict[tuple[str, ...], Term] = {}
     for term in terms:
         distinct.setdefault(term.stems, term)
-    required = [term for quoted in _QUOTED.findall(text) if (term := _phrase(quoted)).stems]
-    whole = _phrase(text)
+    roots = () if _ENGLISH.search(text) else filter(None, map(_root, distinct.values()))
+    is_typed = (
+        not _PASTED.search(rest := _QUOTED.sub('""', text)) and len(rest.split()) <= _MOST_WORDS_BESIDE_QUOTES
+    )
+    required = [term for quoted in _QUOTED.findall(text) if is_typed and (term := _phrase(quoted)).stems]
+    whole = _phrase(subject)
     return Query(
         text=text,
-        terms=list(distinct.values())[:_MOST_TERMS],
+        terms=[*distinct.values(), *dict.fromkeys(roots)][:_MOST_TERMS],
         required=required[:_MOST_TERMS],
         whole=whole if 1 < len(whole.stems) <= _LONGEST_EXACT_PHRASE else None,
         period=named_period(text),
+        subject=subject,
     )
+
+
+def _root(term: Term) -> Term | None:
+    """Return the start that a word shares with its other forms. A short one would match other words too."""
+    word = term.text.lower()
+    if not (term.is_word and word.isalpha()) or (word.isascii() and len(word) < 8):
+        return None
+    import Stemmer
+
+    script = unicodedata.name(word[0], "").partition(" ")[0]
+    stems = [Stemmer.Stemmer(language).stemWord(word) for language in _STEMMERS.get(script, ())]
+    shortest = 6 if word.isascii() else 4 if script == "LATIN" else 3
+    root = min((stem for stem in stems if len(stem) >= shortest), key=len, default=None)
+    return replace(_phrase(root, _ROOT_WEIGHT), is_root=True) if root else None
+
+
+def content_stems(text: str) -> frozenset[str]:
+    """Return the stems of a text's words, without those of the commonest English ones."""
+    return (
+        frozenset(stem for _, _, stem in tokenize(space_out(text).encode(errors="replace"))) - _stop_stems()
+    )
+
+
+@cache
+def _stop_stems() -> frozenset[str]:
+    return frozenset(stem for _, _, stem in tokenize(f"{_STOP_WORDS} let ll s t use".encode()))
 
 
 @cache
@@ -154,7 +259,7 @@ def _chunk_terms(chunk: str) -> Iterator[Term]:
 
 def possible_typos(terms: Iterable[Term]) -> list[Term]:
     """Return those of the unmatched terms that could be mistyped words."""
-    words = [term for term in terms if len(term.stems) == 1 and term.weight == 1 and term.text.isalpha()]
+    words = [term for term in terms if term.is_word and term.text.isalpha()]
     return [term for term in words if _SHORTEST_WORD <= len(term.text) <= _LONGEST_WORD][:_MOST_TYPOS]
 
 

@@ -34,6 +34,7 @@ from tellback.search.snippets import Span
 from tellback.store import keywords
 from tellback.store.activity import session_numbers
 from tellback.store.database import Database
+from tellback.store.fixes import errors_with
 from tellback.store.reading import search_state
 from tellback.store.vectors import Vectors, quantize
 
@@ -51,6 +52,7 @@ class _Part(NamedTuple):
 
     messages: CachedMessages
     matches: dict[keywords.Field, _Matches]
+    same_error: Integers
     sessions: list[int] | None
     """Those that pass the filters, unless all do."""
     model: str | None
@@ -59,13 +61,14 @@ class _Part(NamedTuple):
 
 
 class Retriever:
-    """Answers the requests of one search, which differ in their terms but not in their text."""
+    """Answers the requests of one search. A text is embedded once."""
 
     def __init__(
         self, agents: Sequence[LocalAgent], loader: EmbedderLoader, cache: SearchCache, notices: list[str]
     ) -> None:
         self._agents, self._loader, self._cache, self._notices = agents, loader, cache, notices
         self._similarity: _Similarity | None = None
+        self._text = ""
 
     def retrieve(self, request: Request) -> Retrieved[tuple[LocalAgent, int]]:
         model = self._model_id(request)
@@ -85,13 +88,18 @@ class Retriever:
                 )
             elif len(dialogue.documents) and not embedded:
                 self._notices.append("Nothing is embedded yet; `tellback index` adds search by meaning.")
-        if self._similarity is None or self._similarity.corpus is not corpus:
-            self._similarity = _Similarity(corpus, parts, self._embed(request.query.text, parts))
+        if (
+            self._similarity is None
+            or self._similarity.corpus is not corpus
+            or self._text != request.query.text
+        ):
+            self._text = request.query.text
+            self._similarity = _Similarity(corpus, parts, self._embed(request.query.subject, parts))
         similarity = self._similarity
 
-        def locate(is_dialogue: bool, row: int) -> tuple[tuple[LocalAgent, int], Span | None]:
+        def locate(is_dialogue: bool, row: int) -> tuple[tuple[LocalAgent, int], dict[Span, float]]:
             number, id = corpus.locate("dialogue" if is_dialogue else "tool", row)
-            return (agents[number], id), similarity.best_passage(number, id) if is_dialogue else None
+            return (agents[number], id), similarity.passages(number, id) if is_dialogue else {}
 
         statistics = Statistics(_statistics(dialogue), _statistics(tool))
         # Without any agent there are no counts at all.
@@ -100,7 +108,10 @@ class Retriever:
         )
         # A query with a quoted phrase is taken as it was typed.
         unmatched = [term for term, count in having if not count and not request.query.required]
-        return Retrieved(Candidates(dialogue, tool, similarity.best), statistics, embedded, unmatched, locate)
+        same_error = corpus.postings("tool", [part.same_error for part in parts]).rows
+        return Retrieved(
+            Candidates(dialogue, tool, similarity.best, same_error), statistics, embedded, unmatched, locate
+        )
 
     def guess_stem(self, term: Term) -> str | None:
         word = term.text.lower()
@@ -143,6 +154,9 @@ def _read(database: Database, cache: SearchCache, request: Request, model: str) 
     return _Part(
         messages=messages,
         matches=_matches(database, cache, messages, request),
+        same_error=np.array(
+            errors_with(database, request.query.signature) if request.use_words else [], np.intp
+        ),
         sessions=sessions,
         model=state.model,
         waiting=state.waiting,
@@ -181,7 +195,7 @@ def _stand_together(terms: list[Term], postings: list[Integers]) -> bool:
 
 def _lookup(field: keywords.Field, term: Term) -> keywords.Lookup:
     # Counting each occurrence pays for dialogue. For tool text, ten times as much, presence will do.
-    if field == "dialogue" and len(term.stems) == 1:
+    if field == "dialogue" and len(term.stems) == 1 and not term.is_root:
         return "instances", term.stems[0]
     return field, term.expression
 
@@ -243,15 +257,12 @@ class _Similarity:
         np.maximum.at(best, rows, cosines)
         self.best = np.where(np.isinf(best), np.float32("nan"), best)[:-1]
 
-    def best_passage(self, agent: int, message: int) -> Span | None:
+    def passages(self, agent: int, message: int) -> dict[Span, float]:
         if agent not in self._cosines:
-            return None
+            return {}
         (passages, _), cosines = self._cosines[agent]
         own = np.flatnonzero(passages["message"] == message)
-        if not len(own):
-            return None
-        best = passages[own[cosines[own].argmax()]]
-        return int(best["start"]), int(best["stop"])
+        return dict(zip(passages[own][["start", "stop"]].tolist(), cosines[own].tolist(), strict=True))
 
 
 def _compare(vector: Floats, stored: dict[int, Vectors]) -> dict[int, tuple[Vectors, Floats]]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
@@ -17,6 +17,7 @@ from tellback.store.reading import PLAIN_CHARACTERS
 
 SNIPPET_CHARACTERS = 280
 MOST_MARKS = 400
+_SHARE_OF_A_PHRASE = 0.2
 
 Span = tuple[int, int]
 
@@ -32,6 +33,9 @@ class Marker(Protocol):
 
     def marks(self, text: str) -> list[Mark]: ...
 
+    def share_of(self, stem: str) -> float:
+        """Return how much of the query a mark stands for."""
+
     def quote(self, text: str, window: Span) -> tuple[str, list[Span]]:
         """Return a stretch of the text on one line, and where the matches are in it."""
 
@@ -39,7 +43,9 @@ class Marker(Protocol):
 class Highlighter:
     """Finds a query's words in a text, in any form that the index takes for the same word."""
 
-    def __init__(self, query: Query) -> None:
+    def __init__(self, query: Query, shares: Mapping[str, float] | None = None) -> None:
+        self._shares = shares or {}
+        self._roots = tuple(term.stems[0] for term in query.terms if term.is_root)
         self._stems = {term.stems[0] for term in query.terms if len(term.stems) == 1}
         phrases = [*query.required, *([query.whole] if query.whole else [])]
         unspaced = [term for term in query.terms if not term.text.isascii() and term.text.startswith(" ")]
@@ -55,6 +61,9 @@ class Highlighter:
             for _, match in zip(range(MOST_MARKS), pattern.finditer(text), strict=False):
                 found.add(Mark(*match.span(), pattern.pattern))
         return sorted(found)
+
+    def share_of(self, stem: str) -> float:
+        return self._shares.get(stem, _SHARE_OF_A_PHRASE)
 
     def quote(self, text: str, window: Span) -> tuple[str, list[Span]]:
         line = " ".join(excerpt(text, window).split())
@@ -85,7 +94,7 @@ class Highlighter:
         if not match or (inside_word and not text[start].isupper()):
             return None
         for word in (match[0], *identifier_parts(match[0])[:1]):
-            if (stem := _stem(word)) in self._stems:
+            if (stem := _stem(word)) in self._stems or stem.startswith(self._roots):
                 return Mark(start, start + len(word), stem)
         return None
 

@@ -10,7 +10,7 @@ import struct
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from tellback.core.records import Message
+from tellback.core.records import Message, digest
 
 Row = tuple[object, ...]
 
@@ -63,6 +63,20 @@ def _changes(message: Message, session_cwd: str | None) -> Iterator[Row]:
         )
 
 
+def _errors(message: Message, _: str | None) -> Iterator[Row]:
+    if message.kind == "tool_result":
+        from tellback.core.failures import error_line, is_shell, signature
+
+        if is_shell(message.tool_name) and (line := error_line(message.text, has_failed=message.is_error)):
+            yield (signature(line),)
+
+
+def _instructions(message: Message, _: str | None) -> Iterable[Row]:
+    from tellback.core.rules import instructions_in
+
+    return instructions_in(message.text) if message.kind == "prompt" and not message.thread else ()
+
+
 DERIVED = [
     DerivedTable(
         "changes",
@@ -74,11 +88,27 @@ DERIVED = [
         indexes=("CREATE INDEX changes_by_name ON changes (name, created_at)",),
         shared=False,  # only `why` reads it, and that needs the repository at hand
     ),
-    # Messages are stored without their branch, so an older agent has its later branches only after a rebuild.
+    # Messages are stored without their branch and forks, so an older agent has those only after a rebuild.
     DerivedTable(
         "branches",
         ("name TEXT NOT NULL",),
         lambda message, _: [(message.branch,)] if message.branch else [],
         shared=False,
+    ),
+    DerivedTable(
+        "forks",
+        ("point TEXT NOT NULL",),
+        lambda message, _: [(digest(point),) for point in message.forks],
+        shared=False,
+    ),
+    DerivedTable(
+        "errors",
+        ("signature TEXT NOT NULL",),
+        _errors,
+        indexes=("CREATE INDEX errors_by_signature ON errors (signature)",),
+        shared=False,
+    ),
+    DerivedTable(
+        "instructions", ("sentence TEXT NOT NULL", "is_lasting INTEGER NOT NULL"), _instructions, shared=False
     ),
 ]

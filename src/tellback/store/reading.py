@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import zstandard
 
-from tellback.core.records import DIALOGUE_KINDS, Kind
+from tellback.core.records import DIALOGUE_KINDS, KINDS, Kind
 from tellback.core.results import Message, Session
 from tellback.privacy.masking import MASKER_VERSION, mask
 from tellback.store.database import Database
@@ -223,22 +223,25 @@ def session_count(database: Database) -> int:
     return database.value("SELECT max(id) FROM conversation_sessions") or 0
 
 
-def counterpart(database: Database, row: int) -> int | None:
-    """Return a prompt's last reply, or else the prompt that opened the message's turn."""
-    found = database.row("SELECT session_id, thread, kind FROM messages WHERE id = ?", (row,))
-    if found is None:
-        return None
-    session_id, thread, kind = found
+def turn_around(database: Database, row: int) -> list[tuple[int, str, str]]:
+    """Return the row, kind and role of a message and of those around it, from prompt to prompt."""
+    found = database.row("SELECT session_id, thread FROM messages WHERE id = ?", (row,))
+    prompts = "FROM messages WHERE session_id = ?1 AND kind = 'prompt' AND thread IS ?2"
+    sql = f"""SELECT id, kind, role FROM messages
+    WHERE session_id = ?1 AND kind IN (SELECT value FROM json_each(?4)) AND thread IS ?2
+      AND id >= coalesce((SELECT max(id) {prompts} AND id <= ?3), 0)
+      AND id < coalesce((SELECT min(id) {prompts} AND id > ?3), 1 << 62) ORDER BY id"""
+    return database.rows(sql, (*found, row, json.dumps(KINDS))) if found else []
 
-    def nearest(edge: str, wanted: str, low: int, high: int | None) -> int | None:
-        sql = f"""SELECT {edge}(id) FROM messages
-        WHERE session_id = ? AND kind = ? AND thread IS ? AND id > ? AND id < ?"""
-        nearest_row: int | None = database.value(sql, (session_id, wanted, thread, low, high or 1 << 62))
-        return nearest_row
 
-    if kind != "prompt":
-        return nearest("max", "prompt", 0, row)
-    return nearest("max", "reply", row, nearest("min", "prompt", row, None))
+def rewound_rows(database: Database) -> list[int]:
+    """Return the messages from a prompt up to a later one that was put in its place."""
+    sql = """SELECT DISTINCT m.id FROM (
+        SELECT session_id, min(message) AS first, max(message) AS last
+        FROM forks CROSS JOIN messages ON id = message
+        WHERE point IN (SELECT point FROM forks GROUP BY point HAVING count(*) > 1) GROUP BY session_id, point
+    ) f CROSS JOIN messages m ON m.session_id = f.session_id AND m.id >= f.first AND m.id < f.last"""
+    return [row for (row,) in database.rows(sql)]
 
 
 def last_row(database: Database) -> int:

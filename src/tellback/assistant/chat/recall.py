@@ -21,7 +21,8 @@ from tellback.embedding.worker import embed_backlog
 from tellback.library import Library
 from tellback.search import Filters
 from tellback.search.context import SMALLEST_BUDGET, hits_wanted, pack
-from tellback.search.engine import Found, search
+from tellback.search.engine import search
+from tellback.search.hits import Found
 from tellback.search.query import Period, named_period
 from tellback.store import backlog, dialogue
 from tellback.store.dialogue import ChatMessage

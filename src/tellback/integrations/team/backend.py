@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from psycopg import Connection
 
 from tellback.core.errors import InvalidInput, NotFound
-from tellback.core.results import Agent, Message, Page, Session, Stats, StatsBy
+from tellback.core.results import Agent, Fix, Message, Page, Session, Stats, StatsBy
 from tellback.core.times import parse_timestamp
 from tellback.embedding import EmbedderLoader
 from tellback.integrations.team.retrieval import Key, Retriever, filter_sql
@@ -17,6 +16,7 @@ from tellback.integrations.team.schema import read_settings
 from tellback.search import Filters, Outline, Target
 from tellback.search.candidates import Request, Retrieved
 from tellback.search.query import Term
+from tellback.search.turns import Step, counterpart
 from tellback.store.activity import Wanted
 from tellback.store.reading import Place
 from tellback.store.responses import Sum, Tokens
@@ -124,19 +124,17 @@ class TeamBackend:
         return {key: (message, sessions[key[0], message.session_id]) for key, message in messages.items()}
 
     def counterpart(self, key: Key) -> Message | None:
-        sql = "SELECT session_id, thread, number, kind FROM messages WHERE agent = %s AND uid = %s"
-        [(session_id, thread, number, kind)] = self._connection.execute(sql, key)
         rows = self._connection.execute(
-            """SELECT uid, kind, number FROM messages
-            WHERE agent = %s AND session_id = %s AND thread = %s AND position IS NOT NULL ORDER BY number""",
-            (key[0], session_id, thread),
+            """SELECT m.uid, m.kind, m.role FROM messages own
+            JOIN messages m USING (agent, session_id, thread)
+            WHERE own.agent = %s AND own.uid = %s ORDER BY m.number""",
+            key,
         ).fetchall()
-        if kind == "prompt":
-            turn = takewhile(lambda row: row[1] != "prompt", (row for row in rows if row[2] > number))
-            others = [(key[0], uid) for uid, other, _ in turn if other == "reply"]
-        else:
-            others = [(key[0], uid) for uid, other, place in rows if other == "prompt" and place < number]
-        return self._messages(others[-1:])[others[-1]] if others else None
+        place = counterpart([Step(*row[1:]) for row in rows], [row[0] for row in rows].index(key[1]))
+        return None if place is None else self._messages([other := (key[0], rows[place][0])])[other]
+
+    def error(self, key: Key, stop: str | None) -> tuple[str, Fix | None]:
+        return "", None  # errors are not pushed
 
     def find_ids(self, prefix: str, sessions_only: bool) -> list[Target[str]]:
         sql = _BY_PREFIX.format(id="session_id", is_message="false", table="sessions")

@@ -30,8 +30,8 @@ from tellback.search.candidates import (
     Statistics,
     without_background,
 )
+from tellback.search.evidence import term_shares
 from tellback.search.query import Term, stems_one_typo_away
-from tellback.search.ranking import term_shares
 from tellback.search.snippets import Span
 from tellback.store import keywords
 
@@ -80,7 +80,7 @@ class _Totals(NamedTuple):
 
 
 class Retriever:
-    """Answers the requests of one search, which differ in their terms but not in their text."""
+    """Answers the requests of one search. A text is embedded once."""
 
     def __init__(
         self,
@@ -91,21 +91,27 @@ class Retriever:
     ) -> None:
         self._connection, self._agents, self._loader, self._notices = connection, agents, loader, notices
         self._totals = _Totals(*connection.execute(_TOTALS, {"agent": agents}).fetchall()[0])
-        self._vector: Floats | None = None
+        self._vectors: dict[str, Floats] = {}
 
     def retrieve(self, request: Request, model: str) -> Retrieved[Key]:
-        totals, text = self._totals, request.query.text
-        if self._vector is None and request.use_meaning and text and totals.passages and totals.vector_sum:
+        totals, text = self._totals, request.query.subject
+        if (
+            text not in self._vectors
+            and request.use_meaning
+            and text
+            and totals.passages
+            and totals.vector_sum
+        ):
             if self._loader.model_id() != model:
                 raise EmbeddingUnavailable(
                     f"The team's vectors are {model}'s; set that as embedding.model in config.json."
                 )
             # A member who only searches has never indexed, and so never fetched the model.
             [vector] = self._loader.embedder(on_download=self._notices.append).embed([text], is_query=True)
-            self._vector = without_background(
+            self._vectors[text] = without_background(
                 vector, np.array(json.loads(totals.vector_sum)), totals.passages
             )
-        return _Picker(self._connection, self._agents, totals, request).pick(self._vector)
+        return _Picker(self._connection, self._agents, totals, request).pick(self._vectors.get(text))
 
     def guess_stem(self, term: Term) -> str | None:
         if self._commonest(term.stems):
@@ -161,10 +167,10 @@ class _Picker:
         found = zip(terms, lists["dialogue"], lists["tool"], strict=True)
         unmatched = [term for term, said, used in found if not said and not used]
 
-        def locate(is_dialogue: bool, number: int) -> tuple[Key, Span | None]:
+        def locate(is_dialogue: bool, number: int) -> tuple[Key, dict[Span, float]]:
             row = (dialogue_rows if is_dialogue else tool_rows)[number]
             has_passage = is_dialogue and row.cosine is not None
-            return (str(row.agent), row.uid), (row.start, row.stop) if has_passage else None
+            return (str(row.agent), row.uid), {(row.start, row.stop): row.cosine} if has_passage else {}
 
         candidates = _candidates(dialogue_rows, tool_rows, len(terms), vector)
         return Retrieved(candidates, statistics, totals.embedded, unmatched, locate)
@@ -337,7 +343,8 @@ def _candidates(dialogue: list[Any], tool: list[Any], terms: int, vector: Floats
     # The server gives cosines, and the ranker expects products with the query's shortened vector.
     length = 0 if vector is None else np.linalg.norm(vector)
     similarity = np.array([row.cosine for row in dialogue], np.float32) * length
-    return Candidates(_field(dialogue, sessions, terms), _field(tool, sessions, terms), similarity, topics)
+    said, used = _field(dialogue, sessions, terms), _field(tool, sessions, terms)
+    return Candidates(said, used, similarity, np.zeros(0, np.intp), topics)
 
 
 def _field(rows: list[Any], sessions: dict[tuple[str, str], int], terms: int) -> Field:
@@ -360,6 +367,8 @@ def _field(rows: list[Any], sessions: dict[tuple[str, str], int], terms: int) ->
         kind=column(KINDS.index(row.kind) for row in rows),
         role=column(ROLES.index(row.role) for row in rows),
         asks=column((row.asks for row in rows), bool),
+        in_subagent=column((bool(row.thread) for row in rows), bool),
+        rewound=np.zeros(len(rows), bool),
     )
     *having, exact = (np.flatnonzero([row.matches[number] for row in rows]) for number in range(terms + 1))
     postings = [Postings(found, np.ones(len(found), np.int64)) for found in having]

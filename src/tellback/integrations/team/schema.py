@@ -293,7 +293,8 @@ def tsvector(text: str) -> str:
 
 def tsquery(terms: Iterable[Term]) -> str:
     """Return a query for all of the terms, each with its words in a row."""
-    return " & ".join(f"({' <-> '.join(_quoted(_cut(stem)) for stem in term.stems)})" for term in terms)
+    phrases = ((" <-> ".join(_quoted(_cut(stem)) for stem in term.stems), term.is_root) for term in terms)
+    return " & ".join(f"({phrase}{':*' * is_root})" for phrase, is_root in phrases)
 
 
 def _cut(stem: str) -> str:

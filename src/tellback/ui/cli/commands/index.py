@@ -36,9 +36,16 @@ _SUMMARY_CHARACTERS = 100
 @click.option("--no-embed", is_flag=True, help="Stop when keyword search is ready.")
 @click.option("--in-place", is_flag=True, help="Keep each agent beside its logs.")
 @click.option("--rebuild", is_flag=True, help="Build every index anew from the kept copies.")
+@click.option("--model", metavar="NAME", help="Switch the embedding model: multilingual, small, or another.")
 @options.as_json
 def index_command(
-    paths: tuple[Path, ...], agent: str | None, no_embed: bool, in_place: bool, rebuild: bool, as_json: bool
+    paths: tuple[Path, ...],
+    agent: str | None,
+    no_embed: bool,
+    in_place: bool,
+    rebuild: bool,
+    model: str | None,
+    as_json: bool,
 ) -> None:
     """Read logs into the library.
 
@@ -49,7 +56,13 @@ def index_command(
         was_empty = library.is_empty()
         with indexing_progress() as progress:
             report = library.index(
-                paths, embed=not no_embed, agent=agent, in_place=in_place, rebuild=rebuild, progress=progress
+                paths,
+                embed=not no_embed,
+                agent=agent,
+                in_place=in_place,
+                rebuild=rebuild,
+                progress=progress,
+                model=model,
             )
         progress.notify(*report.notices)
         if as_json:

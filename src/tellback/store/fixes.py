@@ -1,0 +1,108 @@
+"""Finds what cured a failed command: the edits and commands between its failure and its next success."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tellback.core.failures import error_line
+from tellback.core.patches import parse_patch
+from tellback.core.prompts import gist, has_substance
+from tellback.core.results import Fix
+from tellback.store.database import Database
+
+_STEPS = """
+SELECT m.id, m.uid, m.kind, m.tool_action, m.call_id, m.is_error, m.content, m.created_at
+FROM messages e CROSS JOIN messages m ON m.session_id = e.session_id AND m.thread IS e.thread
+WHERE e.id = ?1 AND m.kind IN ('prompt', 'reply', 'tool_call', 'tool_result') AND m.id > ?1 - ?2
+  AND m.id IN (SELECT id FROM messages WHERE session_id = e.session_id AND id > ?1 - ?2 ORDER BY id LIMIT ?3)
+ORDER BY m.id
+"""
+_STEPS_BEFORE = 40
+_STEPS_AFTER = 80
+# After so many prompts the work has moved on.
+_MOST_PROMPTS = 2
+_SAME_COMMAND = 0.6
+_QUOTED_CHARACTERS = 300
+_NOT_ITS_WORK = re.compile(r"^# .*\n|\bcd \S+ *(?:&&|;)|\d?>&?\S+|\| *(?:head|tail|grep|tee|cat)\b[^;&\n]*")
+_ONLY_LOOKS = re.compile(
+    r"\s*(?:ls|cat|head|tail|grep|rg|find|which|echo|pwd|wc|sleep|sed -n|awk|diff|tree|stat|file"
+    r"|git (?:status|diff|log|show|branch|grep|blame)|gh \w+ (?:view|list|checks|diff))\b"
+)
+
+
+class _Step(NamedTuple):
+    row: int
+    id: str
+    kind: str
+    action: str | None
+    call_id: str | None
+    is_error: bool
+    text: str
+    time: str | None
+
+
+def errors_with(database: Database, signature: str) -> list[int]:
+    """Return the rows of the results that have this error, newest first."""
+    sql = "SELECT message FROM errors WHERE signature = ? ORDER BY message DESC"
+    return [row for (row,) in database.rows(sql, (signature,))]
+
+
+def signature_of(database: Database, row: int) -> str | None:
+    signature: str | None = database.value("SELECT signature FROM errors WHERE message = ?", (row,))
+    return signature
+
+
+def fix_of(database: Database, row: int, stop: str | None = None) -> Fix | None:
+    """Return what cured the error in a tool result, if its command went on to succeed before `stop`."""
+    found = database.rows(_STEPS, (row, _STEPS_BEFORE, _STEPS_BEFORE + _STEPS_AFTER))
+    steps = [step for step in map(_Step._make, found) if not stop or (step.time or "") < stop]
+    error = next((step for step in steps if step.row == row), None)
+    calls = (step for step in steps if error and step.action == "shell" and step.call_id == error.call_id)
+    if error is None or (failed := next(calls, None)) is None or _ONLY_LOOKS.match(_command(failed)):
+        return None
+    sql = "SELECT message FROM errors WHERE message BETWEEN ? AND ?"
+    errors = {each for (each,) in database.rows(sql, (row, steps[-1].row))}
+    failures = {step.call_id for step in steps if step.is_error or step.row in errors}
+    between: list[_Step] = []
+    for step in (step for step in steps[:-1] if step.row > row and step.call_id not in failures - {None}):
+        if step.action == "shell" and _likeness(_command(step), _command(failed)) >= _SAME_COMMAND:
+            return _describe(error, failed, between, step)
+        between.append(step)
+        if sum(each.kind == "prompt" for each in between) > _MOST_PROMPTS:
+            break
+    return None
+
+
+def _describe(error: _Step, failed: _Step, between: list[_Step], passed: _Step) -> Fix | None:
+    edited = [change.path for step in between if step.action == "edit" for change in parse_patch(step.text)]
+    commands = [_command(step) for step in between if step.action == "shell"]
+    commands = [command for command in commands if not _ONLY_LOOKS.match(command)]
+    if not (edited or commands) and _command(passed) == _command(failed):
+        return None  # it passed by chance
+    reason = next(_reasons(between), None)
+    return Fix(
+        error=error_line(error.text, has_failed=True) or gist(error.text, _QUOTED_CHARACTERS),
+        failed=_command(failed)[:_QUOTED_CHARACTERS],
+        passed=_command(passed)[:_QUOTED_CHARACTERS],
+        edited=list(dict.fromkeys(edited)),
+        commands=[command[:_QUOTED_CHARACTERS] for command in dict.fromkeys(commands)],
+        explanation=gist(reason.text, _QUOTED_CHARACTERS) if reason else None,
+        id=(reason or passed).id,
+        timestamp=passed.time,
+    )
+
+
+def _reasons(between: list[_Step]) -> Iterator[_Step]:
+    """Yield the replies that may say why, the longest first: the short ones only announce a step."""
+    replies = (step for step in between if step.kind == "reply" and has_substance(step.text))
+    yield from sorted(replies, key=lambda step: -min(len(step.text), _QUOTED_CHARACTERS))
+
+
+def _command(call: _Step) -> str:
+    """Return a command without its comment, its change of folder, and what only trims its output."""
+    return " ".join(_NOT_ITS_WORK.sub(" ", call.text).split())
+
+
+def _likeness(first: str, second: str) -> float:
+    one, other = (set(re.findall(r"\w+", command)) for command in (first, second))
+    return len(one & other) / max(len(one | other), 1)
