@@ -5,6 +5,7 @@
 # make surface                     record additions to the public API, flags, routes and tools
 # make wheel-check                 build the wheel, install it outside the checkout and use it
 # make bench FROM=folder           measure beside the peers; OPTIONS="--sizes 1GB 10GB" and so on
+# make quality FROM=folder QUESTIONS=file   score search; docs/quality.md has the format
 # make constraints                 pin what pyproject.toml now asks for; delete the file first to upgrade
 
 PYTHON ?= python3
@@ -16,7 +17,7 @@ unexport FROM Q
 export DEMO_FROM := $(if $(value FROM),$(value FROM),examples/history)
 export DEMO_QUERY := $(if $(value Q),$(value Q),why did we drop Redis?)
 
-.PHONY: demo test lint docs surface wheel-check bench constraints
+.PHONY: demo test lint docs surface wheel-check bench quality constraints
 
 # Each source has a scratch home of its own, so a second question is answered at once and never from
 # other logs. The environment is a new home's, but for the model cache.
@@ -56,6 +57,9 @@ wheel-check: | $(BIN)/pip
 
 bench: .venv/.installed
 	$(BIN)/python -m bench $(OPTIONS) -- "$$DEMO_FROM"
+
+quality: .venv/.installed
+	$(BIN)/python -m bench.quality $(OPTIONS) -- "$$DEMO_FROM" $(or $(QUESTIONS),examples/questions.jsonl)
 
 constraints: | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv

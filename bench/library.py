@@ -26,8 +26,7 @@ from tellback.core.run import Run
 from tellback.core.settings import DEFAULT_MODEL, EmbeddingSettings
 from tellback.core.text import estimate_tokens
 from tellback.embedding import load_embedder, model_files
-from tellback.embedding.local import MAX_TOKENS
-from tellback.embedding.models import TOKENIZER, weights_of
+from tellback.embedding.local import MOST_TOKENS, load_parts
 from tellback.embedding.worker import BacklogWorker, passage_texts
 from tellback.store import backlog
 
@@ -78,21 +77,11 @@ def embedding_rates(logs: Path, home: Path) -> tuple[float, float]:
 
 
 def _bare_rate(texts: list[str], home: Path) -> float:
-    import onnxruntime
-    from tokenizers import Tokenizer
-
-    files = model_files(EmbeddingSettings(DEFAULT_MODEL), home / "models") or {}
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(weights_of(files), options)
-    tokenizer = Tokenizer.from_file(str(files[TOKENIZER]))
-    # The tokenizer's file pads and cuts to 128 tokens. Both sides must be given the same ones.
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(MAX_TOKENS)
-    inputs = [np.array([tokenizer.encode(text).ids]) for text in texts]
+    tokenize, session = load_parts(model_files(EmbeddingSettings(DEFAULT_MODEL), home / "models") or {})
+    inputs = [np.array([tokenize(text)[:MOST_TOKENS]]) for text in texts]
 
     def run(ids: Any) -> None:
-        session.run(None, {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0})
+        session.run(None, {"input_ids": ids})
 
     started = time.perf_counter()
     with ThreadPoolExecutor(usable_cores()) as pool:

@@ -74,7 +74,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with open_library(arguments.logs, arguments.scratch, arguments.model) as library:
         for kind, figures in table(library, read_questions(*arguments.questions)).items():
-            print(f"{kind:12}", *(f"{name} {value:.3g} " for name, value in figures.items()))
+            print(f"{kind:12}", *(f"{name} {round(value, 3):g} " for name, value in figures.items()))
 
 
 if __name__ == "__main__":

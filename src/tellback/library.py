@@ -31,6 +31,7 @@ from tellback.core.results import (
     Progress,
     Recap,
     RestoreReport,
+    Rule,
     Stats,
     StatsBy,
     SyncReport,
@@ -141,6 +142,14 @@ class Library(BaseLibrary):
         page = list_sessions(self._backend(agents), wanted, limit, offset)
         items = recaps(agents, page.items, wanted, self._prices())
         return Page(items=items, total=page.total, offset=offset, limit=limit)
+
+    def rules(
+        self, *, agent: Names = None, since: When | None = None, until: When | None = None
+    ) -> list[Rule]:
+        """Return the standing instructions that the person gave, the most repeated first."""
+        from tellback.features.rules import list_rules
+
+        return list_rules(self._select(agent), *parse_range(since, until))
 
     def handover(self, id: str, *, agent: Names = None) -> Handover:
         """Quote a session's goal, decisions, files and end, in 2,000 tokens."""

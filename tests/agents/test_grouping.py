@@ -84,4 +84,4 @@ def test_the_users_own_keys_stay_in_an_agents_configuration(library, logs, log):
     library.index()
     config = json.loads(path.read_text())
     assert (config["terminal"], config["working_directories"]) == ({"font": "mono"}, ["/work/shop"])
-    assert "MiniLM" in config["embedding_model"]
+    assert "granite" in config["embedding_model"]

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from tellback.core.errors import EmbeddingUnavailable
-from tellback.core.settings import DEFAULT_MODEL, EmbeddingSettings
+from tellback.core.settings import SMALL_MODEL, EmbeddingSettings
 from tellback.embedding import embedder_id, load_embedder, model_files
 
-DEFAULT = EmbeddingSettings()
+SMALL = EmbeddingSettings(SMALL_MODEL)
 TEXTS = [
     "We sign users in with OAuth.",
     "The cake needs more sugar. " * 30,
@@ -36,8 +36,8 @@ def python(code, **variables):
 
 @pytest.fixture
 def copy_model(minilm, tmp_path, monkeypatch):
-    """Copies the default model, and hides the cache that it came from."""
-    files = model_files(DEFAULT, tmp_path)
+    """Copies the small model, and hides the cache that it came from."""
+    files = model_files(SMALL, tmp_path)
     for name in ("HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"):
         monkeypatch.delenv(name, raising=False)
 
@@ -65,11 +65,24 @@ def test_a_vector_depends_on_neither_its_batch_nor_other_threads(minilm):
             assert np.array_equal(vectors, alone)
 
 
-def test_exactly_256_tokens_are_read(minilm):
-    inside = minilm.embed(["word " * 253 + end for end in ("cat", "dog")])
-    beyond = minilm.embed(["word " * 254 + end for end in ("cat", "dog " * 1_000_000)])
-    assert not np.array_equal(*inside)
-    assert np.array_equal(*beyond)
+def test_a_passage_longer_than_the_model_reads_counts_whole(minilm):
+    cats, dogs = minilm.embed(["сеть " * 130 + end * 20 for end in (" cat", " dog")])
+    assert (cats - dogs) @ minilm.embed(["cat"])[0] > 0
+    assert np.array_equal(*minilm.embed(["word " * 1_000_000 + end for end in ("cat", "dog")]))
+
+
+def test_a_models_own_prefixes_are_used(copy_model, minilm, tmp_path):
+    settings = copy_model(tmp_path / "a")
+    prompts = '{"prompts": {"query": "query: ", "passage": "passage: "}}'
+    (tmp_path / "a" / "config_sentence_transformers.json").write_text(prompts)
+    own, given = (
+        load(settings, tmp_path),
+        load(EmbeddingSettings(settings.model, query_prefix="ask "), tmp_path),
+    )
+    assert np.array_equal(own.embed(["cat"]), minilm.embed(["passage: cat"]))
+    assert np.array_equal(own.embed(["cat"], is_query=True), minilm.embed(["query: cat"]))
+    assert np.array_equal(given.embed(["cat"], is_query=True), minilm.embed(["ask cat"]))
+    assert embedder_id(EmbeddingSettings(SMALL_MODEL, passage_prefix="text: ")) != minilm.id
 
 
 def test_heavy_imports_wait_until_they_are_needed(minilm):
@@ -77,9 +90,9 @@ def test_heavy_imports_wait_until_they_are_needed(minilm):
         "import pathlib, sys\n"
         "from tellback.embedding import *\n"
         "from tellback.core.settings import EmbeddingSettings as Settings\n"
-        "embedder_id(Settings())\n"
+        "embedder_id(Settings('Xenova/all-MiniLM-L6-v2'))\n"
         "print('numpy' in sys.modules)\n"
-        "model = load_embedder(Settings(), models_folder=pathlib.Path.home(), on_download=print)\n"
+        "model = load_embedder(Settings('Xenova/all-MiniLM-L6-v2'), models_folder=pathlib.Path.home(), on_download=print)\n"
         "model.embed(['a'])\n"
         "print('huggingface_hub' in sys.modules, 'httpx' in sys.modules)"
     )
@@ -88,9 +101,9 @@ def test_heavy_imports_wait_until_they_are_needed(minilm):
 
 def test_a_bundled_model_is_used(copy_model, minilm, tmp_path):
     with pytest.raises(EmbeddingUnavailable, match="tellback index"):
-        load(DEFAULT, tmp_path)
+        load(SMALL, tmp_path)
     copy_model(tmp_path / "Xenova--all-MiniLM-L6-v2")
-    assert np.array_equal(load(DEFAULT, tmp_path).embed(TEXTS[:1]), minilm.embed(TEXTS[:1]))
+    assert np.array_equal(load(SMALL, tmp_path).embed(TEXTS[:1]), minilm.embed(TEXTS[:1]))
 
 
 @pytest.mark.parametrize(
@@ -100,17 +113,17 @@ def test_the_hub_cache_is_found(copy_model, tmp_path, monkeypatch, variable, bel
     snapshot = tmp_path / "cache" / below / "models--Xenova--all-MiniLM-L6-v2" / "snapshots" / "abc"
     copy_model(snapshot)
     monkeypatch.setenv(variable, str(tmp_path / "cache"))
-    assert model_files(DEFAULT, tmp_path)["tokenizer.json"] == snapshot / "tokenizer.json"
+    assert model_files(SMALL, tmp_path)["tokenizer.json"] == snapshot / "tokenizer.json"
 
 
 def test_a_folder_is_known_by_its_files(copy_model, minilm, tmp_path):
     settings = copy_model(tmp_path / "a")
-    assert embedder_id(settings) == minilm.id == DEFAULT_MODEL
+    assert embedder_id(settings) == minilm.id == SMALL_MODEL
 
     (tmp_path / "a" / "1_Pooling").mkdir()
     (tmp_path / "a" / "1_Pooling" / "config.json").write_text('{"pooling_mode_cls_token": true}')
     changed = load(settings, tmp_path)
-    assert changed.id != DEFAULT_MODEL
+    assert changed.id != SMALL_MODEL
     assert not np.allclose(changed.embed(TEXTS[:1]), minilm.embed(TEXTS[:1]))
 
     moved = (tmp_path / "a").rename(tmp_path / "b")
@@ -136,7 +149,7 @@ def test_a_failed_download_says_where_the_files_can_go(tmp_path):
             "from tellback.embedding import load_embedder\n"
             "from tellback.core.errors import EmbeddingUnavailable\n"
             "from tellback.core.settings import EmbeddingSettings as Settings\n"
-            "try: load_embedder(Settings(), models_folder=pathlib.Path.home(), on_download=print)\n"
+            "try: load_embedder(Settings('Xenova/all-MiniLM-L6-v2'), models_folder=pathlib.Path.home(), on_download=print)\n"
             "except EmbeddingUnavailable as error: print(error)",
             HF_HUB_CACHE=str(tmp_path),
             HF_ENDPOINT=f"http://127.0.0.1:{refusing.getsockname()[1]}",

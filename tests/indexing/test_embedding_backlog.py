@@ -5,7 +5,7 @@ from support.claude_logs import ClaudeLog
 from support.stored import query
 
 from tellback import Library, TellbackError
-from tellback.core.settings import EmbeddingSettings
+from tellback.core.settings import DEFAULT_MODEL, EmbeddingSettings
 from tellback.embedding import model_files
 from tellback.embedding.passages import cut_passages
 
@@ -61,7 +61,7 @@ def test_the_backlog_resumes_and_goes_newest_first(library, logs, log, monkeypat
 def test_another_model_embeds_again_and_never_mixes(library, logs, log, tmp_path):
     log.prompt("the cat sat on the mat")
     library.index(logs)
-    for name, path in model_files(EmbeddingSettings(), library.home / "models").items():
+    for name, path in model_files(EmbeddingSettings(DEFAULT_MODEL), library.home / "models").items():
         target = tmp_path / "model" / name
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(path.read_bytes() + (b" " if name.endswith("tokenizer.json") else b""))
@@ -85,7 +85,7 @@ def test_without_a_model_everything_goes_on_by_keyword(library, logs, log, tmp_p
         assert "by keyword" in bare.index().notices[0]
         assert query(bare, "SELECT count(*) FROM vectors") == [(1,)]
         assert bare.search("cat").count == 2
-        set_model(bare, EmbeddingSettings().model)
+        set_model(bare, EmbeddingSettings(DEFAULT_MODEL).model)
         results = bare.search("cat")
         assert results.count == 2
         assert "keyword only" in results.notices[0]

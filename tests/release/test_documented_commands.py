@@ -33,7 +33,7 @@ NOT_RUN = {
     r"tellback graphiti send": "needs a graph database and a model; see tests/graph",
     r"tellback voice|tellback setup --voice": "needs Whisper, Piper and sound; see tests/voice",
     r"tellback serve --host 0\.0\.0\.0|curl .*https://": "listens beyond loopback; see tests/web",
-    r"make (demo|test|bench)": "installs from the network; `make wheel-check` does the demo's work",
+    r"make (demo|test|bench|quality)": "installs from the network; `make wheel-check` does the demo's work",
     r"(uv tool|pipx?|sudo apt) install|ollama pull|loginctl|claude mcp add": "another program's command",
 }
 
@@ -56,6 +56,7 @@ SIGNS = {
     "merge": r"Merged backend into shop, which gained 2 messages",
     "restore": r"claude --resume",
     "resume": r"claude --resume",
+    "rules": r"Never commit to main",
     "search .*--budget": r"\[1\]",
     "search": r"tellback show \w+",
     "serve": r"Tellback is at http://127\.0\.0\.1",
@@ -157,6 +158,7 @@ def furnish(home):
     cart = "".join(f"PRICE_OF_ITEM_{number} = load_price({number})\n" for number in range(50))
     log = ClaudeLog(projects / "-shop" / "cart.jsonl", cwd=shop, start=an_hour_ago())
     log.prompt("Move the prices into the cart, and push with --force-with-lease.")
+    log.prompt("Never commit to main.")
     log.tool("Bash", {"command": "redis-cli ping"}, "connection refused")
     log.tool("Write", {"file_path": str(shop / "src" / "cart.py"), "content": cart})
     log.tool("Bash", {"command": "git rm old/deleted.py"})

@@ -120,7 +120,7 @@ def test_among_many_tool_matches_the_fullest_are_kept(library, logs, log, monkey
         log.tool("Bash", {"command": f"make {number}"}, f"linker step {number}")
     log.tool("Bash", {"command": "make"}, "the linker found a duplicate")
     library.index(logs, embed=False)
-    monkeypatch.setattr("tellback.search.ranking._MOST_TOOL_MATCHES", 1)
+    monkeypatch.setattr("tellback.search.evidence._MOST_TOOL_MATCHES", 1)
     found = library.search("duplicate linker", type="keyword")
     assert [hit.content for hit in found] == ["the linker found a duplicate"]
     assert len(library.search("linker", type="keyword")) == 9

@@ -16,7 +16,7 @@ from support.waiting import wait_until
 
 from tellback import Library
 from tellback.core.errors import NotFound, TeamUnavailable
-from tellback.core.settings import EmbeddingSettings, changing_settings
+from tellback.core.settings import DEFAULT_MODEL, changing_settings
 
 PUSH = """
 import sys
@@ -289,7 +289,7 @@ def test_another_model_is_refused_with_the_remedy(team, sessions):
     team.sql("UPDATE tellback.settings SET model = 'acme/other-model'")
     report = push(team, "shop")
     [reason] = report.refused
-    assert all(part in reason for part in (EmbeddingSettings().model, "acme/other-model", "embedding.model"))
+    assert all(part in reason for part in (DEFAULT_MODEL, "acme/other-model", "embedding.model"))
     assert not any(team.contents().values())
     assert push(team).refused == []
 

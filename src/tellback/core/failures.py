@@ -20,7 +20,7 @@ _TROUBLE = re.compile(
 # The tool or the person stopped the call, or the line only passes on another command's failure.
 _NO_CAUSE = re.compile(
     r"tool_use_error|The user doesn't want|Request interrupted|[Pp]ermission (?:to use|for this)"
-    r"|[Ee]xit(?:ed with)? (?:code|status)|Sibling tool call|\b\d+ (?:fail|error)"
+    r"|[Ee]xit(?:ed with)? (?:code|status)|Sibling tool call|^Hook |\(pass\)|\b\d+ (?:fail|error)"
 )
 _VARYING = re.compile(r"\S*[/\\]\S*|\b[\w.-]+\.\w{1,4}(?=[:(]\d)|\b[0-9a-f-]{7,}\b|\d+")
 _SHELL_TOOL = re.compile("bash|shell|exec|terminal|cmd", re.IGNORECASE)

@@ -123,6 +123,21 @@ class Context(SearchResults, kw_only=True):
     budget: int
 
 
+class Rule(Struct, kw_only=True):
+    """A standing instruction, in the person's own words."""
+
+    text: str
+    agent: str
+    id: str
+    session_id: str
+    """Of the prompt that is quoted."""
+    count: int
+    first: str | None
+    last: str | None
+    is_firm: bool
+    """It was said in several sessions, or with a word such as "always". The others may be for one task."""
+
+
 class Session(Struct, kw_only=True):
     session_id: str
     agent: str
@@ -314,6 +329,8 @@ class Explained(Struct, kw_only=True):
     """Best first."""
     reason: list[Reason]
     """In the order of the conversation."""
+    body: str | None = None
+    """The start of the commit's own message, where no conversation shows who asked for the change."""
 
 
 class Why(Struct, kw_only=True):

@@ -42,7 +42,7 @@ class LocalEmbedder:
         self.id = id
         self._weights = weights_of(files)
         try:
-            self._tokenize, self._session = _load(files)
+            self._tokenize, self._session = load_parts(files)
             pooling, length, prompts = (
                 read_json_object(files[name]) if name in files else {} for name in (POOLING, LENGTH, PROMPTS)
             )
@@ -116,7 +116,7 @@ class LocalEmbedder:
         )
 
 
-def _load(files: dict[str, Path]) -> tuple[Callable[[str], list[int]], Any]:
+def load_parts(files: dict[str, Path]) -> tuple[Callable[[str], list[int]], Any]:
     """Return the model's tokenizer and its session. The default model is first converted, once."""
     if SAFETENSORS not in files:
         return _load_tokenizer(files[TOKENIZER]), _load_session(weights_of(files))

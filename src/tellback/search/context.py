@@ -18,7 +18,7 @@ from tellback.search.hits import Found, Outcome
 from tellback.search.snippets import Span, excerpt
 
 SMALLEST_BUDGET = 50
-_STATEMENT_CHARACTERS = 300
+_STATEMENT_CHARACTERS = 250
 _TOOL_CHARACTERS = 480
 _QUESTION_CHARACTERS = 100
 _ANSWER_CHARACTERS = 220
@@ -29,9 +29,9 @@ _CITATION_TOKENS = 18
 
 # How fast the chance of holding the answer falls down the list, and how much within a hit it follows a
 # passage's cosine and a statement's share of the query's words.
-_RANK_EFFECT = 1.0
-_MEANING_EFFECT = 12.0
-_WORDS_EFFECT = 3.0
+_RANK_EFFECT = 1.3
+_MEANING_EFFECT = 8.0
+_WORDS_EFFECT = 2.0
 _MOST_COUNTERPARTS = 3
 
 _SPEAKERS = {

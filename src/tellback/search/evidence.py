@@ -97,7 +97,10 @@ class Evidence:
         yield "tool", np.ones(len(rows), bool)
         yield "tool_words", match
         yield "tool_meaning", match * self._meaning.max(initial=0)
-        yield "tool_beside_dialogue", match * share_matched(self._candidates.dialogue, self.shares).max(initial=0) ** 2
+        yield (
+            "tool_beside_dialogue",
+            match * share_matched(self._candidates.dialogue, self.shares).max(initial=0) ** 2,
+        )
         yield "tool_phrase", self._phrase * is_exact
         yield "tool_too_long", np.log1p(field.documents.length[rows] / _BEST_LENGTH)
         yield from self._of_any(field.documents, rows, "injected", "thinking")

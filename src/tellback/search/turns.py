@@ -18,12 +18,24 @@ _GIVES_UP = re.compile(
 )
 # These change a decision without naming it.
 _THINKS_AGAIN = re.compile(
-    r"\b(?:instead(?! of)|change of plan|changed my mind|on second thought|scratch that|after all"
-    r"|i was wrong|correction:|from now on)|^(?:actually|no),|やっぱり|ではなく|代わりに|改用|改为",
+    r"\b(?:change of plan|changed my mind|on second thought|scratch that|after all|i was wrong|correction:"
+    r"|(?:we|let's|use|switch|go with)\b.*\binstead\b(?! of))|^actually\b",
     re.IGNORECASE,
+)
+_DECIDES = re.compile(
+    r"\b(?:let's|we(?:'ll| will| use|'re going| are going)|i(?:'ll| will) (?:use|keep|store|put)|go(?:ing)? with"
+    r"|decid\w+|decision|chose|settled|agreed|recommend|(?:is|are) (?:now )?(?:stored|kept|set)|lives? in"
+    r"|now uses?|should (?:be|use|live))\b|^(?:use|keep|store|put|set)\b",
+    re.IGNORECASE,
+)
+# Questions, proposals and reports of a fault decide nothing.
+_UNDECIDED = re.compile(
+    r"\?|\b(?:if|would|could|might|whether|option|i'd|don't|not|never|but|issue|problem)\b", re.IGNORECASE
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=。)|\n")
 _SHARED_WORDS = 2
+
+Stems = frozenset[str]
 
 
 class Step(NamedTuple):
@@ -48,25 +60,32 @@ def counterpart(steps: Sequence[Step], own: int) -> int | None:
     return next((place for place in reversed(range(own, stop)) if steps[place].kind == "reply"), None)
 
 
-def supersedes(later: str, earlier: str, subject: frozenset[str]) -> bool:
-    """Tell whether a passage takes back what an earlier one says. `subject` holds the query's stems."""
-    said, already = content_stems(earlier), _changes(earlier)
-    for stems, given_up in _changes(later):
-        if given_up:
-            is_news = not any(given_up & old for _, old in already)
-            if is_news and given_up <= said and (stems & subject) and (stems - given_up) & said:
+def supersedes(later: str, earlier: str, subject: Stems) -> bool:
+    """Tell whether a passage takes back what an earlier one says. `subject` holds the query's stems.
+
+    A wrong mark misleads more than a missing one, so both must say it plainly.
+    """
+    statements, already = _read(earlier)
+    for stems, given_up in _read(later)[1]:
+        if not stems & subject or any(given_up & old for _, old in already):
+            continue  # it is about something else, or only repeats the change
+        for said, is_decision in statements:
+            is_named = given_up <= said and len(given_up) >= _SHARED_WORDS
+            is_same_matter = given_up <= said and len(stems & said) >= _SHARED_WORDS and stems - said
+            if is_named or (is_decision and is_same_matter):
                 return True
-        elif not already and len(stems & said) >= _SHARED_WORDS and stems & said & subject:
-            return True
     return False
 
 
 @lru_cache(maxsize=256)
-def _changes(text: str) -> list[tuple[frozenset[str], frozenset[str]]]:
-    """Return the stems of each sentence that changes something, and those of what it gives up."""
-    found = []
-    for before, sentence in pairwise(["", *_SENTENCE_END.split(text)]):
+def _read(text: str) -> tuple[list[tuple[Stems, bool]], list[tuple[Stems, Stems]]]:
+    """Return the stems of each statement and whether it decides, and of each change and what it gives up."""
+    statements, changes = [], []
+    for before, sentence in pairwise(["", *_SENTENCE_END.split(text.replace("’", "'"))]):
+        if _UNDECIDED.search(sentence):
+            continue
+        statements.append((content_stems(sentence), bool(_DECIDES.search(sentence))))
         olds = [old for each in _GIVES_UP.findall(sentence) if (old := content_stems(each))]
         if olds or _THINKS_AGAIN.search(sentence) or (len(before) < 40 and _THINKS_AGAIN.search(before)):
-            found += [(content_stems(sentence), old) for old in olds or [frozenset()]]
-    return found
+            changes += [(content_stems(sentence), old) for old in olds or [frozenset()]]
+    return statements, changes

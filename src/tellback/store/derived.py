@@ -109,6 +109,6 @@ DERIVED = [
         shared=False,
     ),
     DerivedTable(
-        "instructions", ("sentence TEXT NOT NULL", "is_lasting INTEGER NOT NULL"), _instructions, shared=False
+        "instructions", ("sentence TEXT NOT NULL", "reach INTEGER NOT NULL"), _instructions, shared=False
     ),
 ]

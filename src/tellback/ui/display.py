@@ -28,6 +28,7 @@ _UNSAFE_IN_JSON = re.compile(f"[{_UNSAFE_ABOVE_C0}]")
 _HTML_OR_IMAGE = re.compile(r"<[A-Za-z/!?]|!\[")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>&#|~]")
 
+FROM_THE_COMMIT = "From the commit's own message"
 NO_EVIDENCE = "No indexed conversation shows any part in this."
 REASON_LABELS = {"prompt": "Asked", "plan": "Planned", "proposal": "Proposed", "explanation": "Explained"}
 

@@ -15,6 +15,7 @@ from tellback.core.errors import InvalidInput, NotFound
 from tellback.core.git import Repository
 from tellback.core.patches import line_checksum
 from tellback.core.text import counted
+from tellback.features.why import names
 from tellback.privacy.masking import mask
 
 _FORMAT = "--format=%H%x00%P%x00%at%x00%ct%x00%an%x00%B"
@@ -216,12 +217,28 @@ def questions_about(repository: Repository, folder: Path, target: str, limit: in
     is_surely_a_path = target in (".", "..") or target.startswith(("./", "../", "/", "-"))
     if not is_surely_a_path and (commits := _revisions(repository, target, limit)) is not None:
         return map(Question, commits)
-    match = None if os.path.lexists(folder / target) else _PATH_AND_LINE.fullmatch(target)
+    is_there = os.path.lexists(folder / target)
+    if not (is_surely_a_path or is_there) and (named := _of_name(repository, folder, target, limit)):
+        return iter(named)
+    match = None if is_there else _PATH_AND_LINE.fullmatch(target)
     path = _relative(repository, folder, match[1] if match else target)
     if not match:
         return _of_path(repository, path, limit)
     first, last = sorted((int(match[2]), int(match[3] or match[2])))
     return islice(_of_lines(repository, path, first, last), limit + 1)
+
+
+def _of_name(repository: Repository, folder: Path, target: str, limit: int) -> list[Question]:
+    """Return the commits of a pull request, or the changes that left a function's lines."""
+    if number := names.PULL_REQUEST.fullmatch(target):
+        revisions = names.pull_request(repository, number[1])
+        return list(map(Question, _revisions(repository, revisions, limit) or ())) if revisions else []
+    if not (function := names.FUNCTION.fullmatch(target)):
+        return []
+    found = names.definitions(
+        repository, function[2], function[1] and _relative(repository, folder, function[1])
+    )
+    return list(islice((each for lines in found for each in _of_lines(repository, *lines)), limit + 1))
 
 
 def _revisions(repository: Repository, target: str, limit: int) -> list[Commit] | None:

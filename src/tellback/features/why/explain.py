@@ -34,6 +34,7 @@ MOST_COMMITS = 1000
 _TRAILER = re.compile(r"^[\w-]+-[\w]+: .*$", re.MULTILINE)
 _TELLING_LINE = 0.5
 _TOPIC_CHARACTERS = 600
+_BODY_CHARACTERS = 700
 _RELEVANCE = {"certain": 1.0, "likely": 0.8, "possible": 0.4}
 
 
@@ -72,7 +73,7 @@ def repository_of(registry: Registry, name: str) -> Path:
 def _unknown(repository: Repository, target: str) -> str:
     if repository.attempt("rev-parse", "--verify", "-q", "HEAD") is None:
         return f"{repository.root} has no commits yet, and no path {target!r}; ask about a file in it."
-    return f"{target!r} is neither a revision nor a path of {repository.root}; check it with `git log`."
+    return f"{target!r} is neither a revision nor a path, function or merged pull request of {repository.root}; check it with `git log`."
 
 
 class _Explainer:
@@ -110,13 +111,18 @@ class _Explainer:
             with match.agent.read() as database:
                 session = read_session(database, match.agent.id, match.link.session_id)
             match.link.title = session.title if session else None
+        reason = self._reason(question, matches) if matches else []
+        body = mask(_TRAILER.sub("", commit.message.strip().partition("\n")[2]))[0].strip()
         return Explained(
             sha=commit.sha,
             subject=commit.subject,
             author=commit.author,
             timestamp=parse_timestamp(commit.author_time) if commit.sha else None,
             links=[match.link for match in matches],
-            reason=self._reason(question, matches) if matches else [],
+            reason=reason,
+            body=None
+            if any(each.part != "explanation" for each in reason)
+            else body[:_BODY_CHARACTERS] or None,
         )
 
     def _files(self, question: Question) -> list[FileDiff]:

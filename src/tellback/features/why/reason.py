@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tellback.core.results import ReasonPart
-from tellback.embedding.passages import cut_passages
+from tellback.embedding.passages import PASSAGE_CHARACTERS, cut_passages
 from tellback.features.why.evidence import Evidence
 from tellback.store.changes import Said
 from tellback.store.keywords import tokenize
@@ -26,6 +26,16 @@ looks make me nice no now of ok okay on one option perfect please pls proceed pu
 sounds start sure thank thanks that the them then these this those to too try up we with y yeah yep yes you
 yup
 """
+_CHOICE = re.compile(
+    r"\b(?:option|approach|variant|go with) #?([a-e\d])\b(?<!with a)"
+    r"|^(?:(?:let'?s )?do )?\(?([a-e\d])\)?(?:[.,!]| please|$)",
+    re.IGNORECASE,
+)
+_ITEM = r"^[#*\s-]{{0,8}}?(?:(option|approach|variant) {0}\b|\(?{0}[.):])"
+_ASSENT = re.compile(
+    r"(?:yes|yeah|yep|sure|ok|okay|please do|do (?:it|that)|go ahead)\b.{0,30}\Z", re.IGNORECASE
+)
+_OFFER_CHARACTERS = 300
 _TELLING_PROMPT_WORDS = 6
 _SHORTEST_REPLY = 80
 _LONGEST_TEXT = 30_000
@@ -85,14 +95,37 @@ def pick_reason(dialogue: list[Said], evidence: Evidence, topic: Topic) -> list[
     is_vague = not opening or len(opening.said.text.split()) < _TELLING_PROMPT_WORDS
     is_last_word = proposal and not opening and proposal.turn == turn - 1
     is_asked_for = request and (request.score >= bar or (is_vague and _is_latest(request, earlier)))
+    approved = _approved(candidates, turn)
+    proposal = proposal if proposal and (is_last_word or proposal.score >= bar) else None
     chosen: list[tuple[_Candidate | None, ReasonPart]] = [
         (opening, "prompt"),
         (request if is_asked_for else None, "prompt"),
         (plan if plan and (plan.turn >= turn - 1 or plan.score >= bar) else None, "plan"),
-        (proposal if proposal and (is_last_word or proposal.score >= bar) else None, "proposal"),
+        (approved or proposal, "proposal"),
         (explanation, "explanation"),
     ]
     return sorted(Quote(each.said.row, part, each.passage) for each, part in chosen if each)
+
+
+def _approved(candidates: list[_Candidate], turn: int) -> _Candidate | None:
+    """Return the proposal that the turn's prompt picks by its label, or the offer to which it says yes."""
+    prompt = next(
+        (each.said.text for each in candidates if each.turn == turn and each.said.kind == "prompt"), ""
+    )
+    replies = [
+        each for each in reversed(candidates) if turn - 3 <= each.turn < turn and each.said.kind != "prompt"
+    ]
+    if label := _CHOICE.search(prompt.strip()):
+        for each in replies:
+            if items := list(re.finditer(_ITEM.format(label[1] or label[2]), each.said.text, re.I | re.M)):
+                start = max(items, key=lambda item: bool(item[1])).start()
+                after = re.compile(_ITEM.format(r"[a-e\d]"), re.I | re.M).finditer(each.said.text, start + 1)
+                stop = next(
+                    (item.start() for item in after if item.start() > start + 20), len(each.said.text)
+                )
+                return each._replace(passage=(start, min(stop, start + PASSAGE_CHARACTERS)))
+    is_offer = replies and replies[0].turn == turn - 1 and "?" in replies[0].said.text[-_OFFER_CHARACTERS:]
+    return replies[0] if is_offer and _ASSENT.match(prompt) and _is_substantial_reply(replies[0]) else None
 
 
 def is_nudge(text: str) -> bool:

@@ -14,6 +14,7 @@ from tellback.core.text import counted
 from tellback.search import Names, each_name
 from tellback.team_library import AnyLibrary, TeamLibrary
 from tellback.ui.display import (
+    FROM_THE_COMMIT,
     NO_EVIDENCE,
     REASON_LABELS,
     one_line,
@@ -127,6 +128,7 @@ class HistoryTools:
         file: str = "",
         exact: bool = False,
         regex: bool = False,
+        also: Annotated[list[str], Field(description="Other phrasings")] = [],  # noqa: B006 - never changed
     ) -> str:
         """Search the user's past agent conversations by meaning and keyword: decisions and their reasons,
         earlier errors and fixes. Use it when earlier work is referred to. Ask one specific question, or give
@@ -154,6 +156,7 @@ class HistoryTools:
             file=file,
             exact=exact,
             regex=regex,
+            also=also,
         )
         notes = [*found.notices, *([STALE] if found.stale or not is_current else [])]
         if not found:
@@ -272,8 +275,9 @@ class LocalTools(HistoryTools):
         return self.library.why(target, cwd=folder, agent=agent or None, limit=_MOST_COMMITS)
 
     def why(self, target: str, agent: str = "") -> str:
-        """Why code exists or was deleted: the conversation behind a commit, range, path or path:line in this
-        project's git repository (or the named agent's). Ask before changing code whose purpose is unclear.
+        """Why code exists or was deleted: the conversation behind a commit, range, path, path:line, function or
+        #PR in this project's git repository (or the named agent's).
+        Ask before changing code whose purpose is unclear.
         """
         if agent in (EVERY_AGENT, THIS_PROJECT):  # all are asked anyway; a name only chooses the repository
             agent = ""
@@ -375,6 +379,8 @@ def _commit_lines(commit: Explained) -> Iterator[str]:
         yield NO_EVIDENCE
     for link in commit.links[:_MOST_LINKS]:
         yield one_line(f"{link.confidence}: session {link.session_id} {link.evidence}")
+    if commit.body:
+        yield f"{FROM_THE_COMMIT}: {one_line(commit.body)}"
     for said in commit.reason:
         yield f"{REASON_LABELS[said.part]} (id {said.id}): {one_line(said.snippet)}"
 

@@ -63,6 +63,7 @@ class Question(BaseModel):
     query: Annotated[str, StringConstraints(pattern=r"\S", max_length=LONGEST_QUERY)] = Field(
         alias="q", description="Any text. Double quotes make a phrase."
     )
+    also: tuple[Name, ...] = Field((), description="Other phrasings of the query.")
     type: SearchType = "hybrid"
     session: Name | None = Field(None, alias="session_id", description="Only this session.")
     role: Role | None = None

@@ -14,6 +14,7 @@ COMMANDS = {
     "index": "index",
     "search": "search",
     "sessions": "sessions",
+    "rules": "recall",
     "show": "history",
     "resume": "sessions",
     "handover": "sessions",

@@ -15,6 +15,7 @@ from tellback.ui.cli.failures import Failure
 from tellback.ui.cli.library import reading_library
 from tellback.ui.cli.output import Line, aside, colour, command_text
 from tellback.ui.display import (
+    FROM_THE_COMMIT,
     NO_EVIDENCE,
     REASON_LABELS,
     body,
@@ -119,7 +120,8 @@ def show_command(
 def why_command(targets: tuple[str, ...], limit: int, no_refresh: bool, as_json: bool) -> None:
     """Tell why a commit, a file or a line exists.
 
-    TARGET is a revision, a range, a path (a deleted one too) or PATH:LINE. Run it inside the repository.
+    TARGET is a revision, a range, a path (a deleted one too), PATH:LINE, a function's name or a pull
+    request's number. Run it inside the repository.
     """
     with reading_library(no_refresh=no_refresh) as library:
         try:
@@ -173,3 +175,7 @@ def _explanation(commit: Explained) -> Iterator[Line]:
             fit="whole",
         )
         yield Line(said.snippet, margin=("  │ ", colour(said)))
+    if commit.body:
+        yield Line()
+        yield Line((FROM_THE_COMMIT, "bold"), margin="  ")
+        yield Line(one_line(commit.body), margin=("  │ ", "dim"))

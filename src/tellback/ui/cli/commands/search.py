@@ -37,6 +37,7 @@ _NEARLY_ALL = 0.9
 )
 @click.option("--exact", is_flag=True, help="Find this very text, case and punctuation too; newest first.")
 @click.option("--regex", is_flag=True, help="Find a regular expression; newest first.")
+@click.option("--also", multiple=True, metavar="TEXT", help="Another phrasing of the query; can be repeated.")
 @options.filters
 @click.option("--limit", type=int, default=10, metavar="N", help="At most N hits (default 10).")
 @click.option("--min-relevance", default=0.0, metavar="X", help="Only hits that score X or more, of 1.")
@@ -54,6 +55,7 @@ def search_command(
     type: SearchType,
     exact: bool,
     regex: bool,
+    also: tuple[str, ...],
     limit: int,
     budget: int | None,
     team: bool,
@@ -63,7 +65,7 @@ def search_command(
 ) -> None:
     """Find messages by meaning and by keyword.
 
-    Any text is a query. Double quotes inside it make a phrase. Put -- before one that starts with a dash.
+    Any text is a query. Double quotes in a short one make a phrase. Put -- before one that starts with a dash.
     """
     if exact and regex:
         raise click.UsageError("Choose one of --exact and --regex.")
@@ -74,9 +76,13 @@ def search_command(
     by_meaning = type != "keyword" and not is_pattern
     with reading_library(no_refresh=no_refresh, needs_model=by_meaning, team=team) as library:
         if budget is None:
-            results = library.search(query, type=type, exact=exact, regex=regex, limit=limit, **filters)
+            results = library.search(
+                query, type=type, exact=exact, regex=regex, also=also, limit=limit, **filters
+            )
         else:
-            results = library.context(query, type=type, exact=exact, regex=regex, budget=budget, **filters)
+            results = library.context(
+                query, type=type, exact=exact, regex=regex, also=also, budget=budget, **filters
+            )
         library.remember_hits(results)
         is_empty = not results and library.is_empty()
 
@@ -106,10 +112,20 @@ def _hit_lines(results: SearchResults) -> Iterator[Line]:
             (f" · {local_time(hit.timestamp) or 'undated'} · ", "dim"),
             one_line(hit.agent),
             (f" · {origin(hit)}" if hit.owner else "", "dim"),
+            (" · rewound" if hit.rewound else "", "yellow"),
+            (f" · superseded by {hit.superseded_by[:8]}" if hit.superseded_by else "", "yellow"),
             (f" · {one_line(hit.session_title)}" if hit.session_title else "", "dim"),
             fit="crop",
         )
+        if hit.question:
+            yield Line((f"Asked: {one_line(hit.question)}", "dim"), margin=indent, fit="crop")
         yield Line(*_highlighted(hit), margin=(f"{indent}│ ", colour(hit)))
+        if hit.answer:
+            yield Line((f"Answer: {one_line(hit.answer)}", "dim"), margin=indent, fit="crop")
+        if hit.fix:
+            yield Line(("Fixed: ", "green"), one_line(hit.fix.summary), margin=indent)
+        if hit.fix and hit.fix.explanation:
+            yield Line((one_line(hit.fix.explanation), "dim"), margin=indent)
         yield Line((command_text(*show_arguments(hit.id, hit)), "cyan"), margin=indent, fit="whole")
         if rank < len(results):
             yield Line()
