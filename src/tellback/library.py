@@ -8,19 +8,21 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from tellback.agents.agent import LocalAgent
 from tellback.base_library import BaseLibrary, PathLike
 from tellback.core.errors import AgentUnavailable, InvalidInput
 from tellback.core.results import (
     Agent,
+    Backtest,
     DoctorReport,
     Episode,
     ExportReport,
     ForgetReport,
     GraphNode,
     GraphStatus,
+    Handed,
     Handover,
     ImportReport,
     IndexReport,
@@ -29,6 +31,8 @@ from tellback.core.results import (
     NewMessages,
     Page,
     Progress,
+    Recall,
+    RecallMoment,
     Recap,
     RestoreReport,
     Rule,
@@ -42,7 +46,7 @@ from tellback.core.results import (
 from tellback.core.run import Run
 from tellback.core.times import When, parse_range
 from tellback.features.forget import finish_forgetting, purge_before_reading
-from tellback.search import Filters, Names, each_name
+from tellback.search import Filters, Names, check_choice, each_name
 
 if TYPE_CHECKING:
     from tellback.features.background.follower import Follower
@@ -150,6 +154,58 @@ class Library(BaseLibrary):
         from tellback.features.rules import list_rules
 
         return list_rules(self._select(agent), *parse_range(since, until))
+
+    def recall(
+        self,
+        prompt: str | None = None,
+        *,
+        agent: str = ".",
+        until: When | None = None,
+        cwd: PathLike | None = None,
+    ) -> Recall:
+        """Return the earlier sessions on a prompt's subject, if there are any, or with no prompt a brief.
+
+        It uses only what was said by `until`. Without that, it checks what it says against the files in
+        `cwd`, which is by default the project's folder.
+        """
+        from tellback.features.recall.brief import brief
+        from tellback.features.recall.checkout import Checkout
+        from tellback.features.recall.items import Scope, framed
+        from tellback.features.recall.related import related
+
+        own, *_ = self._select(agent)
+        folder = _folder(cwd) or (Path.cwd() if agent == "." else self._registry.repository_of(own))
+        stop = parse_range(None, until)[1]
+        scope = Scope(own, stop, Checkout(folder) if folder and not stop else None)
+        if prompt is None:
+            return framed("start", brief(scope))
+        return framed("prompt", related(self._backend([own]), scope, prompt))
+
+    def backtest(self, *, agent: str = ".", limit: int = 50) -> Backtest:
+        """Replay a project's last sessions, and return what recall would have said in them."""
+        from tellback.features.recall.backtest import backtest
+
+        own, *_ = self._select(agent)
+        return backtest(self._backend([own]), own, limit)
+
+    def recalled(self, limit: int = 20) -> list[Handed]:
+        """Return what the hooks handed over lately, newest first."""
+        from tellback.features.recall.ledger import handed_lately
+
+        self._select(None)
+        return handed_lately(self._registry, limit)
+
+    def switch_recall(
+        self, *, on: Sequence[RecallMoment] = (), off: Sequence[RecallMoment] = ()
+    ) -> list[RecallMoment]:
+        """Have the hooks speak or keep silent at these moments, and return all at which they are silent."""
+        for moment in (*on, *off):
+            check_choice("moment", moment, get_args(RecallMoment))
+        with self._registry.home.changing_settings() as settings:
+            settings.recall.off = [
+                each for each in dict.fromkeys([*settings.recall.off, *off]) if each not in on
+            ]
+        return settings.recall.off
 
     def handover(self, id: str, *, agent: Names = None) -> Handover:
         """Quote a session's goal, decisions, files and end, in 2,000 tokens."""

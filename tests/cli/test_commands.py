@@ -78,7 +78,8 @@ def test_filters_reach_the_search_and_no_hits_names_them(indexed):
 def test_a_hit_says_who_when_and_where_and_its_command_opens_it(indexed):
     lines = run("search", "postgres", "--limit", 1, env={"TZ": "JST-9"}).stdout.splitlines()
     assert lines[0] == "1  Assistant · 2026-01-15 19:00 · shop · Why did we drop Redis?"
-    assert "Postgres can hold those" in lines[1]
+    assert lines[1].strip() == "Asked: Why did we drop Redis?"
+    assert "Postgres can hold those" in lines[2]
     opened = run(*lines[-1].split()[1:], "--around", 0).stdout
     assert "Postgres can hold those" in opened
     assert "Pushed." not in opened

@@ -89,10 +89,10 @@ def test_heavy_imports_wait_until_they_are_needed(minilm):
     output = python(
         "import pathlib, sys\n"
         "from tellback.embedding import *\n"
-        "from tellback.core.settings import EmbeddingSettings as Settings\n"
-        "embedder_id(Settings('Xenova/all-MiniLM-L6-v2'))\n"
+        "from tellback.core.settings import SMALL_MODEL as SMALL, EmbeddingSettings as Settings\n"
+        "embedder_id(Settings(SMALL))\n"
         "print('numpy' in sys.modules)\n"
-        "model = load_embedder(Settings('Xenova/all-MiniLM-L6-v2'), models_folder=pathlib.Path.home(), on_download=print)\n"
+        "model = load_embedder(Settings(SMALL), models_folder=pathlib.Path.home(), on_download=print)\n"
         "model.embed(['a'])\n"
         "print('huggingface_hub' in sys.modules, 'httpx' in sys.modules)"
     )
@@ -148,8 +148,8 @@ def test_a_failed_download_says_where_the_files_can_go(tmp_path):
             "import pathlib\n"
             "from tellback.embedding import load_embedder\n"
             "from tellback.core.errors import EmbeddingUnavailable\n"
-            "from tellback.core.settings import EmbeddingSettings as Settings\n"
-            "try: load_embedder(Settings('Xenova/all-MiniLM-L6-v2'), models_folder=pathlib.Path.home(), on_download=print)\n"
+            "from tellback.core.settings import SMALL_MODEL as SMALL, EmbeddingSettings as Settings\n"
+            "try: load_embedder(Settings(SMALL), models_folder=pathlib.Path.home(), on_download=print)\n"
             "except EmbeddingUnavailable as error: print(error)",
             HF_HUB_CACHE=str(tmp_path),
             HF_ENDPOINT=f"http://127.0.0.1:{refusing.getsockname()[1]}",

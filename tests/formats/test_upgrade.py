@@ -38,9 +38,10 @@ def assert_same(library, expected):
     with Library(library.home) as reopened:
         given = answers(reopened)
     for name, rows in given.items():
-        known = [{field: row[field] for field in expected[name][0]} for row in rows]  # fields may be added
+        fields = [field for field in expected[name][0] if field != "score"]  # the ranker may improve
+        known, released = ([{f: row[f] for f in fields} for row in each] for each in (rows, expected[name]))
         in_order = list if name in ("history", "messages") else lambda rows: sorted(rows, key=str)
-        assert in_order(known) == in_order(expected[name]), name
+        assert in_order(known) == in_order(released), name
 
 
 def format_of(path):

@@ -5,7 +5,7 @@ from support.claude_logs import ClaudeLog
 from support.stored import query
 
 from tellback import Library, TellbackError
-from tellback.core.settings import DEFAULT_MODEL, EmbeddingSettings
+from tellback.core.settings import DEFAULT_MODEL, SMALL_MODEL, EmbeddingSettings
 from tellback.embedding import model_files
 from tellback.embedding.passages import cut_passages
 
@@ -60,8 +60,8 @@ def test_the_backlog_resumes_and_goes_newest_first(library, logs, log, monkeypat
 
 def test_another_model_embeds_again_and_never_mixes(library, logs, log, tmp_path):
     log.prompt("the cat sat on the mat")
-    library.index(logs)
-    for name, path in model_files(EmbeddingSettings(DEFAULT_MODEL), library.home / "models").items():
+    library.index(logs, model="small")
+    for name, path in model_files(EmbeddingSettings(SMALL_MODEL), library.home / "models").items():
         target = tmp_path / "model" / name
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(path.read_bytes() + (b" " if name.endswith("tokenizer.json") else b""))

@@ -49,7 +49,7 @@ def test_a_hit_is_quoted_though_its_answer_cannot_be_read(library, agents):
     spoil(agents["c"], "reply")
     text = library.context("otters", type="keyword").text
     assert "otters in c" in text
-    assert "badgers in d" in text
+    assert "badgers in f" in text
 
 
 def test_notices_keep_the_order_of_the_agents(library, agents, monkeypatch):

@@ -62,21 +62,24 @@ def format_of(team):
     return team.sql("SELECT format FROM tellback.settings")[0][0]
 
 
-def assert_same_hits(team):
+def hits_of(team):
+    """The ranker may improve, but what the release put first is still near the top."""
+    found = []
     with team.library("reader") as reader:
         for case in json.loads((SAMPLE / "team.json").read_text()):
             hits = reader.search(case["query"], type=case["type"], limit=5)
-            # The query's vector differs a little from one processor to another.
-            expected = [[id, pytest.approx(score, abs=0.02)] for id, score in case["hits"]]
-            assert [[hit.id, hit.relevance_score] for hit in hits] == expected
+            assert not hits.notices or hits.weak
+            assert case["hits"][0][0] in [hit.id for hit in hits]
+            found.append([(hit.id, hit.relevance_score) for hit in hits])
+    return found
 
 
 def test_it_gives_the_same_hits_before_and_after_its_migration(old):
-    assert_same_hits(old)
+    before = hits_of(old)
     [told] = init(old)
     assert f"from format 1 to {FORMAT}" in told
     assert format_of(old) == FORMAT
-    assert_same_hits(old)
+    assert hits_of(old) == before
     assert init(old) == []
 
 

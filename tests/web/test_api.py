@@ -176,7 +176,7 @@ def test_large_requests_are_refused(api, library, monkeypatch):
 
 def test_the_frozen_routes(api):
     paths = get(api, "openapi.json")["paths"]
-    search = "q type session_id role kind tool start_date end_date branch file exact regex min_relevance"
+    search = "q also type session_id role kind tool start_date end_date branch file exact regex min_relevance"
     assert {
         f"{method} {path}": " ".join(each["name"] for each in operation.get("parameters", ()))
         for path, item in paths.items()

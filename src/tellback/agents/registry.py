@@ -104,10 +104,14 @@ class Registry:
     def embedding(self) -> EmbeddingSettings:
         """Return the settings of the library's model. If they name none, it keeps the one it began with."""
         settings = self.home.settings().embedding
-        model = settings.model or self.home.state.load(_FIRST_MODEL, str)
+        model = settings.model
+        if not model:
+            with suppress(TellbackError):  # searches go on while that file is damaged
+                model = self.home.state.load(_FIRST_MODEL, str) or ""
         if not model:
             used = [agent.read_config().get("embedding_model") for agent in self.agents()]
-            model = SMALL_MODEL if SMALL_MODEL in used and DEFAULT_MODEL not in used else DEFAULT_MODEL
+            is_older = settings.url or (SMALL_MODEL in used and DEFAULT_MODEL not in used)
+            model = SMALL_MODEL if is_older else DEFAULT_MODEL
             if model in used:
                 with suppress(TellbackError, OSError):  # a read-only library finds it out each time
                     self.home.state.save(_FIRST_MODEL, model)

@@ -11,6 +11,7 @@ SearchType = Literal["hybrid", "semantic", "keyword"]
 Severity = Literal["fault", "warning", "note"]
 StatsBy = Literal["day", "week", "month", "block", "model", "tool", "agent", "branch", "session"]
 Confidence = Literal["certain", "likely", "possible"]
+RecallMoment = Literal["start", "prompt", "failure", "compaction", "edit"]
 ReasonPart = Literal["prompt", "plan", "proposal", "explanation"]
 
 
@@ -136,6 +137,44 @@ class Rule(Struct, kw_only=True):
     last: str | None
     is_firm: bool
     """It was said in several sessions, or with a word such as "always". The others may be for one task."""
+
+
+class RecallItem(Struct, kw_only=True):
+    """A dated quotation. `show` opens its id."""
+
+    id: str
+    session_id: str
+    timestamp: str | None
+    text: str
+
+
+class Recall(Struct, kw_only=True):
+    moment: RecallMoment
+    text: str = ""
+    """What an agent is handed. It is empty when nothing is worth saying."""
+    items: list[RecallItem] = []
+    """Best first."""
+
+
+class Handed(Struct, kw_only=True):
+    """What a session was handed at one moment, or would have been."""
+
+    time: str
+    agent: str
+    session_id: str
+    moment: RecallMoment
+    items: list[RecallItem]
+    cause: str | None = None
+    """In a backtest: the start of the prompt, or the error's words."""
+
+
+class Backtest(Struct, kw_only=True):
+    sessions: int
+    prompts: int = 0
+    failures: int = 0
+    """How many moments were replayed."""
+    handed: list[Handed] = []
+    """Those at which recall would have spoken, newest first."""
 
 
 class Session(Struct, kw_only=True):

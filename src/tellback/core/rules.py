@@ -35,7 +35,10 @@ _GENERAL = (
     rf"{_FORBIDS}{_NO_ORDER} \w+\b(?! (?:the|this|that|these|those|it|them|me|a|an)\b)"
     rf"|{_START}(?:only )?use (?!(?:the|this|that|a|an)\b).{{1,40}}(?:instead of|rather than|, not) "
 )
-_CORRECTION = rf"{_FORBIDS}{_NO_ORDER}|{_START}(?:only|make sure)\b|\buse\b.{{1,60}}\binstead\b|ないで|禁止|不要|하지 ?마"
+_CORRECTION = (
+    rf"{_FORBIDS}{_NO_ORDER}|{_START}(?:only|make sure)\b|\buse\b.{{1,60}}\binstead\b"
+    r"|ないで|禁止|不要|하지 ?마"
+)
 _REACHES = {Reach.LASTING: _LASTING, Reach.GENERAL: _GENERAL, Reach.CORRECTION: _CORRECTION}
 _FOR_NOW = re.compile(r"\b(?:yet|for now|this time|right now)\b|[?？]$", re.IGNORECASE)
 _QUOTED = re.compile(r"```.*?(?:```|\Z)|^\s*[>|].*?$", re.DOTALL | re.MULTILINE)

@@ -14,6 +14,7 @@ from msgspec import Struct, field
 
 from tellback.core.errors import InvalidInput
 from tellback.core.files import BACKSLASH_ADVICE, locked, read_json_object, write_json
+from tellback.core.results import RecallMoment
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 SMALL_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -123,6 +124,11 @@ class WatchSettings(Struct, omit_defaults=True):
     context_characters: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 500
 
 
+class RecallSettings(Struct, omit_defaults=True):
+    off: list[RecallMoment] = []
+    """The moments at which the hooks say nothing."""
+
+
 class TeamSettings(Struct, omit_defaults=True):
     shared: dict[str, str] = {}
     """The id and the UUID of each agent that is pushed."""
@@ -150,6 +156,7 @@ class Settings(Struct, omit_defaults=True):
     graphiti: GraphitiSettings | None = None
     watch: WatchSettings = field(default_factory=WatchSettings)
     team: TeamSettings = field(default_factory=TeamSettings)
+    recall: RecallSettings = field(default_factory=RecallSettings)
     service: bool = False
     """A background service keeps the logs as they are written."""
 

@@ -67,9 +67,12 @@ class EmbedderLoader:
         settings = self._settings()
         return not settings.url and not model_files(settings, self._folder)
 
-    def embedder(self, on_download: Callable[[str], None] | None = None) -> Embedder:
-        """Return the embedder. A missing model is downloaded only for a caller that can tell the user."""
-        settings = self._settings()
+    def embedder(self, on_download: Callable[[str], None] | None = None, model: str = "") -> Embedder:
+        """Return the library's embedder, or that of the built-in `model`.
+
+        A missing model is downloaded only for a caller that can tell the user.
+        """
+        settings = EmbeddingSettings(model) if model else self._settings()
         with self._lock:
             if settings not in self._loaded:
                 self._loaded[settings] = load_embedder(settings, self._folder, on_download)

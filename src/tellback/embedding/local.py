@@ -6,12 +6,12 @@ would make a vector depend on its neighbours. Single-threaded runs side by side 
 
 import os
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from tellback.core.errors import EmbeddingUnavailable
 from tellback.core.files import locked, read_json_object
@@ -28,6 +28,7 @@ from tellback.embedding.models import (
     weights_of,
 )
 
+CENTRE = Path(__file__).with_name("centre.txt")
 MOST_TOKENS = 512
 _USUAL_TOKENS = 256
 # A huge query costs no more than a long one.
@@ -41,12 +42,13 @@ class LocalEmbedder:
     def __init__(self, id: str, files: dict[str, Path], settings: EmbeddingSettings) -> None:
         self.id = id
         self._weights = weights_of(files)
+        self._is_converted = SAFETENSORS in files
         try:
             self._tokenize, self._session = load_parts(files)
             pooling, length, prompts = (
                 read_json_object(files[name]) if name in files else {} for name in (POOLING, LENGTH, PROMPTS)
             )
-            usual = MOST_TOKENS if SAFETENSORS in files else _USUAL_TOKENS
+            usual = MOST_TOKENS if self._is_converted else _USUAL_TOKENS
             self._most_tokens = min(int(length.get("max_seq_length") or usual), MOST_TOKENS)
             own = prompts.get("prompts") or {}
             self._prefixes = (
@@ -61,7 +63,19 @@ class LocalEmbedder:
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
 
     def embed(self, texts: Sequence[str], *, is_query: bool = False) -> NDArray[np.float32]:
-        vector = partial(self._vector, self._prefixes[is_query])
+        vectors = self._embed(texts, self._prefixes[is_query])
+        if is_query and self._is_converted:
+            vectors -= np.outer(vectors @ self._brevity, self._brevity)
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors
+
+    @cached_property
+    def _brevity(self) -> NDArray[np.float32]:
+        """The direction in which the default model puts all short texts, whatever they say."""
+        return self._unit(sum(self._vector("", text) for text in ("", "ok", "Yes.", "what?")))
+
+    def _embed(self, texts: Sequence[str], prefix: str) -> NDArray[np.float32]:
+        vector = partial(self._vector, prefix)
         if not texts:
             return np.empty((0, len(vector(""))), np.float32)
         threads = min(len(texts), usable_cores(), _MAX_THREADS)
@@ -85,13 +99,16 @@ class LocalEmbedder:
         # Logs can hold half a surrogate pair, which the tokenizer refuses.
         text = text[:_MAX_CHARACTERS].encode(errors="replace").decode()
         try:
-            vector: NDArray[np.float32] = sum(map(self._run, self._pieces(prefix, text)), np.zeros(1, "f"))
+            total = sum(map(self._run, self._pieces(prefix, text)))
         except Exception as error:
             raise self._unusable(error) from error
-        length = np.linalg.norm(vector)
+        return self._unit(total)
+
+    def _unit(self, total: ArrayLike) -> NDArray[np.float32]:
+        length = np.linalg.norm(vector := np.asarray(total, np.float32))
         if not 0 < length < np.inf:
             raise self._unusable(ValueError("it gave a vector without a direction"))
-        return vector / length
+        return vector / np.float32(length)
 
     def _pieces(self, prefix: str, text: str) -> list[list[int]]:
         """Return a text's tokens, in as many pieces as the model needs to read them all."""
@@ -135,7 +152,7 @@ def _convert(files: dict[str, Path], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder / "lock"):
         if not (folder / "vocabulary").exists():
-            centre = np.loadtxt(Path(__file__).with_name("centre.txt"), np.float32).ravel()
+            centre = np.loadtxt(CENTRE, np.float32).ravel()
             config = read_json_object(files[CONFIG])
             write_graph(files[SAFETENSORS], config, MOST_TOKENS, centre, folder / "model.onnx")
             write_vocabulary(files[TOKENIZER], folder / "vocabulary")

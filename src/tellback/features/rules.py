@@ -1,6 +1,7 @@
 """Lists the standing instructions that a person gave, with their repeats grouped."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from tellback.agents.agent import LocalAgent, ask_each
 from tellback.core.results import Rule
@@ -11,6 +12,7 @@ from tellback.store.instructions import Instruction, instructions
 # Two sentences are one rule if they share so much of the shorter one's words, and of the longer one's.
 _OF_THE_SHORTER = 0.75
 _OF_THE_LONGER = 0.4
+_COVERED = 0.6
 
 
 def list_rules(agents: Sequence[LocalAgent], start: str | None, stop: str | None) -> list[Rule]:
@@ -25,7 +27,7 @@ def rules_of(agent: str, said: Sequence[Instruction]) -> list[Rule]:
     groups: list[tuple[frozenset[str], list[Instruction]]] = []
     for each in said:
         stems = content_stems(each.sentence)
-        if members := next((members for known, members in groups if is_same_rule(stems, known)), None):
+        if members := next((members for known, members in groups if _is_same_rule(stems, known)), None):
             members.append(each)
         else:
             groups.append((stems, [each]))
@@ -48,6 +50,13 @@ def rules_of(agent: str, said: Sequence[Instruction]) -> list[Rule]:
     return rules
 
 
-def is_same_rule(one: frozenset[str], other: frozenset[str]) -> bool:
+def _is_same_rule(one: frozenset[str], other: frozenset[str]) -> bool:
     shorter, longer = sorted((len(one), len(other)))
     return len(one & other) >= max(_OF_THE_SHORTER * shorter, _OF_THE_LONGER * longer, 1)
+
+
+def is_covered(sentence: str, text: str) -> bool:
+    """Tell whether a line of the text, with the next, says about as much as the sentence."""
+    wanted, lines = content_stems(sentence), [content_stems(line) for line in text.split("\n")]
+    pairs = (line | after for line, after in pairwise([*lines, frozenset()]))
+    return any(len(wanted & stems) >= _COVERED * len(wanted) for stems in pairs)

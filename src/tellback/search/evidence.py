@@ -102,6 +102,7 @@ class Evidence:
             match * share_matched(self._candidates.dialogue, self.shares).max(initial=0) ** 2,
         )
         yield "tool_phrase", self._phrase * is_exact
+        yield "same_error", np.isin(rows, self._candidates.same_error)
         yield "tool_too_long", np.log1p(field.documents.length[rows] / _BEST_LENGTH)
         yield from self._of_any(field.documents, rows, "injected", "thinking")
 

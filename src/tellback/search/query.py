@@ -170,7 +170,7 @@ def check_length(text: str) -> None:
         raise InvalidInput(f"The query has {len(text):,} characters; shorten it to {LONGEST_QUERY:,}.")
 
 
-def parse_query(text: str) -> Query:
+def parse_query(text: str, most_terms: int = _MOST_TERMS) -> Query:
     check_length(text)
     text = unicodedata.normalize("NFC", _SURROGATE_OR_NUL.sub(" ", text)).strip()
     broad = _BROAD.fullmatch(text)
@@ -187,7 +187,7 @@ def parse_query(text: str) -> Query:
     whole = _phrase(subject)
     return Query(
         text=text,
-        terms=[*distinct.values(), *dict.fromkeys(roots)][:_MOST_TERMS],
+        terms=[*distinct.values(), *dict.fromkeys(roots)][:most_terms],
         required=required[:_MOST_TERMS],
         whole=whole if 1 < len(whole.stems) <= _LONGEST_EXACT_PHRASE else None,
         period=named_period(text),

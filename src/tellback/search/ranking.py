@@ -16,37 +16,37 @@ from tellback.search.evidence import Column, Evidence, lateness, share_matched, 
 from tellback.search.query import Query
 
 POINTS = {
-    "words": 2.0,
-    "words_nearby": 5.5,
-    "whole_phrase": 1.1,
+    "words": 2.2,
+    "words_nearby": 5.4,
+    "whole_phrase": 1.3,
     "meaning": 9.0,
-    "session_best": 6.5,
-    "session_topic": 3.0,
+    "session_best": 6.6,
+    "session_topic": 2.8,
     "answers_a_match": 1.3,
     "concludes_a_match": 1.0,
     "is_a_question": -0.2,
-    "too_short": -0.8,
-    "too_long": -1.0,
-    "narration": -1.2,
-    "subagent": -1.3,
-    "plan": -2.2,
+    "too_short": -0.7,
+    "too_long": -0.9,
+    "narration": -1.4,
+    "subagent": -1.4,
+    "plan": -2.3,
     "summary": -5.5,
-    "own_words": 6.6,
+    "own_words": 6.5,
     "own_words_too_long": -4.6,
-    "in_the_period": 4.4,
+    "in_the_period": 4.5,
     "later": 0.2,
-    "later_if_asked": 3.1,
+    "later_if_asked": 3.2,
     "tool": -0.4,
-    "tool_words": 15.1,
-    "tool_meaning": 12.7,
-    "tool_beside_dialogue": -1.3,
-    "tool_phrase": 0.7,
+    "tool_words": 15.3,
+    "tool_meaning": 12.8,
+    "tool_beside_dialogue": -1.6,
+    "tool_phrase": 0.6,
     "tool_too_long": -2.0,
     "injected": -1.1,
-    "thinking": -0.4,
+    "thinking": -0.6,
 }
 # No set of questions has these, so they are set by judgement.
-SET_POINTS = {"episode": -2.0, "rewound": -3.0, "concludes_if_broad": 2.0}
+SET_POINTS = {"episode": -2.0, "rewound": -3.0, "concludes_if_broad": 2.0, "same_error": 5.0}
 REPEATED_TEXT = -3.0
 SAME_SESSION = -0.1
 SAME_SESSION_IF_BROAD = -3.0
@@ -55,8 +55,8 @@ MOST_BYPRODUCTS = 2
 MATCHES_AS_WELL = 0.75
 
 # A score of EVEN is a relevance of one half, and each SPREAD more multiplies its odds by e.
-EVEN = 9.0
-SPREAD = 4.0
+EVEN = 11.5
+SPREAD = 3.5
 
 # Most questions on things never discussed fall below this cosine, and most paraphrases above.
 _CLOSE_MEANING = 0.31

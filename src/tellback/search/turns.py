@@ -23,7 +23,8 @@ _THINKS_AGAIN = re.compile(
     re.IGNORECASE,
 )
 _DECIDES = re.compile(
-    r"\b(?:let's|we(?:'ll| will| use|'re going| are going)|i(?:'ll| will) (?:use|keep|store|put)|go(?:ing)? with"
+    r"\b(?:let's|we(?:'ll| will| use|'re going| are going)|i(?:'ll| will) (?:use|keep|store|put)"
+    r"|go(?:ing)? with"
     r"|decid\w+|decision|chose|settled|agreed|recommend|(?:is|are) (?:now )?(?:stored|kept|set)|lives? in"
     r"|now uses?|should (?:be|use|live))\b|^(?:use|keep|store|put|set)\b",
     re.IGNORECASE,
@@ -60,6 +61,16 @@ def counterpart(steps: Sequence[Step], own: int) -> int | None:
     return next((place for place in reversed(range(own, stop)) if steps[place].kind == "reply"), None)
 
 
+def sentences(text: str) -> list[str]:
+    return [each.strip() for each in _SENTENCE_END.split(text.replace("’", "'")) if each.strip()]
+
+
+def decisions_in(text: str) -> list[str]:
+    """Return the sentences that decide something, or change a decision."""
+    decided = (each for each in sentences(text) if not _UNDECIDED.search(each))
+    return [each for each in decided if _DECIDES.search(each) or _THINKS_AGAIN.search(each)]
+
+
 def supersedes(later: str, earlier: str, subject: Stems) -> bool:
     """Tell whether a passage takes back what an earlier one says. `subject` holds the query's stems.
 
@@ -81,7 +92,7 @@ def supersedes(later: str, earlier: str, subject: Stems) -> bool:
 def _read(text: str) -> tuple[list[tuple[Stems, bool]], list[tuple[Stems, Stems]]]:
     """Return the stems of each statement and whether it decides, and of each change and what it gives up."""
     statements, changes = [], []
-    for before, sentence in pairwise(["", *_SENTENCE_END.split(text.replace("’", "'"))]):
+    for before, sentence in pairwise(["", *sentences(text)]):
         if _UNDECIDED.search(sentence):
             continue
         statements.append((content_stems(sentence), bool(_DECIDES.search(sentence))))

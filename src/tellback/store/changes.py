@@ -54,6 +54,33 @@ def changes_named(database: Database, names: Collection[str], start: str, stop: 
     ]
 
 
+def edited_paths(database: Database, stop: str | None) -> dict[str, list[str]]:
+    """Return the files that each session had changed before a time."""
+    sql = """SELECT DISTINCT session_id, path FROM changes c CROSS JOIN messages m ON m.id = c.message
+    WHERE path != '' AND c.created_at < ?"""
+    paths: dict[str, list[str]] = {}
+    for session_id, path in database.rows(sql, (stop or "~",)):
+        paths.setdefault(session_id, []).append(path)
+    return paths
+
+
+def lines_written(
+    database: Database, session_id: str, stop: str | None, start: str | None = None
+) -> dict[str, frozenset[int]]:
+    """Return each file that a session wrote in a period, with the lines that it added and left there."""
+    sql = """SELECT path, operation, added, removed FROM changes
+    WHERE path != '' AND created_at >= ? AND created_at < ?
+    AND message IN (SELECT id FROM messages WHERE session_id = ? AND kind = 'tool_call') ORDER BY message"""
+    written: dict[str, frozenset[int]] = {}
+    for path, operation, added, removed in database.rows(sql, (start or "", stop or "~", session_id)):
+        before = written.pop(path, frozenset())
+        if operation in ("add", "update"):
+            written[path] = (before - _unpack(removed) if operation == "update" else frozenset()) | _unpack(
+                added
+            )
+    return written
+
+
 def call_text(database: Database, row: int) -> str:
     return join_text(*database.row("SELECT content, rest FROM messages WHERE id = ?", (row,)))
 

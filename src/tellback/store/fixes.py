@@ -41,10 +41,18 @@ class _Step(NamedTuple):
     time: str | None
 
 
-def errors_with(database: Database, signature: str) -> list[int]:
-    """Return the rows of the results that have this error, newest first."""
-    sql = "SELECT message FROM errors WHERE signature = ? ORDER BY message DESC"
-    return [row for (row,) in database.rows(sql, (signature,))]
+def errors_with(database: Database, signature: str, stop: str | None = None, without: str = "") -> list[int]:
+    """Return the rows of the results that have this error, newest first. `without` is a session's id."""
+    sql = """SELECT message FROM errors CROSS JOIN messages ON id = message
+    WHERE signature = ?1 AND (?2 IS NULL OR created_at < ?2) AND session_id != ?3 ORDER BY created_at DESC"""
+    return [row for (row,) in database.rows(sql, (signature, stop, without))]
+
+
+def errors_in(database: Database, session_id: str) -> list[tuple[str, str]]:
+    """Return the time and signature of each of a session's errors, in order."""
+    sql = """SELECT created_at, signature FROM errors CROSS JOIN messages ON id = message
+    WHERE session_id = ? AND created_at IS NOT NULL ORDER BY message"""
+    return database.rows(sql, (session_id,))
 
 
 def signature_of(database: Database, row: int) -> str | None:

@@ -73,7 +73,10 @@ def repository_of(registry: Registry, name: str) -> Path:
 def _unknown(repository: Repository, target: str) -> str:
     if repository.attempt("rev-parse", "--verify", "-q", "HEAD") is None:
         return f"{repository.root} has no commits yet, and no path {target!r}; ask about a file in it."
-    return f"{target!r} is neither a revision nor a path, function or merged pull request of {repository.root}; check it with `git log`."
+    return (
+        f"{target!r} is neither a revision nor a path, function or merged pull request of "
+        f"{repository.root}; check it with `git log`."
+    )
 
 
 class _Explainer:

@@ -106,7 +106,7 @@ def model_mismatch(model: str, agent: LocalAgent) -> str | None:
         return None
     return (
         f"{agent.id} is embedded with {state.model}, and the team index with {model}; "
-        "set that as embedding.model in config.json, run `tellback index`, and push again."
+        "switch to that with `tellback index --model`, or as embedding.model in config.json, and push again."
     )
 
 

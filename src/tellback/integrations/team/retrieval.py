@@ -13,6 +13,7 @@ from psycopg.rows import namedtuple_row
 
 from tellback.core.errors import EmbeddingUnavailable, InvalidInput
 from tellback.core.records import KINDS, ROLES
+from tellback.core.settings import MODEL_NAMES
 from tellback.core.times import parse_timestamp, to_seconds
 from tellback.embedding import EmbedderLoader
 from tellback.integrations.team.schema import tsquery
@@ -102,12 +103,14 @@ class Retriever:
             and totals.passages
             and totals.vector_sum
         ):
-            if self._loader.model_id() != model:
+            # The server may pick one of the built-in models, but has no other downloaded.
+            built_in = model if model in MODEL_NAMES.values() and self._loader.model_id() != model else ""
+            if not built_in and self._loader.model_id() != model:
                 raise EmbeddingUnavailable(
                     f"The team's vectors are {model}'s; set that as embedding.model in config.json."
                 )
             # A member who only searches has never indexed, and so never fetched the model.
-            [vector] = self._loader.embedder(on_download=self._notices.append).embed([text], is_query=True)
+            [vector] = self._loader.embedder(self._notices.append, built_in).embed([text], is_query=True)
             self._vectors[text] = without_background(
                 vector, np.array(json.loads(totals.vector_sum)), totals.passages
             )

@@ -78,7 +78,7 @@ def build_server(
     tools = kind(library, project, catch_up)
     _add(server, READ_ONLY, tools.search_conversations, tools.read_conversation, tools.list_sessions)
     if isinstance(tools, LocalTools):
-        _add(server, READ_ONLY, tools.why, tools.handover, tools.search_memory_nodes)
+        _add(server, READ_ONLY, tools.why, tools.recall, tools.handover, tools.search_memory_nodes)
         _add(server, ADDING, tools.track_message, tools.add_memory)
     return server
 

@@ -22,6 +22,7 @@ from tellback.ui.display import (
     origin_notes,
     recap_facts,
     recap_quotes,
+    safe,
     safe_json,
     session_title,
 )
@@ -58,6 +59,7 @@ Agent = Annotated[
 ]
 TeamAgent = Annotated[str | list[str], Field(description="Default: the whole team. Or agents, as name@owner")]
 Kinds = Annotated[str | list[str], Field(description="prompt, reply, tool_call, tool_result")]
+Phrasings = Annotated[tuple[str, ...], Field(description="Other phrasings")]
 Since = Annotated[str, Field(description="2026-01-31, 3d, yesterday")]
 Budget = Annotated[int, Field(description="Tokens")]
 # Not offered to the model, yet taken: the SDK would drop an unknown filter without a word.
@@ -128,7 +130,7 @@ class HistoryTools:
         file: str = "",
         exact: bool = False,
         regex: bool = False,
-        also: Annotated[list[str], Field(description="Other phrasings")] = [],  # noqa: B006 - never changed
+        also: Phrasings = (),
     ) -> str:
         """Search the user's past agent conversations by meaning and keyword: decisions and their reasons,
         earlier errors and fixes. Use it when earlier work is referred to. Ask one specific question, or give
@@ -242,6 +244,7 @@ class TeamTools(HistoryTools):
         file: Refused = "",
         exact: bool = False,
         regex: bool = False,
+        also: Phrasings = (),
     ) -> str:
         """Search the agent conversations that the user's team has shared, by meaning and keyword: has anyone
         decided, hit or solved this? Ask one specific question, or give identifiers or a "quoted phrase".
@@ -249,7 +252,7 @@ class TeamTools(HistoryTools):
         exact, regex: the query is literal text, or a pattern.
         """
         return super().search_conversations(
-            query, agent, session, since, until, budget, kind, branch, file, exact, regex
+            query, agent, session, since, until, budget, kind, branch, file, exact, regex, also
         )
 
     def list_sessions(
@@ -275,8 +278,8 @@ class LocalTools(HistoryTools):
         return self.library.why(target, cwd=folder, agent=agent or None, limit=_MOST_COMMITS)
 
     def why(self, target: str, agent: str = "") -> str:
-        """Why code exists or was deleted: the conversation behind a commit, range, path, path:line, function or
-        #PR in this project's git repository (or the named agent's).
+        """Why code exists or was deleted: the conversation behind a commit, range, path, path:line,
+        function or #PR in this project's git repository (or the named agent's).
         Ask before changing code whose purpose is unclear.
         """
         if agent in (EVERY_AGENT, THIS_PROJECT):  # all are asked anyway; a name only chooses the repository
@@ -301,6 +304,16 @@ class LocalTools(HistoryTools):
         linked = (link.agent for commit in found.commits[: len(blocks)] for link in commit.links)
         opening = f"{counted(len(blocks), 'change')}, newest first.{self._elsewhere(linked)}"
         return answer(opening, "\n\n".join(blocks), notes)
+
+    def recall(self, task: str = "") -> str:
+        """Before a task: this project's earlier sessions on it. With none: its last work and rules."""
+        self.catch_up()
+        if not (self.project and (agent := self.library.agent_for(self.project))):
+            return "No history is known for the current project."
+        return (
+            safe(self.library.recall(task or None, agent=agent, cwd=self.project).text)
+            or "Nothing to recall."
+        )
 
     def handover(self, id: str) -> str:
         """Take over a past session, from any tool: its goal, decisions, files and what was left, quoted."""

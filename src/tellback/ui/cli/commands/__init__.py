@@ -14,6 +14,7 @@ COMMANDS = {
     "index": "index",
     "search": "search",
     "sessions": "sessions",
+    "recall": "recall",
     "rules": "recall",
     "show": "history",
     "resume": "sessions",

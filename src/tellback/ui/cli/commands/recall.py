@@ -1,15 +1,115 @@
-"""`tellback rules`: what you have told your agents to do and not to do."""
+"""`tellback recall` and `rules`: what an agent is handed, and what you have told your agents."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import click
 
-from tellback.core.results import Rule
+from tellback.core.results import Backtest, Handed, RecallMoment, Rule
+from tellback.core.text import counted
 from tellback.ui.cli import options, output
-from tellback.ui.cli.library import reading_library
+from tellback.ui.cli.library import reading_library, spinner
 from tellback.ui.cli.output import Line
 from tellback.ui.display import local_time, one_line
+
+_MOMENT = click.Choice(get_args(RecallMoment))
+
+
+@click.command(
+    "recall",
+    epilog=options.examples(
+        "tellback recall",
+        "tellback recall move the prices in src/cart.py",
+        "tellback recall --backtest",
+        "tellback recall --off edit",
+    ),
+)
+@click.argument("words", metavar="[PROMPT]...", nargs=-1)
+@options.agent_option("This project (default: that of this folder).")
+@click.option(
+    "--backtest", is_flag=True, help="Replay the last sessions, and show what would have been said."
+)
+@click.option("--log", is_flag=True, help="Show what the hooks handed over lately.")
+@click.option(
+    "--limit", type=click.IntRange(min=1), default=50, metavar="N", help="How many of those (default 50)."
+)
+@click.option(
+    "--off",
+    type=_MOMENT,
+    multiple=True,
+    metavar="MOMENT",
+    help=f"Silence the hooks at one of {', '.join(get_args(RecallMoment))}.",
+)
+@click.option("--on", type=_MOMENT, multiple=True, metavar="MOMENT", help="Let them speak there again.")
+@options.no_refresh
+@options.as_json
+def recall_command(
+    words: tuple[str, ...],
+    agent: str | None,
+    backtest: bool,
+    log: bool,
+    limit: int,
+    off: tuple[RecallMoment, ...],
+    on: tuple[RecallMoment, ...],
+    no_refresh: bool,
+    as_json: bool,
+) -> None:
+    """Show what a coding agent would be handed.
+
+    With a PROMPT, that is the earlier sessions on its subject, or nothing. Without one, it is the
+    project's brief. `tellback setup` has your tools ask by themselves.
+    """
+    if sum(map(bool, (words, backtest, log, off or on))) > 1:
+        raise click.UsageError("Choose one of a PROMPT, --backtest, --log, and --on or --off.")
+    with reading_library(no_refresh=no_refresh or bool(off or on), needs_model=bool(words)) as library:
+        if off or on:
+            silent = library.switch_recall(on=on, off=off)
+            line = (
+                f"The hooks are silent at: {', '.join(silent)}."
+                if silent
+                else "The hooks speak at every moment."
+            )
+            output.print_result({"off": silent}, [Line(line)], as_json)
+        elif log:
+            handed = library.recalled(limit)
+            lines = list(_handed_lines(handed)) or [Line("The hooks have handed over nothing yet.")]
+            output.print_result({"handed": handed}, lines, as_json)
+        elif backtest:
+            with spinner("Replaying"):
+                report = library.backtest(agent=agent or ".", limit=limit)
+            output.print_result(report, _backtest_lines(report), as_json)
+        else:
+            recall = library.recall(" ".join(words) or None, agent=agent or ".")
+            if as_json:
+                output.print_json(recall)
+            elif recall.text:
+                output.print_text(recall.text)
+            else:
+                output.notice(
+                    "Nothing is worth saying; `tellback search` shows the nearest messages.", style=""
+                )
+
+
+def _backtest_lines(report: Backtest) -> Iterator[Line]:
+    yield from _handed_lines(report.handed)
+    prompts = sum(each.moment == "prompt" for each in report.handed)
+    yield Line(
+        f"In {counted(report.sessions, 'session')}, recall would have spoken at {prompts} of "
+        f"{counted(report.prompts, 'first prompt')} and {len(report.handed) - prompts} of "
+        f"{counted(report.failures, 'error')}."
+    )
+
+
+def _handed_lines(handed: Sequence[Handed]) -> Iterator[Line]:
+    for each in handed:
+        where = f" · {one_line(each.agent)} · session {one_line(each.session_id[:8])}"
+        yield Line((f"{local_time(each.time)} {each.moment}", "bold"), (where, "dim"))
+        if each.cause:
+            yield Line(one_line(each.cause), margin=("  > ", "dim"))
+        for item in each.items:
+            source = f" ({local_time(item.timestamp)[:10] or 'undated'}, {item.id[:8]})"
+            yield Line("- ", one_line(item.text), (source, "dim"), margin="  ", fit="hang")
+        yield Line()
 
 
 @click.command("rules", epilog=options.examples("tellback rules", "tellback rules --agent . --markdown"))

@@ -65,7 +65,8 @@ def search_command(
 ) -> None:
     """Find messages by meaning and by keyword.
 
-    Any text is a query. Double quotes in a short one make a phrase. Put -- before one that starts with a dash.
+    Any text is a query. Double quotes in a short one make a phrase.
+    Put -- before one that starts with a dash.
     """
     if exact and regex:
         raise click.UsageError("Choose one of --exact and --regex.")

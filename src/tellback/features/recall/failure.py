@@ -1,0 +1,40 @@
+"""What fixed a command's error when it was last seen."""
+
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+
+from tellback.core.results import RecallItem
+from tellback.features.recall.checkout import is_inside
+from tellback.features.recall.items import Scope
+from tellback.store import changes, fixes, reading
+from tellback.store.database import Database
+
+_MOST_TRIED = 12
+
+
+def known_fix(scope: Scope, signature: str) -> Iterator[RecallItem]:
+    """Yield the latest fix from another session whose edits still stand."""
+    with scope.agent.read() as database:
+        rows = fixes.errors_with(database, signature, scope.stop, scope.session_id)[:_MOST_TRIED]
+        item = next(filter(None, (_item(database, scope, row) for row in rows)), None)
+    yield from filter(None, [item])
+
+
+def _item(database: Database, scope: Scope, row: int) -> RecallItem | None:
+    if not (fix := fixes.fix_of(database, row, scope.stop)):
+        return None
+    error = reading.read_messages(database, "", [row], whole=False)[row]
+    remarks: dict[str, str] | None = {}
+    if scope.checkout and (session := reading.read_session(database, "", error.session_id)):
+        names = {PureWindowsPath(path).name for path in fix.edited}
+        written = changes.lines_written(database, error.session_id, fix.timestamp, error.timestamp)
+        own = {
+            path: written[path] for path in filter(is_inside, written) if PureWindowsPath(path).name in names
+        }
+        remarks = scope.checkout.check(own, session.cwd)
+    if remarks is None:
+        return None
+    parts = [f'"{fix.error[:160]}" came up before. The agent then: {fix.summary}.']
+    parts += [f'It said: "{fix.explanation}"'] * bool(fix.explanation)
+    parts += [f"{path} is {remark}." for path, remark in list(remarks.items())[:2]]
+    return RecallItem(id=fix.id, session_id=error.session_id, timestamp=fix.timestamp, text=" ".join(parts))

@@ -1,0 +1,34 @@
+"""Takes a coding tool's event. Most deserve no answer, and are turned away before the library is opened."""
+
+from typing import Literal, NamedTuple
+
+
+class Moment(NamedTuple):
+    kind: Literal["start", "prompt", "failure", "compaction", "edit"]
+    folder: str
+    session_id: str
+    text: str = ""
+    """The prompt, a command's output, or an edit as a patch."""
+    has_failed: bool = False
+    transcript: str | None = None
+
+
+def respond(moment: Moment) -> str:
+    """Return what to hand the agent, which is mostly nothing."""
+    if not _may_matter(moment):
+        return ""
+    from tellback.features.recall.moments import answer
+
+    return answer(moment.kind, moment.folder, moment.session_id, moment.text, moment.has_failed)
+
+
+def _may_matter(moment: Moment) -> bool:
+    if moment.kind == "prompt":
+        from tellback.core.prompts import has_substance
+
+        return has_substance(moment.text)
+    if moment.kind == "failure":
+        from tellback.core.failures import error_line
+
+        return error_line(moment.text, has_failed=moment.has_failed) is not None
+    return moment.kind != "edit" or "\n-" in moment.text
