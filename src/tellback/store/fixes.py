@@ -24,6 +24,8 @@ _MOST_PROMPTS = 2
 _SAME_COMMAND = 0.6
 _QUOTED_CHARACTERS = 300
 _NOT_ITS_WORK = re.compile(r"^# .*\n|\bcd \S+ *(?:&&|;)|\d?>&?\S+|\| *(?:head|tail|grep|tee|cat)\b[^;&\n]*")
+_COUNTS_FAILURES = re.compile(r"\b[1-9]\d* (?:fail|error)|^FAIL\b", re.MULTILINE)
+_HIDES_OUTPUT = re.compile(r"\| *(?:grep|rg)\b|2> */dev/null")
 _ONLY_LOOKS = re.compile(
     r"\s*(?:ls|cat|head|tail|grep|rg|find|which|echo|pwd|wc|sleep|sed -n|awk|diff|tree|stat|file"
     r"|git (?:status|diff|log|show|branch|grep|blame)|gh \w+ (?:view|list|checks|diff))\b"
@@ -70,15 +72,22 @@ def fix_of(database: Database, row: int, stop: str | None = None) -> Fix | None:
         return None
     sql = "SELECT message FROM errors WHERE message BETWEEN ? AND ?"
     errors = {each for (each,) in database.rows(sql, (row, steps[-1].row))}
-    failures = {step.call_id for step in steps if step.is_error or step.row in errors}
+    failed_results = (step for step in steps if step.is_error or step.row in errors or _has_failures(step))
+    failures = {step.call_id for step in failed_results}
     between: list[_Step] = []
     for step in (step for step in steps[:-1] if step.row > row and step.call_id not in failures - {None}):
         if step.action == "shell" and _likeness(_command(step), _command(failed)) >= _SAME_COMMAND:
+            if _HIDES_OUTPUT.search(step.text):
+                continue
             return _describe(error, failed, between, step)
         between.append(step)
         if sum(each.kind == "prompt" for each in between) > _MOST_PROMPTS:
             break
     return None
+
+
+def _has_failures(step: _Step) -> bool:
+    return step.kind == "tool_result" and bool(_COUNTS_FAILURES.search(step.text))
 
 
 def _describe(error: _Step, failed: _Step, between: list[_Step], passed: _Step) -> Fix | None:

@@ -144,9 +144,10 @@ class TextFinder:
         said = [mask(text)[0] for text in new]
         rest = (data.decode(errors="replace") for data in (after.data, *(after.side_files or {}).values()))
         left = digest(*(said if new != old else rest))
-        for place, marks in zip(
-            places, [after.marks, *(text.count(FORGOTTEN) for text in said)], strict=False
-        ):
+        # Where a side file is there, a message has that file's text instead of the preview in the line.
+        in_files = [data.count(FORGOTTEN.encode()) for data in (after.side_files or {}).values()]
+        counts = (min([text.count(FORGOTTEN), *in_files]) for text in said)
+        for place, marks in zip(places, [after.marks, *counts], strict=False):
             self.outcomes.append((place, Outcome(len(self._tombstones.outcomes(place)), marks, left)))
 
     def _cut_of_line(self, line: Line, read: Callable[[bytes], list[Message]], tool: str) -> Cut | None:

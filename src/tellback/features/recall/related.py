@@ -34,6 +34,7 @@ _SPEAK_WITHOUT_VECTORS = {"": -8.7, "known": 9.0, "known_names": 2.3, "new_names
 # A session this far behind the best is left out.
 _MOST_BEHIND = 2.5
 _MOST_SESSIONS = 3
+_SHORTEST_CONCLUSION = 30
 _READ_CHARACTERS = 4000
 _EMBEDDED_CHARACTERS = 900
 _MOST_TERMS = 160
@@ -141,12 +142,10 @@ class _Sessions:
         is_fit: Flags = (
             self._allowed & (documents.session == number) & documents.concludes & ~documents.rewound
         )
-        rows = np.flatnonzero(is_fit & (documents.length >= 20))
-        return (
-            int(rows[(closeness[rows] + closeness[documents.opener[rows]] / 2).argmax()])
-            if len(rows)
-            else None
-        )
+        rows = np.flatnonzero(is_fit & (documents.length >= _SHORTEST_CONCLUSION))
+        # A longer one says more, and the first turn is what the session was for.
+        worth = closeness[rows] + closeness[documents.opener[rows]] / 2 + 0.06 * documents.log_length[rows].clip(max=5)
+        return int(rows[(worth - 0.03 * np.log1p(np.arange(len(rows)))).argmax()]) if len(rows) else None
 
     def _counts(self, field: Field) -> Floats:
         """Return for each term and session how many messages have it."""

@@ -1,4 +1,4 @@
-"""Quotes an earlier session in one item: what was asked, its conclusion, and its files."""
+"""Quotes an earlier session in one item: how it began, its conclusion, and its files."""
 
 import re
 from collections.abc import Collection
@@ -43,12 +43,12 @@ def summarise(
         )
     if remarks is None:
         return None
-    before = (step for step in reversed(steps) if step.row < row and step.kind in ("prompt", "plan"))
+    before = (step for step in steps if step.row < row and step.kind in ("prompt", "plan"))
     requests = (request_in(step.kind, text_of(database, step.row)) for step in before)
     asked = gist(next(filter(has_substance, requests), ""), _ASKED_CHARACTERS)
     said = reading.read_messages(database, scope.agent.id, [row])[row]
     files = [f"{path} ({remarks[path]})" if path in remarks else path for path in paths[:_MOST_FILES]]
-    parts = [f'Asked: "{asked}"'] * bool(asked) + [
+    parts = [f'It began: "{asked}"'] * bool(asked) + [
         f'The agent said: "{gist(said.content, _CONCLUSION_CHARACTERS)}"'
     ]
     parts += [f"Edited: {', '.join(files)}"] * bool(files)
