@@ -101,7 +101,7 @@ class Corpus:
         bounds = zip(self._starts, self._starts + self._sizes, strict=True)
         rows_by_id = [np.append(rows[start:stop], -1) for start, stop in bounds]
         columns = {name: entries[name][chosen] for name in ("time", "length", "text", "kind", "role", "asks")}
-        columns |= {"in_subagent": entries["thread"][chosen] != 0, "rewound": self._rewound[chosen]}
+        columns["rewound"] = self._rewound[chosen]
         return Table(Documents(session=session[chosen], position=position, **columns), chosen, rows_by_id)
 
 

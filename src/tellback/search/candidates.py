@@ -57,7 +57,6 @@ class Documents:
     role: Integers
     asks: Flags
     """It ends in a question mark."""
-    in_subagent: Flags
     rewound: Flags
 
     def __len__(self) -> int:

@@ -76,7 +76,6 @@ class Evidence:
         yield "too_short", too_short
         yield "too_long", too_long
         yield "narration", documents.is_narration * too_short
-        yield "subagent", documents.in_subagent
         if query.is_about_own_words:
             is_prompt = documents.kind == KINDS.index("prompt")
             yield "own_words", is_prompt

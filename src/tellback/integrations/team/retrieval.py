@@ -370,7 +370,6 @@ def _field(rows: list[Any], sessions: dict[tuple[str, str], int], terms: int) ->
         kind=column(KINDS.index(row.kind) for row in rows),
         role=column(ROLES.index(row.role) for row in rows),
         asks=column((row.asks for row in rows), bool),
-        in_subagent=column((bool(row.thread) for row in rows), bool),
         rewound=np.zeros(len(rows), bool),
     )
     *having, exact = (np.flatnonzero([row.matches[number] for row in rows]) for number in range(terms + 1))
