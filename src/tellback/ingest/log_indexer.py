@@ -19,12 +19,13 @@ from tellback.privacy.scrub import mask_escaped, masked_id
 from tellback.privacy.tombstones import FORGOTTEN
 from tellback.readers.base import Reader
 from tellback.readers.journal import Activation, JournalMessage, JournalSession
+from tellback.readers.recalled import without_recalled
 from tellback.readers.streams import CHUNK_BYTES
 from tellback.store import logs
 from tellback.store.logs import LogRow
 from tellback.store.writer import Origin, Stored, Writer
 
-_OWN_COMMAND = re.compile(r"(?:^|[\s;&|(/])tellback(?:\.exe)? +(?:search|show|why)\b")
+_OWN_COMMAND = re.compile(r"(?:^|[\s;&|(/])tellback(?:\.exe)? +(?:search|show|why|recall|rules|sessions|handover)\b")
 _OWN_TOOL = re.compile(r"tellback|search_conversations$|read_conversation$", re.IGNORECASE)
 _MOST_REMEMBERED = 50
 # Nearly every id has one of these forms, and is not worth masking.
@@ -125,6 +126,10 @@ class LogIndexer:
             self._store_message(record, origin, writer, searchable=record.searchable)
         elif isinstance(record, Message):
             self._state.time = record.timestamp or self._state.time
+            if record.kind == "injected" and record.text:
+                record.text = without_recalled(record.text)
+                if not record.text:
+                    return
             record.branch, self._state.branch = self._state.branch, None
             self._store_message(record, origin, writer, searchable=not self._is_own_output(record))
         elif isinstance(record, Usage):

@@ -246,7 +246,7 @@ def _text(turn: Turn, index: int, text: str) -> Iterator[Message]:
     if turn.text_kind:
         yield turn.message(index, turn.text_kind, text)
         return
-    rest, asides = _split_asides(text)
+    rest, asides = split_asides(text)
     kind, rest = classify(rest)
     if asides:
         yield turn.message(f"{index}:aside" if rest else index, "injected", asides)
@@ -317,7 +317,7 @@ def _tag_content(tag: str, text: str) -> str:
     return rest.rsplit(f"</{tag}>", 1)[0].strip()
 
 
-def _split_asides(text: str) -> tuple[str, str]:
+def split_asides(text: str) -> tuple[str, str]:
     """Return the text without the reminders and editor notes at its two ends, and those."""
     asides = []
     text = text.strip()

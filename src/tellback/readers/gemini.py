@@ -27,6 +27,8 @@ from tellback.readers.decoding import (
     texts_in,
     write_line,
 )
+from tellback.readers.gemini_text import SHELL, has_failed, split_hook_context, unwrapped
+from tellback.readers.recalled import without_recalled
 from tellback.readers.paths import as_folder, path_inside, possible_projects
 from tellback.readers.streams import read_document
 from tellback.readers.timestamps import check_time, read_time
@@ -43,8 +45,6 @@ _INJECTED = (
 )
 _REFERENCED_FILES = "--- Content from referenced files ---"
 _PATH_ARGUMENTS = ("file_path", "absolute_path", "path", "dir_path", "directory")
-_UNTRUSTED = re.compile(r"\A<untrusted_context>\n(.*)\n</untrusted_context>\Z", re.DOTALL)
-_FAILED_COMMAND = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
 
 AnyPath = TypeVar("AnyPath", bound=PurePath)
 
@@ -103,12 +103,16 @@ def _user_texts(entry: Entry) -> dict[Kind, str]:
     """Split a user entry into what was injected, a summary and what was typed."""
     said, marker, files = "\0".join(texts_in(entry.content)).partition(_REFERENCED_FILES)
     found: dict[Kind, list[str]] = {"injected": [], "summary": [], "prompt": []}
-    for text in map(str.strip, said.split("\0")):
+    for text, from_hooks in (split_hook_context(part.strip()) for part in said.split("\0")):
+        found["injected"] += filter(None, [from_hooks])
+        if from_hooks and not text:
+            continue
         is_summary = text.startswith(("<state_snapshot>", "<scratchpad>")) and "<state_snapshot>" in text
         kind: Kind = "summary" if is_summary else "injected" if text.startswith(_INJECTED) else "prompt"
         found[kind].append(text)
     # What was typed, where a command or a file was expanded in its place.
-    if (typed := texts_in(entry.display_content)) and "".join(typed).strip() != "".join(found["prompt"]):
+    typed = [split_hook_context(text)[0] for text in texts_in(entry.display_content)]
+    if typed and "".join(typed).strip() != "".join(found["prompt"]):
         found["injected"] += found["prompt"]
         found["prompt"] = typed
     found["injected"].append(marker + files.replace("\0", "\n"))
@@ -128,11 +132,17 @@ def _model_texts(entry: Entry) -> dict[Kind, str]:
 def _tool_output(call: Call) -> tuple[str, bool]:
     """Return the text of a call's result, and whether the call failed."""
     responses = [at(part, "functionResponse", "response") for part in items(call.result)]
-    errors = [text_at(response, "error") for response in responses]
-    outputs = [_UNTRUSTED.sub(r"\1", text_at(response, "output")) for response in responses]
+    errors = [_own_output(text_at(response, "error")) for response in responses]
+    outputs = [_own_output(text_at(response, "output")) for response in responses]
     text = "\n".join(texts_in([*outputs, *errors, *items(call.result)])).strip()
-    has_failed = call.name == "run_shell_command" and _FAILED_COMMAND.search(text[-500:]) is not None
-    return text, has_failed or any(errors) or call.status in ("error", "cancelled")
+    is_failed_command = call.name == SHELL and has_failed(text)
+    return text, is_failed_command or any(errors) or call.status in ("error", "cancelled")
+
+
+def _own_output(output: str) -> str:
+    """Return a tool's output without its wrapper, and without what Tellback's hook appended."""
+    output, from_hooks = split_hook_context(output)
+    return "\n\n".join(filter(None, [unwrapped(output), without_recalled(from_hooks)]))
 
 
 class GeminiReader(Reader):

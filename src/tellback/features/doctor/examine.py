@@ -21,6 +21,7 @@ CHECKS: list[tuple[str, Check]] = [
     ("backlog", databases.check_backlog),
     ("sources", surroundings.check_sources),
     ("retention", doctor.check_retention),
+    ("hooks", surroundings.check_hooks),
     ("tracking", surroundings.check_tracking),
     ("graphiti", surroundings.check_graphiti),
 ]

@@ -1,6 +1,7 @@
-"""Checks what lies around the agents: settings, tombstones, the model, the sources and Graphiti."""
+"""Checks what lies around the agents: settings, tombstones, the model, the sources, hooks and Graphiti."""
 
 import os
+import time
 from collections.abc import Iterator
 from functools import partial
 
@@ -14,12 +15,15 @@ from tellback.embedding import embedder_id, load_embedder, model_files
 from tellback.embedding.models import is_repository
 from tellback.features.doctor import RUN_FIX, Issue
 from tellback.features.forget import finish_forgetting
+from tellback.features.hook_failures import last_failure
 from tellback.ingest.indexer import survey_once
 from tellback.ingest.plan import scan
 from tellback.ingest.sources import HOW_TO_FOLLOW, unfollowed_logs
 from tellback.integrations.graphiti import check_ready
 from tellback.integrations.graphiti.status import graph_status
 from tellback.store import backlog, reading
+
+_HOOK_FAILURE_SHOWN_SECONDS = 7 * 24 * 3600
 
 
 def check_settings(registry: Registry) -> Iterator[Issue]:
@@ -103,6 +107,15 @@ def check_sources(registry: Registry) -> Iterator[Issue]:
         if closed := [*(problem.file for problem in run.report.problems), *closed]:
             more = f", nor {len(closed) - 1:,} more in that source" if len(closed) > 1 else ""
             yield Issue("fault", f"{closed[0]} cannot be read{more}.", "Check the permissions.")
+
+
+def check_hooks(registry: Registry) -> Iterator[Issue]:
+    failure = last_failure(registry.home.path)
+    if failure and 0 <= time.time() - failure.time < _HOOK_FAILURE_SHOWN_SECONDS:
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(failure.time))
+        problem = f"`{failure.command}` last failed on {when}: {failure.reason.rstrip('.')}."
+        advice = "The agent went on without it. If it recurs, run `tellback index` and `tellback setup`."
+        yield Issue("warning", problem, advice)
 
 
 def check_tracking(registry: Registry) -> Iterator[Issue]:

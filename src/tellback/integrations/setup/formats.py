@@ -38,7 +38,10 @@ def _load_json(text: str) -> Any:
 
 
 def _put_json(text: str, keys: Sequence[str], value: object) -> str:
-    """Set a nested member, adding the objects that lead to it. None removes it."""
+    """Set a nested member, adding the objects that lead to it. None removes it.
+
+    An array's items go by their positions, and the position after the last adds one.
+    """
     bare = _without_comments(text)
     opening = bare.index("{")
     for depth, key in enumerate(keys, 1):
@@ -50,8 +53,8 @@ def _put_json(text: str, keys: Sequence[str], value: object) -> str:
                 return text
             for inner in reversed(keys[depth:]):
                 value = {inner: value}
-            added = f"{json.dumps(key)}: {_dumped(value, text, depth)}"
-            return _with_member(text, bare, opening, members, added, depth)
+            name = f"{json.dumps(key)}: " if bare[opening] == "{" else ""
+            return _with_member(text, bare, opening, members, name + _dumped(value, text, depth), depth)
         opening = member.value
     assert member is not None
     if value is None:
@@ -67,10 +70,12 @@ def _without_comments(text: str) -> str:
 
 
 def _members(bare: str, opening: int) -> list[_Member]:
-    decoder, members = json.JSONDecoder(), []
+    decoder = json.JSONDecoder()
+    members: list[_Member] = []
     start = _next_token(bare, opening + 1)
-    while bare[start] != "}":
-        name, after_name = decoder.raw_decode(bare, start)
+    while bare[start] not in "}]":
+        is_named = bare[opening] == "{"
+        name, after_name = decoder.raw_decode(bare, start) if is_named else (str(len(members)), start)
         value = _next_token(bare, after_name)
         _, end = decoder.raw_decode(bare, value)
         members.append(_Member(name, start, value, end))
@@ -84,9 +89,9 @@ def _next_token(bare: str, position: int) -> int:
 
 
 def _with_member(text: str, bare: str, opening: int, members: list[_Member], added: str, depth: int) -> str:
-    """Add a member to an object. It goes last, after any comment on the member before it."""
+    """Add a member to an object or an array. It goes last, after any comment on the member before it."""
     last = members[-1].end if members else opening + 1
-    closing = bare.index("}", last)
+    closing = _next_token(bare, last)
     between = text[last:closing].rstrip()
     ending = text[last + len(between) : closing] or _new_line(text, depth - 1)
     comma = "," if members else ""

@@ -3,7 +3,6 @@
 A running client may rewrite its file while the user decides, so each change reads it anew when applied.
 """
 
-import hashlib
 import os
 import shutil
 from collections.abc import Callable
@@ -14,7 +13,6 @@ from typing import Any
 
 import msgspec
 
-from tellback.core.files import make_private_folder, write_atomically
 from tellback.integrations.setup.change import (
     PYTHON_ARGUMENTS,
     Change,
@@ -25,6 +23,7 @@ from tellback.integrations.setup.change import (
     write_text,
 )
 from tellback.integrations.setup.formats import JSON, TOML, Format
+from tellback.integrations.setup.receipts import Splice, digest, drop_receipt, load_receipt, save_receipt
 from tellback.readers import codex, gemini
 
 SERVER = "tellback"
@@ -116,7 +115,7 @@ def all_clients() -> list[Client]:
 
 
 class Receipt(msgspec.Struct, kw_only=True):
-    """What it takes to undo a registration. It is no copy of the file, which may hold others' keys."""
+    """What it takes to undo a registration."""
 
     entry: Entry | None
     """The user's own entry of the same name, if there was one."""
@@ -129,33 +128,19 @@ class Receipt(msgspec.Struct, kw_only=True):
     """What stood between `start` and `end`. None if there was no file."""
 
     def original(self, text: str) -> str | None:
-        return None if self.replaced is None else text[: self.start] + self.replaced + text[self.end :]
+        return None if self.replaced is None else Splice(self.start, self.end, self.replaced).undo(text)
 
 
 def _make_receipt(client: Client, before: str | None, after: str) -> Receipt:
-    old = before or ""
-    start = _shared_start(old, after)
-    tail = _shared_start(old[start:][::-1], after[start:][::-1])
+    start, end, replaced = Splice.between(before or "", after)
     return Receipt(
         entry=client.entry(before),
         had_section=client.servers(before) is not None,
-        digest=_digest(after),
+        digest=digest(after),
         start=start,
-        end=len(after) - tail,
-        replaced=None if before is None else old[start : len(old) - tail],
+        end=end,
+        replaced=None if before is None else replaced,
     )
-
-
-def _shared_start(*texts: str) -> int:
-    return len(os.path.commonprefix(texts))  # noqa: RUF071 - these are texts, not paths
-
-
-def _receipt_path(home: Path, file: Path) -> Path:
-    return home / "setup" / f"{_digest(str(file))[:16]}.json"
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
 
 
 def starts_in_one_folder(client: Client) -> bool:
@@ -174,9 +159,7 @@ def register(client: Client, home: Path, *, all_projects: bool) -> Change | None
         text = read_text(client.path)
         changed = registered(text)
         receipt = _make_receipt(client, _unregistered(client, text, home), changed)
-        make_private_folder(home)
-        make_private_folder(home / "setup")
-        write_atomically(_receipt_path(home, client.path), msgspec.json.encode(receipt))
+        save_receipt(home, str(client.path), receipt)
         write_text(client.path, changed)
 
     text = read_text(client.path)
@@ -188,7 +171,7 @@ def register(client: Client, home: Path, *, all_projects: bool) -> Change | None
 def unregister(client: Client, home: Path) -> Change | None:
     def apply() -> None:
         write_text(client.path, _unregistered(client, read_text(client.path), home))
-        _receipt_path(home, client.path).unlink(missing_ok=True)
+        drop_receipt(home, str(client.path))
 
     text = read_text(client.path)
     # A file that never names Tellback need not even be valid.
@@ -213,11 +196,10 @@ def _unregistered(client: Client, text: str | None, home: Path) -> str | None:
     entry = client.entry(text)
     if text is None or entry is None or entry.get("args") not in _OWN_ARGUMENTS:
         return text  # the entry, if any, is the user's own
-    try:
-        receipt = msgspec.json.decode(_receipt_path(home, client.path).read_bytes(), type=Receipt)
-    except (FileNotFoundError, msgspec.DecodeError):
+    receipt = load_receipt(home, str(client.path), Receipt)
+    if receipt is None:
         return client.with_entry(text, None)
-    if receipt.digest == _digest(text):
+    if receipt.digest == digest(text):
         return receipt.original(text)
     restored = client.with_entry(text, receipt.entry)
     return restored if receipt.had_section else client.without_empty_section(restored)

@@ -35,6 +35,7 @@ COMMANDS = {
     "chat": "assistant",
     "voice": "assistant",
     "mcp": "servers",
+    "hook": "hook",
     "setup": "servers",
     "serve": "servers",
 }

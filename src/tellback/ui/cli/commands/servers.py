@@ -149,6 +149,7 @@ def mcp_command(project_only: bool, team: bool) -> None:
     epilog=options.examples(
         "tellback setup",
         "tellback setup codex --dry-run",
+        "tellback setup --no-hooks",
         "tellback setup --service",
         "tellback setup --undo",
     ),
@@ -157,6 +158,7 @@ def mcp_command(project_only: bool, team: bool) -> None:
 @click.option("--service", is_flag=True, help="Also install a service that keeps logs as they are written.")
 @click.option("--voice", is_flag=True, help="Also install a service that runs the voice assistant.")
 @click.option("--all-projects", is_flag=True, help="Let agents read the history of other projects too.")
+@click.option("--no-hooks", is_flag=True, help="Add no hooks, and take out those that setup added before.")
 @click.option("--no-mcp", is_flag=True, help="Leave the tools' settings alone.")
 @click.option("--undo", is_flag=True, help="Take back what setup did: everything, or for the tools named.")
 @click.option("--dry-run", is_flag=True, help="Only show the changes.")
@@ -166,12 +168,13 @@ def setup_command(
     service: bool,
     voice: bool,
     all_projects: bool,
+    no_hooks: bool,
     no_mcp: bool,
     undo: bool,
     dry_run: bool,
     yes: bool,
 ) -> None:
-    """Register the MCP server with your coding agents.
+    """Connect your coding agents: the MCP server, hooks and a skill.
 
     TOOL is claude-code, codex or gemini; by default, those that are installed.
     Each agent can then read the history of the project that it works in. It shows each change, and asks.
@@ -184,6 +187,8 @@ def setup_command(
         raise click.UsageError("--no-mcp goes with --service, --voice or --undo, and with no TOOL.")
     if all_projects and (no_mcp or undo):
         raise click.UsageError("--all-projects goes with neither --no-mcp nor --undo.")
+    if no_hooks and undo:
+        raise click.UsageError("--no-hooks does not go with --undo; alone, it takes out only the hooks.")
     if voice and not undo:
         from tellback.assistant.voice import prepare
 
@@ -192,7 +197,7 @@ def setup_command(
     if undo:
         plan = plan_undo(home, tools, services, mcp=not no_mcp)
     else:
-        plan = plan_setup(home, tools, services, mcp=not no_mcp, all_projects=all_projects)
+        plan = plan_setup(home, tools, services, mcp=not no_mcp, hooks=not no_hooks, all_projects=all_projects)
     output.print_lines(Line(note) for note in plan.notes)
     for change in plan.changes:
         output.print_lines(_change_lines(change))
