@@ -104,6 +104,7 @@ def test_secrets_never_reach_the_database(library, logs, log):
     ("tool", "arguments"),
     [
         ("Bash", {"command": "cd /work && tellback search 'drop redis'"}),
+        *(("Bash", {"command": f"tellback {name}"}) for name in ("recall", "rules", "sessions", "handover")),
         ("mcp__tellback__search_conversations", {"query": "drop redis"}),
     ],
 )

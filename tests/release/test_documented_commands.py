@@ -33,8 +33,9 @@ NOT_RUN = {
     r"tellback graphiti send": "needs a graph database and a model; see tests/graph",
     r"tellback voice|tellback setup --voice": "needs Whisper, Piper and sound; see tests/voice",
     r"tellback serve --host 0\.0\.0\.0|curl .*https://": "listens beyond loopback; see tests/web",
+    r"tellback hook ": "ends the process that it runs in; see tests/hooks",
     r"make (demo|test|bench|quality)": "installs from the network; `make wheel-check` does the demo's work",
-    r"(uv tool|pipx?|sudo apt) install|ollama pull|loginctl|claude mcp add": "another program's command",
+    r"(uv tool|pipx?|sudo apt) install|ollama pull|loginctl|claude (mcp|plugin) ": "another program's",
 }
 
 # What a command that did its work prints. The first pattern that fits the line counts.

@@ -57,7 +57,7 @@ def carry_out(planner, home, *tools):
     changes = planner(home / "tellback", tools, []).changes
     for change in changes:
         change.apply()
-    return len(changes)
+    return sum("MCP server" in change.summary for change in changes)
 
 
 @pytest.mark.parametrize(("tool", "text"), SETTINGS)
@@ -67,7 +67,18 @@ def test_it_can_be_run_twice_and_undone_exactly(home, tool, text):
     assert entry(path)["command"] == sys.executable
     assert entry(path)["env"]["TELLBACK_HOME"] == str(home / "tellback")
     assert "url" not in entry(path)
-    for kept in ("# mine", "# why", "# last", "// mine", "// one", "// none yet", "1.50", "timeout", "other"):
+    for kept in (
+        "# mine",
+        "# why",
+        "# last",
+        "// mine",
+        "// one",
+        "// none yet",
+        "1.50",
+        ": 9",
+        "_sec",
+        "other",
+    ):
         assert (kept in path.read_text()) == (kept in text)
     assert [carry_out(plan_undo, home), carry_out(plan_undo, home)] == [1, 0]
     assert path.read_bytes() == text.encode()
@@ -116,7 +127,7 @@ def test_undo_after_tellback_moved(home, monkeypatch):
 
 def test_what_a_client_writes_while_the_user_decides_is_kept(home):
     path = write(home, "claude-code", '{"starts": 1}')
-    (change,) = plan_setup(home / "tellback", [], []).changes
+    change = plan_setup(home / "tellback", [], []).changes[0]
     path.write_text('{"starts": 2}')
     change.apply()
     assert parsed(path)["starts"] == 2

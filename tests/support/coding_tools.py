@@ -18,11 +18,19 @@ from support.needs import CACHE, missing
 PROGRAMS = CACHE / "coding-tools" / "node_modules" / ".bin"
 KEY = "made-up"
 REPLY = "That is done."
+# Which checkout is under test, and how long its hooks may take.
+_PASSED_ON = ("PYTHONPATH", "TELLBACK_HOOK_SECONDS")
 
 
 def _anthropic_events(call, call_id):
     usage = {"input_tokens": 10, "output_tokens": 5}
-    message = {"id": f"msg_{call_id}", "role": "assistant", "model": "scripted", "content": [], "usage": usage}
+    message = {
+        "id": f"msg_{call_id}",
+        "role": "assistant",
+        "model": "scripted",
+        "content": [],
+        "usage": usage,
+    }
     if call:
         block = {"type": "tool_use", "id": f"toolu_{call_id}", "name": call[0], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
@@ -33,7 +41,11 @@ def _anthropic_events(call, call_id):
         {"type": "content_block_start", "index": 0, "content_block": block},
         {"type": "content_block_delta", "index": 0, "delta": delta},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"}, "usage": usage},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "tool_use" if call else "end_turn"},
+            "usage": usage,
+        },
         {"type": "message_stop"},
     ]
 
@@ -44,8 +56,12 @@ def _openai_events(call, call_id):
     elif isinstance(call[1], str):
         item = {"type": "custom_tool_call", "call_id": call_id, "name": call[0], "input": call[1]}
     else:
-        item = {"type": "function_call", "call_id": call_id, "name": call[0], "arguments": json.dumps(call[1])}
-    # A call is said to be large, so that a low limit has Codex compact in the middle of a turn.
+        item = {
+            "type": "function_call",
+            "call_id": call_id,
+            "name": call[0],
+            "arguments": json.dumps(call[1]),
+        }
     usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
     return [
         {"type": "response.created", "response": {"id": call_id}},
@@ -91,7 +107,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def stand_in():
-    """A model that makes the `calls` in its list, one a request, and then replies. It keeps the `requests`."""
+    """A model that makes its `calls`, one a request, and then replies. It keeps the `requests`."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.url, server.calls, server.requests = f"http://127.0.0.1:{server.server_port}", [], []
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -107,12 +123,14 @@ def require(program):
 
 
 def _run(program, arguments, folder, variables):
-    """Run it with nothing of the test's environment but the scratch HOME."""
-    path = os.pathsep.join([str(Path(shutil.which("node")).parent), os.defpath])
+    """Run it in the scratch HOME, with an environment that is otherwise all but empty."""
+    home = Path(os.environ["HOME"])
+    path = os.pathsep.join([str(home / "bin"), str(Path(shutil.which("node")).parent), os.defpath])
+    variables = variables | {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
     done = subprocess.run(
         [PROGRAMS / program, *arguments],
         cwd=folder,
-        env={"HOME": os.environ["HOME"], "PATH": path, **variables},
+        env={"HOME": str(home), "PATH": path, **variables},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -133,8 +151,10 @@ def claude(model, folder, *arguments):
 
 def codex(model, folder, *arguments):
     provider = f'{{name="scripted", base_url="{model.url}/v1", env_key="KEY", wire_api="responses"}}'
-    settings = ["-c", 'model_provider="scripted"', "-c", f"model_providers.scripted={provider}"]
-    return _run("codex", [arguments[0], *settings, *arguments[1:]], folder, {"KEY": KEY})
+    settings = ['model_provider="scripted"', f"model_providers.scripted={provider}"]
+    settings += ["analytics.enabled=false", "features.plugins=false"]  # or it waits for a network
+    options = [word for setting in settings for word in ("-c", setting)]
+    return _run("codex", [arguments[0], *options, *arguments[1:]], folder, {"KEY": KEY})
 
 
 def gemini(model, folder, *arguments):

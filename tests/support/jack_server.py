@@ -9,12 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from support.needs import REPOSITORY, missing
+from support.needs import missing
 from support.speech import RATE, recording
 from support.waiting import wait_until
 
 PERIOD = 2048  # 93 ms, which a busy machine can keep to
-_ISOLATED = "TELLBACK_TEST_OWN_NETWORK"
 
 
 @contextmanager
@@ -111,26 +110,3 @@ class Person:
 
     def _all_heard(self):
         return np.fromfile(self._heard, np.float32)
-
-
-def has_run_in_own_network(request):
-    """Run this test again where there is only loopback, since JackTrip listens on every interface."""
-    if os.environ.get(_ISOLATED):
-        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-        return False
-    if not all(map(shutil.which, ("unshare", "ip", "jacktrip", "jackd"))):
-        missing("needs jackd, jacktrip, unshare and ip on PATH")
-    unshare = ["unshare", "-n" if os.getuid() == 0 else "-rn"]
-    if subprocess.run([*unshare, "true"], capture_output=True).returncode:
-        missing("needs to make a network namespace")
-    scratch = request.getfixturevalue("tmp_path") / "isolated"
-    pytest = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"--basetemp={scratch}"]
-    done = subprocess.run(
-        [*unshare, *pytest, f"{request.path}::{request.node.originalname}"],
-        env=os.environ | {_ISOLATED: "1"},
-        cwd=REPOSITORY,
-        capture_output=True,
-        text=True,
-    )
-    assert "1 passed" in done.stdout, done.stdout + done.stderr
-    return True

@@ -8,8 +8,9 @@ from contextlib import ExitStack
 
 import pytest
 from support.cli import run
-from support.jack_server import Server, has_run_in_own_network, running
+from support.jack_server import Server, running
 from support.needs import REPOSITORY
+from support.network import has_run_in_own_network
 from support.ollama import add_model, running_ollama
 from support.speech import (
     VOICE,
@@ -75,7 +76,7 @@ def test_a_spoken_question_is_stored_and_answered_aloud_by_ollama(tmp_path):
 def test_only_the_host_addressed_answers_across_jacktrip(tmp_path, request):
     # What needs the network is fetched first.
     whisper_folder(), spoken(FRANCE), spoken(SKY), run("index", "--agent", "warm", EXAMPLES)
-    if has_run_in_own_network(request):
+    if has_run_in_own_network(request, "jackd", "jacktrip"):  # JackTrip listens on every interface
         return
     wake = {"studio": "computer", "attic": "jupiter"}
     answers = {"france": ["It is Paris, as our friend Jupiter knows."], "sky": ["The sky is blue today."]}

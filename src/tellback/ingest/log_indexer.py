@@ -25,7 +25,9 @@ from tellback.store import logs
 from tellback.store.logs import LogRow
 from tellback.store.writer import Origin, Stored, Writer
 
-_OWN_COMMAND = re.compile(r"(?:^|[\s;&|(/])tellback(?:\.exe)? +(?:search|show|why|recall|rules|sessions|handover)\b")
+_OWN_COMMAND = re.compile(
+    r"(?:^|[\s;&|(/])tellback(?:\.exe)? +(?:search|show|why|recall|rules|sessions|handover)\b"
+)
 _OWN_TOOL = re.compile(r"tellback|search_conversations$|read_conversation$", re.IGNORECASE)
 _MOST_REMEMBERED = 50
 # Nearly every id has one of these forms, and is not worth masking.

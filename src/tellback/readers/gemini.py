@@ -28,8 +28,8 @@ from tellback.readers.decoding import (
     write_line,
 )
 from tellback.readers.gemini_text import SHELL, has_failed, split_hook_context, unwrapped
-from tellback.readers.recalled import without_recalled
 from tellback.readers.paths import as_folder, path_inside, possible_projects
+from tellback.readers.recalled import without_recalled
 from tellback.readers.streams import read_document
 from tellback.readers.timestamps import check_time, read_time
 from tellback.readers.tool_calls import fill_call, fill_result

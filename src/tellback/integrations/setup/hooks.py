@@ -145,7 +145,9 @@ class Hooks:
 
     def _runs_another_way(self, text: str | None) -> bool:
         plugins = self._load(text).get("enabledPlugins")
-        if isinstance(plugins, dict) and any(on for name, on in plugins.items() if name.startswith("tellback@")):
+        if isinstance(plugins, dict) and any(
+            on for name, on in plugins.items() if name.startswith("tellback@")
+        ):
             return True
         theirs = (hook for *_, hook in self._each(text) if not _is_own(hook))
         return any(_ANY_COMMAND.search(str(hook.get("command"))) for hook in theirs)
@@ -177,7 +179,9 @@ class Hooks:
             raise SetupFailed(f"{self.path} does not hold its hooks in the usual form.")
         return dict(settings)
 
-    def _change(self, summary: str, before: str | None, after: str | None, apply: Callable[[], None]) -> Change:
+    def _change(
+        self, summary: str, before: str | None, after: str | None, apply: Callable[[], None]
+    ) -> Change:
         def shown(text: str | None) -> str:
             groups = ((event, group) for event, each in self._own(text).items() for group in each)
             return "\n".join(f"{event}: {json.dumps(group, ensure_ascii=False)}" for event, group in groups)

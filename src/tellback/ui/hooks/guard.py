@@ -9,26 +9,27 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
-DEADLINE_SECONDS = 2.0
+_DEADLINE_SECONDS = 2.0
 _GRACE_SECONDS = 0.2
 
 
 def run_guarded(work: Callable[[], str], command: str) -> NoReturn:
     """Print what `work` returns, and end the process. A failure is only noted, under the name `command`."""
+    seconds = _deadline()
 
     def give_up(*_: object) -> NoReturn:
         try:
-            _note(command, f"it gave up after {DEADLINE_SECONDS:g} seconds")
+            _note(command, f"it gave up after {seconds:g} seconds")
         finally:
             _abandon()
 
     try:
         answers = _take_stdout()
         # Only a signal can act while a regular expression runs, and only a thread while SQLite does.
-        threading.Timer(DEADLINE_SECONDS + _GRACE_SECONDS, give_up).start()
+        threading.Timer(seconds + _GRACE_SECONDS, give_up).start()
         if hasattr(signal, "setitimer"):
             signal.signal(signal.SIGALRM, give_up)
-            signal.setitimer(signal.ITIMER_REAL, DEADLINE_SECONDS)
+            signal.setitimer(signal.ITIMER_REAL, seconds)
         signal.signal(signal.SIGTERM, _abandon)
         if answer := work():
             os.write(answers, f"{answer}\n".encode())
@@ -39,6 +40,13 @@ def run_guarded(work: Callable[[], str], command: str) -> NoReturn:
         _note(command, reason_for(error))
     finally:
         _abandon()
+
+
+def _deadline() -> float:
+    with suppress(ValueError):
+        if 0 < (seconds := float(os.environ.get("TELLBACK_HOOK_SECONDS", ""))) <= 60:
+            return seconds
+    return _DEADLINE_SECONDS
 
 
 def _take_stdout() -> int:

@@ -197,7 +197,9 @@ def setup_command(
     if undo:
         plan = plan_undo(home, tools, services, mcp=not no_mcp)
     else:
-        plan = plan_setup(home, tools, services, mcp=not no_mcp, hooks=not no_hooks, all_projects=all_projects)
+        plan = plan_setup(
+            home, tools, services, mcp=not no_mcp, hooks=not no_hooks, all_projects=all_projects
+        )
     output.print_lines(Line(note) for note in plan.notes)
     for change in plan.changes:
         output.print_lines(_change_lines(change))
