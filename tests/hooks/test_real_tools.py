@@ -8,12 +8,14 @@ import pytest
 from support import coding_tools
 from support.cli import run
 from support.coding_tools import claude, codex, gemini, stand_in
+from support.keeping import all_bytes
 from support.needs import REPOSITORY
 from support.network import has_run_in_own_network
 from support.recallable import INSTRUCTION, LINE, PROMPT, SIGNS
 from support.stored import contents, query
 
 from tellback import Library
+from tellback.features.hook_failures import last_failure
 
 pytestmark = pytest.mark.xdist_group("coding tools")
 
@@ -27,28 +29,37 @@ def prepared(request, program):
     return None if has_run_in_own_network(request) else request.getfixturevalue("shop")
 
 
+def follow(folder):
+    """Have the library follow a tool's logs, as it would if the tool had been used before."""
+    folder.mkdir(parents=True)
+    with Library() as library:
+        library.index(folder, embed=False)
+
+
 def moments_in(model):
     return {moment for moment, sign in SIGNS.items() if sign in "".join(model.requests)}
 
 
-def check_afterwards(shop, tool):
+def check_afterwards(shop):
     assert NEW_LINE in (shop / "billing.py").read_text()
     with Library() as library:
         library.index(embed=False)
         assert (TYPED,) in query(library, "SELECT content FROM messages WHERE kind = 'prompt'")
-        assert tool in [session.tool for session in library.sessions()]
         assert not [text for text in contents(library) if "Quoted history" in text]
         assert len(library.search(SIGNS["start"], exact=True)) == 1
-        assert "hooks" not in [finding.check for finding in library.doctor().findings]
+        assert last_failure(library.home) is None
+        library.forget(text=SIGNS["start"])
+        assert SIGNS["start"].encode() not in all_bytes(library.home)
 
 
 def edit(shop):
     return {"file_path": str(shop / "billing.py"), "old_string": LINE, "new_string": NEW_LINE}
 
 
-def test_claude_code(request):
+def test_claude_code(request, home):
     if not (shop := prepared(request, "claude")):
         return
+    follow(home / ".claude" / "projects")
     run("setup", "claude-code", "--yes")
     with stand_in() as model:
         model.calls += [
@@ -63,7 +74,7 @@ def test_claude_code(request):
         model.requests.clear()
         claude(model, shop, "-p", "go on", "--continue")
         assert moments_in(model) == {"compaction"}
-    check_afterwards(shop, "claude-code")
+    check_afterwards(shop)
 
 
 def test_the_plugin_recalls_and_does_not_approve_an_edit(request, home):
@@ -83,9 +94,10 @@ def test_the_plugin_recalls_and_does_not_approve_an_edit(request, home):
     assert LINE in (shop / "billing.py").read_text()
 
 
-def test_codex(request):
+def test_codex(request, home):
     if not (shop := prepared(request, "codex")):
         return
+    follow(home / ".codex" / "sessions")
     run("setup", "codex", "--yes")
     patch = f"*** Begin Patch\n*** Update File: billing.py\n@@\n-{LINE}\n+{NEW_LINE}\n*** End Patch\n"
     # In place of the person who would trust the hooks.
@@ -100,7 +112,7 @@ def test_codex(request):
         )
         del model.requests[:-1]
         assert moments_in(model) == {"compaction"}
-    check_afterwards(shop, "codex")
+    check_afterwards(shop)
 
 
 def test_gemini(request, home):
@@ -121,4 +133,4 @@ def test_gemini(request, home):
         gemini(model, shop, "--skip-trust", "--yolo", "-m", "gemini-2.5-pro", "-p", TYPED)
         assert moments_in(model) == SIGNS.keys() - {"compaction"}
         assert "earlier agent sessions" in model.requests[0]
-    check_afterwards(shop, "gemini")
+    check_afterwards(shop)

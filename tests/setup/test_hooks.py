@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from support.claude_logs import ClaudeLog
 from support.cli import run
 from support.needs import REPOSITORY
 
@@ -97,6 +98,11 @@ def test_it_shows_only_its_own_hooks_and_says_to_trust_them(home):
     assert "private" not in shown
     assert path.read_text() == SETTINGS[4]
     assert "/hooks" in run("setup", "--yes").stdout.rpartition("Add the hooks")[2]
+
+
+def test_it_says_that_hooks_need_an_index(home):
+    ClaudeLog(home / ".claude" / "projects" / "-work-shop" / "a.jsonl").prompt("Rename the basket.")
+    assert "tellback index" in run("setup", "--dry-run").stderr
 
 
 def test_no_hooks_leaves_them_out_or_takes_them_out(home):

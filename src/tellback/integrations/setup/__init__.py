@@ -96,7 +96,7 @@ def plan_setup(
         if service.name in services:
             plan.add(install(service, home), f"The service that {service.purpose} is installed already.")
             plan.warnings += secret_warnings(service, home)
-    if "watch" in services and (unfollowed := unfollowed_logs(load_settings(home))):
+    if (adds_hooks or "watch" in services) and (unfollowed := unfollowed_logs(load_settings(home))):
         plan.warnings.append(f"{unfollowed} {HOW_TO_FOLLOW}")
     return plan
 
