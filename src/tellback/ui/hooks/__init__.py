@@ -1,7 +1,7 @@
 """`tellback hook TOOL`: reads a coding tool's event on stdin, and prints what its agent should be told.
 
 It runs around every prompt and command, so it starts without Click, whose exit code for wrong usage, 2,
-would also make the tool throw the prompt away. Each module imports a reader only for an event that needs it.
+would also make the tool throw the prompt away.
 """
 
 import json
