@@ -82,7 +82,9 @@ def test_it_goes_on_without_a_model(library, earlier, hook, monkeypatch, tmp_pat
 
 
 def test_what_it_says_is_held_against_the_code(library, logs, earlier, shop):
-    earlier.tool("Write", {"file_path": str(shop / "src" / "signing.py"), "content": "SIGNING_SCHEME = 'hmac'\n"})
+    earlier.tool(
+        "Write", {"file_path": str(shop / "src" / "signing.py"), "content": "SIGNING_SCHEME = 'hmac'\n"}
+    )
     library.index(logs)
     assert "src/signing.py (gone)" in library.recall(PROMPT, agent="shop").text
     (shop / "src" / "signing.py").write_text("something else entirely\n")
@@ -114,6 +116,7 @@ def test_an_edit_gets_the_reason_for_the_lines_that_it_takes_out(earlier, hook, 
     assert hook("edit", patch(RETRY, f"    {RETRY}")) == ""
     assert "because the provider blocks" in hook("edit", patch(RETRY, "send(delivery)\n"))
     assert hook("edit", patch(RETRY, "send(delivery)\n")) == ""
+    assert "because the provider" in hook("edit", "*** Add File: src/webhooks.py\n+pass", session="other")
 
 
 def test_a_compaction_gets_back_what_the_summary_lost(library, logs, hook, shop):

@@ -51,6 +51,7 @@ SIGNS = {
     "graphiti status": r"Waiting: 0 episodes",
     "handover": r"(?s)## Goal.*It only held sessions",
     "import": r"Imported shop",
+    "index --model": r"Embedded [1-9]",
     "index --rebuild": r"Rebuilt the index",
     "index": r"Indexed [1-9]",
     "mcp": r'"serverInfo"',

@@ -16,14 +16,13 @@ class Reach(IntEnum):
 
 
 # Where a command can start.
-_START = (
-    r"(?:(?:^|[,:;–—.-] )(?:(?:please|pls|and|but|also|so|no|yes|ok),? )*|\b(?:you|we) (?:should|must) )"
-)
+_START = r"(?:(?:^|[,:;–—.-] )(?:(?:please|pls|and|but|also|so|no|yes|ok),? )*|\b(?:you|we) (?:should|must) )"
 _FORBIDS = rf"(?:{_START}(?:do not|don['’]?t|avoid|stop)|\b(?:you|we) (?:must|should)(?: not|n['’]?t))"
 _LASTING = (
     rf"(?:{_START}|^we )(?:always|never) (?!mind|had|was|got)\w+(?<!ed)(?<![^s]s)\b"
     r"|\b(?:from now on|as a rule|remember (?:to|that)|i (?:already )?told you|how many times)\b"
-    r"|^(?:going forward|in (?:the )?future),? (?:please|do|use|always|never)|\bi (?:\w+ )?prefer (?!the|this|that)"
+    r"|^(?:going forward|in (?:the )?future),? (?:please|do|use|always|never)"
+    r"|\bi (?:\w+ )?prefer (?!the|this|that)"
     rf"|make sure (?:\w+ )?(?:always|never)|{_FORBIDS} .*\b(?:ever|every time|each time|on every)\b"
     r"|\b(?:ab jetzt|bitte immer|niemals|désormais|a partir de ahora)\b"
     r"|^(?:toujours|siempre|nunca|sempre|всегда|никогда)\b"

@@ -32,6 +32,10 @@ class Checkout:
             _read(folder / name) or "" for folder in self._folders for name in _INSTRUCTION_FILES
         )
 
+    def lines(self, path: str) -> list[str]:
+        """Return the lines of a file that the running session names."""
+        return (_read(self._folders[0] / path) or "").split("\n")
+
     def check(self, written: Mapping[str, Collection[int]], cwd: str | None) -> dict[str, str] | None:
         """Return a remark for each file that has gone or lost these lines, or None if little is left.
 

@@ -28,9 +28,12 @@ _QUOTED_CHARACTERS = 300
 
 def stated_reason(scope: Scope, change: FileChange) -> Iterator[RecallItem]:
     kept = {line_checksum(mask(line)[0]) for line in change.added}
-    removed = {
-        key: line for line in change.removed if (key := line_checksum(mask(line)[0])) and key not in kept
-    }
+    old = (
+        scope.checkout.lines(change.path)
+        if scope.checkout and change.operation != "update"
+        else change.removed
+    )
+    removed = {key: line for line in old if (key := line_checksum(mask(line)[0])) and key not in kept}
     path = "/" + change.path.replace("\\", "/")
     with scope.agent.read() as database:
         made = changes.changes_named(database, [path.rpartition("/")[2]], "", scope.stop or "~")

@@ -1,6 +1,9 @@
 """Takes a coding tool's event. Most deserve no answer, and are turned away before the library is opened."""
 
+import os
 from typing import Literal, NamedTuple
+
+_WHOLE_FILE = "*** Add File: "
 
 
 class Moment(NamedTuple):
@@ -10,7 +13,6 @@ class Moment(NamedTuple):
     text: str = ""
     """The prompt, a command's output, or an edit as a patch."""
     has_failed: bool = False
-    transcript: str | None = None
 
 
 def respond(moment: Moment) -> str:
@@ -19,7 +21,7 @@ def respond(moment: Moment) -> str:
         return ""
     from tellback.features.recall.moments import answer
 
-    return answer(moment.kind, moment.folder, moment.session_id, moment.text, moment.has_failed)
+    return answer(*moment)
 
 
 def _may_matter(moment: Moment) -> bool:
@@ -31,4 +33,8 @@ def _may_matter(moment: Moment) -> bool:
         from tellback.core.failures import error_line
 
         return error_line(moment.text, has_failed=moment.has_failed) is not None
+    if moment.kind == "edit" and moment.text.startswith(_WHOLE_FILE):
+        return os.path.exists(
+            os.path.join(moment.folder, moment.text.partition("\n")[0].removeprefix(_WHOLE_FILE))
+        )
     return moment.kind != "edit" or "\n-" in moment.text

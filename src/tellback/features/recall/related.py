@@ -144,7 +144,11 @@ class _Sessions:
         )
         rows = np.flatnonzero(is_fit & (documents.length >= _SHORTEST_CONCLUSION))
         # A longer one says more, and the first turn is what the session was for.
-        worth = closeness[rows] + closeness[documents.opener[rows]] / 2 + 0.06 * documents.log_length[rows].clip(max=5)
+        worth = (
+            closeness[rows]
+            + closeness[documents.opener[rows]] / 2
+            + 0.06 * documents.log_length[rows].clip(max=5)
+        )
         return int(rows[(worth - 0.03 * np.log1p(np.arange(len(rows)))).argmax()]) if len(rows) else None
 
     def _counts(self, field: Field) -> Floats:

@@ -60,5 +60,4 @@ class Event:
         has_failed: bool = False,
     ) -> Moment:
         text = text.encode(errors="replace").decode()  # JavaScript cuts text between a pair of surrogates
-        transcript = self.text("transcript_path") or None
-        return Moment(kind, self.folder, self.text("session_id"), text, has_failed, transcript)
+        return Moment(kind, self.folder, self.text("session_id"), text, has_failed)
