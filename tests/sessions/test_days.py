@@ -181,3 +181,14 @@ def test_other_tools_resume_or_say_why_not(library):
     assert library.resume(copilot.session_id).command == ["copilot", "--resume", copilot.session_id]
     with pytest.raises(TellbackError, match="tellback handover"):
         library.resume(plain.session_id, agent=plain.agent)
+
+
+def test_a_recap_has_the_main_work_though_the_session_ended_on_tidying(library, logs, log):
+    log.prompt("Carry out the plan in plan.md")
+    for name in ("install", "usage"):
+        log.tool("Write", {"file_path": f"/work/shop/docs/{name}.md", "content": "Text"})
+    log.reply("I wrote two pages of the manual. " + "They cover every command. " * 8)
+    log.prompt("Delete the plan file from the folder")
+    log.reply("The plan document is deleted.")
+    library.index(logs, embed=False)
+    assert "Mainly: I wrote two pages of the manual." in run("sessions").stdout

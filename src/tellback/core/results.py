@@ -203,6 +203,8 @@ class Recap(Session, kw_only=True):
     """Both are quoted: the start of the first prompt of substance, and of the last reply."""
     last_asked: str | None = None
     """The last request before that reply, if the session went on to others."""
+    main_result: str | None = None
+    """The start of the reply that sums up most of its work, if that is not the last one."""
     stopped_midway: bool = False
     """Its last act was a tool call."""
     active_from: str | None = None

@@ -166,6 +166,7 @@ def recap_quotes(recap: Recap) -> tuple[str, dict[str, str]]:
     is_repeated = any(request.startswith(title.removesuffix("…")) for request in (asked, later))
     quotes = {
         "Asked": "" if is_repeated else asked,
+        "Mainly": one_line(recap.main_result or ""),
         "Later": later,
         "Committed": _subjects(recap.commits),
         "Stopped at" if recap.stopped_midway else "Ended": one_line(recap.ended or ""),

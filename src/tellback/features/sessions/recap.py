@@ -18,6 +18,8 @@ from tellback.usage.prices import PriceTable
 
 _QUOTED_CHARACTERS = 200
 _LAST_ASKED_CHARACTERS = 120
+_RESULT_CHARACTERS = 260
+_SHORTEST_RESULT = 200
 # A longer silence is a break, and no part of the session's length.
 _LONGEST_PAUSE_SECONDS = 30 * 60
 
@@ -56,6 +58,9 @@ def recaps_in(
         _add_times(recap, steps)
         _add_work(recap, database, steps, changes)
         _add_quotations(recap, database, [step for step in steps if step.is_main])
+        if main := _main_result(database, steps, changes):
+            result = gist(text_of(database, main.row), _RESULT_CHARACTERS)
+            recap.main_result = None if result.startswith((recap.ended or "\0")[:40]) else result
     for part in responses.sums(
         database, "session", prices.thresholds_of, start=wanted.start, stop=wanted.stop
     ):
@@ -126,6 +131,34 @@ def _add_quotations(recap: Recap, database: Database, steps: list[Step]) -> None
         recap.last_asked = gist(last, _LAST_ASKED_CHARACTERS) if last != asked else None
     doing = [step.kind for step in steps if step.kind in ("reply", "plan", "tool_call")]
     recap.stopped_midway = doing[-1:] == ["tool_call"]
+
+
+def _main_result(
+    database: Database, steps: list[Step], changes: dict[int, list[tuple[str, str]]]
+) -> Step | None:
+    """Return the reply that sums up the turn in which most files were edited, or else the longest conclusion.
+
+    A session's last reply is often about tidying up.
+    """
+    turns: list[tuple[set[str], list[Step]]] = [(set(), [])]
+    for step in steps:
+        if step.is_main and step.kind == "prompt":
+            turns.append((set(), []))
+        files, replies = turns[-1]
+        files.update(
+            path
+            for how, path in changes.get(step.row, ())
+            if how in ("add", "update") and not _NOT_WORK.search(path)
+        )
+        replies += [step] * (step.is_main and step.kind == "reply")
+
+    def size(step: Step) -> int:
+        return len(text_of(database, step.row))
+
+    # The last few, since a turn's summary is often followed by a word on a background task.
+    ends = [(len(files), max(reversed(replies[-3:]), key=size)) for files, replies in turns if replies]
+    telling = [each for each in ends if size(each[1]) >= _SHORTEST_RESULT]
+    return max(telling, key=lambda each: (each[0], size(each[1])))[1] if telling else None
 
 
 def last_words(database: Database, steps: Sequence[Step]) -> Step | None:
