@@ -85,6 +85,7 @@ def test_what_it_says_is_held_against_the_code(library, logs, earlier, shop):
     earlier.tool(
         "Write", {"file_path": str(shop / "src" / "signing.py"), "content": "SIGNING_SCHEME = 'hmac'\n"}
     )
+    earlier.reply("Webhook delivery in retry_webhook no longer times out. " * 5)
     library.index(logs)
     assert "src/signing.py (gone)" in library.recall(PROMPT, agent="shop").text
     (shop / "src" / "signing.py").write_text("something else entirely\n")
@@ -114,6 +115,7 @@ def test_an_edit_gets_the_reason_for_the_lines_that_it_takes_out(earlier, hook, 
         return f"*** Update File: {shop}/src/webhooks.py\n-{old}+{new}"
 
     assert hook("edit", patch(RETRY, f"    {RETRY}")) == ""
+    assert hook("edit", patch(RETRY, "").replace(f"{shop}/", f"{shop.parent}/blog/")) == ""
     assert "because the provider blocks" in hook("edit", patch(RETRY, "send(delivery)\n"))
     assert hook("edit", patch(RETRY, "send(delivery)\n")) == ""
     assert "because the provider" in hook("edit", "*** Add File: src/webhooks.py\n+pass", session="other")

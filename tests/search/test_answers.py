@@ -143,6 +143,18 @@ def test_what_cured_nothing_is_no_fix(library, logs, log, is_edited):
     assert {hit.fix for hit in hits(library, logs, "total is not defined")} == {None}
 
 
+@pytest.mark.parametrize(
+    ("then", "passed"),
+    [("cd cli && bun test src/cart/", "cd cli && bun test src/cart/"), ("bun test src/tax/", None)],
+)
+def test_another_folder_can_be_a_fix_and_another_target_is_none(library, logs, log, then, passed):
+    log.tool("Bash", {"command": "bun test src/cart/"}, "error: Cannot find module zod", is_error=True)
+    log.tool("Bash", {"command": then}, "3 pass")
+    log.reply("Done.")
+    fix = hits(library, logs, "Cannot find module zod")[0].fix
+    assert (fix and fix.passed) == passed
+
+
 def test_a_signature_leaves_out_paths_numbers_and_ids():
     lines = [
         "Error: connect ECONNREFUSED 127.0.0.1:5432 in /a/b.js (job 3f2a9c1e)",

@@ -5,6 +5,7 @@ from support.claude_logs import ClaudeLog
 from support.cli import ask, run
 
 from tellback import Library
+from tellback.features.rules import is_covered
 
 
 def rules(library, logs, **options):
@@ -67,9 +68,36 @@ def test_repeats_are_one_rule_with_dates_and_a_count(library, logs, log):
 
 def test_an_imported_agents_rules_are_not_the_persons(library, logs, log, tmp_path):
     log.prompt("Never push to main.")
+    log.reply("Understood, the main branch stays untouched.")
     library.index(logs, embed=False)
     library.export("shop", tmp_path / "shop.tar.gz")
     with Library(tmp_path / "other") as other:
         other.import_agent(tmp_path / "shop.tar.gz")
         assert other.search("push", type="keyword")
         assert other.rules() == []
+        ClaudeLog(tmp_path / "own" / "a.jsonl", cwd="/work/blog").prompt("Always sign your commits.")
+        other.index(tmp_path / "own", embed=False)
+        other.merge("shop", "blog")
+        (folder := tmp_path / "folder").mkdir()
+        other.sync(folder, embed=False)
+        assert [rule.text for rule in other.rules()] == ["Always sign your commits."]
+        assert "someone else's" in other.recall(agent="blog", until="2026-01-15T10:00:30Z").text
+    with Library(tmp_path / "third") as third:
+        third.sync(folder, embed=False)
+        assert "Never push to main." not in [rule.text for rule in third.rules()]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Always squash commits before merging.", "Never squash commits before merging."),
+        ("Use pnpm instead of npm.", "Use npm instead of pnpm."),
+    ],
+)
+def test_a_rule_that_was_turned_round_is_no_repeat(library, logs, log, old, new):
+    log.prompt(old)
+    log.prompt(new)
+    library.index(logs, embed=False)
+    assert [(rule.text, rule.count) for rule in library.rules()] == [(new, 1)]
+    assert is_covered(new, f"# Git\n- {new}")
+    assert not is_covered(new, f"# Git\n- {old}")

@@ -191,4 +191,4 @@ def test_a_recap_has_the_main_work_though_the_session_ended_on_tidying(library, 
     log.prompt("Delete the plan file from the folder")
     log.reply("The plan document is deleted.")
     library.index(logs, embed=False)
-    assert "Mainly: I wrote two pages of the manual." in run("sessions").stdout
+    assert "Earlier: I wrote two pages of the manual." in run("sessions").stdout

@@ -34,6 +34,10 @@ _DECORATION = re.compile(r"^[ \t]*(?:```.*|[-=*_|: ]{3,}|.*─{4}.*)$", re.MULTI
 _ASIDE = re.compile(r"^`?★ .*─{4}.*\n(?:.*\n)*?(?:`?─{4}.*|.*\Z)", re.MULTILINE)
 _TABLE_HEADING = re.compile(r"^\|.*\n\|[-|: ]+$", re.MULTILINE)
 _TABLE_ROW = re.compile(r"^\|(.*)\| *$", re.MULTILINE)
+_OPENER = re.compile(
+    r"\A(?:\s*(?:(?:all )?done|perfect|great)[.!]|\s*here(?:'s| is) (?:a |the )?(?:summary|what)\b[^.!:\n]*:)+",
+    re.IGNORECASE,
+)
 _SENTENCE_END = re.compile(r"(?<!\d)(?<!\b\w\.\w)[.!?](?= )|[。！？]")
 
 
@@ -78,6 +82,11 @@ def gist(text: str, length: int) -> str:
     end = max((match.end() for match in _SENTENCE_END.finditer(text, length * 2 // 3, length)), default=0)
     space = text.rfind(" ", length - _LONGEST_WORD, length)
     return text[:end] or text[: space if space > 0 else length - 1].rstrip(" ·,:") + "…"
+
+
+def without_opener(reply: str) -> str:
+    """Return a reply without first words such as "All done. Here's a summary:"."""
+    return _OPENER.sub("", reply).strip() or reply
 
 
 def questions_in(call: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Lists the standing instructions that a person gave, with their repeats grouped."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -7,12 +8,15 @@ from tellback.agents.agent import LocalAgent, ask_each
 from tellback.core.results import Rule
 from tellback.core.rules import Reach
 from tellback.search.query import content_stems
+from tellback.search.turns import sentences
 from tellback.store.instructions import Instruction, instructions
 
 # Two sentences are one rule if they share so much of the shorter one's words, and of the longer one's.
 _OF_THE_SHORTER = 0.75
 _OF_THE_LONGER = 0.4
 _COVERED = 0.6
+_FORBIDS = re.compile(r"\b(?:never|not|no|dont|avoid|stop)\b|n['’]t\b", re.IGNORECASE)
+_INSTEAD = re.compile(r"instead of|rather than|, not\b", re.IGNORECASE)
 
 
 def list_rules(agents: Sequence[LocalAgent], start: str | None, stop: str | None) -> list[Rule]:
@@ -32,7 +36,9 @@ def rules_of(agent: str, said: Sequence[Instruction]) -> list[Rule]:
         else:
             groups.append((stems, [each]))
     rules = []
-    for _, members in groups:
+    for _, related in groups:
+        # What was said the other way round before no longer holds.
+        members = [each for each in related if _stance(each.sentence) == _stance(related[0].sentence)]
         best = max(members, key=lambda each: each.reach)
         is_firm = best.reach == Reach.LASTING or len({each.session_id for each in members}) > 1
         if is_firm or best.reach == Reach.GENERAL:
@@ -56,7 +62,14 @@ def _is_same_rule(one: frozenset[str], other: frozenset[str]) -> bool:
 
 
 def is_covered(sentence: str, text: str) -> bool:
-    """Tell whether a line of the text, with the next, says about as much as the sentence."""
-    wanted, lines = content_stems(sentence), [content_stems(line) for line in text.split("\n")]
-    pairs = (line | after for line, after in pairwise([*lines, frozenset()]))
-    return any(len(wanted & stems) >= _COVERED * len(wanted) for stems in pairs)
+    """Tell whether a sentence of the text, or two lines of it, say about the same."""
+    wanted, parts = content_stems(sentence), sentences(text)
+    spans = (*parts, *map(" ".join, pairwise(parts)))
+    near = (each for each in spans if len(wanted & content_stems(each)) >= _COVERED * len(wanted))
+    return any(_stance(each) == _stance(sentence) for each in near)
+
+
+def _stance(sentence: str) -> tuple[bool, frozenset[str]]:
+    """Return whether a sentence forbids, and what it turns down in favour of something else."""
+    wanted, _, refused = _INSTEAD.sub("\0", sentence, count=1).partition("\0")
+    return bool(_FORBIDS.search(wanted)), content_stems(" ".join(refused.split()[:1]))

@@ -23,11 +23,15 @@ _STEPS_AFTER = 80
 _MOST_PROMPTS = 2
 _SAME_COMMAND = 0.6
 _QUOTED_CHARACTERS = 300
-_NOT_ITS_WORK = re.compile(r"^# .*\n|\bcd \S+ *(?:&&|;)|\d?>&?\S+|\| *(?:head|tail|grep|tee|cat)\b[^;&\n]*")
+_NOT_ITS_WORK = re.compile(r"^# .*\n|\d?>&?\S+|\| *(?:head|tail|grep|tee|cat)\b[^;&\n]*")
+_CHANGE_OF_FOLDER = re.compile(r"\bcd \S+ *(?:&&|;) *")
+# The last part of a path.
+_TARGET = re.compile(r"[/\\]([\w.-]+)[/\\]?(?=[\s'\"]|$)")
 _COUNTS_FAILURES = re.compile(r"\b[1-9]\d* (?:fail|error)|^FAIL\b", re.MULTILINE)
 _HIDES_OUTPUT = re.compile(r"\| *(?:grep|rg)\b|2> */dev/null")
 _ONLY_LOOKS = re.compile(
-    r"\s*(?:ls|cat|head|tail|grep|rg|find|which|echo|pwd|wc|sleep|sed -n|awk|diff|tree|stat|file"
+    r"\s*(?:cd \S+ *(?:&&|;) *)?(?:ls|cat|head|tail|grep|rg|find|which|echo|pwd|wc|sleep"
+    r"|sed -n|awk|diff|tree|stat|file"
     r"|git (?:status|diff|log|show|branch|grep|blame)|gh \w+ (?:view|list|checks|diff))\b"
 )
 
@@ -76,7 +80,7 @@ def fix_of(database: Database, row: int, stop: str | None = None) -> Fix | None:
     failures = {step.call_id for step in failed_results}
     between: list[_Step] = []
     for step in (step for step in steps[:-1] if step.row > row and step.call_id not in failures - {None}):
-        if step.action == "shell" and _likeness(_command(step), _command(failed)) >= _SAME_COMMAND:
+        if step.action == "shell" and _does_the_same(_command(step), _command(failed)):
             if _HIDES_OUTPUT.search(step.text):
                 continue
             return _describe(error, failed, between, step)
@@ -94,7 +98,8 @@ def _describe(error: _Step, failed: _Step, between: list[_Step], passed: _Step) 
     edited = [change.path for step in between if step.action == "edit" for change in parse_patch(step.text)]
     commands = [_command(step) for step in between if step.action == "shell"]
     commands = [command for command in commands if not _ONLY_LOOKS.match(command)]
-    if not (edited or commands) and _command(passed) == _command(failed):
+    is_as_before = _command(passed) in (_command(failed), _CHANGE_OF_FOLDER.sub("", _command(failed)))
+    if is_as_before and not (edited or commands):
         return None  # it passed by chance
     reason = next(_reasons(between), None)
     return Fix(
@@ -116,10 +121,13 @@ def _reasons(between: list[_Step]) -> Iterator[_Step]:
 
 
 def _command(call: _Step) -> str:
-    """Return a command without its comment, its change of folder, and what only trims its output."""
+    """Return a command without its comment, and what only trims its output."""
     return " ".join(_NOT_ITS_WORK.sub(" ", call.text).split())
 
 
-def _likeness(first: str, second: str) -> float:
-    one, other = (set(re.findall(r"\w+", command)) for command in (first, second))
-    return len(one & other) / max(len(one | other), 1)
+def _does_the_same(later: str, failed: str) -> bool:
+    """Tell whether a command is much like one that failed, and has not merely been given other files."""
+    one, other = (set(re.findall(r"\w+", _CHANGE_OF_FOLDER.sub("", command))) for command in (later, failed))
+    has_targets = all(name in later for name in _TARGET.findall(_CHANGE_OF_FOLDER.sub("", failed)))
+    is_narrower = len(_TARGET.findall(_CHANGE_OF_FOLDER.sub("", later))) > len(_TARGET.findall(failed))
+    return has_targets and not is_narrower and len(one & other) >= _SAME_COMMAND * len(one | other)

@@ -166,10 +166,10 @@ def recap_quotes(recap: Recap) -> tuple[str, dict[str, str]]:
     is_repeated = any(request.startswith(title.removesuffix("…")) for request in (asked, later))
     quotes = {
         "Asked": "" if is_repeated else asked,
-        "Mainly": one_line(recap.main_result or ""),
+        "Earlier": one_line(recap.main_result or ""),
         "Later": later,
         "Committed": _subjects(recap.commits),
-        "Stopped at" if recap.stopped_midway else "Ended": one_line(recap.ended or ""),
+        "Stopped at" if recap.stopped_midway else "Ended": one_line(recap.ended or "(no reply)"),
     }
     return asked if is_repeated else title, {label: text for label, text in quotes.items() if text}
 

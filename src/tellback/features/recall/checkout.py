@@ -32,6 +32,9 @@ class Checkout:
             _read(folder / name) or "" for folder in self._folders for name in _INSTRUCTION_FILES
         )
 
+    def holds(self, path: str) -> bool:
+        return (self._folders[0] / path).resolve().is_relative_to(self._folders[-1].resolve())
+
     def lines(self, path: str) -> list[str]:
         """Return the lines of a file that the running session names."""
         return (_read(self._folders[0] / path) or "").split("\n")

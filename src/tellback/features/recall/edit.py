@@ -27,6 +27,8 @@ _QUOTED_CHARACTERS = 300
 
 
 def stated_reason(scope: Scope, change: FileChange) -> Iterator[RecallItem]:
+    if scope.checkout and not scope.checkout.holds(change.path):
+        return
     kept = {line_checksum(mask(line)[0]) for line in change.added}
     old = (
         scope.checkout.lines(change.path)

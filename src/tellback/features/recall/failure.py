@@ -1,5 +1,6 @@
 """What fixed a command's error when it was last seen."""
 
+import re
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
@@ -10,10 +11,16 @@ from tellback.store import changes, fixes, reading
 from tellback.store.database import Database
 
 _MOST_TRIED = 12
+# A test fails for another reason each time, and a wrong folder needs no history.
+_HAS_MANY_CAUSES = re.compile(r"^(?:fail|failed|assertionerror)\b|\bcd (?:no such|can t)")
+# With more steps than this, there is no telling which one was the cure.
+_MOST_STEPS = 4
 
 
 def known_fix(scope: Scope, signature: str) -> Iterator[RecallItem]:
     """Yield the latest fix from another session whose edits still stand."""
+    if _HAS_MANY_CAUSES.search(signature):
+        return
     with scope.agent.read() as database:
         rows = fixes.errors_with(database, signature, scope.stop, scope.session_id)[:_MOST_TRIED]
         item = next(filter(None, (_item(database, scope, row) for row in rows)), None)
@@ -21,7 +28,8 @@ def known_fix(scope: Scope, signature: str) -> Iterator[RecallItem]:
 
 
 def _item(database: Database, scope: Scope, row: int) -> RecallItem | None:
-    if not (fix := fixes.fix_of(database, row, scope.stop)):
+    fix = fixes.fix_of(database, row, scope.stop)
+    if not fix or len(fix.edited) + 2 * len(fix.commands) > _MOST_STEPS:
         return None
     error = reading.read_messages(database, "", [row], whole=False)[row]
     remarks: dict[str, str] | None = {}

@@ -69,7 +69,7 @@ def handed_lately(registry: Registry, limit: int) -> list[Handed]:
 
 
 def _items(database: Database, ids: list[str]) -> list[RecallItem]:
-    rows = [row for id in ids for _, row, _ in reading.messages_with_prefix(database, id)]
+    rows = [row for id in dict.fromkeys(ids) for _, row, _ in reading.messages_with_prefix(database, id)]
     found = reading.read_messages(database, "", rows, whole=False)
     return [
         RecallItem(

@@ -35,6 +35,7 @@ _SPEAK_WITHOUT_VECTORS = {"": -8.7, "known": 9.0, "known_names": 2.3, "new_names
 _MOST_BEHIND = 2.5
 _MOST_SESSIONS = 3
 _SHORTEST_CONCLUSION = 30
+_MOST_CONCLUSIONS = 6
 _READ_CHARACTERS = 4000
 _EMBEDDED_CHARACTERS = 900
 _MOST_TERMS = 160
@@ -78,9 +79,10 @@ def related(backend: LocalBackend, scope: Scope, prompt: str, caution: float = 0
                 and scores[place] > scores.max() - _MOST_BEHIND
                 and session_id not in scope.told
             ):
-                best = sessions.conclusion(number)
-                row = None if best is None else retrieved.locate(True, best)[0][1]
-                items += filter(None, [summarise(database, scope, session_id, row, path_words(text))])
+                worth = {
+                    retrieved.locate(True, row)[0][1]: each for row, each in sessions.conclusions(number)
+                }
+                items += filter(None, [summarise(database, scope, session_id, worth, path_words(text))])
     yield from items
 
 
@@ -135,21 +137,21 @@ class _Sessions:
         }
         return np.sum([_RANK[name] * values for name, values in evidence.items()], axis=0)  # type: ignore[no-any-return]
 
-    def conclusion(self, number: int) -> int | None:
-        """Return the conclusion of the session's turn that is closest to the prompt."""
+    def conclusions(self, number: int) -> list[tuple[int, float]]:
+        """Return the conclusions of the session's turns that are closest to the prompt, and how close."""
         documents = self._dialogue.documents
         closeness = np.nan_to_num(self._similarity) + 0.3 * share_matched(self._dialogue, self._shares)
         is_fit: Flags = (
             self._allowed & (documents.session == number) & documents.concludes & ~documents.rewound
         )
         rows = np.flatnonzero(is_fit & (documents.length >= _SHORTEST_CONCLUSION))
-        # A longer one says more, and the first turn is what the session was for.
+        # A longer one says more.
         worth = (
             closeness[rows]
             + closeness[documents.opener[rows]] / 2
             + 0.06 * documents.log_length[rows].clip(max=5)
         )
-        return int(rows[(worth - 0.03 * np.log1p(np.arange(len(rows)))).argmax()]) if len(rows) else None
+        return [(int(rows[place]), float(worth[place])) for place in np.argsort(-worth)[:_MOST_CONCLUSIONS]]
 
     def _counts(self, field: Field) -> Floats:
         """Return for each term and session how many messages have it."""

@@ -1,55 +1,88 @@
-"""Quotes an earlier session in one item: how it began, its conclusion, and its files."""
+"""Quotes one piece of an earlier session's work: what was asked, its conclusion, and its files."""
 
+import math
 import re
-from collections.abc import Collection
+from collections.abc import Mapping, Set
+from typing import NamedTuple
 
-from tellback.core.prompts import gist, has_substance, request_in
+from tellback.core.prompts import gist, request_in, substance, without_opener
 from tellback.core.results import RecallItem
 from tellback.features.recall.checkout import is_inside
 from tellback.features.recall.items import Scope
 from tellback.features.sessions.recap import last_words, text_of
 from tellback.store import activity, changes, reading
+from tellback.store.activity import Step
 from tellback.store.database import Database
+from tellback.store.instructions import is_imported
 
 _ASKED_CHARACTERS = 140
 _CONCLUSION_CHARACTERS = 330
 _MOST_FILES = 4
 _MOST_CHECKED = 30
+_WORDS_OF_A_TASK = 4
+_FOR_FILES = 0.07
 
 
 def path_words(text: str) -> set[str]:
     return set(re.findall(r"[a-z0-9]{3,}", text.lower()))
 
 
+class _Work(NamedTuple):
+    """All from a request of substance to a conclusion."""
+
+    row: int
+    asked: str
+    written: dict[str, frozenset[int]]
+
+
 def summarise(
-    database: Database, scope: Scope, session_id: str, row: int | None = None, words: Collection[str] = ()
+    database: Database,
+    scope: Scope,
+    session_id: str,
+    worth: Mapping[int, float] | None = None,
+    words: Set[str] = frozenset(),
 ) -> RecallItem | None:
-    """Return None if nothing of its work is left. `row` is the conclusion to quote, by default the last."""
+    """Return None if nothing of the work is left.
+
+    `worth` rates the rows of the conclusions to choose from; without it, the last is quoted.
+    """
     rewound = set(reading.rewound_rows(database))
     steps = activity.steps(database, session_id, "", scope.stop or "~")
     steps = [step for step in steps if step.is_main and step.row not in rewound]
-    if (row := row or getattr(last_words(database, steps), "row", None)) is None:
+    rated = worth or {last.row: 0.0 for last in [last_words(database, steps)] if last}
+
+    def value(work: _Work) -> float:
+        has_named_file = any(path_words(path) & words for path in work.written)
+        return rated[work.row] + _FOR_FILES * (math.log1p(min(len(work.written), 6)) + has_named_file)
+
+    works = [_work(database, session_id, steps, step) for step in steps if step.row in rated]
+    if not works:
         return None
-    written = changes.lines_written(database, session_id, scope.stop)
+    row, asked, written = max(works, key=value)
+    if not (written or worth):  # the last words are often about a commit of all that went before
+        written = _inside(changes.lines_written(database, session_id, scope.stop))
     # The files that the prompt speaks of come first, and then those most worked on.
-    paths = sorted(
-        filter(is_inside, written), key=lambda each: (-len(path_words(each) & {*words}), -len(written[each]))
-    )
+    paths = sorted(written, key=lambda each: (-len(path_words(each) & words), -len(written[each])))
     remarks: dict[str, str] | None = {}
-    if scope.checkout:
-        session = reading.read_session(database, "", session_id)
-        remarks = scope.checkout.check(
-            {path: written[path] for path in paths[:_MOST_CHECKED]}, (session and session.cwd) or None
-        )
+    if scope.checkout and (session := reading.read_session(database, "", session_id)):
+        remarks = scope.checkout.check({path: written[path] for path in paths[:_MOST_CHECKED]}, session.cwd)
     if remarks is None:
         return None
-    before = (step for step in steps if step.row < row and step.kind in ("prompt", "plan"))
-    requests = (request_in(step.kind, text_of(database, step.row)) for step in before)
-    asked = gist(next(filter(has_substance, requests), ""), _ASKED_CHARACTERS)
     said = reading.read_messages(database, scope.agent.id, [row])[row]
     files = [f"{path} ({remarks[path]})" if path in remarks else path for path in paths[:_MOST_FILES]]
-    parts = [f'It began: "{asked}"'] * bool(asked) + [
-        f'The agent said: "{gist(said.content, _CONCLUSION_CHARACTERS)}"'
-    ]
+    parts = ["Imported, and may be someone else's."] * is_imported(database, row)
+    parts += [f'Asked: "{gist(asked, _ASKED_CHARACTERS)}"'] * bool(asked)
+    parts += [f'The agent said: "{gist(without_opener(said.content), _CONCLUSION_CHARACTERS)}"']
     parts += [f"Edited: {', '.join(files)}"] * bool(files)
     return RecallItem(id=said.id, session_id=session_id, timestamp=said.timestamp, text=" ".join(parts))
+
+
+def _work(database: Database, session_id: str, steps: list[Step], end: Step) -> _Work:
+    before = (step for step in reversed(steps) if step.row < end.row and step.kind in ("prompt", "plan"))
+    requests = ((step.time, request_in(step.kind, text_of(database, step.row))) for step in before)
+    start, asked = next((each for each in requests if substance(each[1]) >= _WORDS_OF_A_TASK), ("", ""))
+    return _Work(end.row, asked, _inside(changes.lines_written(database, session_id, end.time, start)))
+
+
+def _inside(written: dict[str, frozenset[int]]) -> dict[str, frozenset[int]]:
+    return {path: lines for path, lines in written.items() if is_inside(path)}

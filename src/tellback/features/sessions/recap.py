@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 from msgspec import structs
 
 from tellback.agents.agent import LocalAgent, ask_each
-from tellback.core.prompts import gist, has_substance, own_words, questions_in, request_in
+from tellback.core.prompts import gist, has_substance, own_words, questions_in, request_in, without_opener
 from tellback.core.results import Recap, Session
 from tellback.core.times import to_seconds
 from tellback.features.sessions import resume_command
@@ -59,7 +59,7 @@ def recaps_in(
         _add_work(recap, database, steps, changes)
         _add_quotations(recap, database, [step for step in steps if step.is_main])
         if main := _main_result(database, steps, changes):
-            result = gist(text_of(database, main.row), _RESULT_CHARACTERS)
+            result = gist(without_opener(text_of(database, main.row)), _RESULT_CHARACTERS)
             recap.main_result = None if result.startswith((recap.ended or "\0")[:40]) else result
     for part in responses.sums(
         database, "session", prices.thresholds_of, start=wanted.start, stop=wanted.stop
@@ -123,7 +123,7 @@ def _add_quotations(recap: Recap, database: Database, steps: list[Step]) -> None
     first, asked = next(chain(requests(steps, "prompt", "plan"), prompts), (0, ""))
     recap.asked = gist(asked, _QUOTED_CHARACTERS) or None
     if ending := last_words(database, steps):
-        recap.ended = gist(text_of(database, ending.row), _QUOTED_CHARACTERS) or None
+        recap.ended = gist(without_opener(text_of(database, ending.row)), _QUOTED_CHARACTERS) or None
         # Under the first request alone, "Fixed" would seem to be about that.
         answers = dict(answered_questions(database, steps))
         later = (step for step in reversed(steps) if first < step.row < ending.row and step not in answers)

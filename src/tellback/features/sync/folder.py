@@ -40,6 +40,7 @@ class SharedLog(Struct):
     """The SHA-256 of each."""
     size: int = 0
     """Of all of them."""
+    is_imported: bool = False
 
 
 class SharedAgent(Struct):

@@ -22,6 +22,7 @@ from tellback.features.sync.matching import Offer
 from tellback.ingest.replay import rebuild, replay, replay_unread_copies
 from tellback.ingest.swap import Swap, swapping
 from tellback.store import logs, reading
+from tellback.store.instructions import note_imports
 from tellback.store.rescue import rescue_messages
 
 
@@ -115,6 +116,8 @@ class _Receiver:
             rescue_messages(database, batch.agent.conversations, batch.tombstones, thorough=True)
         for old in (old for each, _ in taken for old in each.mirrors):
             swap.retire(old.name)
+        if any(each.log.is_imported for each, _ in taken):
+            note_imports(database)
         swap.move_in()
         for each, names in taken:
             self._replace(each.mirrors, names, reads=not has_changed)

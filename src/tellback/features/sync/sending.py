@@ -27,6 +27,7 @@ from tellback.privacy.scrub import Scrubber, masked_id
 from tellback.privacy.tombstones import TombstoneFilter
 from tellback.store import history, logs, tombstones
 from tellback.store.database import Database
+from tellback.store.instructions import holds_imports
 from tellback.store.logs import LogRow
 
 
@@ -142,6 +143,7 @@ class _Sender:
         log = SharedLog(sent, "", sorted(set().union(*(each.written.sessions for each in copied))), files)
         log.size = size_of(self.target.folder, files)
         log.made_from = _made_from(rows, log, purges)
+        log.is_imported = holds_imports(database) and not all(row.is_current for row in rows)
         if sent.machine == self._folder.machine:
             after = earlier.sent.time + 1 if earlier else 0  # a clock may have been put back
             edition = digest(sent.edition, str(purges if _has_journal(log) else 0))

@@ -29,6 +29,7 @@ from tellback.ingest.swap import Swap, swapping
 from tellback.privacy.tombstones import FORGOTTEN
 from tellback.store import episodes, logs, tombstones
 from tellback.store.database import Database
+from tellback.store.instructions import holds_imports, note_imports
 from tellback.store.logs import LogRow
 from tellback.store.rescue import rescue_messages
 
@@ -118,6 +119,8 @@ def _carry_history(source: LocalAgent, target: LocalAgent, report: MergeReport) 
                 logs.save_log(database, added[name])
                 replay_at_position(batch, added[name], header)
             batch.flush()
+            if holds_imports(giving.database):
+                note_imports(database)
             reuse_vectors(giving.database, database)
             _carry_outbox(giving.database, database)
             report.sessions += batch.run.report.sessions

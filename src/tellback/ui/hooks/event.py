@@ -59,5 +59,8 @@ class Event:
         text: str = "",
         has_failed: bool = False,
     ) -> Moment:
-        text = text.encode(errors="replace").decode()  # JavaScript cuts text between a pair of surrogates
-        return Moment(kind, self.folder, self.text("session_id"), text, has_failed)
+        # JavaScript cuts text between a pair of surrogates.
+        text, session_id = (
+            each.encode(errors="replace").decode() for each in (text, self.text("session_id"))
+        )
+        return Moment(kind, self.folder, session_id, text, has_failed)
