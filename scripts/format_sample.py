@@ -83,7 +83,7 @@ def answers(library: Library) -> dict[str, object]:
     hits = [
         {"query": query, "id": hit.id, "score": round(hit.relevance_score, 4)}
         for query in ("basil for the kitchen", "warehouse hours", "why were the sessions moved", "parcels")
-        for hit in library.search(query, type="keyword")
+        for hit in library.search(query, type="keyword", limit=100)
     ]
     episodes = [{"id": each.id, "name": each.name} for each in library.episodes().items]
     return _described(library) | {"hits": hits, "history": histories, "episodes": episodes}

@@ -38,6 +38,7 @@ def calls(library, shop):
         "search_conversations": [{"query": "redis"}, {"query": "redis", "session": hit.session_id}],
         "read_conversation": [{"id": hit.id}, {"id": hit.session_id}, {"id": hit.session_id[:8], "start": 1}],
         "list_sessions": [{}],
+        "recall": [],  # it takes nothing that could
         "handover": [{"id": hit.id}, {"id": hit.session_id}],
         "why": [{"target": "HEAD"}, {"target": "cart.py:3"}],
         "search_memory_nodes": [{"query": "redis"}],
@@ -95,3 +96,10 @@ def test_the_command_takes_the_project_from_its_folder(shop):
 
     assert asyncio.run(sessions()).startswith("Sessions 1 to 1 of 1 in agent shop")
     assert "--team" in run("mcp", "--project-only", "--team", code=2).stderr
+
+
+def test_recall_reads_only_the_current_project(library, logs, ask, shop, tmp_path):
+    ClaudeLog(logs / "vault" / "rule.jsonl", cwd=tmp_path / "vault").prompt("Never deploy to Frankfurt.")
+    library.index(logs, embed=False)
+    assert "Frankfurt" in ask("recall", project=tmp_path / "vault")
+    assert "Frankfurt" not in ask("recall", project=shop)

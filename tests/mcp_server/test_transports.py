@@ -25,6 +25,7 @@ def calls(shop):
         "read_conversation": ({"id": shop.session_id}, "Postgres"),
         "list_sessions": ({}, shop.session_id),
         "handover": ({"id": shop.session_id}, "## Goal"),
+        "recall": ({"task": "yes"}, "No"),
         "why": ({"target": "HEAD", "agent": "shop"}, "Open the shop"),
         "track_message": ({"group_id": "desk__1", "role": "user", "content": "Hello"}, "tracked"),
         "add_memory": ({"name": "Tax", "episode_body": "Prices include the levy."}, "stored"),

@@ -59,6 +59,7 @@ SIGNS = {
     "recall --backtest": r"would have spoken at \d of [1-9]",
     "recall --log": r"nothing yet",
     "recall --o[nf]": r"The hooks (are silent at: edit|speak at every)",
+    "recall$": r"Never commit to main",
     "recall": r"(?s)<tellback-recall>.*It only held sessions",
     "restore": r"claude --resume",
     "resume": r"claude --resume",

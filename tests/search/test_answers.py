@@ -161,6 +161,7 @@ def test_a_signature_leaves_out_paths_numbers_and_ids():
         "Error: connect ECONNREFUSED 10.0.0.7:6543 in C:\\c\\d.js (job 99aa0011)",
     ]
     assert len({signature(error_line(f"Starting\n{line}", has_failed=False)) for line in lines}) == 1
+    assert signature("Cannot find module '@acme/core' from '/a/b.ts'") == "cannot find module acme core from"
     assert error_line("Handles the error case when input is missing", has_failed=False) is None
 
 

@@ -197,8 +197,8 @@ def test_the_frozen_routes(api):
     }
 
 
-def test_generated_requests_get_described_answers(api, tmp_path):
-
+def test_generated_requests_get_described_answers(api, library, tmp_path):
+    library.index(model="small")  # bundling the other would outlast a request's timeout
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     with running_server() as url:
         assert httpx.get(f"{url}/api/search?q=redis").json()["count"]

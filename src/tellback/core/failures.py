@@ -22,7 +22,8 @@ _NO_CAUSE = re.compile(
     r"tool_use_error|The user doesn't want|Request interrupted|[Pp]ermission (?:to use|for this)"
     r"|[Ee]xit(?:ed with)? (?:code|status)|Sibling tool call|^Hook |\(pass\)|\b\d+ (?:fail|error)"
 )
-_VARYING = re.compile(r"\S*[/\\]\S*|\b[\w.-]+\.\w{1,4}(?=[:(]\d)|\b[0-9a-f-]{7,}\b|\d+")
+# A name such as @scope/package is no path.
+_VARYING = re.compile(r"(?<!\S)(?!\W?@)\S*[/\\]\S*|\b[\w.-]+\.\w{1,4}(?=[:(]\d)|\b[0-9a-f-]{7,}\b|\d+")
 _SHELL_TOOL = re.compile("bash|shell|exec|terminal|cmd", re.IGNORECASE)
 _LOOKED_AT = 3000
 _LONGEST_LINE = 300

@@ -35,7 +35,8 @@ _ASIDE = re.compile(r"^`?★ .*─{4}.*\n(?:.*\n)*?(?:`?─{4}.*|.*\Z)", re.MULT
 _TABLE_HEADING = re.compile(r"^\|.*\n\|[-|: ]+$", re.MULTILINE)
 _TABLE_ROW = re.compile(r"^\|(.*)\| *$", re.MULTILINE)
 _OPENER = re.compile(
-    r"\A(?:\s*(?:(?:all )?done|perfect|great)[.!]|\s*here(?:'s| is) (?:a |the )?(?:summary|what)\b[^.!:\n]*:)+",
+    r"\A(?:\s*(?:(?:all )?done|perfect|great)[.!]"
+    r"|\s*here(?:'s| is) (?:a |the )?(?:summary|what)\b[^.!:\n]*:)+",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"(?<!\d)(?<!\b\w\.\w)[.!?](?= )|[。！？]")

@@ -32,6 +32,7 @@ _SATURATION = 0.9
 _LENGTH_EFFECT = 0.4
 # A very short message says little, and a very long one matches by chance. In words.
 _BEST_LENGTH = 100
+_LONG_PHRASE = 2.5
 _SCATTERED_SHARE = 0.75
 _WEEK = 7 * 86_400_000
 # Less of the query than this earns tool text next to nothing.
@@ -101,7 +102,10 @@ class Evidence:
             match * share_matched(self._candidates.dialogue, self.shares).max(initial=0) ** 2,
         )
         yield "tool_phrase", self._phrase * is_exact
-        yield "same_error", np.isin(rows, self._candidates.same_error)
+        yield (
+            "pasted",
+            np.isin(rows, self._candidates.same_error) | (is_exact & (self._phrase >= _LONG_PHRASE)),
+        )
         yield "tool_too_long", np.log1p(field.documents.length[rows] / _BEST_LENGTH)
         yield from self._of_any(field.documents, rows, "injected", "thinking")
 

@@ -45,7 +45,7 @@ POINTS = {
     "thinking": -0.6,
 }
 # No set of questions has these, so they are set by judgement.
-SET_POINTS = {"episode": -2.0, "rewound": -3.0, "concludes_if_broad": 2.0, "same_error": 5.0}
+SET_POINTS = {"episode": -2.0, "rewound": -3.0, "concludes_if_broad": 2.0, "pasted": 5.0}
 REPEATED_TEXT = -3.0
 SAME_SESSION = -0.1
 SAME_SESSION_IF_BROAD = -3.0

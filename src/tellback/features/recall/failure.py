@@ -11,8 +11,10 @@ from tellback.store import changes, fixes, reading
 from tellback.store.database import Database
 
 _MOST_TRIED = 12
-# A test fails for another reason each time, and a wrong folder needs no history.
-_HAS_MANY_CAUSES = re.compile(r"^(?:fail|failed|assertionerror)\b|\bcd (?:no such|can t)")
+# A test, a push or a timeout has another cause each time, and a wrong folder needs no history.
+_HAS_MANY_CAUSES = re.compile(
+    r"^(?:fail|failed|assertionerror)\b|\bcd (?:no such|can t)|failed to push|timed out"
+)
 # With more steps than this, there is no telling which one was the cure.
 _MOST_STEPS = 4
 
