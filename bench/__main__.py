@@ -1,4 +1,4 @@
-"""Measures Tellback beside agentsview, ccusage and ripgrep, on corpora grown from a folder of logs."""
+"""Measures Tellback beside agentsview, ccusage and ripgrep, on a folder of logs and on corpora grown from it."""
 
 import argparse
 import os
@@ -7,9 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench import library, peers
+from bench import library, measure, peers
 from bench.corpus import Row, measure_corpus
-from bench.grow import grow
+from bench.grow import gather, grow
 
 _SIZES = {"100MB": 10**8, "1GB": 10**9, "10GB": 10**10}
 _LOG_FOLDER_VARIABLES = (
@@ -25,7 +25,7 @@ _LOG_FOLDER_VARIABLES = (
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("logs", type=Path, help="a folder of Claude Code logs, which is only read")
-    parser.add_argument("--sizes", nargs="*", choices=_SIZES, default=["100MB", "1GB"])
+    parser.add_argument("--sizes", nargs="*", choices=_SIZES, default=["1GB"])
     parser.add_argument(
         "--folder", type=Path, default=Path(".bench"), help="where corpora and peers are kept"
     )
@@ -67,20 +67,24 @@ def _measure(arguments: argparse.Namespace, folder: Path) -> None:
         del os.environ[name]
     os.environ.update(peers.ENVIRONMENT, HOME=str(folder))
     programs = {} if arguments.no_peers else peers.programs(folder / "peers")
-    for size in arguments.sizes:
+    real = folder / "real" / ".claude" / "projects"
+    for size in ("real", *arguments.sizes):
         home = folder / size
         mark, source = home / "grown", str(arguments.logs.resolve())
         if not mark.exists() or mark.read_text() != source:
             shutil.rmtree(home, ignore_errors=True)
-            grow(arguments.logs, home / ".claude" / "projects", _SIZES[size])
+            if size == "real":
+                gather(arguments.logs, real)
+            else:
+                grow(real, home / ".claude" / "projects", _SIZES[size])
             mark.write_text(source)
-        _heading(size)
+        _heading(f"{size}, {measure.megabytes((home / '.claude').rglob('*.jsonl')):,.0f} MB")
         for row in measure_corpus(home, programs):
             _print(row)
     if not arguments.no_model:
         os.environ["HOME"] = str(folder)
         _heading("The logs as they are")
-        ours, bare = library.embedding_rates(arguments.logs, folder / "embedded")
+        ours, bare = library.embedding_rates(real, folder / "embedded")
         _print(Row("Embedding", "passages/s", ours, "bare model", bare))
         if arguments.queries:
             for what, value in library.budget_figures(

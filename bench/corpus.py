@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import statistics
 import sys
 import uuid
 from collections.abc import Iterator
@@ -70,6 +71,9 @@ def measure_corpus(home: Path, peers: dict[str, str]) -> Iterator[Row]:
     daily = ["claude", "daily", "--offline", "--json"]
     yield compare("stats", [[TELLBACK, "stats", "--json"]] * _RUNS, "ccusage", [daily] * _RUNS)
 
+    yield Row("--version", "s", measure.median_seconds([[TELLBACK, "--version"]] * _RUNS))
+    yield from _hooks(ours, questions)
+
     library.repository_of_an_edit(ours, home / "repository")
     yield Row(
         "why HEAD",
@@ -77,6 +81,28 @@ def measure_corpus(home: Path, peers: dict[str, str]) -> Iterator[Row]:
         measure.median_seconds([[TELLBACK, "why", "--json", "HEAD"]] * _RUNS, home / "repository"),
     )
     yield unchanged._replace(what="Index one more line of a 75 MB log", ours=_one_more_line(logs, index))
+
+
+def _hooks(home: Path, questions: list[str]) -> Iterator[Row]:
+    folder = library.largest_project(home)
+
+    def timed(events: list[dict[str, object]]) -> float:
+        whole = (json.dumps(each | {"cwd": folder, "session_id": str(uuid.uuid4())}) for each in events)
+        command = [TELLBACK, "hook", "claude-code"]
+        return statistics.median(measure.seconds(command, input=each.encode()) for each in whole)
+
+    def prompts(texts: list[str]) -> list[dict[str, object]]:
+        return [{"hook_event_name": "UserPromptSubmit", "prompt": text} for text in texts]
+
+    passed = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_response": {"stdout": "3 passed"}}
+    yield Row("Hook, a chore", "s", timed(prompts(["commit this"] * _RUNS)))
+    yield Row("Hook, a command that went well", "s", timed([passed] * _RUNS))
+    yield Row("Hook, a prompt that is searched", "s", timed(prompts(questions[:_RUNS])))
+    yield Row(
+        "Hook, a session's start",
+        "s",
+        timed([{"hook_event_name": "SessionStart", "source": "startup"}] * _RUNS),
+    )
 
 
 def _over_http(short: list[str], questions: list[str], peers: dict[str, str]) -> Iterator[Row]:

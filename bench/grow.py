@@ -10,6 +10,8 @@ from collections.abc import Callable
 from datetime import date, timedelta
 from pathlib import Path
 
+from tellback.readers.streams import open_log
+
 PROJECTS = 32
 _CHANGED_WORDS = 0.15
 _SYLLABLES = [f"{consonant}{vowel}".encode() for consonant in "bdklmnprstvz" for vowel in "aiou"]
@@ -18,6 +20,17 @@ _SLOT = re.compile(
     rb"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?:msg|toolu|req)_[A-Za-z0-9]{16,}"
     rb'|(?<="timestamp":")\d{4}-\d\d-\d\d|"cwd":"[^"]*"|(?<= )[a-z]{5,}(?= ))'
 )
+
+
+def gather(source: Path, target: Path) -> None:
+    """Fill `target`, laid out like Claude Code's `projects/`, with that tool's logs from any folder."""
+    for path in sorted(each for each in source.rglob("*.jsonl*") if each.suffix in (".jsonl", ".zst")):
+        with open_log(path) as stream:
+            data = stream.read()
+        if b'"parentUuid"' in data[:100_000]:
+            file = target.joinpath(*_place(path.relative_to(source)))
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.with_name(file.name.removesuffix(".zst")).write_bytes(data)
 
 
 def grow(source: Path, target: Path, size: int) -> None:
@@ -48,7 +61,7 @@ def grow(source: Path, target: Path, size: int) -> None:
 
 def _place(path: Path) -> tuple[str, ...]:
     """The project's folder, and the path inside it."""
-    parts = path.parts[path.parts.index("projects") + 1 :] if "projects" in path.parts else path.parts
+    parts = path.parts[path.parts.index("projects") + 1 :] if "projects" in path.parts else path.parts[-2:]
     return parts if len(parts) > 1 else ("logs", *parts)
 
 

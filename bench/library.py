@@ -62,6 +62,13 @@ def fill_vectors(home: Path) -> int:
     return run.report.passages_embedded
 
 
+def largest_project(home: Path) -> str:
+    """The folder of the project that has most messages."""
+    with Library(home) as library:
+        agent = max(library.agents(), key=lambda each: each.total_conversations)
+        return library.sessions(agent=agent.id, limit=1).items[0].cwd or ""
+
+
 def embedding_rates(logs: Path, home: Path) -> tuple[float, float]:
     """Passages a second: of `index`, and of the bare model with one thread on each core."""
     shutil.rmtree(home, ignore_errors=True)

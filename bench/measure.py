@@ -13,9 +13,9 @@ from urllib.parse import urlencode
 Command = Sequence[str | Path]
 
 
-def seconds(command: Command, cwd: Path | None = None) -> float:
+def seconds(command: Command, cwd: Path | None = None, input: bytes = b"") -> float:
     started = time.perf_counter()
-    done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, cwd=cwd)
+    done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, cwd=cwd, input=input)
     # ripgrep exits with 1 where it finds nothing.
     if done.returncode > Path(command[0]).name.startswith("rg"):
         raise SystemExit(f"{command} failed: {done.stderr.decode()[-500:]}")

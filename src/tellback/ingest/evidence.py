@@ -3,13 +3,19 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
+
 from tellback.agents.identity import Evidence, normal_remote
 from tellback.agents.projects import folder_key, project_of
 from tellback.core.records import Message, Record, Remote
 from tellback.readers.base import Reader
 
 # Only these lines are parsed, so that a look through a log takes little longer than to read it.
-_TELLING = (b"push", b"To ", b"gh pr ", b'"pr-link"', b'"repository')
+# Only this kind of match lets the library search with SIMD, thirty times as fast.
+_TELLING = BytesAhoCorasick(
+    [b" push", b'"push"', b'"To ', b"\\nTo ", b"gh pr ", b'"pr-link"', b'"repository'],
+    MatchKind.LeftmostFirst,
+)
 _PUBLISHES = re.compile(r"\bgit\b[^\n;&|]{0,200}\bpush\b|\bgh pr ")
 _CHANGES_FOLDER = re.compile(
     r"""(?:\b(?:cd|pushd|Set-Location)|\bgit -C) +(?:/d )?("[^"]*"|'[^']*'|[^\s;&|)]+)"""
@@ -55,15 +61,16 @@ def _normal(urls: list[str]) -> list[str]:
 
 def _telling_records(reader: Reader, chunks: Iterable[bytes]) -> Iterator[Record]:
     for chunk in chunks:
-        for start, stop in sorted({span for word in _TELLING for span in _lines_with(word, chunk)}):
+        for start, stop in _telling_lines(chunk):
             try:
                 yield from reader.read(chunk[start:stop].removeprefix(b"\xef\xbb\xbf"))
             except Exception:  # reported when the log is read
                 continue
 
 
-def _lines_with(word: bytes, chunk: bytes) -> Iterator[tuple[int, int]]:
+def _telling_lines(chunk: bytes) -> Iterator[tuple[int, int]]:
     stop = 0
-    while (found := chunk.find(word, stop)) >= 0:
-        stop = chunk.find(b"\n", found) + 1 or len(chunk)
-        yield chunk.rfind(b"\n", 0, found) + 1, stop
+    for _, found, _ in _TELLING.find_matches_as_indexes(chunk):
+        if found >= stop:
+            stop = chunk.find(b"\n", found) + 1 or len(chunk)
+            yield chunk.rfind(b"\n", 0, found) + 1, stop

@@ -94,6 +94,7 @@ class Writer:
         self.models: set[tuple[str, str]] = set()
         self._last_row: int = database.value("SELECT max(id) FROM messages") or 0
         self._last_flushed = self._last_row
+        self._newest: Stored | None = None
         self._sessions: dict[str, _SessionRow] = {}
         self._latest: dict[str, int | None] = {}
         self._retitled: set[str] = set()
@@ -105,6 +106,8 @@ class Writer:
 
     def find(self, *uids: str) -> Stored | None:
         """Return the message that is known by any of these ids."""
+        if self._newest and uids == (self._newest.uid,):  # a response's usage follows its message
+            return self._newest
         for uid in uids:
             if found := self.database.row(_FIND, (uid,)):
                 return Stored(*found)
@@ -124,6 +127,7 @@ class Writer:
             self._retitled.add(message.session_id)
         self._latest[message.session_id] = self._last_row
         self._store(self._last_row, uid, message, origin, searchable)
+        self._newest = Stored(self._last_row, uid, message.session_id, origin.log)
         return self._last_row
 
     def replace_message(self, stored: Stored, message: Message, origin: Origin, *, searchable: bool) -> None:
@@ -145,6 +149,7 @@ class Writer:
             vectors.remove_messages(self.database, [stored.row])
         self.database.run("DELETE FROM messages WHERE id = ?", (stored.row,))
         self._retitled.add(stored.session_id)
+        self._newest = None
         message = structs.replace(message, session_id=stored.session_id)
         self._store(stored.row, stored.uid, message, origin, searchable)
 
@@ -200,7 +205,7 @@ class Writer:
 
     def flush(self) -> None:
         """Write what was held back. The keyword indexes are far quicker when fed in one go."""
-        database = self.database
+        database, self._newest = self.database, None
         self._resolve_waiting_titles()
         self._index_titles()
         for table, waiting in self._words.items():

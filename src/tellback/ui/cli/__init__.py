@@ -11,6 +11,11 @@ def main() -> None:
     # Importing makes many objects and no garbage, and looking for some takes a tenth of a short command.
     gc.set_threshold(100_000)
 
+    if sys.argv[1:] == ["--version"]:
+        from tellback.core import __version__
+
+        print(f"tellback {__version__}")
+        return
     if sys.argv[1:2] == ["hook"] and sys.argv[2:] not in (["--help"], ["-h"]):
         from tellback.ui import hooks
 
