@@ -1,4 +1,4 @@
-"""Measures Tellback beside agentsview, ccusage and ripgrep, on a folder of logs and on corpora grown from it."""
+"""Measures Tellback beside agentsview, ccusage and ripgrep, on real logs and on corpora grown from them."""
 
 import argparse
 import os

@@ -117,11 +117,9 @@ def sample_queries(home: Path) -> tuple[list[str], list[str]]:
 def repository_of_an_edit(home: Path, folder: Path) -> None:
     """Commit a file that some session wrote, a minute after it did."""
     registry = Registry(Home(home), list)
-    with registry.agents()[0].read() as database:
-        text, written = database.row(
-            """SELECT content, created_at FROM messages
-            WHERE tool_action = 'edit' ORDER BY length(content) DESC, uid"""
-        )
+    sql = """SELECT content, created_at FROM messages
+    WHERE tool_action = 'edit' ORDER BY length(content) DESC, uid"""
+    text, written = next(row for _, row in ask_each(registry.agents(), lambda _, db: db.row(sql)) if row)
     registry.home.close()
     change = parse_patch(text)[0]
     shutil.rmtree(folder, ignore_errors=True)

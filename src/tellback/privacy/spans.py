@@ -15,7 +15,8 @@ from tellback.core.text import COLOUR
 from tellback.privacy.rewording import KEY, Document, Number
 
 _ESCAPE = re.compile(
-    rf"""(?=[\\"'`\x1b]) (?: (?P<json>(?:\\u[dD][89abAB][\da-fA-F]{{2}}(?=\\u[dD][c-fC-F]))? \\u[\da-fA-F]{{4}} | \\[nrt])
+    rf"""(?=[\\"'`\x1b]) (?:
+      (?P<json>(?:\\u[dD][89abAB][\da-fA-F]{{2}}(?=\\u[dD][c-fC-F]))? \\u[\da-fA-F]{{4}} | \\[nrt])
     | \\x(?P<byte>[\da-fA-F]{{2}})
     | \\u\{{(?P<point>10[\da-fA-F]{{4}}|[\da-fA-F]{{1,5}})\}} | \\(?P<plain>[^\w\s])
     | \\\r?\n | ["'`]\s{{0,40}}\+\s{{0,40}}["'`] | {COLOUR.pattern} )""",

@@ -98,7 +98,7 @@ def _scrap(found: Found, budget: int) -> dict[int, str]:
 
 
 def _statements(place: int, found: Found) -> list[_Statement]:
-    text, marks = found.text, found.marker.marks(found.text)
+    text, marks = found.text, found.marks
     is_dialogue = found.hit.kind in DIALOGUE_KINDS
     spans = cut_passages(text, _STATEMENT_CHARACTERS) if is_dialogue else [found.window(_TOOL_CHARACTERS)]
     # A passage whose cosine is not known is taken to be well below the best.

@@ -105,8 +105,7 @@ def _read_hits(backend: Backend[A, K], request: Request, retrieved: Retrieved[K]
         for each, (key, passages) in zip(best, places, strict=True):
             message, session = stored.get(key, (None, None))
             if message and message.id not in found:
-                closest = max(passages, key=passages.__getitem__, default=None)
-                hit = make_hit(message, session, highlighter, closest, round(each.relevance, 4))
+                hit = make_hit(message, session, round(each.relevance, 4))
                 field = retrieved.candidates.dialogue if each.is_dialogue else retrieved.candidates.tool
                 hit.rewound = bool(field.documents.rewound[each.row])
                 found[message.id] = Found(hit, key, message.content, highlighter, passages)

@@ -1,15 +1,15 @@
 """Completes the ranked hits: an error with its fix, a statement with its successor, a turn's other half."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from tellback.core.prompts import gist, own_words
 from tellback.core.results import Hit, Message, SearchResults
 from tellback.search import A, Backend, K
 from tellback.search.query import Query
-from tellback.search.snippets import Marker, Span, best_window
-from tellback.search.turns import supersedes
+from tellback.search.snippets import SNIPPET_CHARACTERS, Mark, Marker, Span, best_window
+from tellback.search.turns import changes_anything, supersedes
 
 _COUNTERPART_CHARACTERS = 160
 _COMPARED_CHARACTERS = 700
@@ -31,9 +31,18 @@ class Found:
     counterpart: Message | None = None
     """Its question, or its answer."""
 
+    @cached_property
+    def marks(self) -> list[Mark]:
+        return self.marker.marks(self.text)
+
+    @cached_property
+    def statement(self) -> str:
+        """The part of it that speaks of the query."""
+        return self.text[slice(*self.window(_COMPARED_CHARACTERS))]
+
     def window(self, size: int) -> Span:
         closest = max(self.passages, key=self.passages.__getitem__, default=None)
-        return best_window(self.text, self.marker.marks(self.text), closest, size)
+        return best_window(self.text, self.marks if len(self.text) > size else [], closest, size)
 
 
 @dataclass
@@ -45,8 +54,9 @@ class Outcome:
 
 
 def complete(backend: Backend[A, K], found: list[Found]) -> list[Found]:
-    """Give each prompt its answer, and each other hit its question."""
+    """Give each hit its snippet, and its question or its answer."""
     for each in found:
+        each.hit.snippet, each.hit.highlights = each.marker.quote(each.text, each.window(SNIPPET_CHARACTERS))
         if other := backend.counterpart(each.key):
             each.counterpart = other
             if other.kind == "prompt":
@@ -73,22 +83,22 @@ def current_first(found: list[Found], query: Query) -> list[Found]:
     """Mark the hits that a later one has changed, and put that one first unless the past is asked for."""
     subject = frozenset(stem for term in query.terms for stem in term.stems)
     said = [each for each in found[:_MOST_COMPARED] if each.hit.kind in _STATEMENTS and each.hit.timestamp]
-    texts = {each.hit.id: each.text[slice(*each.window(_COMPARED_CHARACTERS))] for each in said}
+    changing = [
+        each
+        for each in said
+        if not (each.hit.rewound or each.hit.thread) and changes_anything(each.statement)
+    ]
     found = list(found)
     for earlier in sorted(said, key=_time, reverse=True):
-        for later in _after(earlier, said):
-            if supersedes(texts[later.hit.id], texts[earlier.hit.id], subject):
+        for later in (
+            each for each in changing if each.hit.agent == earlier.hit.agent and _time(each) > _time(earlier)
+        ):
+            if supersedes(later.statement, earlier.statement, subject):
                 earlier.hit.superseded_by = later.hit.id
                 if not query.is_about_the_past:
                     _put_before(found, later, earlier)
                 break
     return found
-
-
-def _after(earlier: Found, said: Sequence[Found]) -> list[Found]:
-    """Return the hits that could take back this one: later ones of its project, that were not rewound."""
-    later = (each for each in said if each.hit.agent == earlier.hit.agent and _time(each) > _time(earlier))
-    return [each for each in later if not (each.hit.rewound or each.hit.thread)]
 
 
 def _time(found: Found) -> str:

@@ -103,7 +103,7 @@ def scan(backend: Backend[A, K], pattern: Pattern, filters: Filters, limit: int)
     found = []
     for key in filter(stored.__contains__, keys):
         message, session = stored[key]
-        hit = make_hit(message, session, pattern, None, 1.0)
+        hit = make_hit(message, session, 1.0)
         found.append(Found(hit, key, message.content, pattern))
     results = SearchResults(
         query=pattern.text,

@@ -154,23 +154,14 @@ def excerpt(text: str, window: Span) -> str:
     )
 
 
-def make_hit(
-    message: Message,
-    session: Session | None,
-    marker: Marker,
-    passage: Span | None,
-    relevance: float,
-) -> Hit:
-    text = message.content
-    marks = marker.marks(text) if len(text) > SNIPPET_CHARACTERS else []
-    line, highlights = marker.quote(text, best_window(text, marks, passage, SNIPPET_CHARACTERS))
+def make_hit(message: Message, session: Session | None, relevance: float) -> Hit:
+    """Return a hit that is yet to be given its snippet."""
     fields = structs.asdict(message)
     if message.kind not in DIALOGUE_KINDS:
-        fields["content"] = text[:PLAIN_CHARACTERS]
+        fields["content"] = message.content[:PLAIN_CHARACTERS]
     return Hit(
         **fields,
-        snippet=line,
-        highlights=highlights,
+        snippet="",
         relevance_score=relevance,
         session_title=session.title if session else None,
         tool=session.tool if session else None,

@@ -71,16 +71,19 @@ def decisions_in(text: str) -> list[str]:
     return [each for each in decided if _DECIDES.search(each) or _THINKS_AGAIN.search(each)]
 
 
+def changes_anything(text: str) -> bool:
+    return bool(_changes(text))
+
+
 def supersedes(later: str, earlier: str, subject: Stems) -> bool:
     """Tell whether a passage takes back what an earlier one says. `subject` holds the query's stems.
 
     A wrong mark misleads more than a missing one, so both must say it plainly.
     """
-    statements, already = _read(earlier)
-    for stems, given_up in _read(later)[1]:
-        if not stems & subject or any(given_up & old for _, old in already):
+    for stems, given_up in _changes(later):
+        if not stems & subject or any(given_up & old for _, old in _changes(earlier)):
             continue  # it is about something else, or only repeats the change
-        for said, is_decision in statements:
+        for said, is_decision in _statements(earlier):
             is_named = given_up <= said and len(given_up) >= _SHARED_WORDS
             is_same_matter = given_up <= said and len(stems & said) >= _SHARED_WORDS and stems - said
             if is_named or (is_decision and is_same_matter):
@@ -88,15 +91,22 @@ def supersedes(later: str, earlier: str, subject: Stems) -> bool:
     return False
 
 
-@lru_cache(maxsize=256)
-def _read(text: str) -> tuple[list[tuple[Stems, bool]], list[tuple[Stems, Stems]]]:
-    """Return the stems of each statement and whether it decides, and of each change and what it gives up."""
-    statements, changes = [], []
+@lru_cache(maxsize=64)
+def _statements(text: str) -> list[tuple[Stems, bool]]:
+    """Return the stems of each statement, and whether it decides something."""
+    stated = (each for each in sentences(text) if not _UNDECIDED.search(each))
+    return [(content_stems(each), bool(_DECIDES.search(each))) for each in stated]
+
+
+@lru_cache(maxsize=64)
+def _changes(text: str) -> list[tuple[Stems, Stems]]:
+    """Return the stems of each sentence that changes something, and of what it gives up, if it says."""
+    changes = []
     for before, sentence in pairwise(["", *sentences(text)]):
-        if _UNDECIDED.search(sentence):
-            continue
-        statements.append((content_stems(sentence), bool(_DECIDES.search(sentence))))
         olds = [old for each in _GIVES_UP.findall(sentence) if (old := content_stems(each))]
-        if olds or _THINKS_AGAIN.search(sentence) or (len(before) < 40 and _THINKS_AGAIN.search(before)):
+        is_change = (
+            olds or _THINKS_AGAIN.search(sentence) or (len(before) < 40 and _THINKS_AGAIN.search(before))
+        )
+        if is_change and not _UNDECIDED.search(sentence):
             changes += [(content_stems(sentence), old) for old in olds or [frozenset()]]
-    return statements, changes
+    return changes

@@ -161,7 +161,7 @@ class _Explainer:
             messages = messages_with_usage(database, agent, [quote.row for quote in quotes], prices)
         highlighter, reason = Highlighter(query), []
         for row, part, passage in quotes:
-            hit = make_hit(messages[row], session, highlighter, passage, _RELEVANCE[match.link.confidence])
+            hit = make_hit(messages[row], session, _RELEVANCE[match.link.confidence])
             hit.snippet, hit.highlights = highlighter.quote(hit.content, passage)
             reason.append(Reason(**structs.asdict(hit), part=part))
         return reason
