@@ -68,7 +68,7 @@ def hits_of(team):
     with team.library("reader") as reader:
         for case in json.loads((SAMPLE / "team.json").read_text()):
             hits = reader.search(case["query"], type=case["type"], limit=5)
-            assert not hits.notices or hits.weak
+            assert not any("keyword only" in notice for notice in hits.notices)
             assert case["hits"][0][0] in [hit.id for hit in hits]
             found.append([(hit.id, hit.relevance_score) for hit in hits])
     return found
