@@ -72,6 +72,27 @@ for name in ("dummy_pcm:dummy:out1", "dummy_pcm:dummy:in1"):
     assert "no port dummy_pcm:dummy:in1 to listen to" in speaker
 
 
+def test_a_jack_port_that_closes_while_being_connected_counts_as_absent(tmp_path):
+    program = """
+import sys
+import jack
+from tellback.assistant.voice.config import JackSettings
+from tellback.assistant.voice.devices import JackAudio
+
+jack.OwnPort.is_output = jack.Port.is_output
+jack.Port.is_output = False  # a port that has just closed has no direction
+audio = JackAudio(JackSettings(sys.argv[1], inputs=["system:capture_1"]), lambda notice: None, listens=True)
+print(audio.problem)
+audio.close()
+"""
+    with (
+        Server("closing", tmp_path).running() as server,
+        running([sys.executable, "-c", program, server.name], tmp_path / "printed") as process,
+    ):
+        process.wait()
+    assert "no port system:capture_1 to listen to" in (tmp_path / "printed").read_text()
+
+
 @pytest.fixture
 def listener():
     with socket.create_server(("127.0.0.1", 0)) as server:

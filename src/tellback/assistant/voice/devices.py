@@ -164,7 +164,7 @@ class JackAudio(LiveAudio):
 
     def _connect_port(self, own: Any, name: str, suitable: list[str]) -> bool:
         """Try to connect a port. That fails until its client is active, and the next round tries again."""
-        with suppress(self._jack.JackError):
+        with suppress(self._jack.JackError, ValueError):  # a port that has just closed has no direction
             port = self._client.get_port_by_name(name)  # JACK also knows it by its aliases
             if port.name in suitable:
                 if not own.is_connected_to(port):
