@@ -63,13 +63,13 @@ def format_of(team):
 
 
 def hits_of(team):
-    """The ranker may improve, but what the release put first is still near the top."""
+    """The ranker may improve, but what the release put first is still first."""
     found = []
     with team.library("reader") as reader:
         for case in json.loads((SAMPLE / "team.json").read_text()):
             hits = reader.search(case["query"], type=case["type"], limit=5)
             assert not any("keyword only" in notice for notice in hits.notices)
-            assert case["hits"][0][0] in [hit.id for hit in hits]
+            assert case["hits"][0][0] == hits[0].id
             found.append([(hit.id, hit.relevance_score) for hit in hits])
     return found
 

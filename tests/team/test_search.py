@@ -157,6 +157,13 @@ def test_words_too_common_to_list_are_found_together(reader, monkeypatch):
     assert "The queue worker 11 retries the delivery 7 times." in [hit.content for hit in hits]
 
 
+@pytest.mark.parametrize(
+    "query", ["'", "a & | ! (", "\\", "%s %(x)s", "\0", '"', "x" * 3000, ":* <->", "\ud800"]
+)
+def test_any_text_is_a_query(reader, local, query):
+    assert len(reader.search(query, type="keyword")) == len(local.search(query, type="keyword"))
+
+
 def test_a_subject_never_discussed_is_marked_weak(reader):
     assert reader.search("recipe for lemon marmalade").weak
     assert not reader.search("redis failover").weak
