@@ -42,6 +42,12 @@ def answer(tool, folder, name, fields, **options):
         ("codex", "PreToolUse", {"tool_name": "apply_patch", "tool_input": {"command": PATCH}}, "edit"),
         ("codex", "PostToolUse", {"tool_name": "Bash", "tool_response": ERROR}, "failure"),
         (
+            "codex",
+            "PostToolUse",
+            {"tool_name": "Bash", "tool_response": f"\x1b[31m{ERROR}\x1b[0m"},
+            "failure",
+        ),
+        (
             "gemini",
             "BeforeAgent",
             {"prompt": f"<hook_context>{'zq ' * 2000}</hook_context>\n\n{PROMPT}"},

@@ -2,6 +2,8 @@
 
 import re
 
+from tellback.core.text import COLOUR
+
 # Output that is piped on hides its exit code, so these lines show a failure by themselves.
 _ERROR_LINE = re.compile(
     r"^[^\w\n]{0,8}(?:"
@@ -39,7 +41,7 @@ def error_line(output: str, *, has_failed: bool) -> str | None:
     if len(output) > 2 * _LOOKED_AT:
         output = output[:_LOOKED_AT] + "\n" + output[-_LOOKED_AT:].partition("\n")[2]
     for pattern in (_ERROR_LINE, _TROUBLE)[: 1 + has_failed]:
-        for match in pattern.finditer(output):
+        for match in pattern.finditer(COLOUR.sub("", output)):
             line = match[0].strip()[:_LONGEST_LINE]
             if not _NO_CAUSE.search(line) and len(signature(line).split()) >= _FEWEST_WORDS:
                 return line

@@ -12,7 +12,6 @@ from tellback.core.patches import parse_patch
 from tellback.core.prompts import own_words
 from tellback.core.results import RecallItem, RecallMoment
 from tellback.core.run import Run
-from tellback.core.text import COLOUR
 from tellback.core.times import now
 from tellback.features.forget import purge_before_reading
 from tellback.features.recall import ledger
@@ -104,7 +103,7 @@ def _items(moment: RecallMoment, scope: Scope, text: str, has_failed: bool) -> I
     if moment == "failure":
         from tellback.features.recall.failure import known_fix
 
-        line = error_line(COLOUR.sub("", text), has_failed=has_failed)
+        line = error_line(text, has_failed=has_failed)
         return known_fix(scope, signature(mask(line)[0])) if line else ()
     from tellback.features.recall.edit import stated_reason
 
