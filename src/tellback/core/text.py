@@ -7,6 +7,8 @@ from functools import cache, lru_cache
 
 # The colour codes in what a command printed.
 COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
+# Encloses what recall hands to an agent, so that readers can leave it out of the index.
+RECALL_TAG = "tellback-recall"
 
 TOKENS_PER_WORD = 1.3
 # Code has few spaces and CJK text has none, so words alone would undercount both.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from tellback.agents.agent import LocalAgent, ask_each
@@ -38,7 +39,8 @@ def rules_of(agent: str, said: Sequence[Instruction]) -> list[Rule]:
     rules = []
     for _, related in groups:
         # What was said the other way round before no longer holds.
-        members = [each for each in related if _stance(each.sentence) == _stance(related[0].sentence)]
+        latest = _stance(related[0].sentence)
+        members = [each for each in related if _stance(each.sentence) == latest]
         best = max(members, key=lambda each: each.reach)
         is_firm = best.reach == Reach.LASTING or len({each.session_id for each in members}) > 1
         if is_firm or best.reach == Reach.GENERAL:
@@ -61,12 +63,16 @@ def _is_same_rule(one: frozenset[str], other: frozenset[str]) -> bool:
     return len(one & other) >= max(_OF_THE_SHORTER * shorter, _OF_THE_LONGER * longer, 1)
 
 
+# Every rule is checked against the same sentences.
+_stems = lru_cache(maxsize=4096)(content_stems)
+
+
 def is_covered(sentence: str, text: str) -> bool:
     """Tell whether a sentence of the text, or two lines of it, say about the same."""
-    wanted, parts = content_stems(sentence), sentences(text)
+    wanted, stance, parts = content_stems(sentence), _stance(sentence), sentences(text)
     spans = (*parts, *map(" ".join, pairwise(parts)))
-    near = (each for each in spans if len(wanted & content_stems(each)) >= _COVERED * len(wanted))
-    return any(_stance(each) == _stance(sentence) for each in near)
+    near = (each for each in spans if len(wanted & _stems(each)) >= _COVERED * len(wanted))
+    return any(_stance(each) == stance for each in near)
 
 
 def _stance(sentence: str) -> tuple[bool, frozenset[str]]:

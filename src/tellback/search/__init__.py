@@ -2,7 +2,7 @@
 
 `engine` parses a `query`, asks the `Backend` for `candidates`, measures their `evidence`, orders them by
 `ranking`, completes the best as `hits`, and quotes them with `snippets`.
- `patterns` finds literal text and regular expressions instead.
+`patterns` finds literal text and regular expressions instead.
 The backends are `local`, for this machine's agents, and `integrations.team.backend`.
 """
 

@@ -128,7 +128,7 @@ def _block(found: Found, spans: list[Span], *, with_counterpart: bool) -> str:
     hit, other = found.hit, found.counterpart
     lines = [_line(hit.kind, _joined(found.text, spans))]
     if hit.fix:
-        lines += fix_lines(hit.fix)
+        lines += _fix_lines(hit.fix)
     elif other and with_counterpart and other.kind == "prompt":
         lines.insert(0, _line("prompt", gist(own_words(other.content), _QUESTION_CHARACTERS)))
     elif other and with_counterpart:
@@ -139,7 +139,7 @@ def _block(found: Found, spans: list[Span], *, with_counterpart: bool) -> str:
     )
 
 
-def fix_lines(fix: Fix) -> list[str]:
+def _fix_lines(fix: Fix) -> list[str]:
     return [_line("reply", fix.explanation)] * bool(fix.explanation) + [_line("fixed by", fix.summary)]
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tellback.store.database import Database
+from tellback.store.reading import rewound_rows
 
 _ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/|\[\[")
 _EDITS = """SELECT DISTINCT m.session_id, c.path FROM changes c CROSS JOIN messages m ON m.id = c.message
@@ -108,6 +109,13 @@ def steps(database: Database, session_id: str, start: str, stop: str) -> list[St
     sql = """SELECT id, kind, coalesce(created_at, '') AS time, thread IS NULL, call_id, is_error
     FROM messages WHERE session_id = ? AND time >= ? AND time < ? ORDER BY id"""
     return list(map(Step._make, database.rows(sql, (session_id, start, stop))))
+
+
+def standing_steps(database: Database, session_id: str, stop: str | None) -> list[Step]:
+    """Return the steps of a session's main thread that were not rewound."""
+    rewound = set(rewound_rows(database))
+    found = steps(database, session_id, "", stop or "~")
+    return [step for step in found if step.is_main and step.row not in rewound]
 
 
 def changes_by_call(database: Database, session_ids: Sequence[str]) -> dict[int, list[tuple[str, str]]]:

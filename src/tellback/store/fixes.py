@@ -1,7 +1,6 @@
 """Finds what cured a failed command: the edits and commands between its failure and its next success."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from tellback.core.failures import error_line
@@ -77,9 +76,9 @@ def fix_of(database: Database, row: int, stop: str | None = None) -> Fix | None:
     sql = "SELECT message FROM errors WHERE message BETWEEN ? AND ?"
     errors = {each for (each,) in database.rows(sql, (row, steps[-1].row))}
     failed_results = (step for step in steps if step.is_error or step.row in errors or _has_failures(step))
-    failures = {step.call_id for step in failed_results}
+    failures = {step.call_id for step in failed_results} - {None}
     between: list[_Step] = []
-    for step in (step for step in steps[:-1] if step.row > row and step.call_id not in failures - {None}):
+    for step in (step for step in steps[:-1] if step.row > row and step.call_id not in failures):
         if step.action == "shell" and _does_the_same(_command(step), _command(failed)):
             if _HIDES_OUTPUT.search(step.text):
                 continue
@@ -101,7 +100,7 @@ def _describe(error: _Step, failed: _Step, between: list[_Step], passed: _Step) 
     is_as_before = _command(passed) in (_command(failed), _CHANGE_OF_FOLDER.sub("", _command(failed)))
     if is_as_before and not (edited or commands):
         return None  # it passed by chance
-    reason = next(_reasons(between), None)
+    reason = _reason(between)
     return Fix(
         error=error_line(error.text, has_failed=True) or gist(error.text, _QUOTED_CHARACTERS),
         failed=_command(failed)[:_QUOTED_CHARACTERS],
@@ -114,10 +113,10 @@ def _describe(error: _Step, failed: _Step, between: list[_Step], passed: _Step) 
     )
 
 
-def _reasons(between: list[_Step]) -> Iterator[_Step]:
-    """Yield the replies that may say why, the longest first: the short ones only announce a step."""
+def _reason(between: list[_Step]) -> _Step | None:
+    """Return the reply that may say why. It is the longest: the short ones only announce a step."""
     replies = (step for step in between if step.kind == "reply" and has_substance(step.text))
-    yield from sorted(replies, key=lambda step: -min(len(step.text), _QUOTED_CHARACTERS))
+    return max(replies, key=lambda step: min(len(step.text), _QUOTED_CHARACTERS), default=None)
 
 
 def _command(call: _Step) -> str:

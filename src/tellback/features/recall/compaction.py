@@ -18,9 +18,7 @@ _LONGEST_PROMPT = 1500
 def lost_words(scope: Scope) -> Iterator[RecallItem]:
     """Yield them newest first. Where the log has no summary that can be read, all count as lost."""
     with scope.agent.read() as database:
-        rewound = set(reading.rewound_rows(database))
-        steps = activity.steps(database, scope.session_id, "", scope.stop or "~")
-        steps = [step for step in steps if step.is_main and step.row not in rewound]
+        steps = activity.standing_steps(database, scope.session_id, scope.stop)
         prompts = reading.read_messages(database, "", [step.row for step in steps if step.kind == "prompt"])
         summaries = [step for step in steps if step.kind == "summary" and step.row > max(prompts, default=0)]
         known = "\n".join(text_of(database, step.row) for step in summaries)

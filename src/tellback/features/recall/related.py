@@ -46,16 +46,10 @@ def related(backend: LocalBackend, scope: Scope, prompt: str, caution: float = 0
     text = own_words(prompt)[:_READ_CHARACTERS]
     if not has_substance(text):
         return
-    query = replace(
-        parse_query(text, _MOST_TERMS), required=[], whole=None, subject=text[:_EMBEDDED_CHARACTERS]
-    )
-    request = Request(
-        replace(query, terms=[each for each in query.terms if not each.is_root]),
-        Filters(stop=scope.stop),
-        1,
-        True,
-        True,
-    )
+    query = parse_query(text, _MOST_TERMS)
+    terms = [each for each in query.terms if not each.is_root]
+    query = replace(query, terms=terms, required=[], whole=None, subject=text[:_EMBEDDED_CHARACTERS])
+    request = Request(query, Filters(stop=scope.stop), limit=1, use_words=True, use_meaning=True)
     try:
         retrieved = backend.retrieve(request)
     except EmbeddingUnavailable:
@@ -65,7 +59,7 @@ def related(backend: LocalBackend, scope: Scope, prompt: str, caution: float = 0
             number: id for id, number in activity.session_numbers(database, None, None, None, None).items()
         }
         own = [number for number, id in ids.items() if id == scope.session_id]
-        sessions = _Sessions(request.query, retrieved.candidates, own)
+        sessions = _Sessions(query, retrieved.candidates, own)
         if not len(sessions.numbers) or sessions.reason_to_speak() <= caution:
             return
         edited = changes.edited_paths(database, scope.stop)
@@ -126,7 +120,8 @@ class _Sessions:
         # The newest sessions may have no vectors yet. They are taken to rank in meaning as they do in words.
         known = self._meaning[np.isfinite(self._meaning)]
         guess = np.quantile(known, words.argsort().argsort() / len(words)) if len(known) else words / 2
-        parts = [path_words(" ".join(paths)) & path_words(self._query.text) for paths in files]
+        named = path_words(self._query.text)
+        parts = [path_words(" ".join(paths)) & named for paths in files]
         spread = Counter(word for each in parts for word in each)
         evidence = {
             "words": words,

@@ -46,9 +46,7 @@ def summarise(
 
     `worth` rates the rows of the conclusions to choose from; without it, the last is quoted.
     """
-    rewound = set(reading.rewound_rows(database))
-    steps = activity.steps(database, session_id, "", scope.stop or "~")
-    steps = [step for step in steps if step.is_main and step.row not in rewound]
+    steps = activity.standing_steps(database, session_id, scope.stop)
     rated = worth or {last.row: 0.0 for last in [last_words(database, steps)] if last}
 
     def value(work: _Work) -> float:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain, pairwise
 
 from msgspec import structs
@@ -152,6 +153,7 @@ def _main_result(
         )
         replies += [step] * (step.is_main and step.kind == "reply")
 
+    @cache
     def size(step: Step) -> int:
         return len(text_of(database, step.row))
 
