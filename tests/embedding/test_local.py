@@ -99,6 +99,20 @@ def test_heavy_imports_wait_until_they_are_needed(minilm):
     assert output.split() == ["False"] * 3
 
 
+@pytest.mark.parametrize("cache", ["usable", "unwritable", "damaged"])
+def test_the_optimised_graph_gives_the_same_vectors(minilm, tmp_path, monkeypatch, cache):
+    assets = tmp_path / "assets"
+    monkeypatch.setenv("HF_ASSETS_CACHE", str(assets))
+    if cache == "unwritable":
+        assets.write_text("a file is in the way")
+    load(SMALL, tmp_path)
+    saved = list(tmp_path.glob("assets/tellback/*/*/model.onnx"))
+    assert len(saved) == (cache != "unwritable")
+    if cache == "damaged":
+        os.truncate(saved[0], 1000)
+    assert np.array_equal(load(SMALL, tmp_path).embed(TEXTS), minilm.embed(TEXTS))
+
+
 def test_a_bundled_model_is_used(copy_model, minilm, tmp_path):
     with pytest.raises(EmbeddingUnavailable, match="tellback index"):
         load(SMALL, tmp_path)

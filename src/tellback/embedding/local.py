@@ -4,7 +4,6 @@ Each text is run alone. A quantised model scales its numbers by the whole input,
 would make a vector depend on its neighbours. Single-threaded runs side by side are also the fastest.
 """
 
-import os
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -25,8 +24,10 @@ from tellback.embedding.models import (
     SAFETENSORS,
     TOKENIZER,
     converted_folder,
+    known_as,
     weights_of,
 )
+from tellback.embedding.runtime import load_optimised, load_session
 
 CENTRE = Path(__file__).with_name("centre.txt")
 MOST_TOKENS = 512
@@ -34,8 +35,6 @@ _USUAL_TOKENS = 256
 # A huge query costs no more than a long one.
 _MAX_CHARACTERS = 4096
 _MAX_THREADS = 8
-# Not Core ML: every macOS wheel has it, so it is no choice of the user's, and it compiles at each start.
-_GPU_PROVIDERS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", "ROCMExecutionProvider")
 
 
 class LocalEmbedder:
@@ -136,13 +135,18 @@ class LocalEmbedder:
 def load_parts(files: dict[str, Path]) -> tuple[Callable[[str], list[int]], Any]:
     """Return the model's tokenizer and its session. The default model is first converted, once."""
     if SAFETENSORS not in files:
-        return _load_tokenizer(files[TOKENIZER]), _load_session(weights_of(files))
+        weights = weights_of(files)
+        # Not for a user's own model, which may be large, and change without its fingerprint changing.
+        session = (
+            load_optimised(weights, converted_folder(files)) if known_as(files) else load_session(weights)
+        )
+        return _load_tokenizer(files[TOKENIZER]), session
     from tellback.embedding.vocabulary import Vocabulary
 
     folder = converted_folder(files)
-    if not (folder / "vocabulary").exists():
+    if not (folder / "tokens").exists():
         _convert(files, folder)
-    return Vocabulary(folder / "vocabulary").encode, _load_session(folder / "model.onnx")
+    return Vocabulary(folder / "tokens").encode, load_session(folder / "model.onnx")
 
 
 def _convert(files: dict[str, Path], folder: Path) -> None:
@@ -151,11 +155,11 @@ def _convert(files: dict[str, Path], folder: Path) -> None:
 
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder / "lock"):
-        if not (folder / "vocabulary").exists():
+        if not (folder / "tokens").exists():
             centre = np.loadtxt(CENTRE, np.float32).ravel()
             config = read_json_object(files[CONFIG])
             write_graph(files[SAFETENSORS], config, MOST_TOKENS, centre, folder / "model.onnx")
-            write_vocabulary(files[TOKENIZER], folder / "vocabulary")
+            write_vocabulary(files[TOKENIZER], folder / "tokens")
 
 
 def _load_tokenizer(path: Path) -> Callable[[str], list[int]]:
@@ -169,16 +173,3 @@ def _load_tokenizer(path: Path) -> Callable[[str], list[int]]:
         tokenizer.no_padding()
         tokenizer.no_truncation()
     return lambda text: tokenizer.encode(text).ids
-
-
-def _load_session(path: Path) -> Any:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4  # failures reach the user as exceptions
-    installed = onnxruntime.get_available_providers()
-    providers = [name for name in _GPU_PROVIDERS if name in installed]
-    return onnxruntime.InferenceSession(str(path), options, providers=[*providers, "CPUExecutionProvider"])

@@ -87,7 +87,7 @@ def files_in(folder: Path | str, model: str = "") -> dict[str, Path] | None:
     files = {name: root / name for name in names}
     if not all(map(os.path.isfile, files.values())):
         return None
-    is_other = SAFETENSORS in files and model != DEFAULT_MODEL and _known_as(files) != DEFAULT_MODEL
+    is_other = SAFETENSORS in files and model != DEFAULT_MODEL and known_as(files) != DEFAULT_MODEL
     return None if is_other else files
 
 
@@ -199,11 +199,12 @@ def embedder_id(settings: EmbeddingSettings) -> str:
         name = settings.model
     else:
         files = require_folder(settings.model)
-        name = _known_as(files) or f"onnx:{_fingerprint(files)}"
+        name = known_as(files) or f"onnx:{_fingerprint(files)}"
     return f"{name}+{settings.passage_prefix.strip()}" if settings.passage_prefix else name
 
 
-def _known_as(files: dict[str, Path]) -> str | None:
+def known_as(files: dict[str, Path]) -> str | None:
+    """Return the name of the built-in model whose files these are, if any."""
     fingerprint = _fingerprint(files)
     return next((name for name, known in _KNOWN.items() if known.fingerprint == fingerprint), None)
 

@@ -4,7 +4,8 @@
 It is byte-pair encoding in which the pair that makes the lowest id is joined first.
 """
 
-from functools import lru_cache
+from collections import defaultdict
+from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -22,8 +23,8 @@ class _Saved(msgspec.Struct):
     """Matches a word."""
     start: int
     end: int
-    tokens: list[bytes]
-    """In the order of their ids."""
+    groups: dict[bytes, bytes]
+    """The tokens and their ids, packed in groups by their first two bytes. A query unpacks only a few."""
 
 
 def write_vocabulary(tokenizer: Path, target: Path) -> None:
@@ -34,11 +35,15 @@ def write_vocabulary(tokenizer: Path, target: Path) -> None:
     byte_of = dict(enumerate((byte for byte in range(256) if byte not in plain), 256))
     ids, template = source["model"]["vocab"], source["post_processor"]
     start, end = (template["special_tokens"][each["SpecialToken"]["id"]] for each in template["single"][::2])
+    groups = defaultdict[bytes, dict[bytes, int]](dict)
+    for spelling, id in ids.items():
+        token = spelling.translate(byte_of).encode("latin-1")
+        groups[token[:2]][token] = id
     saved = _Saved(
         source["pre_tokenizer"]["pretokenizers"][0]["pattern"]["Regex"],
         start["ids"][0],
         end["ids"][0],
-        tokens=[token.translate(byte_of).encode("latin-1") for token in sorted(ids, key=ids.get)],
+        {first: msgspec.msgpack.encode(group) for first, group in groups.items()},
     )
     write_atomically(target, msgspec.msgpack.encode(saved))
 
@@ -47,7 +52,8 @@ class Vocabulary:
     def __init__(self, path: Path) -> None:
         saved = msgspec.msgpack.decode(path.read_bytes(), type=_Saved)
         self._words, self._start, self._end = regex.compile(saved.pattern), saved.start, saved.end
-        self._ids = dict(zip(saved.tokens, range(len(saved.tokens)), strict=True))
+        self._packed = saved.groups
+        self._group = cache(self._unpack)
         self._cached = lru_cache(maxsize=1 << 14)(self._encode_word)
 
     def encode(self, text: str) -> list[int]:
@@ -57,11 +63,21 @@ class Vocabulary:
         )
         return [self._start, *(id for piece in pieces for id in self._cached(piece)), self._end]
 
+    def _unpack(self, first: bytes) -> dict[bytes, int]:
+        packed = self._packed.get(first)
+        return msgspec.msgpack.decode(packed, type=dict[bytes, int]) if packed else {}
+
     def _encode_word(self, word: bytes) -> list[int]:
-        ids = self._ids
+        def ids(token: bytes) -> dict[bytes, int]:
+            return self._group(token[:2])
+
         # Some control characters have no token.
-        parts = [word] if word in ids else [part for byte in word if (part := bytes([byte])) in ids]
-        while pairs := [(ids[a + b], at) for at, (a, b) in enumerate(pairwise(parts)) if a + b in ids]:
+        parts = (
+            [word] if word in ids(word) else [part for byte in word if (part := bytes([byte])) in ids(part)]
+        )
+        while pairs := [
+            (id, at) for at, (a, b) in enumerate(pairwise(parts)) if (id := ids(a + b).get(a + b)) is not None
+        ]:
             _, at = min(pairs)
             parts[at : at + 2] = [parts[at] + parts[at + 1]]
-        return [ids[part] for part in parts]
+        return [ids(part)[part] for part in parts]
