@@ -228,7 +228,7 @@ def test_saves_never_crowd_out_conversation(library, repo, logs, watching):
     assert [hit.kind for hit in library.search("zeppelin", type="keyword")] == ["prompt", *["episode"] * 2]
     assert len(library.search("zeppelin", type="keyword", kind="episode")) == 10
     with library._registry.agent("shop").read() as database:
-        assert backlog.newest(database, 1)[0].text == story
+        assert backlog.text_of(database, next(backlog.entries(database)).row) == story
 
 
 def test_odd_repositories_get_one_sentence(library, repo, watching, tmp_path):

@@ -1,13 +1,19 @@
 import json
+import re
 
+import numpy as np
 import pytest
 from support.claude_logs import ClaudeLog
 from support.stored import query
 
 from tellback import Library, TellbackError
+from tellback.core.run import Run
 from tellback.core.settings import DEFAULT_MODEL, SMALL_MODEL, EmbeddingSettings
+from tellback.core.times import now
 from tellback.embedding import model_files
+from tellback.embedding.order import start_of_recent
 from tellback.embedding.passages import cut_passages
+from tellback.embedding.worker import BacklogWorker
 
 
 def set_model(library, model):
@@ -56,6 +62,40 @@ def test_the_backlog_resumes_and_goes_newest_first(library, logs, log, monkeypat
     assert [hit.content for hit in results] == ["newest plums"]
     assert results.semantic_coverage == pytest.approx(1 / 3, abs=0.001)
     assert library.index().passages_embedded == 2
+
+
+def test_recent_prompts_and_conclusions_go_first_across_agents(library, logs, log, tmp_path):
+    old = ClaudeLog(logs / "old.jsonl", cwd="/work/other")
+    old.prompt("old prompt")
+    old.reply("old narration")
+    old.tool("Bash", {"command": "ls"}, "src")
+    old.reply("old conclusion")
+    old.path.write_text(re.sub(r'("timestamp": ?")\d{4}', r"\g<1>2020", old.path.read_text()))
+    for name, each in (("first", log), ("second", ClaudeLog(logs / "b.jsonl", cwd="/work/other"))):
+        each.prompt(f"{name} prompt")
+        each.reply(f"{name} narration")
+        each.tool("Bash", {"command": "ls"}, "src")
+        each.reply(f"{name} conclusion")
+    log.prompt("long " * 2000)
+    library.index(logs, embed=False)
+    embedded = []
+
+    class Recorder:
+        def embed(self, texts):
+            embedded.extend(text[:17] for text in texts if text != "ready")
+            return np.ones((len(texts), 4), np.float32)
+
+    BacklogWorker("recorder", Recorder, Run()).work_off(library._registry.agents())
+    order = list(dict.fromkeys(embedded))
+    assert set(order[:4]) == {"first prompt", "first conclusion", "second prompt", "second conclusion"}
+    assert set(order[4:7]) == {"first narration", "second narration", "long long long lo"}
+    assert order[7:] == ["old prompt", "old conclusion", "old narration"]
+
+
+def test_a_time_in_the_future_does_not_make_the_present_old():
+    assert start_of_recent("2999-01-01T00:00:00.000Z") < now()
+    assert start_of_recent("2020-03-31T00:00:00.000Z") == "2020-03-01T00:00:00.000Z"
+    assert start_of_recent("0001-01-01T00:00:00.000Z") == ""
 
 
 def test_another_model_embeds_again_and_never_mixes(library, logs, log, tmp_path):

@@ -1,6 +1,7 @@
-"""Gives messages their vectors: reuses those of the same text, and embeds the rest, newest first."""
+"""Gives messages their vectors: reuses those of the same text, and embeds the rest, as `order` says."""
 
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 
@@ -14,7 +15,7 @@ from tellback.core.records import digest
 from tellback.core.results import Progress
 from tellback.core.run import Run
 from tellback.core.settings import MODEL_NAMES, EmbeddingSettings
-from tellback.embedding import Embedder, EmbedderLoader, load_embedder
+from tellback.embedding import Embedder, EmbedderLoader, load_embedder, order
 from tellback.embedding.models import is_repository
 from tellback.embedding.passages import cut_passages
 from tellback.store import backlog, vectors
@@ -22,6 +23,8 @@ from tellback.store.backlog import Waiting
 from tellback.store.database import Database
 
 _MESSAGES_PER_STEP = 96
+# How soon dialogue that has just arrived gets ahead of a long backlog.
+_REPLAN_SECONDS = 20.0
 _REMEMBERED_VECTORS = 20_000
 _PASSAGES_PER_WRITE = 4096
 
@@ -91,27 +94,47 @@ class BacklogWorker:
         self._load = load
         self._run = run
         self.has_vectors = False
+        self._agents: set[LocalAgent] = set()
+        """Those that are being worked on."""
         # Agents share boilerplate, and a short answer such as "yes" is in every one.
         self._recent: dict[int, NDArray[np.int8]] = {}
 
     def work_off(self, agents: Sequence[LocalAgent], should_stop: Callable[[], bool] = lambda: False) -> None:
         backlogs = {agent: found for agent in agents if (found := self._prepare(agent)) and found.messages}
-        queue = {agent: found.newest for agent, found in backlogs.items()}
+        recent = order.start_of_recent(max((found.newest for found in backlogs.values()), default=""))
         done, total = 0, sum(found.characters for found in backlogs.values())
-        while queue and not should_stop():
+        self._agents = set(backlogs)
+        for agent, rows in self._steps(recent):
+            if should_stop():
+                return
             self._run.tell(Progress("embedding", min(done, total), total))
-            agent = max(queue, key=queue.__getitem__)
-            del queue[agent]
             try:
-                characters, newest = self._step(agent)
+                done += self._step(agent, rows)
             except AgentUnavailable as error:
                 self._pass_over(agent, error)
-                continue
-            done += characters
-            if newest is not None:
-                queue[agent] = newest
-        if total and not queue:
+        if total:
             self._run.tell(Progress("embedding", total, total))
+
+    def _steps(self, recent: str) -> Iterator[tuple[LocalAgent, list[int]]]:
+        """Yield the messages to embed next, of any agent, until none wait."""
+        while plan := self._plan(recent):
+            deadline = time.monotonic() + _REPLAN_SECONDS
+            for step, agent in plan:
+                if agent in self._agents:
+                    yield agent, step.rows
+                if time.monotonic() > deadline:
+                    break
+
+    def _plan(self, recent: str) -> list[tuple[order.Step, LocalAgent]]:
+        plan: list[tuple[order.Step, LocalAgent]] = []
+        for agent in list(self._agents):
+            try:
+                with agent.read() as database:
+                    steps = order.steps(backlog.entries(database), recent, _MESSAGES_PER_STEP)
+                    plan += ((step, agent) for step in steps)
+            except AgentUnavailable as error:
+                self._pass_over(agent, error)
+        return sorted(plan, key=lambda each: each[0], reverse=True)
 
     def _prepare(self, agent: LocalAgent) -> backlog.Backlog | None:
         try:
@@ -131,9 +154,10 @@ class BacklogWorker:
             self._pass_over(agent, error)
             return None
 
-    def _step(self, agent: LocalAgent) -> tuple[int, str | None]:
+    def _step(self, agent: LocalAgent, rows: list[int]) -> int:
+        """Embed these messages, and return how many characters they have."""
         with agent.read() as database:
-            messages = backlog.newest(database, _MESSAGES_PER_STEP)
+            messages = backlog.read(database, rows)
             texts = passage_texts(messages)
             known = vectors.find_vectors(database, texts)
             stored_size = vectors.dimensions(database)
@@ -145,30 +169,28 @@ class BacklogWorker:
             known.update(zip(missing, made, strict=True))
             self._run.report.passages_embedded += len(missing)
             if stored_size not in (None, made.shape[1]):
-                return self._start_over(agent)
+                with agent.write() as database:
+                    backlog.start_over(database)  # its vectors bear this model's name, but cannot be its work
+                return 0
         if len(self._recent) > _REMEMBERED_VECTORS:
             self._recent.clear()
         self._recent.update((key, known[key]) for key in missing)
         with agent.write() as database:
             if backlog.model(database) != self._model_id:
-                return 0, None
+                self._agents.discard(agent)  # another process has switched the model
+                return 0
             attach_vectors(database, messages, known)
-            return sum(len(message.text) for message in messages), backlog.newest_time(database)
-
-    def _start_over(self, agent: LocalAgent) -> tuple[int, str | None]:
-        """Drop the stored vectors, which bear this model's name but cannot be its work."""
-        with agent.write() as database:
-            backlog.start_over(database)
-            return 0, backlog.newest_time(database)
+        return sum(len(message.text) for message in messages)
 
     def _pass_over(self, agent: LocalAgent, error: AgentUnavailable) -> None:
         if error.status == "disk_full":
             raise error
+        self._agents.discard(agent)
         self._run.notice(f"Left out the agent {agent.id}: {error}")
 
 
 def _has_dialogue(database: Database) -> bool:
-    return backlog.model(database) is not None or backlog.newest_time(database) is not None
+    return backlog.model(database) is not None or backlog.count(database) > 0
 
 
 def embed_backlog(

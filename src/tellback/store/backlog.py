@@ -1,5 +1,7 @@
 """The dialogue that waits to be embedded, and the model that an agent's vectors belong to."""
 
+import json
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tellback.core.records import DIALOGUE_KINDS, digest
@@ -9,6 +11,14 @@ from tellback.store.database import Database
 class Waiting(NamedTuple):
     row: int
     text: str
+
+
+class Entry(NamedTuple):
+    row: int
+    created_at: str
+    length: int
+    is_detail: bool
+    """A subagent's text, a summary of earlier messages, or a reply that only announces a tool call."""
 
 
 class Backlog(NamedTuple):
@@ -48,19 +58,27 @@ def measure(database: Database) -> Backlog:
     return Backlog(*database.row(sql))
 
 
-def newest_time(database: Database) -> str | None:
-    """Return the time of the newest message that waits, or None if none does."""
-    found = database.row("SELECT created_at FROM backlog ORDER BY created_at DESC LIMIT 1")
-    return (found[0] or "") if found else None
-
-
-def newest(database: Database, limit: int) -> list[Waiting]:
-    rows = database.rows(
-        """SELECT b.message, coalesce(m.content, '') FROM backlog b LEFT JOIN messages m ON m.id = b.message
-        ORDER BY b.created_at DESC LIMIT ?""",
-        (limit,),
+def entries(database: Database) -> Iterator[Entry]:
+    """Yield what waits, newest first."""
+    following = """coalesce((SELECT min(id) FROM messages
+        WHERE session_id = m.session_id AND kind = '{}' AND thread IS NULL AND id > m.id), 1 << 62)""".format
+    sql = f"""SELECT b.message, coalesce(b.created_at, ''), b.length,
+        m.thread IS NOT NULL OR m.kind = 'summary' OR (m.kind = 'reply'
+            AND {following("tool_call")} < min({following("reply")}, {following("prompt")}))
+    FROM backlog b LEFT JOIN messages m ON m.id = b.message ORDER BY b.created_at DESC, b.message DESC"""
+    return (
+        Entry(row, time, length, bool(is_detail)) for row, time, length, is_detail in database.stream(sql)
     )
-    return [Waiting(*row) for row in rows]
+
+
+def read(database: Database, rows: Sequence[int]) -> list[Waiting]:
+    """Return those of these messages that still wait."""
+    found = database.rows(
+        """SELECT b.message, coalesce(m.content, '') FROM backlog b LEFT JOIN messages m ON m.id = b.message
+        WHERE b.message IN (SELECT value FROM json_each(?))""",
+        (json.dumps(rows),),
+    )
+    return [Waiting(*row) for row in found]
 
 
 def by_text(database: Database) -> dict[str, list[int]]:
