@@ -50,10 +50,16 @@ def load_embedder(
     return LocalEmbedder(embedder_id(settings), files, settings)
 
 
+_Load = Callable[[EmbeddingSettings, Path, Callable[[str], None] | None], Embedder]
+
+
 class EmbedderLoader:
     """Holds the library's embedder, which is loaded on first use and follows the settings."""
 
-    def __init__(self, home: Path, settings: Callable[[], EmbeddingSettings]) -> None:
+    def __init__(
+        self, home: Path, settings: Callable[[], EmbeddingSettings], load: _Load | None = None
+    ) -> None:
+        self._load = load or load_embedder
         self._folder = home / "models"
         self._settings = settings
         self._loaded: dict[EmbeddingSettings, Embedder] = {}
@@ -75,7 +81,7 @@ class EmbedderLoader:
         settings = EmbeddingSettings(model) if model else self._settings()
         with self._lock:
             if settings not in self._loaded:
-                self._loaded[settings] = load_embedder(settings, self._folder, on_download)
+                self._loaded[settings] = self._load(settings, self._folder, on_download)
             return self._loaded[settings]
 
     def load_soon(self) -> None:

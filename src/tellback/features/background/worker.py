@@ -16,6 +16,7 @@ from tellback.core.run import Run
 from tellback.embedding import EmbedderLoader
 from tellback.embedding.worker import embed_backlog
 from tellback.features.background import Activity, run_as_child, tell
+from tellback.features.background.embedder import ChildEmbedder
 from tellback.features.forget import purge_before_reading
 from tellback.features.watch.repositories import Repositories
 from tellback.ingest.indexer import index_sources, mask_anew
@@ -65,7 +66,7 @@ class Worker:
                 self._follow_until_sources_change()
 
     def work_off_backlog(self) -> None:
-        loader = EmbedderLoader(self.registry.home.path, self.registry.embedding)
+        loader = EmbedderLoader(self.registry.home.path, self.registry.embedding, ChildEmbedder)
         activity = Activity(self.registry)
         while True:
             with self.surviving():

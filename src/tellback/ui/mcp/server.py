@@ -6,10 +6,8 @@ Every client pays for the list of tools in each conversation, so it is kept shor
 import functools
 import inspect
 import os
-import sys
-import threading
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +19,12 @@ from mcp.types import Tool, ToolAnnotations
 from starlette.types import ASGIApp
 
 from tellback.core import __version__
-from tellback.core.errors import NotFound, TellbackError
-from tellback.core.results import Progress
+from tellback.core.errors import TellbackError
+from tellback.features.background.on_demand import OnDemand
 from tellback.team_library import AnyLibrary, TeamLibrary
 from tellback.ui.display import one_line
-from tellback.ui.mcp.tools import HistoryTools, LocalTools, NothingToRead, ProjectTools, TeamTools
+from tellback.ui.mcp import calls
+from tellback.ui.mcp.tools import HistoryTools, LocalTools, ProjectTools, TeamTools
 
 READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 ADDING = ToolAnnotations(read_only_hint=False, destructive_hint=False)
@@ -39,8 +38,9 @@ _TEAM_INSTRUCTIONS = (
     "Tellback holds the conversations with coding agents that the user's team has shared. Search it before "
     "deciding or debugging something that a colleague may have solved."
 )
-_WHERE_IDS_ARE = 'list_sessions(agent="*") shows agents and session ids; search_conversations cites messages.'
-_FIRST_INDEX_WAIT_SECONDS = 5.0
+
+_Call = Callable[[str, dict[str, Any]], str]
+"""Takes the name of a tool and its arguments."""
 
 
 class _Server(MCPServer):
@@ -61,10 +61,11 @@ class _Server(MCPServer):
 def build_server(
     library: AnyLibrary,
     project: Path | None = None,
-    catch_up: Callable[[], bool] = lambda: True,
     *,
     project_only: bool = False,
+    child: OnDemand | None = None,
 ) -> MCPServer:
+    """Return the server. Its tools run in `child`, which first reads the newest logs, or else here."""
     kind: type[HistoryTools]
     if isinstance(library, TeamLibrary):
         kind, instructions = TeamTools, _TEAM_INSTRUCTIONS
@@ -75,37 +76,34 @@ def build_server(
     server = _Server(
         "tellback", version=__version__, instructions=instructions, log_level=None, subscriptions=False
     )
-    tools = kind(library, project, catch_up)
-    _add(server, READ_ONLY, tools.search_conversations, tools.read_conversation, tools.list_sessions)
+    tools = kind(library, project, lambda: True)
+    call = (
+        functools.partial(child.call, kind, project) if child else functools.partial(calls.call_tool, tools)
+    )
+    add = functools.partial(_add, server, call)
+    add(READ_ONLY, tools.search_conversations, tools.read_conversation, tools.list_sessions)
     if isinstance(tools, LocalTools):
-        _add(server, READ_ONLY, tools.why, tools.recall, tools.handover, tools.search_memory_nodes)
-        _add(server, ADDING, tools.track_message, tools.add_memory)
+        add(READ_ONLY, tools.why, tools.recall, tools.handover, tools.search_memory_nodes)
+        add(ADDING, tools.track_message, tools.add_memory)
     return server
 
 
-def _add(server: MCPServer, annotations: ToolAnnotations, *tools: Callable[..., str]) -> None:
+def _add(server: MCPServer, call: _Call, annotations: ToolAnnotations, *tools: Callable[..., str]) -> None:
     for tool in tools:
         description = " ".join((inspect.getdoc(tool) or "").split())
         # Structured content would repeat the text, and double what an answer costs.
         server.add_tool(
-            _with_tool_errors(tool), description=description, annotations=annotations, structured_output=False
+            _run_by(call, tool), description=description, annotations=annotations, structured_output=False
         )
 
 
-def _with_tool_errors(tool: Callable[..., str]) -> Callable[..., str]:
-    """Have a tool raise `ToolError`, as the SDK hides the text of any other."""
+def _run_by(call: _Call, tool: Callable[..., str]) -> Callable[..., str]:
+    """Return a stand-in for the tool. It raises `ToolError`, as the SDK hides the text of any other."""
 
     @functools.wraps(tool)
     def wrapped(**arguments: object) -> str:
         try:
-            return tool(**arguments)
-        except NothingToRead as plain:
-            return str(plain)
-        except NotFound as error:
-            # Where its advice names a command, a model has tools instead.
-            raise ToolError(
-                one_line(f"{error.problem}. {_WHERE_IDS_ARE}" if error.lookup else str(error))
-            ) from None
+            return call(tool.__name__, arguments)
         except (TellbackError, OSError) as error:
             raise ToolError(one_line(str(error))) from None
 
@@ -119,45 +117,14 @@ def serve_stdio(library: AnyLibrary, *, project_only: bool = False) -> None:
         project = Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd())
     if project_only and project is None:
         raise TellbackError("The current folder is gone; start the server in the project's folder.")
-    stop = threading.Event()
-    # In a thread, so that the handshake does not wait.
-    first_index = threading.Thread(target=_fill_if_empty, args=(library, stop), daemon=True)
-
-    def catch_up() -> bool:
-        first_index.join(_FIRST_INDEX_WAIT_SECONDS)
-        return not first_index.is_alive() and library.refresh()
-
-    first_index.start()
-    try:
-        with library.follow():
-            build_server(library, project, catch_up, project_only=project_only).run()
-    finally:
-        stop.set()
-        first_index.join()
-
-
-class _Stopped(BaseException):
-    """Ends an index run from its progress callback. The next run goes on where it stopped."""
-
-
-def _fill_if_empty(library: AnyLibrary, stop: threading.Event) -> None:
-    def raise_if_stopped(_: Progress) -> None:
-        if stop.is_set():
-            raise _Stopped
-
-    try:
-        if library.is_empty():
-            _log("The library is empty, so Tellback is looking for logs in the standard folders.")
-            for notice in library.index(embed=False, progress=raise_if_stopped).notices:
-                _log(notice)
-    except _Stopped:
-        pass
-    except (TellbackError, OSError) as error:
-        _log(str(error))
-
-
-def _log(sentence: str) -> None:
-    print(one_line(sentence), file=sys.stderr, flush=True)
+    child = OnDemand(
+        calls.__name__, str(library.home), "team" if isinstance(library, TeamLibrary) else "local"
+    )
+    with library.follow(), closing(child):
+        with suppress(TellbackError, OSError):  # the first call will say what is wrong
+            if library.is_empty():
+                child.start()  # which fills it, and leaves the rest to the follower when it ends
+        build_server(library, project, project_only=project_only, child=child).run()
 
 
 def http_app(library: AnyLibrary) -> tuple[ASGIApp, AbstractAsyncContextManager[None]]:

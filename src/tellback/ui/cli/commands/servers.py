@@ -138,6 +138,9 @@ def mcp_command(project_only: bool, team: bool) -> None:
         raise Failure(
             "An agent starts this command, not a person; `tellback setup` registers it.", WRONG_USAGE
         )
+    from tellback.ui.mcp import defer_validators
+
+    defer_validators()
     from tellback.ui.mcp.server import serve_stdio
 
     with open_team() if team else open_library() as library:
