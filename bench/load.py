@@ -1,6 +1,6 @@
 """Puts one scratch library under load from every side, and exits with 1 on a fault. Linux only.
 
-Logs grow, two indexers loop, the watcher records commits, a chat writes and 32 clients ask the server.
+Logs grow, two indexers loop, the watcher records commits, a chat writes and many clients ask the server.
 """
 
 import argparse
@@ -28,15 +28,20 @@ from urllib.parse import urlencode
 
 from bench.library import fetch_model
 from tellback import Library, LocalConversationStore
-from tellback.library import MOST_HITS
+from tellback.base_library import MOST_HITS
 
 TELLBACK = [sys.executable, "-m", "tellback"]
-CLIENTS = 32
+# Beyond these, new sessions join old projects: memory cannot level off while agents keep coming.
+PROJECTS = 12
+# One search must hold all the marks of a batch.
+BATCH = MOST_HITS // 2
 OPEN_FILES = 256  # macOS's default
 # SQLite starts a journal anew at 8 MB, if its readers let it.
 LARGEST_JOURNAL_MB = 32
 # By how much the last quarter of the run may lie above the second.
 GROWTH_ALLOWED = {"MB": 25, "open files": 16}
+# Memory is level if its trend over the second half of the run adds no more than this share.
+LEVEL_SHARE = 0.03
 _VOCABULARY = """build test error cache database commit branch server request timeout config install deploy
 memory function module import schema query index token login refactor rename delete migration docker script"""
 WORDS = _VOCABULARY.split()
@@ -44,7 +49,8 @@ TROUBLE = re.compile(r".*(?:Traceback|another process|Left out|cannot be used|op
 
 
 class Load:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, clients: int, rest: float) -> None:
+        self.clients, self.rest = clients, rest
         self.home, self.logs, self.repository = folder / "tellback", folder / "logs", folder / "shop"
         self.stop = threading.Event()
         self.faults: list[str] = []
@@ -71,7 +77,7 @@ class Load:
                 partial(self.index, "--no-embed"),
                 self.index,
                 partial(self.sample, server, watcher),
-                *(partial(self.ask, int(address[1]), seed) for seed in range(CLIENTS)),
+                *(partial(self.ask, int(address[1]), seed) for seed in range(self.clients)),
             ]
             threads = [threading.Thread(target=self.guarded, args=(task,), daemon=True) for task in tasks]
             for thread in threads:
@@ -92,15 +98,15 @@ class Load:
     # The writers and the readers
 
     def append_to_logs(self) -> None:
-        """Four sessions at a time. New ones keep coming, and half of them bring a new project."""
+        """Four sessions at a time. New ones keep coming, and the first ones bring new projects."""
         for number in self.every(0.1):
             session = number // 100 * 4 + number % 4
-            session_id, text = str(uuid.UUID(int=session)), f"logmark {number}"
+            session_id, text = str(uuid.UUID(int=session)), marked("logmark", number)
             record = {
                 "type": "user",
                 "uuid": str(uuid.uuid4()),
                 "sessionId": session_id,
-                "cwd": f"/load/project-{session}" if session % 2 else str(self.repository),
+                "cwd": f"/load/project-{session // 2 % PROJECTS}" if session % 2 else str(self.repository),
                 "timestamp": datetime.now(UTC).isoformat(),
                 "message": {"role": "user", "content": f"{text} {' '.join(random.sample(WORDS, 12))}"},
             }
@@ -115,18 +121,20 @@ class Load:
         for number in self.every(3):
             (self.repository / f"file{number}.py").write_text(f"number = {number}\n")
             self.git("add", ".")
-            self.git("commit", "-m", f"commitmark {number}")
-            self.written["commitmark"].append(f"commitmark {number}")
+            self.git("commit", "-m", marked("commitmark", number))
+            self.written["commitmark"].append(marked("commitmark", number))
 
     def chat(self) -> None:
         with LocalConversationStore(hostname="load-chat") as store:
             for number in self.every(0.1):
                 with self.timed("chat"):
-                    store.add_message("user", f"chatmark {number} {' '.join(random.sample(WORDS, 12))}")
-                self.written["chatmark"].append(f"chatmark {number}")
+                    store.add_message(
+                        "user", f"{marked('chatmark', number)} {' '.join(random.sample(WORDS, 12))}"
+                    )
+                self.written["chatmark"].append(marked("chatmark", number))
 
     def index(self, *options: str) -> None:
-        for _ in self.every(0):
+        for _ in self.every(10 * self.rest):
             with self.timed("index"):
                 report = json.loads(self.tellback("index", "--json", *options))
             # The logs given may have problems of their own.
@@ -136,7 +144,7 @@ class Load:
     def ask(self, port: int, seed: int) -> None:
         chance = random.Random(seed)
         connection = http.client.HTTPConnection("127.0.0.1", port, timeout=600)
-        for _ in self.every(0):
+        for _ in self.every(self.rest):
             [kind] = chance.choices(["keyword", "hybrid", "sessions", "stats"], [9, 9, 1, 1])
             query = urlencode({"q": " ".join(chance.sample(WORDS, 3)), "type": kind})
             with self.timed(kind):
@@ -173,7 +181,7 @@ class Load:
 
     def growth(self) -> Iterator[str]:
         for (name, unit), values in self.samples.items():
-            _, early, _, late = quarters(values)
+            _, early, _, late = medians(values, 4)
             if late > early + GROWTH_ALLOWED[unit]:
                 yield f"{name} grew from {early:.0f} to {late:.0f} {unit}."
         if (peak := max(self.samples["largest journal", "MB"])) > LARGEST_JOURNAL_MB:
@@ -186,8 +194,10 @@ class Load:
         faults = []
         with Library() as library:
             for mark, only in filters.items():
-                hits = library.search(mark, type="keyword", limit=MOST_HITS, **only)
-                found = Counter(text for hit in hits for text in set(re.findall(rf"{mark} \d+", hit.content)))
+                found = Counter[str]()
+                for batch in {text.rpartition(" ")[0] for text in self.written[mark]}:
+                    for hit in library.search(f'"{batch}"', type="keyword", limit=MOST_HITS, **only):
+                        found.update(set(re.findall(rf"{batch} \d+", hit.content)))
                 if wrong := {text: found[text] for text in self.written[mark] if found[text] != 1}:
                     faults.append(f"{len(wrong)} not found exactly once, as {next(iter(wrong.items()))}.")
         return faults
@@ -198,8 +208,9 @@ class Load:
             median = statistics.median(times)
             print(f"{name}: {len(times):,} times, median {median:.3f} s, most {max(times):.2f} s")
         for (name, unit), values in self.samples.items():
-            by_quarter = ", ".join(f"{value:.0f}" for value in quarters(values))
+            by_quarter = ", ".join(f"{value:.0f}" for value in medians(values, 4))
             print(f"{name}, {unit}: {by_quarter} by quarter, most {max(values):.0f}")
+        print(*levelling(self.samples["serve", "MB"]), sep="\n")
         for fault, count in Counter(self.faults).most_common(20):
             print(f"FAULT ({count} times): {fault}")
 
@@ -258,10 +269,24 @@ def children_of(pid: int) -> list[int]:
     return found
 
 
-def quarters(values: list[float]) -> list[float]:
-    """The median of each."""
-    size = len(values) / 4
-    return [statistics.median(values[int(size * n) : int(size * (n + 1)) + 1]) for n in range(4)]
+def marked(mark: str, number: int) -> str:
+    return f"batch{number // BATCH} {mark} {number}"
+
+
+def medians(values: list[float], parts: int) -> list[float]:
+    """The median of each of so many equal parts."""
+    size = len(values) / parts
+    return [statistics.median(values[int(size * n) : int(size * (n + 1)) + 1]) for n in range(parts)]
+
+
+def levelling(megabytes: list[float]) -> Iterator[str]:
+    """Describe the course of the server's memory, from a sample each second."""
+    yield f"serve, MB: {', '.join(f'{value:.0f}' for value in medians(megabytes, 10))} by tenth"
+    half = megabytes[len(megabytes) // 2 :]
+    slope = statistics.linear_regression(range(len(half)), half).slope
+    rise = slope * len(half)
+    verdict = "levels off" if rise <= LEVEL_SHARE * statistics.median(half) else "is still rising"
+    yield f"The server's memory {verdict}: {rise:+.0f} MB in the second half, {slope * 60:+.2f} a minute."
 
 
 def isolate(folder: Path) -> None:
@@ -277,15 +302,22 @@ def isolate(folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.load", description=__doc__)
     parser.add_argument("logs", type=Path, help="any folder of logs, which is only read")
-    parser.add_argument("--seconds", type=int, default=120, help="from 10 to 900 (default 120)")
+    parser.add_argument("--seconds", type=int, default=120, help="at least 10 (default 120)")
+    parser.add_argument("--clients", type=int, default=32, help="how many ask at once (default 32)")
+    parser.add_argument(
+        "--rest",
+        type=float,
+        default=0,
+        help="seconds that a client rests after a request; indexers rest ten times as long",
+    )
     arguments = parser.parse_args()
-    if not 10 <= arguments.seconds <= 900:  # one search must hold all that was written
-        parser.error("--seconds must be from 10 to 900")
+    if arguments.seconds < 10 or arguments.clients < 1 or arguments.rest < 0:
+        parser.error("--seconds must be at least 10, --clients at least 1, and --rest at least 0")
     resource.setrlimit(resource.RLIMIT_NOFILE, (OPEN_FILES, OPEN_FILES))
     with tempfile.TemporaryDirectory(prefix="tellback-load-") as scratch:
         folder = Path(scratch).resolve()
         isolate(folder)
-        load = Load(folder)
+        load = Load(folder, arguments.clients, arguments.rest)
         load.prepare(arguments.logs.resolve())
         load.run(arguments.seconds)
     load.report()
