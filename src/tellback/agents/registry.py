@@ -30,7 +30,7 @@ from tellback.core.errors import NotFound, TellbackError
 from tellback.core.files import make_private_folder
 from tellback.core.run import as_text
 from tellback.core.settings import DEFAULT_MODEL, SMALL_MODEL, EmbeddingSettings, Settings
-from tellback.readers.claude_code_layout import projects_folders
+from tellback.readers.locations import claude_projects
 from tellback.store.database import create_database
 
 HERE = "."
@@ -54,7 +54,7 @@ _FIRST_MODEL = "first_model"
 
 
 class Registry:
-    def __init__(self, home: Home, drop_folders: Callable[[], list[Path]] = projects_folders) -> None:
+    def __init__(self, home: Home, drop_folders: Callable[[], list[Path]] = claude_projects) -> None:
         """`drop_folders` are scanned for agents that someone unpacked there."""
         self.home = home
         self._drop_folders = drop_folders

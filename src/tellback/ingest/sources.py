@@ -1,20 +1,22 @@
 """Adds to the sources that the library follows."""
 
 import os
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from tellback.agents.agent import clean_id
 from tellback.agents.registry import Registry
-from tellback.core.errors import InvalidInput, NotFound, TellbackError
+from tellback.core.errors import AgentUnavailable, InvalidInput, NotFound, TellbackError
 from tellback.core.run import Run
 from tellback.core.settings import Settings, Source
 from tellback.ingest.plan import scan
 from tellback.readers.base import BadRecord
-from tellback.readers.registry import reader_for, standard_folders
-from tellback.readers.streams import is_just_begun, take_sample
+from tellback.readers.registry import plug_ins, reader_for, standard_folders
 
 HOW_TO_FOLLOW = "`tellback index`, with no path, adds them."
+_NO_PLUG_INS = "no_plug_ins"
 
 
 def remember_sources(
@@ -32,7 +34,7 @@ def remember_sources(
             "`tellback import` takes an exported agent" if is_archive else "docs/readers.md lists the formats"
         )
         raise TellbackError(f"{problem.file} is {problem.reason}; {advice}.")
-    new = named or [os.path.realpath(folder) for folder in standard_folders() if _has_files(folder)]
+    new = named or [os.path.realpath(folder) for folder in _standard_folders(registry) if _has_files(folder)]
     # The usual run adds nothing, and then takes no lock.
     if not named and {source.path for source in registry.home.settings().sources}.issuperset(new):
         return registry.home.settings().followed()
@@ -61,6 +63,20 @@ def unfollowed_logs(settings: Settings) -> str | None:
     return f"The logs in {', '.join(left)} are not followed, so they are not kept." if left else None
 
 
+def _standard_folders(registry: Registry) -> list[Path]:
+    """Return the tools' own folders. Looking for plug-ins is slow, so it waits for a package to change."""
+    state, stamp = (
+        registry.home.state,
+        [os.stat(path).st_mtime_ns for path in sys.path if os.path.exists(path)],
+    )
+    with suppress(AgentUnavailable, OSError):
+        if state.load(_NO_PLUG_INS, list[int]) == stamp:
+            return standard_folders(with_plug_ins=False)
+        if state.path.exists() and not plug_ins():
+            state.save(_NO_PLUG_INS, stamp)
+    return standard_folders()
+
+
 def _tell_of_change(before: Source, after: Source, run: Run) -> None:
     if after.agent != before.agent:
         run.notice(
@@ -82,6 +98,8 @@ def _may_hold_logs(path: str, run: Run) -> bool:
     """Tell whether a path is worth following, which a file of no known format is not."""
     if not os.path.isfile(path) or not os.path.getsize(path):
         return True
+    from tellback.readers.streams import is_just_begun, take_sample  # most runs name no file
+
     try:
         sample = take_sample(Path(path))
     except (OSError, BadRecord):

@@ -12,6 +12,7 @@ from pathlib import Path, PurePath
 from typing import Any, ClassVar
 
 from tellback.core.records import Record
+from tellback.readers.locations import FOLDERS
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -77,7 +78,7 @@ class Reader:
     @classmethod
     def standard_folders(cls) -> list[Path]:
         """Return the folders where the tool keeps its logs on this machine. They need not exist."""
-        return []
+        return FOLDERS.get(cls.tool, list)()
 
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:

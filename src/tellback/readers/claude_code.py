@@ -1,6 +1,7 @@
 """Claude Code's transcripts. All that the reader remembers between lines is in `log.state`."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, Literal, TypedDict
 
 from msgspec.structs import asdict
@@ -38,13 +39,13 @@ _SYNTHETIC = "<synthetic>"
 _MOST_SIDECHAIN_LINKS = 50
 _MOST_QUEUED = 16
 _LONGEST_TEXT = 20_000
+_digest = lru_cache(maxsize=8)(digest)  # for what line after line repeats
 
 
 class ClaudeCodeReader(Reader):
     tool = "claude-code"
     repeating_fields = ("lastPrompt",)
     recognises = staticmethod(layout.is_transcript)
-    standard_folders = staticmethod(layout.projects_folders)
     is_side_file = staticmethod(layout.is_side_file)
     side_folder = staticmethod(layout.session_folder)
 
@@ -106,7 +107,7 @@ class ClaudeCodeReader(Reader):
             return False
         if turn.role == "user" and texts_of(body.content) == ["Warmup"]:
             self.log.state["warmup"] = digest(turn.thread)
-        return self.log.state.get("warmup") == digest(turn.thread)
+        return self.log.state.get("warmup") == _digest(turn.thread)
 
     def _progress(self, line: Line) -> Iterator[Record]:
         """Yield the subagent's message that a progress line wraps.
@@ -247,7 +248,7 @@ class ClaudeCodeReader(Reader):
                 path.with_name(f"{layout.stem(path)}.meta.json").relative_to(folder).as_posix()
             )
         branch = string(line.git_branch)
-        session, place = digest(turn.session_id), digest(turn.cwd or "", branch or "")
+        session, place = _digest(turn.session_id), _digest(turn.cwd or "", branch or "")
         if session != state.get("session") or (turn.cwd and place != state["place"]):
             state["session"], state["place"] = session, place
             yield Session(session_id=turn.session_id, cwd=turn.cwd, branch=branch)

@@ -1,14 +1,11 @@
-"""Where Claude Code keeps its files, and which of them are transcripts.
+"""Tells Claude Code's transcripts from its other files."""
 
-Every command imports this, so it is kept apart from the reader.
-"""
-
-import os
 import re
 from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
 from tellback.readers.base import UUID, Sample
+from tellback.readers.locations import claude_homes
 
 AnyPath = TypeVar("AnyPath", bound=PurePath)
 
@@ -61,18 +58,6 @@ _CUT_LINE = re.compile(
 )
 
 
-def config_folders() -> list[Path]:
-    if override := os.environ.get("CLAUDE_CONFIG_DIR"):
-        return [Path(override).expanduser()]
-    xdg = os.environ.get("XDG_CONFIG_HOME")
-    return [Path.home() / ".claude", (Path(xdg) if xdg else Path.home() / ".config") / "claude"]
-
-
-def projects_folders() -> list[Path]:
-    """Return the `projects/` folders, where people also unpack agents and `--in-place` keeps them."""
-    return [folder / "projects" for folder in config_folders()]
-
-
 def is_transcript(sample: Sample) -> bool:
     if any("projectHash" in record for record in sample.records):  # Gemini CLI also has type "user"
         return False
@@ -105,9 +90,7 @@ def is_side_file(path: PurePath) -> bool:
 
 
 def _is_config_folder(folder: PurePath) -> bool:
-    return (
-        folder.name == ".claude" or folder.parts[-2:] == (".config", "claude") or folder in config_folders()
-    )
+    return folder.name == ".claude" or folder.parts[-2:] == (".config", "claude") or folder in claude_homes()
 
 
 def stem(path: PurePath) -> str:

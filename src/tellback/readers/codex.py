@@ -3,7 +3,6 @@
 Messages come from the response items, which every history mode writes. The events only repeat them.
 """
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -79,10 +78,6 @@ class CodexReader(Reader):
     def recognises(cls, sample: Sample) -> bool:
         own = (r.get("type") in _TYPES and isinstance(r.get("payload"), dict) for r in sample.records)
         return any(own) or _CUT_HEADER.match(sample.head) is not None
-
-    @classmethod
-    def standard_folders(cls) -> list[Path]:
-        return [home() / "sessions", home() / "archived_sessions"]
 
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:
@@ -268,10 +263,6 @@ class CodexReader(Reader):
             uuid=text_at(item and item.id) or None,
             thread=self._lineage.thread,
         )
-
-
-def home() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").expanduser()
 
 
 def session_names(indexes: Iterable[Path]) -> dict[str, str]:

@@ -1,9 +1,8 @@
 """Copilot CLI's event logs."""
 
-import os
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from msgspec import Struct, field
@@ -169,10 +168,6 @@ class CopilotReader(Reader):
         return any(r.get("type") in _MARKS and isinstance(r.get("data"), dict) for r in sample.records)
 
     @classmethod
-    def standard_folders(cls) -> list[Path]:
-        return [home / "session-state" for home in _homes()]
-
-    @classmethod
     def is_side_file(cls, path: PurePath) -> bool:
         inside = path_inside(path, ".copilot", "COPILOT_HOME")
         return bool(_IN_SESSION.search(path.as_posix()) or _IN_HOME.fullmatch(inside))
@@ -333,11 +328,3 @@ class CopilotReader(Reader):
 
 def _thread(event: _Event) -> str | None:
     return text_at(event.agent_id) or text_at(event.data.parent_tool_call_id) or None
-
-
-def _homes() -> list[Path]:
-    if override := os.environ.get("COPILOT_HOME"):
-        return [Path(override).expanduser()]
-    # Earlier versions followed these two.
-    bases = filter(None, (os.environ.get(name) for name in ("XDG_STATE_HOME", "XDG_CONFIG_HOME")))
-    return [base / ".copilot" for base in (Path.home(), *map(Path, bases))]

@@ -1,9 +1,8 @@
 """Cursor's agent transcripts. They have no ids, times, usage or working directory."""
 
-import os
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from msgspec.structs import replace
 
@@ -37,10 +36,6 @@ class CursorReader(Reader):
             and not record.keys() & {"type", "uuid", "session_id"}
             for record in sample.records
         )
-
-    @classmethod
-    def standard_folders(cls) -> list[Path]:
-        return [Path(os.environ.get("CURSOR_DATA_DIR") or Path.home() / ".cursor").expanduser() / "projects"]
 
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:

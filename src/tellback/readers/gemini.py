@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
@@ -156,11 +155,6 @@ class GeminiReader(Reader):
         # With its keys sorted, a chat's messages come first and hide the rest.
         is_in_place = b"messages" in keys and sample.path.match("chats/session-*.json")
         return is_in_place or keys >= {b"sessionId", b"projectHash"}
-
-    @classmethod
-    def standard_folders(cls) -> list[Path]:
-        # Under macOS's sandbox it may not write to its own folder, and takes the second.
-        return [home() / "tmp", home().parent / ".cache" / ".gemini" / "tmp"]
 
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:
@@ -341,10 +335,6 @@ def _unpacked(path: Path) -> Part:
     if root := _hashed_root(arguments, text_at(document, "projectHash")):
         document["projectRoot"] = root
     return Part(session_id, b"".join(write_line(line, sort=False) for line in (document, *messages)))
-
-
-def home() -> Path:
-    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).expanduser() / ".gemini"
 
 
 def _parent_session(path: PurePath) -> str | None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from msgspec.structs import replace
 
@@ -24,6 +24,7 @@ from tellback.readers.decoding import (
     joined_text,
     text_at,
 )
+from tellback.readers.locations import opencode_home
 from tellback.readers.paths import as_folder
 from tellback.readers.tool_calls import fill_call
 
@@ -50,13 +51,6 @@ class OpenCodeReader(Reader):
         if sample.head.startswith(storage.SQLITE_MAGIC):
             return storage.is_database(sample)
         return b'"projectID"' in sample.head and first_keys(sample.head) >= _SESSION_KEYS
-
-    @classmethod
-    def standard_folders(cls) -> list[Path]:
-        folder, override = _data_folder(), os.environ.get("OPENCODE_DB")
-        if override and override != ":memory:":
-            return [folder / override]
-        return [folder / "opencode.db", *sorted(folder.glob("opencode-*.db")), folder / "storage" / "session"]
 
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:
@@ -98,15 +92,12 @@ class OpenCodeReader(Reader):
             yield from _usage(as_object(record.get("message")), context)
 
 
-def _data_folder() -> Path:
-    """Return OpenCode's data folder. It follows the XDG convention on macOS and Windows too."""
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "opencode"
-
-
 def _is_data_folder(folder: PurePath) -> bool:
     if folder.name != "opencode":
         return False
-    return folder.parent.name == "share" or folder == _data_folder() or os.path.isfile(folder / "opencode.db")
+    return (
+        folder.parent.name == "share" or folder == opencode_home() or os.path.isfile(folder / "opencode.db")
+    )
 
 
 def _part_records(part: Object, context: Object) -> Iterator[Record]:

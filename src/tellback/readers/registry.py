@@ -11,6 +11,7 @@ import msgspec
 from tellback.core.records import Message, Record, Usage
 from tellback.core.times import parse_timestamp
 from tellback.readers.base import BadRecord, Reader, Sample
+from tellback.readers.locations import FOLDERS
 
 # By tool, so that following a known log imports one reader only.
 _BUILT_IN = {
@@ -35,14 +36,14 @@ def all_readers() -> Iterator[type[Reader]]:
     Plain chat comes last, as many formats look like it.
     """
     yield from (_built_in(tool) for tool in _BUILT_IN if tool != "plain")
-    yield from _plug_ins()
+    yield from plug_ins()
     yield _built_in("plain")
 
 
 def reader_named(tool: str) -> type[Reader] | None:
     if tool in _BUILT_IN:
         return _built_in(tool)
-    return next((reader for reader in _plug_ins() if reader.tool == tool), None)
+    return next((reader for reader in plug_ins() if reader.tool == tool), None)
 
 
 def reader_for(sample: Sample) -> type[Reader] | None:
@@ -60,8 +61,12 @@ def is_side_file(path: PurePath) -> bool:
     return any(reader.is_side_file(path) for reader in all_readers())
 
 
-def standard_folders() -> list[Path]:
-    return [folder for reader in all_readers() for folder in reader.standard_folders()]
+def standard_folders(*, with_plug_ins: bool = True) -> list[Path]:
+    finders = [
+        *FOLDERS.values(),
+        *(reader.standard_folders for reader in (plug_ins() if with_plug_ins else ())),
+    ]
+    return [folder for find in finders for folder in find()]
 
 
 @cache
@@ -72,7 +77,7 @@ def _built_in(tool: str) -> type[Reader]:
 
 
 @cache
-def _plug_ins() -> list[type[Reader]]:
+def plug_ins() -> list[type[Reader]]:
     """Load the readers that other packages register as entry points."""
     from importlib.metadata import entry_points  # slow to import, and a known log needs no plug-in
 

@@ -10,7 +10,7 @@ from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable, InvalidInput
 from tellback.core.files import read_json_object
 from tellback.core.results import Severity
-from tellback.readers.claude_code_layout import config_folders
+from tellback.readers.locations import claude_homes
 from tellback.store import repair
 from tellback.store.database import Database
 
@@ -75,14 +75,14 @@ def first_reminder(registry: Registry) -> list[str]:
 
 
 def _uses_claude_code(registry: Registry) -> bool:
-    if any((folder / "projects").is_dir() for folder in config_folders()):
+    if any((folder / "projects").is_dir() for folder in claude_homes()):
         return True
     answers = ask_each(registry.agents(), lambda _, db: repair.has_logs_of(db, "claude-code"))
     return any(answer for _, answer in answers)
 
 
 def _days_kept() -> int:
-    for folder in config_folders():
+    for folder in claude_homes():
         with suppress(InvalidInput, OSError):
             days = read_json_object(folder / "settings.json").get("cleanupPeriodDays")
             if type(days) is int and days > 0:

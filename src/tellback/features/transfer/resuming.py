@@ -20,7 +20,7 @@ from tellback.privacy.rewording import reword
 from tellback.privacy.scrub import PLACEHOLDER
 from tellback.privacy.tombstones import TombstoneFilter
 from tellback.readers import claude_code_layout as claude_layout
-from tellback.readers import codex
+from tellback.readers.locations import claude_projects, codex_home
 from tellback.store.logs import LogRow
 
 _PLAIN_NAME = re.compile(r"\w[\w.-]{0,200}(?<!\.)", re.ASCII)
@@ -61,7 +61,7 @@ class Codex:
     def __init__(self, session_id: str, cwd: Path, started: str) -> None:
         self.session_id = session_id
         self.command = ["codex", "resume", session_id]
-        self.folder = codex.home().absolute() / "sessions"
+        self.folder = codex_home().absolute() / "sessions"
         self._started = started[:19].replace(":", "-")
 
     def thread(self, original: PurePath, state: dict[str, object]) -> str | None:
@@ -109,7 +109,7 @@ def _short_hash(units: list[int]) -> str:
 
 
 def _project_folder(cwd: Path) -> Path:
-    roots = [folder.absolute() / "projects" for folder in claude_layout.config_folders()]
+    roots = [folder.absolute() for folder in claude_projects()]
     root = next(filter(Path.is_dir, roots), roots[0])
     if chosen := os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME"):
         if not is_plain(chosen.lstrip("-")):

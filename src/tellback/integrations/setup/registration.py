@@ -24,7 +24,7 @@ from tellback.integrations.setup.change import (
 )
 from tellback.integrations.setup.formats import JSON, TOML, Format
 from tellback.integrations.setup.receipts import Splice, digest, drop_receipt, load_receipt, save_receipt
-from tellback.readers import codex, gemini
+from tellback.readers import locations
 
 SERVER = "tellback"
 
@@ -102,7 +102,7 @@ def all_clients() -> list[Client]:
     override = os.environ.get("CLAUDE_CONFIG_DIR")
     claude = Path(override).expanduser().absolute() if override else Path.home() / ".claude"
     claude_file = (claude if override else Path.home()) / ".claude.json"
-    codex_home, gemini_home = codex.home().absolute(), gemini.home().absolute()
+    codex_home, gemini_home = locations.codex_home().absolute(), locations.gemini_home().absolute()
     return [
         Client(
             "claude-code", "Claude Code", "claude", claude, claude_file, JSON, "mcpServers", {"type": "stdio"}
