@@ -7,8 +7,9 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+
+from msgspec.structs import replace
 
 from tellback.agents.home import Home
 from tellback.agents.registry import Registry

@@ -5,14 +5,14 @@ Parts are imported in the methods that need them, so that each command starts as
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from tellback.agents.agent import LocalAgent
 from tellback.base_library import BaseLibrary, PathLike
-from tellback.core.errors import AgentUnavailable, InvalidInput
+from tellback.core.errors import AgentUnavailable, EmbeddingUnavailable, InvalidInput
 from tellback.core.results import (
     Agent,
     Backtest,
@@ -79,6 +79,7 @@ class Library(BaseLibrary):
         `rebuild` first builds every agent's index anew from its kept copies.
         `model` switches the library to "multilingual", "small", a Hugging Face repository or a folder.
         """
+        from tellback.agents.combined import update_combined_index
         from tellback.features.doctor import first_reminder
         from tellback.ingest.indexer import index_sources, mask_anew
         from tellback.ingest.sources import remember_sources
@@ -109,6 +110,8 @@ class Library(BaseLibrary):
             from tellback.embedding.worker import embed_backlog
 
             embed_backlog(self._loader, self._registry.agents(), run)
+        with suppress(EmbeddingUnavailable):
+            update_combined_index(self._registry.home, self._registry.agents(), self._loader.model_id())
         run.report.notices += first_reminder(self._registry)
         return run.report
 

@@ -1,5 +1,6 @@
 """What a prompt or a reply says: whether it has substance, and its first words for a title or a recap."""
 
+import math
 import re
 
 from tellback.core.text import space_out
@@ -22,6 +23,7 @@ _EMPTY_SIGNS = re.compile(
     "コミット|プッシュ|マージ|プルリク|ブランチ|[\u3040-\u309f]|提交|推送|继续|谢谢|好的|커밋|푸시|계속|주세요"
 )
 _KATAKANA_WORD = re.compile("[\u30a1-\u30ff]{2,}")
+_WORD = re.compile(r"[^\s/'’_-]+")
 _LOOKED_AT = 2000
 _LONGEST_WORD = 15
 
@@ -56,17 +58,27 @@ def own_words(prompt: str) -> str:
     return text[command.end() :] if (command := _SLASH_COMMAND.match(text)) else text
 
 
-def substance(text: str) -> float:
-    """Count the words that say what a text is about. In a script without spaces, two signs are a word."""
-    text = _KATAKANA_WORD.sub(" word ", _EMPTY_SIGNS.sub(" ", own_words(text)[:_LOOKED_AT].lower()))
-    words = (word.strip(".,:;!?'\"()") for word in re.split(r"[\s/'’_-]+", space_out(text)))
-    telling = (word for word in words if word not in _EMPTY_WORDS and any(map(str.isalpha, word)))
-    return sum(0.5 if len(word) == 1 else 1 for word in telling)
+def substance(text: str, enough: float = math.inf) -> float:
+    """Count the words that say what a text is about, up to `enough`.
+
+    In a script without spaces, two signs are a word.
+    """
+    text = own_words(text)[:_LOOKED_AT].lower()
+    if not text.isascii():
+        text = space_out(_KATAKANA_WORD.sub(" word ", _EMPTY_SIGNS.sub(" ", text)))
+    count = 0.0
+    for match in _WORD.finditer(text):
+        word = match[0].strip(".,:;!?'\"()")
+        if word not in _EMPTY_WORDS and any(map(str.isalpha, word)):
+            count += 0.5 if len(word) == 1 else 1
+        if count >= enough:
+            break
+    return count
 
 
 def has_substance(prompt: str) -> bool:
     """Tell a prompt that says what to work on from a chore or a nudge, such as "commit this" or "go on"."""
-    return substance(prompt) >= ENOUGH_SUBSTANCE
+    return substance(prompt, ENOUGH_SUBSTANCE) >= ENOUGH_SUBSTANCE
 
 
 def gist(text: str, length: int) -> str:

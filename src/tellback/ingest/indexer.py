@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
 from tellback.agents.agent import CONVERSATIONS, LocalAgent, ask_each, clean_id
+from tellback.agents.combined import combined_index
 from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable
 from tellback.core.results import Progress
@@ -86,10 +87,10 @@ def _index_jobs(registry: Registry, plan: Plan, run: Run) -> None:
             f"The library {registry.home.path} is read-only; make it writable.", "read_only"
         )
     if len(plan.jobs) > 1 and not run.is_hurried:
-        from tellback.ingest.parallel import children_wanted, index_in_parallel
+        from tellback.ingest.parallel import index_in_parallel, processes_wanted
 
-        if (children := children_wanted(plan.jobs, plan.size)) > 1:
-            index_in_parallel(plan.jobs, run, children)
+        if (processes := processes_wanted(plan.jobs, plan.size)) > 1:
+            index_in_parallel(plan.jobs, run, processes)
             return
     for agent, tasks in plan.jobs.items():
         index_agent(agent, tasks, run)
@@ -115,7 +116,7 @@ class Planner:
         self._run = run
         self._seen = seen
         self._thorough = thorough
-        self._agents = registry.agents()
+        self._agents = list(registry.select(None)) if run.is_hurried else registry.agents()
         self._plan = Plan()
         self._known: dict[str, list[_Known]] = {}
         self._agent_of_folder: dict[str, LocalAgent] = {}
@@ -151,8 +152,13 @@ class Planner:
         return self._plan
 
     def _look_at_agents(self) -> None:
-        answers = ask_each(self._agents, lambda _, database: logs.followed(database))
-        for agent, followed in answers:
+        known: dict[LocalAgent, list[logs.Followed]] = {}
+        with combined_index(self._agents) as index:
+            if index:
+                known = {agent: member.followed for agent, member in index.members.items()}
+        others = [agent for agent in self._agents if agent not in known]
+        known.update(ask_each(others, lambda _, database: logs.followed(database)))
+        for agent, followed in ((each, known[each]) for each in self._agents if each in known):
             for log in followed:
                 if log.is_current and not log.part:
                     self._known.setdefault(log.path, []).append(_Known(agent, log))

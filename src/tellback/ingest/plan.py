@@ -3,10 +3,9 @@
 import os
 import stat
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tellback.agents.agent import DATABASE, LocalAgent
 from tellback.core.run import Run, as_text
@@ -99,8 +98,7 @@ class Packed(NamedTuple):
     """Those that its unchanged sessions went into."""
 
 
-@dataclass
-class Plan:
+class Plan(Struct):
     jobs: dict[LocalAgent, list[Task]] = field(default_factory=dict)
     packed: list[Packed] = field(default_factory=list)
     title_files: list[Found] = field(default_factory=list)

@@ -8,8 +8,9 @@ The backends are `local`, for this machine's agents, and `integrations.team.back
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
+
+from msgspec import Struct
 
 from tellback.core.errors import InvalidInput
 from tellback.core.records import KINDS, ROLES
@@ -87,8 +88,7 @@ class Backend(Protocol[A, K]):
         """Return a page of the sessions, last active first."""
 
 
-@dataclass(frozen=True)
-class Filters:
+class Filters(Struct, frozen=True):
     session: str | None = None
     role: str | None = None
     kinds: tuple[str, ...] = ()

@@ -2,19 +2,19 @@
 
 import os
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from tellback.core.records import DIALOGUE_KINDS, KINDS
 from tellback.search.candidates import GAP_BETWEEN_THREADS, Documents, Integers, Postings
-from tellback.store import catalog, keywords, vectors
+from tellback.store import catalog, keywords
 from tellback.store.database import Database, damaged
-from tellback.store.reading import rewound_rows, session_count
+from tellback.store.vectors import Vectors
 
 # Common words come again in query after query, and are the dear ones to read.
 _MOST_POSTING_BYTES = 128 << 20
@@ -27,8 +27,13 @@ _NO_ROWS = np.zeros(0, np.intp)
 NO_IDS = np.zeros(0, np.uint32)
 
 
-@dataclass
-class CachedMessages:
+class Catalog(NamedTuple):
+    entries: bytes
+    sessions: int
+    rewound: list[int]
+
+
+class CachedMessages(Struct):
     revision: str
     entries: bytes
     sessions: int
@@ -36,10 +41,9 @@ class CachedMessages:
     postings: dict[keywords.Lookup, Integers] = field(default_factory=dict)
 
 
-@dataclass
-class CachedVectors:
+class CachedVectors(Struct):
     revision: str
-    vectors: vectors.Vectors
+    vectors: Vectors
     total: Integers
     """Their sum."""
 
@@ -48,7 +52,7 @@ class Table(NamedTuple):
     documents: Documents
     entries: Integers
     """Of each document, its place among the entries of all catalogs."""
-    rows_by_id: list[Integers]
+    rows_by_id: Sequence[Integers]
     """The reverse, by agent. -1 for an entry of another table, and at the end for any id beyond."""
 
 
@@ -96,11 +100,12 @@ class Corpus:
         return Postings(rows[bounds[:-1]], bounds[1:] - bounds[:-1])
 
     def _table(self, entries: NDArray[Any], session: Integers, chosen: Integers, position: Integers) -> Table:
-        rows = np.full(len(entries), -1, np.intp)
-        rows[chosen] = np.arange(len(chosen))
+        rows = np.full(len(entries), -1, np.int32)
+        rows[chosen] = np.arange(len(chosen), dtype=np.int32)
         bounds = zip(self._starts, self._starts + self._sizes, strict=True)
-        rows_by_id = [np.append(rows[start:stop], -1) for start, stop in bounds]
-        columns = {name: entries[name][chosen] for name in ("time", "length", "text", "kind", "role", "asks")}
+        rows_by_id = [np.append(rows[start:stop], np.int32(-1)) for start, stop in bounds]
+        picked = entries.take(chosen)
+        columns = {name: picked[name].copy() for name in ("time", "length", "text", "kind", "role", "asks")}
         columns["rewound"] = self._rewound[chosen]
         return Table(Documents(session=session[chosen], position=position, **columns), chosen, rows_by_id)
 
@@ -115,18 +120,18 @@ class SearchCache:
         self._corpora: dict[tuple[Path, ...], tuple[list[str], Corpus]] = {}
         self._corpus_lock = threading.Lock()
 
-    def messages(self, database: Database, revision: str) -> CachedMessages:
-        cached = self._messages.get(database.path)
+    def messages(self, path: Path, revision: str, load: Callable[[], Catalog]) -> CachedMessages:
+        cached = self._messages.get(path)
         if cached is None or cached.revision != revision:
-            cached = self._messages[database.path] = _load(database, revision)
+            cached = self._messages[path] = CachedMessages(revision, *_checked(path, load()))
         return cached
 
-    def vectors(self, database: Database, revision: str) -> CachedVectors:
-        cached = self._vectors.get(database.path)
+    def vectors(self, path: Path, revision: str, load: Callable[[], Vectors]) -> CachedVectors:
+        cached = self._vectors.get(path)
         if cached is None or cached.revision != revision:
-            stored = vectors.read_vectors(database)
+            stored = load()
             cached = CachedVectors(revision, stored, stored.data.sum(axis=0, dtype=np.int32))
-            self._vectors[database.path] = cached
+            self._vectors[path] = cached
         return cached
 
     def corpus(self, parts: dict[Path, CachedMessages]) -> Corpus:
@@ -173,14 +178,11 @@ def _parse(text: str) -> Integers:
     return ids.astype(np.uint16 if ids[-1] < 1 << 16 else np.uint32)
 
 
-def _load(database: Database, revision: str) -> CachedMessages:
-    cached = CachedMessages(
-        revision, catalog.read_entries(database), session_count(database), rewound_rows(database)
-    )
-    entries = np.frombuffer(cached.entries, catalog.FIELDS)
+def _checked(path: Path, loaded: Catalog) -> Catalog:
+    entries = np.frombuffer(loaded.entries, catalog.FIELDS)
     is_sound = not len(entries) or (
-        entries["session"].max() <= cached.sessions and entries["kind"].max() < len(KINDS)
+        entries["session"].max() <= loaded.sessions and entries["kind"].max() < len(KINDS)
     )
-    if not is_sound or not 0 <= cached.sessions <= _MOST_SESSIONS:
-        raise damaged(database.path, "its catalog does not match its sessions")
-    return cached
+    if not is_sound or not 0 <= loaded.sessions <= _MOST_SESSIONS:
+        raise damaged(path, "its catalog does not match its sessions")
+    return loaded

@@ -1,11 +1,11 @@
 """What a backend is asked, and what it gives the ranker: the same for one agent, many, or a server."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from tellback.core.records import KINDS
@@ -23,8 +23,7 @@ GAP_BETWEEN_THREADS = 16
 _PASSAGES_FOR_HALF_TRUST = 100
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     query: Query
     filters: Filters
     limit: int
@@ -41,8 +40,7 @@ class Request:
         return not self.query.whole and sum(term.weight == 1 or term.is_guess for term in self.terms) == 1
 
 
-@dataclass(frozen=True)
-class Documents:
+class Documents(Struct, frozen=True, dict=True):
     """Messages, a column for each thing known of them."""
 
     session: Integers
@@ -107,8 +105,7 @@ class Postings(NamedTuple):
     counts: Integers
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(Struct, frozen=True):
     """Dialogue or tool text, and how it meets a query."""
 
     documents: Documents
@@ -120,8 +117,7 @@ class Field:
     """The documents that hold the whole query as a phrase."""
 
 
-@dataclass(frozen=True)
-class Candidates:
+class Candidates(Struct, frozen=True):
     dialogue: Field
     tool: Field
     similarity: Floats
@@ -132,8 +128,7 @@ class Candidates:
     """By session, the mean similarity of its dialogue. Needed where that is not all among the candidates."""
 
 
-@dataclass(frozen=True)
-class FieldStatistics:
+class FieldStatistics(Struct, frozen=True):
     documents: int
     mean_length: float
     frequencies: Integers
@@ -147,8 +142,7 @@ class Statistics(NamedTuple):
     tool: FieldStatistics
 
 
-@dataclass(frozen=True)
-class Retrieved(Generic[K]):
+class Retrieved(Struct, Generic[K], frozen=True):
     """A backend's answer to a request."""
 
     candidates: Candidates

@@ -1,7 +1,8 @@
 """Runs a search on any backend: retrieves candidates, corrects the query, ranks, and reads the hits."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tellback.core.errors import EmbeddingUnavailable
 from tellback.core.results import SearchResults, SearchType

@@ -1,8 +1,9 @@
 """Completes the ranked hits: an error with its fix, a statement with its successor, a turn's other half."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+
+from msgspec import Struct, field
 
 from tellback.core.prompts import gist, own_words
 from tellback.core.results import Hit, Message, SearchResults
@@ -18,8 +19,7 @@ _MOST_FIXES = 10
 _STATEMENTS = ("prompt", "reply", "plan", "episode")
 
 
-@dataclass(eq=False)
-class Found:
+class Found(Struct, eq=False, dict=True):
     """A hit, with what is needed to quote more of it."""
 
     hit: Hit
@@ -45,8 +45,7 @@ class Found:
         return best_window(self.text, self.marks if len(self.text) > size else [], closest, size)
 
 
-@dataclass
-class Outcome:
+class Outcome(Struct):
     """A search's results, with what is needed to pack them into a budget."""
 
     found: list[Found]
@@ -83,17 +82,13 @@ def current_first(found: list[Found], query: Query) -> list[Found]:
     """Mark the hits that a later one has changed, and put that one first unless the past is asked for."""
     subject = frozenset(stem for term in query.terms for stem in term.stems)
     said = [each for each in found[:_MOST_COMPARED] if each.hit.kind in _STATEMENTS and each.hit.timestamp]
-    changing = [
-        each
-        for each in said
-        if not (each.hit.rewound or each.hit.thread) and changes_anything(each.statement)
-    ]
+    may_change = [each for each in said if not (each.hit.rewound or each.hit.thread)]
     found = list(found)
     for earlier in sorted(said, key=_time, reverse=True):
-        for later in (
-            each for each in changing if each.hit.agent == earlier.hit.agent and _time(each) > _time(earlier)
-        ):
-            if supersedes(later.statement, earlier.statement, subject):
+        for later in may_change:
+            if later.hit.agent != earlier.hit.agent or _time(later) <= _time(earlier):
+                continue
+            if changes_anything(later.statement) and supersedes(later.statement, earlier.statement, subject):
                 earlier.hit.superseded_by = later.hit.id
                 if not query.is_about_the_past:
                     _put_before(found, later, earlier)

@@ -6,12 +6,14 @@ Only a pair of double quotes has a meaning: in a query that was typed, it makes 
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 from string import ascii_lowercase
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tellback.core.errors import InvalidInput
 from tellback.core.failures import error_line, signature
@@ -104,8 +106,7 @@ class Period(NamedTuple):
     stop: int
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(Struct, frozen=True, dict=True):
     """A word, or several that must stand together."""
 
     text: str
@@ -126,8 +127,7 @@ class Term:
         return phrase(self.text) + "*" * (self.is_guess or self.is_root)
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(Struct, frozen=True, dict=True):
     text: str
     terms: list[Term]
     required: list[Term]

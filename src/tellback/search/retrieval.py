@@ -1,21 +1,18 @@
-"""Retrieves candidates from local agents.
-
-Each agent is read in one transaction. The arithmetic is then done for all agents at once.
-"""
+"""Retrieves candidates from local agents: reads their `shards`, and does the arithmetic for all at once."""
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from tellback.agents.agent import LocalAgent, ask_each, ask_together
+from tellback.agents.agent import LocalAgent, ask_each
+from tellback.agents.combined import combined_index
 from tellback.core.errors import EmbeddingUnavailable
 from tellback.core.records import KINDS, ROLES
 from tellback.core.times import to_seconds
 from tellback.embedding import EmbedderLoader
 from tellback.search import Filters
-from tellback.search.cache import NO_IDS, CachedMessages, CachedVectors, Corpus, SearchCache
+from tellback.search.cache import NO_IDS, Corpus, SearchCache
 from tellback.search.candidates import (
     Candidates,
     Documents,
@@ -23,41 +20,17 @@ from tellback.search.candidates import (
     FieldStatistics,
     Flags,
     Floats,
-    Integers,
     Request,
     Retrieved,
     Statistics,
     without_background,
 )
 from tellback.search.query import Term, stems_one_typo_away
+from tellback.search.shards import Shard, read_shards
 from tellback.search.snippets import Span
 from tellback.store import keywords
-from tellback.store.activity import session_numbers
 from tellback.store.database import Database
-from tellback.store.fixes import errors_with
-from tellback.store.reading import search_state
 from tellback.store.vectors import Vectors, quantize
-
-
-class _Matches(NamedTuple):
-    """The ids of the messages that have each term, each quoted phrase, and the whole query."""
-
-    terms: list[Integers]
-    required: list[Integers]
-    whole: Integers
-
-
-class _Part(NamedTuple):
-    """What one agent has for a request."""
-
-    messages: CachedMessages
-    matches: dict[keywords.Field, _Matches]
-    same_error: Integers
-    sessions: list[int] | None
-    """Those that pass the filters, unless all do."""
-    model: str | None
-    waiting: int
-    vectors: CachedVectors | None
 
 
 class Retriever:
@@ -72,16 +45,13 @@ class Retriever:
 
     def retrieve(self, request: Request) -> Retrieved[tuple[LocalAgent, int]]:
         model = self._model_id(request)
-        answers = ask_together(
-            self._agents, lambda _, database: _read(database, self._cache, request, model), self._notices
-        )
-        agents, parts = list(answers), list(answers.values())
-        corpus = self._cache.corpus({agent.database: part.messages for agent, part in answers.items()})
-        dialogue, tool = (_field(corpus, name, parts, request.filters) for name in keywords.FIELDS)
-        counts = zip(corpus.dialogue_counts, parts, strict=True)
-        embedded = sum(max(count - part.waiting, 0) for count, part in counts if part.model == model)
+        shards = read_shards(self._agents, self._cache, request, model, self._notices)
+        corpus = self._cache.corpus({shard.path: shard.messages for shard in shards})
+        dialogue, tool = (_field(corpus, name, shards, request.filters) for name in keywords.FIELDS)
+        counts = zip(corpus.dialogue_counts, shards, strict=True)
+        embedded = sum(max(count - shard.waiting, 0) for count, shard in counts if shard.model == model)
         if request.use_meaning:
-            if others := [agent.id for agent, part in answers.items() if part.model not in (None, model)]:
+            if others := [shard.owner(0)[0].id for shard in shards if shard.model not in (None, model)]:
                 self._notices.append(
                     f"Searched by keyword only, as another model made their vectors: {', '.join(others)}. "
                     "`tellback index` embeds them again."
@@ -94,12 +64,12 @@ class Retriever:
             or self._text != request.query.text
         ):
             self._text = request.query.text
-            self._similarity = _Similarity(corpus, parts, self._embed(request.query.subject, parts))
+            self._similarity = _Similarity(corpus, shards, self._embed(request.query.subject, shards))
         similarity = self._similarity
 
         def locate(is_dialogue: bool, row: int) -> tuple[tuple[LocalAgent, int], dict[Span, float]]:
             number, id = corpus.locate("dialogue" if is_dialogue else "tool", row)
-            return (agents[number], id), similarity.passages(number, id) if is_dialogue else {}
+            return shards[number].owner(id), similarity.passages(number, id) if is_dialogue else {}
 
         statistics = Statistics(_statistics(dialogue), _statistics(tool))
         # Without any agent there are no counts at all.
@@ -108,7 +78,7 @@ class Retriever:
         )
         # A query with a quoted phrase is taken as it was typed.
         unmatched = [term for term, count in having if not count and not request.query.required]
-        same_error = corpus.postings("tool", [part.same_error for part in parts]).rows
+        same_error = corpus.postings("tool", [shard.same_error for shard in shards]).rows
         return Retrieved(
             Candidates(dialogue, tool, similarity.best, same_error), statistics, embedded, unmatched, locate
         )
@@ -117,15 +87,20 @@ class Retriever:
         word = term.text.lower()
 
         # Scanning all terms would be slow, and a typo is rarely in the first letter.
-        def ask(_: LocalAgent, database: Database) -> list[tuple[str, int]]:
+        def count(database: Database) -> Counter[str]:
             said = keywords.terms_starting(database, "dialogue", {word[0], word[1:3], word[1] + word[0]})
-            return said + keywords.terms_starting(database, "tool", [word[:4]])
-
-        wanted, near = stems_one_typo_away(word), Counter[str]()
-        for _, found in ask_each(self._agents, ask):
-            for stem, messages in found:
+            near = Counter[str]()
+            for stem, messages in said + keywords.terms_starting(database, "tool", [word[:4]]):
                 if stem in wanted:
                     near[stem] += messages
+            return near
+
+        wanted, near, agents = stems_one_typo_away(word), Counter[str](), self._agents
+        with combined_index(agents) as index:
+            if index:  # it also counts what its other members say, which a guess can bear
+                near, agents = count(index.database), [each for each in agents if each not in index.members]
+        for _, found in ask_each(agents, lambda _, database: count(database)):
+            near += found
         return max(sorted(near), key=near.__getitem__, default=None)
 
     def _model_id(self, request: Request) -> str:
@@ -137,84 +112,26 @@ class Retriever:
                 raise
             return ""
 
-    def _embed(self, text: str, parts: Sequence[_Part]) -> Floats | None:
-        has_vectors = any(part.vectors and len(part.vectors.vectors.data) for part in parts)
+    def _embed(self, text: str, shards: Sequence[Shard]) -> Floats | None:
+        has_vectors = any(shard.vectors and len(shard.vectors.vectors.data) for shard in shards)
         return self._loader.embedder().embed([text], is_query=True)[0] if text and has_vectors else None
 
 
-def _read(database: Database, cache: SearchCache, request: Request, model: str) -> _Part:
-    state, filters = search_state(database), request.filters
-    messages = cache.messages(database, state.messages_revision)
-    sessions = None
-    if filters.picks_sessions:
-        numbers = session_numbers(database, filters.session, filters.tool, filters.branch, filters.file)
-        # A session newer than the cached catalog has no message, and its number would be the next agent's.
-        sessions = [number for number in numbers.values() if 0 <= number <= messages.sessions]
-    has_vectors = request.use_meaning and state.model == model
-    return _Part(
-        messages=messages,
-        matches=_matches(database, cache, messages, request),
-        same_error=np.array(
-            errors_with(database, request.query.signature) if request.use_words else [], np.intp
-        ),
-        sessions=sessions,
-        model=state.model,
-        waiting=state.waiting,
-        vectors=cache.vectors(database, state.vectors_revision) if has_vectors else None,
-    )
-
-
-def _matches(
-    database: Database, cache: SearchCache, messages: CachedMessages, request: Request
-) -> dict[keywords.Field, _Matches]:
-    query = request.query
-    wanted = [_lookup(field, term) for field in keywords.FIELDS for term in (*request.terms, *query.required)]
-    found = cache.postings(database, messages, wanted)
-    matches = {}
-    for field in keywords.FIELDS:
-        terms = [found[_lookup(field, term)] for term in request.terms]
-        whole: Integers = NO_IDS
-        if query.whole and request.use_words and _stand_together(request.terms, terms):
-            [whole] = cache.postings(database, messages, [_lookup(field, query.whole)]).values()
-        elif request.is_one_word:
-            whole = terms[0]
-        matches[field] = _Matches(terms, [found[_lookup(field, term)] for term in query.required], whole)
-    return matches
-
-
-def _stand_together(terms: list[Term], postings: list[Integers]) -> bool:
-    """Tell whether one message has every typed word. If none has, the dear phrase search is spared."""
-    typed = sorted((ids for term, ids in zip(terms, postings, strict=True) if term.weight == 1), key=len)
-    common = typed[0] if typed else NO_IDS
-    for ids in typed[1:]:
-        if not len(common):
-            break
-        common = common[ids.take(ids.searchsorted(common), mode="clip") == common]
-    return not typed or len(common) > 0
-
-
-def _lookup(field: keywords.Field, term: Term) -> keywords.Lookup:
-    # Counting each occurrence pays for dialogue. For tool text, ten times as much, presence will do.
-    if field == "dialogue" and len(term.stems) == 1 and not term.is_root:
-        return "instances", term.stems[0]
-    return field, term.expression
-
-
-def _field(corpus: Corpus, name: keywords.Field, parts: Sequence[_Part], filters: Filters) -> Field:
-    matches, documents = [part.matches[name] for part in parts], corpus.tables[name].documents
-    allowed = _allowed(corpus, documents, parts, filters)
+def _field(corpus: Corpus, name: keywords.Field, shards: Sequence[Shard], filters: Filters) -> Field:
+    matches, documents = [shard.matches[name] for shard in shards], corpus.tables[name].documents
+    allowed = _allowed(corpus, documents, shards, filters)
     for ids in zip(*(each.required for each in matches), strict=True):
         allowed &= np.bincount(corpus.postings(name, ids).rows, minlength=len(allowed)) > 0
     postings = [corpus.postings(name, ids) for ids in zip(*(each.terms for each in matches), strict=True)]
     return Field(documents, allowed, postings, corpus.postings(name, [each.whole for each in matches]).rows)
 
 
-def _allowed(corpus: Corpus, documents: Documents, parts: Sequence[_Part], filters: Filters) -> Flags:
+def _allowed(corpus: Corpus, documents: Documents, shards: Sequence[Shard], filters: Filters) -> Flags:
     allowed = np.ones(len(documents), bool)
     if filters.picks_sessions:
-        pairs = zip(corpus.first_sessions, parts, strict=True)
+        pairs = zip(corpus.first_sessions, shards, strict=True)
         allowed &= np.isin(
-            documents.session, [first + each for first, part in pairs for each in part.sessions or ()]
+            documents.session, [first + each for first, shard in pairs for each in shard.sessions or ()]
         )
     if filters.role:
         allowed &= documents.role == ROLES.index(filters.role)
@@ -235,15 +152,15 @@ def _statistics(field: Field) -> FieldStatistics:
 class _Similarity:
     """How close in meaning the agents' passages are to a query."""
 
-    def __init__(self, corpus: Corpus, parts: Sequence[_Part], vector: Floats | None) -> None:
+    def __init__(self, corpus: Corpus, shards: Sequence[Shard], vector: Floats | None) -> None:
         self.corpus = corpus
         self.best = np.full(len(corpus.tables["dialogue"].documents), np.nan, np.float32)
         """For each dialogue message, the cosine of its closest passage."""
         self._cosines: dict[int, tuple[Vectors, Floats]] = {}
         usable = {
-            number: part.vectors
-            for number, part in enumerate(parts)
-            if part.vectors and vector is not None and part.vectors.total.shape == vector.shape
+            number: shard.vectors
+            for number, shard in enumerate(shards)
+            if shard.vectors and vector is not None and shard.vectors.total.shape == vector.shape
         }
         if vector is None or not usable:
             return
@@ -251,7 +168,7 @@ class _Similarity:
         vector = without_background(vector, total, sum(len(each.vectors.data) for each in usable.values()))
         self._cosines = _compare(vector, {number: each.vectors for number, each in usable.items()})
         ids = {number: each.vectors.passages["message"] for number, each in usable.items()}
-        rows = corpus.rows("dialogue", [ids.get(number, NO_IDS) for number in range(len(parts))])
+        rows = corpus.rows("dialogue", [ids.get(number, NO_IDS) for number in range(len(shards))])
         cosines = np.concatenate([found for _, found in self._cosines.values()])
         best = np.full(len(self.best) + 1, -np.inf, np.float32)
         np.maximum.at(best, rows, cosines)

@@ -144,7 +144,7 @@ def _title_from_dialogue(database: Database, session_id: str, first_prompt: int 
     ):
         with closing(database.connection.execute(_OPENING, (session_id, json.dumps(kinds)))) as rows:
             for kind, text in rows:
-                if substance(text) >= least:
+                if substance(text, least) >= least:
                     words = request_in(kind, text if masked else mask(text)[0])
                     return gist(words.partition("\n")[0] if kind == "plan" else words, _TITLE_LENGTH)
     text = database.value("SELECT content FROM messages WHERE id = ?", (first_prompt,)) or ""
@@ -244,6 +244,10 @@ def rewound_rows(database: Database) -> list[int]:
     return [row for (row,) in database.rows(sql)]
 
 
+def rows_with_error(database: Database, signature: str) -> list[int]:
+    return [row for (row,) in database.rows("SELECT message FROM errors WHERE signature = ?", (signature,))]
+
+
 def last_row(database: Database) -> int:
     return database.value("SELECT max(id) FROM messages") or 0
 
@@ -264,13 +268,14 @@ def search_state(database: Database) -> SearchState:
     )
 
 
-def split_text(text: str, kind: Kind) -> tuple[str, bytes | None]:
-    """Return the columns `content` and `rest`."""
+def split_text(text: str, data: bytes, kind: Kind) -> tuple[str, bytes | None]:
+    """Return the columns `content` and `rest` of a text. `data` is the same in UTF-8."""
     if len(text) <= PLAIN_CHARACTERS or kind in DIALOGUE_KINDS:
         return text, None
     if not hasattr(_local, "compressor"):
         _local.compressor = zstandard.ZstdCompressor(level=3)
-    return text[:PLAIN_CHARACTERS], _local.compressor.compress(text[PLAIN_CHARACTERS:].encode())
+    content = text[:PLAIN_CHARACTERS]
+    return content, _local.compressor.compress(memoryview(data)[len(content.encode()) :])
 
 
 def join_text(content: str, rest: bytes | None) -> str:

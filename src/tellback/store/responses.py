@@ -120,7 +120,15 @@ def claude_hours(database: Database, start: str | None) -> list[tuple[str, str]]
 
 
 def models(database: Database) -> list[tuple[str, str]]:
-    return database.rows("SELECT DISTINCT model, variant FROM responses")
+    """Return each model and variant. It leaps through the index, where DISTINCT would read all of it."""
+    sql = """SELECT model, variant FROM responses
+    WHERE model = ?1 AND variant > ?2 UNION ALL SELECT model, variant FROM responses WHERE model > ?1
+    ORDER BY 1, 2 LIMIT 1"""
+    found, pair = [], database.row("SELECT model, variant FROM responses ORDER BY 1, 2 LIMIT 1")
+    while pair:
+        found.append(pair)
+        pair = database.row(sql, pair)
+    return found
 
 
 def clear_prices(database: Database) -> None:

@@ -6,9 +6,10 @@ all that came before it, in every project, back to the last pause of five hours.
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
+
+from msgspec import Struct
 
 from tellback.agents.agent import LocalAgent, ask_together
 from tellback.core.results import UsageRow
@@ -27,8 +28,7 @@ _END_OF_TIME = "9999"
 Span = tuple[datetime, datetime]
 
 
-@dataclass
-class Block:
+class Block(Struct):
     start: datetime
     first: datetime
     last: datetime

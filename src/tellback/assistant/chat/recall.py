@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.registry import Registry

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tellback.agents.agent import LocalAgent, ask_each
+from tellback.agents.combined import without_combined_index
 from tellback.agents.registry import Registry
 from tellback.archive import copies
 from tellback.archive.duplicate_lines import cut_duplicates
@@ -155,7 +156,7 @@ def _left_behind(outcome: str, report: ForgetReport) -> TellbackError:
 
 def carry_out(registry: Registry, plan: ForgetPlan) -> None:
     """Forget all that can be, and only then raise for the agents that may still hold the text."""
-    with registry.home.lock("forget"):
+    with registry.home.lock("forget"), without_combined_index(registry.home):
         with registry.home.state.writing() as state:
             for agent, found in plan.tombstones.items():
                 # Another program may yet call a session "1". The tombstones of its messages hold everywhere.

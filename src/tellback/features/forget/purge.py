@@ -11,6 +11,7 @@ from msgspec import structs
 
 from tellback.agents.agent import CONVERSATIONS, OWN_FILES, LocalAgent
 from tellback.agents.bindings import Bindings
+from tellback.agents.combined import without_combined_index
 from tellback.agents.registry import find_agent
 from tellback.agents.staging import staging
 from tellback.archive import copies
@@ -27,7 +28,8 @@ from tellback.store.tombstones import FROM_ELSEWHERE, TombstoneTable, add_tombst
 
 
 def purge(agent: LocalAgent) -> None:
-    with batch_for(agent, Run()) as batch:
+    # The next one leaves this agent out for as long as it awaits its purge.
+    with without_combined_index(agent.home), batch_for(agent, Run()) as batch:
         replay_unread_copies(batch)
     forgotten = agent.library_tombstones()
     with swapping(agent) as swap, agent.read() as old:

@@ -9,9 +9,9 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from tellback.core.errors import EmbeddingUnavailable
 from tellback.core.prompts import has_substance, own_words
