@@ -14,6 +14,8 @@ _ERROR_LINE = re.compile(
     r").*",
     re.MULTILINE,
 )
+# Every line that `_ERROR_LINE` matches has one of these.
+_ERROR_WORDS = ("rror", "ERR", "Exception", "fatal", "panic", "FAIL", ".go:", "not found", "denied")
 _TROUBLE = re.compile(
     r"^.*\b(?:error|fail(?:ed|ure|s)?|fatal|cannot|can't|could not|unable|denied|refused|not found|no such"
     r"|undefined|unknown|invalid|missing|rejected|timed out)\b.*",
@@ -40,8 +42,13 @@ def error_line(output: str, *, has_failed: bool) -> str | None:
     """Return the line of a command's output that names its error, or None if it shows none."""
     if len(output) > 2 * _LOOKED_AT:
         output = output[:_LOOKED_AT] + "\n" + output[-_LOOKED_AT:].partition("\n")[2]
+    if "\x1b" in output:
+        output = COLOUR.sub("", output)
+    # Most output has no error, and looking for plain words is far quicker than trying each line.
+    if not has_failed and not any(map(output.__contains__, _ERROR_WORDS)):
+        return None
     for pattern in (_ERROR_LINE, _TROUBLE)[: 1 + has_failed]:
-        for match in pattern.finditer(COLOUR.sub("", output)):
+        for match in pattern.finditer(output):
             line = match[0].strip()[:_LONGEST_LINE]
             if not _NO_CAUSE.search(line) and len(signature(line).split()) >= _FEWEST_WORDS:
                 return line

@@ -24,10 +24,13 @@ UNSPACED = (
 )
 _IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _CASE_CHANGE = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
-_NOT_UNSPACED_LEADS = bytes(byte for byte in range(256) if not 0xE0 <= byte <= 0xF0 or byte == 0xE2)
+# The first bytes of those scripts in UTF-8. Arrows, dashes and box lines, which fill logs, start with 0xE2.
+_UNSPACED_LEADS = bytes(byte for byte in range(0xE0, 0xF1) if byte != 0xE2)
+_NOT_UNSPACED_LEADS = bytes(byte for byte in range(256) if byte not in _UNSPACED_LEADS)
 _SHAPES = {
     **dict.fromkeys(string.ascii_lowercase + string.digits, "a"),
     **dict.fromkeys(string.ascii_uppercase, "A"),
+    **dict.fromkeys(map(chr, _UNSPACED_LEADS), "#"),
 }
 _TO_SHAPE = "".join(_SHAPES.get(chr(byte), " ") for byte in range(256)).encode()
 # Starting with one literal lets the search skip ahead, which a character class does not.
@@ -60,7 +63,7 @@ def unspaced_run() -> re.Pattern[str]:
 
 def space_out(text: str) -> str:
     """Put spaces around each character of a script that is written without them."""
-    # Arrows, dashes and box lines are everywhere in logs, and this rules them out faster than the pattern.
+    # This rules most text out faster than the pattern.
     if text.isascii() or not text.encode(errors="replace").translate(None, _NOT_UNSPACED_LEADS):
         return text
     return unspaced_run().sub(lambda run: f" {' '.join(run[0])} ", text)
@@ -80,14 +83,30 @@ def indexed_text(text: str) -> str:
     nor CJK text. A tokenizer written in Python would index twelve times slower, and a plain `sqlite3` shell
     could not use it.
     """
-    data = text.encode(errors="replace")
+    return indexed_bytes(text.encode(errors="replace")).decode()
+
+
+def indexed_bytes(data: bytes) -> bytes:
+    """Return `indexed_text` of a text, both in UTF-8."""
+    words, may_be_unspaced = _mixed_case_words(data)
+    if may_be_unspaced:
+        data = space_out(data.decode()).encode()
+    return b"".join([data, *map(_spaced_parts, words)])
+
+
+def _mixed_case_words(data: bytes) -> tuple[dict[bytes, None], bool]:
+    """Return the words that may be identifiers, and whether the text may have a script without spaces."""
     shape = data.translate(_TO_SHAPE)
-    spans = map(re.Match.span, _MIXED_SHAPE.finditer(shape))
-    words = dict.fromkeys([data[shape.rfind(b" ", 0, start) + 1 : stop] for start, stop in spans])
-    return space_out(text) + "".join(map(_spaced_parts, words))
+    words: dict[bytes, None] = {}
+    for match in _MIXED_SHAPE.finditer(shape):
+        start, stop = match.span()
+        start = shape.rfind(b" ", 0, start) + 1
+        if stop - start <= _LONGEST_IDENTIFIER:
+            words[data[start:stop]] = None
+    return words, b"#" in shape
 
 
 @lru_cache(maxsize=1 << 15)
-def _spaced_parts(word: bytes) -> str:
+def _spaced_parts(word: bytes) -> bytes:
     parts = identifier_parts(word.decode())
-    return "\n" + " ".join(parts) if parts else ""
+    return f"\n{' '.join(parts)}".encode() if parts else b""

@@ -64,7 +64,7 @@ class Batch:
 
     @property
     def is_due(self) -> bool:
-        return self._size >= BATCH_BYTES or self.run.is_out_of_time
+        return self._size >= BATCH_BYTES or self.writer.is_full or self.run.is_out_of_time
 
     def renew_if_due(self) -> None:
         if self.is_due:

@@ -87,6 +87,7 @@ def _consume(batch: Batch, feed: _Feed) -> bool:
                 batch.run.report.files += not feed.part
             indexer.keep(chunk, feed.file.modified)
             batch.run.advance(0 if feed.part else len(chunk))
+            del chunk  # it may be one long line, whose text the commit still has to index
             if batch.is_due:
                 _save(batch, log, indexer)
                 batch.renew()

@@ -4,11 +4,12 @@ import re
 import time
 import zlib
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import chain
 from typing import Any, BinaryIO
 
 import msgspec
-from msgspec import Struct, structs
+from msgspec import structs
 
 from tellback.archive.copies import Header
 from tellback.archive.lines import LineReader, ReadingState
@@ -56,14 +57,6 @@ def header_of(log: LogRow, file_time: str | None) -> Header:
     )
 
 
-class Kept(Struct):
-    """What is to be kept of a chunk."""
-
-    data: bytes
-    side_files: dict[str, bytes]
-    is_exact: bool
-
-
 class LogIndexer:
     """Reads one log onwards from its row's offset."""
 
@@ -82,35 +75,46 @@ class LogIndexer:
         """Index a chunk of whole lines, and append what may be kept of it to the log's copy."""
         log, target = self.log, self._batch.copies
         self.lines.is_new, self.lines.has_lost_text = log.tool != JOURNAL_TOOL, not log.is_exact
-        kept = self.feed(chunk, file_time)
-        for name, data in kept.side_files.items():
-            target.keep_side_file(log.copy, name, data)
-        needs_header = self._used_file_time or not kept.is_exact or not log.copy_size
+        kept = self.feed(chunk, file_time, partial(target.keep_side_file, log.copy))
+        needs_header = self._used_file_time or kept is not None or not log.copy_size
         header = header_of(log, file_time) if needs_header else None
-        log.copy_size = target.append(log.copy, log.copy_size, kept.data, header)
-        self._batch.count(len(chunk))
+        log.copy_size = target.append(log.copy, log.copy_size, chunk if kept is None else kept, header)
 
-    def feed(self, chunk: bytes, file_time: str | None) -> Kept:
-        """Index a chunk of whole lines. `file_time` dates the messages that have no time of their own."""
-        log, writer = self.log, self._batch.writer
+    def feed(
+        self,
+        chunk: bytes,
+        file_time: str | None,
+        keep_side_file: Callable[[str, bytes], None] = lambda name, data: None,
+    ) -> bytes | None:
+        """Index a chunk of whole lines. Return what is left of it if it had something forgotten.
+
+        `file_time` dates the messages that have no time of their own.
+        """
+        log = self.log
         self._file_time, self._used_file_time = file_time, False
-        kept = Kept(chunk, {}, is_exact=True)
-        pieces = chunk.split(b"\n")
+        pieces, is_changed = chunk.split(b"\n"), False
+        records: list[tuple[Record, Origin]] = []
+        side_bytes = 0
         for position, piece in enumerate(pieces):
             line = self.lines.read(piece, is_last_of_chunk=position == len(pieces) - 1)
             origin = Origin(log.tool, log.id, log.lines + 1 + position)
             if line.error:
-                self._skip(origin.line, line.error)
+                records.append((ParseWarning(line.error), origin))
             for record in line.records:
-                self._store(record, origin, writer)
-            if line.side_files:
-                kept.side_files.update(line.side_files)
+                records.append((record, origin))
             if line.is_changed:
-                pieces[position], kept.is_exact = line.data, False
-        if not kept.is_exact:
-            kept.data, log.is_exact = b"\n".join(pieces), False
+                pieces[position], is_changed = line.data, True
+            while line.side_files:
+                side_bytes += self._keep_side_file(keep_side_file, *line.side_files.popitem())
+            if side_bytes >= CHUNK_BYTES:  # one chunk can name hundreds of large ones
+                self._store_all(records)
+                side_bytes = 0
+        self._store_all(records)
+        self._batch.count(len(chunk))
         advance(log, chunk)
-        return kept
+        log.lines += len(pieces) - 1
+        log.is_exact &= not is_changed
+        return b"\n".join(pieces) if is_changed else None
 
     def save(self) -> None:
         """Store how far the log has been read, with what its reader remembers."""
@@ -118,14 +122,31 @@ class LogIndexer:
         self.log.state = msgspec.json.encode(state)
         logs.save_log(self._batch.database, self.log)
 
+    def _keep_side_file(self, keep: Callable[[str, bytes], None], name: str, data: bytes) -> int:
+        keep(name, data)
+        self._batch.count(len(data))
+        return len(data)
+
+    def _store_all(self, records: list[tuple[Record, Origin]]) -> None:
+        """Store these records and empty the list."""
+        writer = self._batch.writer
+        if writer.is_full:
+            writer.flush()
+        uids = [self.lines.uids(record) if isinstance(record, Message) else [] for record, _ in records]
+        writer.look_up(chain.from_iterable(uids))
+        for (record, origin), own_uids in zip(records, uids, strict=True):
+            self._store(record, own_uids, origin, writer)
+        writer.write_messages()
+        records.clear()
+
     def _skip(self, line: int | None, reason: str) -> None:
         self.log.bad_lines += 1
         self._run.problem(self.log.path, line, mask_escaped(reason)[0][:200])
 
-    def _store(self, record: Record, origin: Origin, writer: Writer) -> None:
+    def _store(self, record: Record, uids: list[str], origin: Origin, writer: Writer) -> None:
         if isinstance(record, JournalMessage):
             origin = Origin(origin.tool, origin.log, record.line)
-            self._store_message(record, origin, writer, searchable=record.searchable)
+            self._store_message(record, uids, origin, writer, searchable=record.searchable)
         elif isinstance(record, Message):
             self._state.time = record.timestamp or self._state.time
             if record.kind == "injected" and record.text:
@@ -133,7 +154,7 @@ class LogIndexer:
                 if not record.text:
                     return
             record.branch, self._state.branch = self._state.branch, None
-            self._store_message(record, origin, writer, searchable=not self._is_own_output(record))
+            self._store_message(record, uids, origin, writer, searchable=not self._is_own_output(record))
         elif isinstance(record, Usage):
             own = writer.find(self.lines.uid(record.message_key)) if record.message_key else None
             record.timestamp = record.timestamp or self._time_of_undated()
@@ -160,8 +181,9 @@ class LogIndexer:
             if name in unknown or len(unknown) < _MOST_REMEMBERED:
                 unknown[name] = unknown.get(name, 0) + 1
 
-    def _store_message(self, message: Message, origin: Origin, writer: Writer, *, searchable: bool) -> None:
-        uids = self.lines.uids(message)
+    def _store_message(
+        self, message: Message, uids: list[str], origin: Origin, writer: Writer, *, searchable: bool
+    ) -> None:
         stored = writer.find(*uids)
         if len(uids) > 1:
             writer.add_aliases(stored.uid if stored else uids[0], uids)
@@ -250,7 +272,6 @@ def advance(log: LogRow, chunk: bytes) -> None:
     else:
         log.checksum = zlib.crc32(chunk, log.checksum)
     log.offset += len(chunk)
-    log.lines += chunk.count(b"\n")
 
 
 def skip_known_part(stream: BinaryIO, log: LogRow, size: int) -> bool:

@@ -43,8 +43,7 @@ def replay(batch: Batch, name: str, header: copies.Header) -> bool:
     try:
         for frame in copies.read_frames(folder / name, log.copy_size):
             if frame.data:
-                batch.met_forgotten |= not indexer.feed(frame.data, frame.header.modified).is_exact
-                batch.count(len(frame.data))
+                batch.met_forgotten |= indexer.feed(frame.data, frame.header.modified) is not None
             else:
                 indexer.lines.ids |= frame.header.ids
                 log.is_exact &= frame.header.exact

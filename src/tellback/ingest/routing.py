@@ -21,7 +21,7 @@ from tellback.ingest.evidence import read_evidence
 from tellback.privacy.tombstones import TombstoneFilter
 from tellback.readers.base import BadRecord, Log, Reader
 from tellback.readers.paths import pure_path
-from tellback.readers.streams import chunks, open_log
+from tellback.readers.streams import LONGEST_LINE, chunks, open_log
 from tellback.store.reading import session_ids
 
 _PROBED_RECORDS = 50
@@ -45,7 +45,7 @@ def first_session(
     for chunk in chunks:
         for line in chunk.removeprefix(codecs.BOM_UTF8).split(b"\n"):
             try:
-                records = list(instance.read(line)) if line.strip() else []
+                records = list(instance.read(line)) if len(line) < LONGEST_LINE and line.strip() else []
             except Exception:  # reported when the log is read
                 continue
             for record in records:

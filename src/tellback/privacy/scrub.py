@@ -30,6 +30,7 @@ LONGEST_TEXT = 10_000
 # After a line end there may be a patch's sign, a comment's, or the line's number in a listing.
 _SPACE = r"(?:\s*\n(?:[ \t]*(?:[-+#>*]|//|\d+[→\t:])){0,2}\s*|\s+)"
 _MARK = re.compile(r"\[(?:masked:[\w-]+|redacted|forgotten)\]|\[\[(?:home|project)\w+\]\]")
+_CODED_CHARACTER = re.compile(r"\\[ux]")
 _LONGEST_MARK = 60
 _SHORTEST_VALUE = 8
 _SHORTEST_START = 10
@@ -96,7 +97,7 @@ def mask_escaped(text: str, *, is_script: bool = False) -> tuple[str, int]:
 
     Most text has some backslash, so only a script is searched again for every kind of escape.
     """
-    if not (is_script or "\\u" in text or "\\x" in text or "\x1b" in text):
+    if not (is_script or "\x1b" in text or ("\\" in text and _CODED_CHARACTER.search(text))):
         return mask(text)
     spans = find_escaped(text, secret_spans)
     return replaced(text, spans), len(spans)

@@ -14,15 +14,17 @@ from typing import NamedTuple
 from tellback.core.text import COLOUR
 from tellback.privacy.rewording import KEY, Document, Number
 
+_JOIN = r"""\s{0,40}\+\s{0,40}["'`]"""
+# Each choice starts with a literal, which lets the search skip ahead.
 _ESCAPE = re.compile(
-    rf"""(?=[\\"'`\x1b]) (?:
-      (?P<json>(?:\\u[dD][89abAB][\da-fA-F]{{2}}(?=\\u[dD][c-fC-F]))? \\u[\da-fA-F]{{4}} | \\[nrt])
-    | \\x(?P<byte>[\da-fA-F]{{2}})
-    | \\u\{{(?P<point>10[\da-fA-F]{{4}}|[\da-fA-F]{{1,5}})\}} | \\(?P<plain>[^\w\s])
-    | \\\r?\n | ["'`]\s{{0,40}}\+\s{{0,40}}["'`] | {COLOUR.pattern} )""",
+    rf"""\\(?:
+        (?P<json>(?:u[dD][89abAB][\da-fA-F]{{2}}\\(?=u[dD][c-fC-F]))? u[\da-fA-F]{{4}} | [nrt])
+      | x(?P<byte>[\da-fA-F]{{2}})
+      | u\{{(?P<point>10[\da-fA-F]{{4}}|[\da-fA-F]{{1,5}})\}} | (?P<plain>[^\w\s]) | \r?\n
+    ) | "{_JOIN} | '{_JOIN} | `{_JOIN} | {COLOUR.pattern}""",
     re.VERBOSE,
 )
-_MAY_BE_ESCAPED = re.compile(r"""[\\\x1b]|\+\s*["'`]""")
+_MAY_BE_JOINED = re.compile(r"""\+\s*["'`]""")
 # A script in a JSON string in a shell's quotes.
 _DEEPEST_ESCAPE = 3
 _ARGUMENT_FIELDS = ("command", "cmd", "args", "argv")
@@ -42,7 +44,11 @@ def find_escaped(text: str, search: Search, depth: int = _DEEPEST_ESCAPE) -> lis
     """Search a text as it is, and with its escapes undone. Return spans in order that do not overlap."""
     found = list(search(text))
     # The strings inside a JSON document are searched one by one.
-    if depth and not isinstance(text, Document) and _MAY_BE_ESCAPED.search(text):
+    if (
+        depth
+        and not isinstance(text, Document)
+        and ("\\" in text or "\x1b" in text or _MAY_BE_JOINED.search(text))
+    ):
         plain, starts, shifts = _unescaped(text)
 
         def written(position: int) -> int:

@@ -67,22 +67,52 @@ def read_document(path: Path) -> bytes:
 def chunks(stream: BinaryIO, size: int = CHUNK_BYTES) -> Iterator[bytes]:
     """Yield runs of whole lines, of about this size.
 
-    A half-written last line is left for later. A line over the limit comes in several chunks.
+    A half-written last line is left for later. A long line comes alone, and its line end with the next chunk,
+    so that splitting the chunk does not copy it. A line over the limit comes in several chunks.
     """
-    while chunk := stream.read(size):
+    line_end = b""
+    while chunk := line_end + stream.read(size):
+        line_end = b""
         if not chunk.endswith(b"\n"):
-            chunk += stream.readline(LONGEST_LINE)
-        if not chunk.endswith(b"\n"):
-            start = chunk.rfind(b"\n") + 1
-            if len(chunk) - start < LONGEST_LINE:
-                whole = chunk if _is_whole_record(chunk[start:]) else chunk[:start]
-                if whole:
-                    yield whole
+            chunk += stream.readline(CHUNK_BYTES)
+        start = chunk.rfind(b"\n") + 1
+        if start == len(chunk):
+            yield chunk
+        elif len(chunk) - start < CHUNK_BYTES:
+            if whole := chunk if _is_whole_record(chunk[start:]) else chunk[:start]:
+                yield whole
+            return
+        else:
+            if start:
+                yield chunk[:start]
+            line = io.BytesIO()
+            line.write(chunk[start:])
+            line_end = _read_on(stream, line)
+            is_last = not line_end and line.tell() < LONGEST_LINE
+            if not is_last or _is_whole_record(line.getvalue()):
+                yield _taken(line)
+            if is_last:
                 return
-        yield chunk
+
+
+def _read_on(stream: BinaryIO, line: io.BytesIO) -> bytes:
+    """Add to a line until it ends or is over the limit. Return its line end, if that was reached."""
+    while line.tell() < LONGEST_LINE and (piece := stream.readline(CHUNK_BYTES)):
+        line.write(piece.removesuffix(b"\n"))
+        if piece.endswith(b"\n"):
+            return b"\n"
+    return b""
+
+
+def _taken(buffer: io.BytesIO) -> bytes:
+    """Return a buffer's bytes and let go of them, so that they are freed when the caller is done."""
+    with buffer:
+        return buffer.getvalue()
 
 
 def _is_whole_record(line: bytes) -> bool:
+    if not line.rstrip().endswith(b"}"):  # the attempt to mend it would take several times its size
+        return False
     try:
         decode(dict[str, msgspec.Raw], line)
     except BadRecord:

@@ -29,7 +29,7 @@ _LONGEST = 100
 
 def read_time(value: object) -> str | None:
     """Return a log's time like `parse_timestamp`, which knows fewer spellings. No zone means UTC."""
-    text = as_id(value)
+    text = value if isinstance(value, str) else as_id(value)
     return _read(text) if 0 < len(text) <= _LONGEST else None
 
 

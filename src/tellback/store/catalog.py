@@ -8,7 +8,7 @@ import struct
 import zlib
 from collections import defaultdict
 
-from tellback.core.records import DIALOGUE_KINDS, KINDS, ROLES, Kind, Role
+from tellback.core.records import DIALOGUE_KINDS, KINDS, ROLES, Message
 from tellback.core.text import space_out
 from tellback.core.times import to_seconds
 from tellback.store.database import Database, damaged
@@ -29,26 +29,25 @@ _BLOCK_SIZE = ENTRIES_PER_BLOCK * _ENTRY.size
 NO_ENTRY = bytes(_ENTRY.size)
 
 
-def entry(
-    *, timestamp: str | None, session: int, thread: str | None, text: str, kind: Kind, role: Role
-) -> bytes:
+def entry(message: Message, data: bytes, session: int) -> bytes:
+    """Return the entry of a searchable message, whose text in UTF-8 is `data`."""
     return _ENTRY.pack(
-        round(to_seconds(timestamp) * 1000) if timestamp else 0,
+        round(to_seconds(message.timestamp) * 1000) if message.timestamp else 0,
         session,
-        zlib.crc32(thread.encode()) if thread else 0,
-        _length(text, kind),
-        zlib.crc32(text.encode()),
-        KINDS.index(kind),
-        ROLES.index(role),
-        text[-20:].rstrip().endswith(("?", "？")),
+        zlib.crc32(message.thread.encode()) if message.thread else 0,
+        _length(message, data),
+        zlib.crc32(data),
+        KINDS.index(message.kind),
+        ROLES.index(message.role),
+        message.text[-20:].rstrip().endswith(("?", "？")),
     )
 
 
-def _length(text: str, kind: Kind) -> int:
+def _length(message: Message, data: bytes) -> int:
     """Count a text's words, so that a long path or URL weighs no more than a short one."""
-    if kind not in DIALOGUE_KINDS:
-        return text.count(" ") + text.count("\n") + 1
-    return len(space_out(text).split()) or 1
+    if message.kind not in DIALOGUE_KINDS:
+        return data.count(b" ") + data.count(b"\n") + 1
+    return len(space_out(message.text).split()) or 1
 
 
 def write_entries(database: Database, entries: dict[int, bytes]) -> None:

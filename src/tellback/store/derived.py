@@ -72,9 +72,11 @@ def _errors(message: Message, _: str | None) -> Iterator[Row]:
 
 
 def _instructions(message: Message, _: str | None) -> Iterable[Row]:
+    if message.kind != "prompt" or message.thread:
+        return ()
     from tellback.core.rules import instructions_in
 
-    return instructions_in(message.text) if message.kind == "prompt" and not message.thread else ()
+    return instructions_in(message.text)
 
 
 DERIVED = [

@@ -1,15 +1,20 @@
 """Adds records to agent.db, and keeps the keyword indexes, catalog and backlog in step with them.
 
 All text must be masked already. Use a writer inside one transaction, and `flush` it before the commit.
+
+Rows are held back and written many at a time, one step after another. That saves a statement a row, and each
+step finds its code in the processor's cache.
 """
 
+import json
+from collections.abc import Iterable
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, structs
 
 from tellback.core.records import DIALOGUE_KINDS, Message, Session, Title, Usage, digest
-from tellback.core.text import estimate_tokens, indexed_text
+from tellback.core.text import estimate_tokens, indexed_bytes
 from tellback.store import catalog
 from tellback.store.database import Database, declared_tables
 from tellback.store.derived import DERIVED, DERIVED_SHAPE, Row
@@ -19,8 +24,10 @@ if TYPE_CHECKING:
     from tellback.readers.journal import JournalSession
 
 _FIND = """
-SELECT id, uid, session_id, log FROM messages
-WHERE uid = coalesce((SELECT uid FROM aliases JOIN messages USING (uid) WHERE alias = ?1), ?1)
+SELECT asked.value, m.id, m.uid, m.session_id, m.log FROM json_each(?) asked CROSS JOIN messages m
+WHERE m.uid = coalesce(
+    (SELECT uid FROM aliases JOIN messages USING (uid) WHERE alias = asked.value), asked.value
+)
 """
 # OR REPLACE would journal every page that a row touches, and take three times as long.
 _ADD_MESSAGE = f"INSERT INTO messages VALUES ({', '.join('?' * 20)})"
@@ -39,6 +46,7 @@ ON CONFLICT (key) DO UPDATE SET
     output = max(output, excluded.output)
 """
 _LARGEST_COUNT = 1 << 40
+_MOST_TEXT_HELD = 8 << 20
 
 
 class Origin(Struct, gc=False):
@@ -70,6 +78,18 @@ class _SessionRow(Struct):
     message_count: int = 0
 
 
+class _Pending(Struct, gc=False):
+    """A message that is not in `messages` yet."""
+
+    row: int
+    uid: str
+    message: Message
+    origin: Origin
+    searchable: bool
+    session: int
+    session_cwd: str | None
+
+
 _SESSION_COLUMNS = _SessionRow.__struct_fields__
 
 
@@ -94,28 +114,40 @@ class Writer:
         self.models: set[tuple[str, str]] = set()
         self._last_row: int = database.value("SELECT max(id) FROM messages") or 0
         self._last_flushed = self._last_row
-        self._newest: Stored | None = None
+        self._found: dict[str, Stored | None] = {}
+        self._pending: list[_Pending] = []
+        self._text_held = 0
         self._sessions: dict[str, _SessionRow] = {}
         self._latest: dict[str, int | None] = {}
         self._retitled: set[str] = set()
         self._entries: dict[int, bytes] = {}
-        self._words: dict[str, dict[int, str]] = {"dialogue_words": {}, "tool_words": {}}
+        self._words: dict[str, dict[int, bytes]] = {"dialogue_words": {}, "tool_words": {}}
         self._backlog: list[tuple[int, str | None, int]] = []
         self._derived: dict[str, dict[int, list[Row]]] = {table.name: {} for table in DERIVED}
         self._responses: list[tuple[object, ...]] = []
 
+    def look_up(self, uids: Iterable[str]) -> None:
+        """Ask for these ids in one statement, so that `find` need not ask for each."""
+        if unknown := {uid: None for uid in uids if uid not in self._found}:
+            self.write_messages()
+            self._found |= unknown
+            for uid, *found in self.database.rows(_FIND, (json.dumps(list(unknown)),)):
+                self._found[uid] = Stored(*found)
+
     def find(self, *uids: str) -> Stored | None:
         """Return the message that is known by any of these ids."""
-        if self._newest and uids == (self._newest.uid,):  # a response's usage follows its message
-            return self._newest
         for uid in uids:
-            if found := self.database.row(_FIND, (uid,)):
-                return Stored(*found)
+            if uid not in self._found:
+                self.look_up([uid])
+            if found := self._found[uid]:
+                return found
         return None
 
     def add_aliases(self, uid: str, aliases: list[str]) -> None:
         rows = [(alias, uid) for alias in aliases if alias != uid]
         self.database.run_many("INSERT OR IGNORE INTO aliases VALUES (?, ?)", rows)
+        for alias, _ in rows:
+            self._found.pop(alias, None)
 
     def add_message(self, uid: str, message: Message, origin: Origin, *, searchable: bool = True) -> int:
         self._last_row += 1
@@ -126,18 +158,20 @@ class Writer:
             session.first_prompt = self._last_row
             self._retitled.add(message.session_id)
         self._latest[message.session_id] = self._last_row
-        self._store(self._last_row, uid, message, origin, searchable)
-        self._newest = Stored(self._last_row, uid, message.session_id, origin.log)
+        self._found[uid] = Stored(self._last_row, uid, message.session_id, origin.log)
+        self._hold(self._last_row, uid, message, origin, searchable)
         return self._last_row
 
     def replace_message(self, stored: Stored, message: Message, origin: Origin, *, searchable: bool) -> None:
         """Give a message new text. It keeps its id and its place."""
         from tellback.store import vectors  # NumPy is slow to import, and few logs revise themselves
 
+        self.write_messages()
         old = self.database.row(
             "SELECT content, rest, is_error, thread FROM messages WHERE id = ?", (stored.row,)
         )
-        if old == (*split_text(message.text, message.kind), message.is_error, message.thread):
+        text = split_text(message.text, message.text.encode(), message.kind)
+        if old == (*text, message.is_error, message.thread):
             return
         for table, waiting in self._words.items():
             waiting.pop(stored.row, None)
@@ -149,9 +183,9 @@ class Writer:
             vectors.remove_messages(self.database, [stored.row])
         self.database.run("DELETE FROM messages WHERE id = ?", (stored.row,))
         self._retitled.add(stored.session_id)
-        self._newest = None
+        self._found.clear()
         message = structs.replace(message, session_id=stored.session_id)
-        self._store(stored.row, stored.uid, message, origin, searchable)
+        self._hold(stored.row, stored.uid, message, origin, searchable)
 
     def note_copy(self, session_id: str, original: str, tool: str) -> None:
         """Note that a session repeats a message of another one, from which it was resumed or forked."""
@@ -203,20 +237,26 @@ class Writer:
             )
         )
 
+    @property
+    def is_full(self) -> bool:
+        """Whether so much text is held that it is time to `flush`."""
+        return self._text_held >= _MOST_TEXT_HELD
+
     def flush(self) -> None:
         """Write what was held back. The keyword indexes are far quicker when fed in one go."""
-        database, self._newest = self.database, None
+        database = self.database
+        self.write_messages()
+        self._found.clear()
         self._resolve_waiting_titles()
         self._index_titles()
         for table, waiting in self._words.items():
             sql = f"INSERT OR REPLACE INTO {table} (rowid, text) VALUES (?, ?)"
-            database.run_many(sql, ((row, indexed_text(waiting[row])) for row in sorted(waiting)))
-            waiting.clear()
+            database.run_many(sql, ((row, indexed_bytes(waiting.pop(row))) for row in sorted(waiting)))
         database.run_many("INSERT OR REPLACE INTO backlog VALUES (?, ?, ?)", self._backlog)
         for derived in DERIVED:
             database.run_many(derived.insert, chain.from_iterable(self._derived[derived.name].values()))
             self._derived[derived.name].clear()
-        self._last_flushed = self._last_row
+        self._last_flushed, self._text_held = self._last_row, 0
         database.run_many(_ADD_RESPONSE, self._responses)
         assignments = ", ".join(f"{name} = ?{n}" for n, name in enumerate(_SESSION_COLUMNS, 1) if n > 1)
         sessions = map(structs.astuple, self._sessions.values())
@@ -226,57 +266,36 @@ class Writer:
         for held in (self._backlog, self._responses, self._sessions, self._entries, self._retitled):
             held.clear()
 
-    def _store(self, row: int, uid: str, message: Message, origin: Origin, searchable: bool) -> None:
-        text, timestamp = message.text, message.timestamp
-        is_dialogue = message.kind in DIALOGUE_KINDS
+    def write_messages(self) -> None:
+        """Put the messages that were held back into `messages`, and work out what `flush` adds for them."""
+        pending, self._pending = self._pending, []
+        for table in DERIVED:
+            derive, derived = table.derive, self._derived[table.name]
+            for each in pending:
+                for values in derive(each.message, each.session_cwd):
+                    derived.setdefault(each.row, []).append((each.row, *values))
+        texts = [each.message.text.encode() for each in pending]
+        self.database.run_many(_ADD_MESSAGE, list(map(_message_row, pending, texts)))
+        for each, data in zip(pending, texts, strict=True):
+            row, message = each.row, each.message
+            if not each.searchable or not data:
+                self._entries[row] = catalog.NO_ENTRY
+                continue
+            self._entries[row] = catalog.entry(message, data, each.session)
+            is_dialogue = message.kind in DIALOGUE_KINDS
+            self._words["dialogue_words" if is_dialogue else "tool_words"][row] = data
+            if is_dialogue:
+                self._backlog.append((row, message.timestamp, len(message.text)))
+
+    def _hold(self, row: int, uid: str, message: Message, origin: Origin, searchable: bool) -> None:
         session = self._session(message.session_id, origin.tool)
-        if timestamp:
+        if timestamp := message.timestamp:
             session.created_at = min(session.created_at or timestamp, timestamp)
             # A chat's goes backwards too: a time left in the future by a wrong clock would keep it alive.
             earliest = None if session.hostname else session.last_activity
             session.last_activity = max(earliest or timestamp, timestamp)
-        self.database.run(
-            _ADD_MESSAGE,
-            (
-                row,
-                uid,
-                message.session_id,
-                message.thread,
-                message.role,
-                message.kind,
-                timestamp,
-                # Tool text is never put in a budget whole, so a rough figure will do for it.
-                estimate_tokens(text) if is_dialogue else len(text) // 3,
-                origin.log,
-                origin.line,
-                message.uuid,
-                message.tool_name,
-                message.tool_action,
-                message.call_id,
-                message.is_error,
-                message.cwd,
-                message.details,
-                searchable,
-                *split_text(text, message.kind),
-            ),
-        )
-        for table in DERIVED:
-            if rows := [(row, *values) for values in table.derive(message, session.cwd)]:
-                self._derived[table.name][row] = rows
-        if not searchable or not text:
-            self._entries[row] = catalog.NO_ENTRY
-            return
-        self._entries[row] = catalog.entry(
-            timestamp=timestamp,
-            session=session.id,
-            thread=message.thread,
-            text=text,
-            kind=message.kind,
-            role=message.role,
-        )
-        self._words["dialogue_words" if is_dialogue else "tool_words"][row] = text
-        if is_dialogue:
-            self._backlog.append((row, timestamp, len(text)))
+        self._pending.append(_Pending(row, uid, message, origin, searchable, session.id, session.cwd))
+        self._text_held += len(message.text)
 
     def _session(self, session_id: str, tool: str) -> _SessionRow:
         if session := self._sessions.get(session_id):
@@ -321,4 +340,30 @@ class Writer:
                 prompt = self.database.value(
                     "SELECT content FROM messages WHERE id = ?", (session.first_prompt,)
                 )
-                self._words["dialogue_words"][session.first_prompt] = f"{prompt}\n{session.title}"
+                self._words["dialogue_words"][session.first_prompt] = f"{prompt}\n{session.title}".encode()
+
+
+def _message_row(pending: _Pending, data: bytes) -> Row:
+    message = pending.message
+    return (
+        pending.row,
+        pending.uid,
+        message.session_id,
+        message.thread,
+        message.role,
+        message.kind,
+        message.timestamp,
+        # Tool text is never put in a budget whole, so a rough figure will do for it.
+        estimate_tokens(message.text) if message.kind in DIALOGUE_KINDS else len(message.text) // 3,
+        pending.origin.log,
+        pending.origin.line,
+        message.uuid,
+        message.tool_name,
+        message.tool_action,
+        message.call_id,
+        message.is_error,
+        message.cwd,
+        message.details,
+        pending.searchable,
+        *split_text(message.text, data, message.kind),
+    )
