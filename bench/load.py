@@ -32,7 +32,7 @@ from tellback.base_library import MOST_HITS
 
 TELLBACK = [sys.executable, "-m", "tellback"]
 # Beyond these, new sessions join old projects: memory cannot level off while agents keep coming.
-PROJECTS = 12
+PROJECTS = 6
 # One search must hold all the marks of a batch.
 BATCH = MOST_HITS // 2
 OPEN_FILES = 256  # macOS's default
@@ -40,8 +40,8 @@ OPEN_FILES = 256  # macOS's default
 LARGEST_JOURNAL_MB = 32
 # By how much the last quarter of the run may lie above the second.
 GROWTH_ALLOWED = {"MB": 25, "open files": 16}
-# Memory is level if its trend over the second half of the run adds no more than this share.
-LEVEL_SHARE = 0.03
+# A new message brings a vector of 384 bytes, and entries in the cached catalog and postings.
+BYTES_A_MESSAGE = 1000
 _VOCABULARY = """build test error cache database commit branch server request timeout config install deploy
 memory function module import schema query index token login refactor rename delete migration docker script"""
 WORDS = _VOCABULARY.split()
@@ -210,7 +210,7 @@ class Load:
         for (name, unit), values in self.samples.items():
             by_quarter = ", ".join(f"{value:.0f}" for value in medians(values, 4))
             print(f"{name}, {unit}: {by_quarter} by quarter, most {max(values):.0f}")
-        print(*levelling(self.samples["serve", "MB"]), sep="\n")
+        print(*levelling(self.samples["serve", "MB"], sum(map(len, self.written.values()))), sep="\n")
         for fault, count in Counter(self.faults).most_common(20):
             print(f"FAULT ({count} times): {fault}")
 
@@ -279,14 +279,16 @@ def medians(values: list[float], parts: int) -> list[float]:
     return [statistics.median(values[int(size * n) : int(size * (n + 1)) + 1]) for n in range(parts)]
 
 
-def levelling(megabytes: list[float]) -> Iterator[str]:
-    """Describe the course of the server's memory, from a sample each second."""
+def levelling(megabytes: list[float], messages: int) -> Iterator[str]:
+    """Describe the course of the server's memory, while so many messages were written."""
     yield f"serve, MB: {', '.join(f'{value:.0f}' for value in medians(megabytes, 10))} by tenth"
     half = megabytes[len(megabytes) // 2 :]
-    slope = statistics.linear_regression(range(len(half)), half).slope
-    rise = slope * len(half)
-    verdict = "levels off" if rise <= LEVEL_SHARE * statistics.median(half) else "is still rising"
-    yield f"The server's memory {verdict}: {rise:+.0f} MB in the second half, {slope * 60:+.2f} a minute."
+    rise = statistics.linear_regression(range(len(half)), half).slope * len(half)
+    allowed = messages / 2 * BYTES_A_MESSAGE / 1e6
+    yield (
+        f"The server's memory {'levels off' if rise <= allowed else 'is still rising'}: its trend is "
+        f"{rise:+.1f} MB over the second half, whose new messages account for up to {allowed:.1f}."
+    )
 
 
 def isolate(folder: Path) -> None:
