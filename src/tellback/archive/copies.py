@@ -215,9 +215,9 @@ class CopyWriter:
                 file.write(pack_header(header))
             if data:
                 self._write_frame(file, data)
-            size = file.truncate()
+            end = file.truncate() if size else file.tell()
         self._unsynced.add(name)
-        return size
+        return end
 
     def keep_side_file(self, copy: str, name: str, data: bytes) -> None:
         with self._creating(side_folder(self.folder, copy) / _side_file_name(name), sync=True) as file:

@@ -196,6 +196,7 @@ def read_beside(reader: type[Reader], log: Path, name: str) -> bytes | None:
         if not path.is_relative_to(folder.parent.resolve() / folder.name) or not path.is_file():
             return None
         with path.open("rb") as file:
-            return file.read(LARGEST_SIDE_FILE)
+            # A read allocates all that it is asked for.
+            return file.read(min(path.stat().st_size, LARGEST_SIDE_FILE))
     except (OSError, ValueError, RuntimeError):
         return None
