@@ -9,7 +9,7 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -95,11 +95,16 @@ def answer_calls(function: Callable[..., object]) -> None:
     answers = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # whatever a library prints is no answer
     with suppress(BrokenPipeError), open(answers, "wb") as pipe:
-        while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
-            arguments = pickle.load(sys.stdin.buffer)
+        for arguments in _calls():
             try:
                 answer = function(*arguments)
             except (TellbackError, OSError) as error:
                 answer = error
             pickle.dump(answer, pipe)
             pipe.flush()
+
+
+def _calls() -> Iterator[tuple[object, ...]]:
+    with suppress(EOFError, pickle.UnpicklingError):  # the parent may be killed while it writes
+        while True:
+            yield pickle.load(sys.stdin.buffer)
