@@ -26,7 +26,7 @@ from tellback.core.run import Run
 from tellback.ingest.follow import index_agent
 from tellback.ingest.plan import Task
 
-# Starting a child takes about as long as indexing 5 MB, and each process holds about 85 MB.
+# Starting a child takes about as long as indexing 5 MB, and each process holds up to 90 MB.
 _BYTES_WORTH_A_PROCESS = 12 << 20
 _MOST_PROCESSES = 3
 
