@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 
 from bench import library, measure, peers
-from bench.corpus import Row, measure_corpus
+from bench.corpus import Row, measure_corpus, measure_many
 from bench.grow import gather, grow
+from bench.many import PROJECTS, scatter
 
 _SIZES = {"100MB": 10**8, "1GB": 10**9, "10GB": 10**10}
 _LOG_FOLDER_VARIABLES = (
@@ -81,6 +82,12 @@ def _measure(arguments: argparse.Namespace, folder: Path) -> None:
         _heading(f"{size}, {measure.megabytes((home / '.claude').rglob('*.jsonl')):,.0f} MB")
         for row in measure_corpus(home, programs):
             _print(row)
+    many = folder / "many"
+    shutil.rmtree(many, ignore_errors=True)
+    scatter(library.sample_dialogue(folder / "real" / "tellback"), many / ".claude" / "projects")
+    _heading(f"{PROJECTS:,} small projects")
+    for row in measure_many(many, library.sample_queries(folder / "real" / "tellback")[0]):
+        _print(row)
     if not arguments.no_model:
         os.environ["HOME"] = str(folder)
         _heading("The logs as they are")

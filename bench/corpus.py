@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench import library, measure
+from bench.idle import idle_megabytes
+from tellback.core.settings import SMALL_MODEL
 
 TELLBACK = str(Path(sys.executable).with_name("tellback"))
 _PORT = 18080
@@ -67,6 +69,7 @@ def measure_corpus(home: Path, peers: dict[str, str]) -> Iterator[Row]:
     grep = [["-ilF", query, str(logs)] for query in short[:_RUNS]]
     yield compare("Keyword search, fresh process", keyword, "rg", grep)
     hybrid = [[TELLBACK, "search", "--json", "--", question] for question in questions[:_RUNS]]
+    yield Row("... the same for Python to import Click, msgspec, APSW and NumPy", "s", _floor())
     yield Row("Hybrid search, fresh process", "s", measure.median_seconds(hybrid))
     daily = ["claude", "daily", "--offline", "--json"]
     yield compare("stats", [[TELLBACK, "stats", "--json"]] * _RUNS, "ccusage", [daily] * _RUNS)
@@ -80,7 +83,33 @@ def measure_corpus(home: Path, peers: dict[str, str]) -> Iterator[Row]:
         "s",
         measure.median_seconds([[TELLBACK, "why", "--json", "HEAD"]] * _RUNS, home / "repository"),
     )
+    yield from (Row(f"Five mcp processes, {what}", "MB", size) for what, size in idle_megabytes(ours).items())
+    library.fill_vectors(ours, SMALL_MODEL)
+    yield Row("Hybrid search, fresh process, small model", "s", measure.median_seconds(hybrid))
     yield unchanged._replace(what="Index one more line of a 75 MB log", ours=_one_more_line(logs, index))
+
+
+def measure_many(home: Path, queries: list[str]) -> Iterator[Row]:
+    """`home` has the logs of very many small projects."""
+    ours = home / "tellback"
+    os.environ.update(HOME=str(home), TELLBACK_HOME=str(ours))
+    shutil.rmtree(ours, ignore_errors=True)
+    index = [TELLBACK, "index", "--no-embed"]
+    yield Row("Index until keyword search works", "s", measure.seconds(index))
+    library.fill_vectors(ours)
+    measure.seconds(index)
+    with measure.server([TELLBACK, "serve", "--port", str(_PORT)], _PORT):
+        for type in ("keyword", "hybrid"):
+            median, _ = measure.latencies(_PORT, "/api/search", queries, type=type, limit=10)
+            yield Row(f"{type.title()} search over HTTP, median", "ms", median)
+    keyword = [[TELLBACK, "search", "--json", "--type", "keyword", query] for query in queries[:_RUNS]]
+    yield Row("Keyword search, fresh process", "s", measure.median_seconds(keyword))
+    yield Row("stats", "s", measure.median_seconds([[TELLBACK, "stats", "--json"]] * 3))
+
+
+def _floor() -> float:
+    program = "import os; os.environ['OPENBLAS_NUM_THREADS'] = '1'; import click, msgspec, apsw, numpy"
+    return measure.median_seconds([[sys.executable, "-c", program]] * _RUNS)
 
 
 def _hooks(home: Path, questions: list[str]) -> Iterator[Row]:

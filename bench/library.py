@@ -23,7 +23,7 @@ from tellback.agents.registry import Registry
 from tellback.core.machine import usable_cores
 from tellback.core.patches import parse_patch
 from tellback.core.run import Run
-from tellback.core.settings import DEFAULT_MODEL, EmbeddingSettings
+from tellback.core.settings import DEFAULT_MODEL, SMALL_MODEL, EmbeddingSettings
 from tellback.core.text import estimate_tokens
 from tellback.embedding import load_embedder, model_files
 from tellback.embedding.local import MOST_TOKENS, load_parts
@@ -39,7 +39,8 @@ def compile_package() -> None:
 
 
 def fetch_model(folder: Path) -> None:
-    load_embedder(EmbeddingSettings(DEFAULT_MODEL), models_folder=folder, on_download=print).close()
+    for model in (DEFAULT_MODEL, SMALL_MODEL):
+        load_embedder(EmbeddingSettings(model), models_folder=folder, on_download=print).close()
 
 
 class _RandomEmbedder:
@@ -55,9 +56,11 @@ class _RandomEmbedder:
         pass
 
 
-def fill_vectors(home: Path) -> int:
+def fill_vectors(home: Path, model: str = DEFAULT_MODEL) -> int:
     registry, run = Registry(Home(home), list), Run()
-    BacklogWorker(DEFAULT_MODEL, _RandomEmbedder, run).work_off(registry.agents())
+    with registry.home.changing_settings() as settings:
+        settings.embedding = EmbeddingSettings(model)
+    BacklogWorker(model, _RandomEmbedder, run).work_off(registry.agents())
     registry.home.close()
     return run.report.passages_embedded
 
@@ -75,7 +78,9 @@ def embedding_rates(logs: Path, home: Path) -> tuple[float, float]:
     with Library(home) as library:
         library.index(logs, embed=False)
         registry = Registry(Home(home), list)
-        waiting = ask_each(registry.agents(), lambda _, database: backlog.newest(database, 1 << 30))
+        waiting = ask_each(
+            registry.agents(), lambda _, db: backlog.read(db, [each.row for each in backlog.entries(db)])
+        )
         texts = list(passage_texts([message for _, messages in waiting for message in messages]).values())
         registry.home.close()
         started = time.perf_counter()
@@ -112,6 +117,14 @@ def sample_queries(home: Path) -> tuple[list[str], list[str]]:
     registry.home.close()
     short, questions = (chance.sample(some, min(_QUERIES, len(some))) for some in (short, questions))
     return short, questions
+
+
+def sample_dialogue(home: Path) -> list[str]:
+    registry = Registry(Home(home), list)
+    sql = "SELECT content FROM messages WHERE kind IN ('prompt', 'reply') AND length(content) < 3000"
+    answers = list(ask_each(registry.agents(), lambda _, database: database.rows(sql)))
+    registry.home.close()
+    return [text for _, rows in answers for (text,) in rows]
 
 
 def repository_of_an_edit(home: Path, folder: Path) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import watchfiles
 
+from tellback.agents.combined import FEWEST_AGENTS, update_combined_index
 from tellback.agents.home import Home
 from tellback.agents.registry import Registry
 from tellback.core.errors import GraphUnavailable, TellbackError
@@ -76,6 +77,8 @@ class Worker:
                         self.notice(run.report.notices[-1])
                         time.sleep(_RETRY_MODEL_SECONDS)
                         activity = Activity(self.registry)
+                    if len(agents) >= FEWEST_AGENTS:  # as at the start, when all count as changed
+                        update_combined_index(self.registry.home, self.registry.agents(), loader.model_id())
             time.sleep(TICK_SECONDS)
 
     def watch_repositories(self) -> None:
