@@ -49,8 +49,7 @@ def measure_corpus(home: Path, peers: dict[str, str]) -> Iterator[Row]:
     yield Row("Index until keyword search works", "s", elapsed, "agentsview", sync[0])
     yield Row("... peak memory, all processes", "MB", memory, "agentsview", sync[1])
     os.sync()  # or writing the databases out would slow what follows
-    unchanged = compare("Index with nothing new", [index] * _RUNS, "agentsview", [["sync"]] * _RUNS)
-    yield unchanged
+    yield compare("Index with nothing new", [index] * _RUNS, "agentsview", [["sync"]] * _RUNS)
 
     yield Row("Passages", "", library.fill_vectors(ours))
     their_size = measure.megabytes(theirs.glob("sessions.db*")) if peers else None
@@ -86,7 +85,7 @@ def measure_corpus(home: Path, peers: dict[str, str]) -> Iterator[Row]:
     yield from (Row(f"Five mcp processes, {what}", "MB", size) for what, size in idle_megabytes(ours).items())
     library.fill_vectors(ours, SMALL_MODEL)
     yield Row("Hybrid search, fresh process, small model", "s", measure.median_seconds(hybrid))
-    yield unchanged._replace(what="Index one more line of a 75 MB log", ours=_one_more_line(logs, index))
+    yield Row("Index one more line of a 75 MB log", "s", _one_more_line(logs, index))
 
 
 def measure_many(home: Path, queries: list[str]) -> Iterator[Row]:

@@ -38,6 +38,7 @@ def _to_format_2(upgrade: Upgrade) -> None:
     database = upgrade.database
     database.run(schema.TABLES["tombstones"].sql)
     database.run(schema.EPISODES_INDEX)
+    database.run("DROP INDEX IF EXISTS backlog_by_time")
     rescue_messages(database, upgrade.conversations, upgrade.tombstones)
 
 

@@ -196,7 +196,6 @@ INDEXES = (
 )""",
     "CREATE INDEX logs_by_path ON logs (path, part)",
     "CREATE INDEX logs_by_first_line ON logs (first_line)",
-    "CREATE INDEX backlog_by_time ON backlog (created_at)",
     "CREATE UNIQUE INDEX one_active_session ON conversation_sessions (hostname) WHERE is_active",
 )
 

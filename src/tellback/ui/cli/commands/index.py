@@ -93,9 +93,11 @@ def _holds_nothing(library: "Library") -> bool:
 
 
 def _explained_commit(library: "Library") -> str | None:
-    """Return a recent commit of the repository around here, one with a reason if there is any."""
+    """Return a recent commit of this folder's project, one with a reason if there is any."""
     try:
-        commits = [commit for commit in library.why(".", limit=10).commits if commit.sha]
+        if (own := library.agent_for(".")) is None:
+            return None
+        commits = [commit for commit in library.why(".", limit=10, only=own).commits if commit.sha]
     except TellbackError:
         return None
     return next((commit.sha for commit in [*(each for each in commits if each.reason), *commits]), None)
