@@ -11,16 +11,9 @@ from bench import library, measure, peers
 from bench.corpus import Row, measure_corpus, measure_many
 from bench.grow import gather, grow
 from bench.many import PROJECTS, scatter
+from tellback.readers.locations import VARIABLES
 
 _SIZES = {"100MB": 10**8, "1GB": 10**9, "10GB": 10**10}
-_LOG_FOLDER_VARIABLES = (
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "GEMINI_CLI_HOME",
-    "COPILOT_HOME",
-    "OPENCODE_DB",
-    "CURSOR_DATA_DIR",
-)
 
 
 def main() -> None:
@@ -64,7 +57,7 @@ def _measure(arguments: argparse.Namespace, folder: Path) -> None:
     os.environ.setdefault(
         "HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "huggingface")
     )
-    for name in [name for name in os.environ if name in _LOG_FOLDER_VARIABLES or name.startswith("XDG_")]:
+    for name in [name for name in os.environ if name in VARIABLES or name.startswith("XDG_")]:
         del os.environ[name]
     os.environ.update(peers.ENVIRONMENT, HOME=str(folder))
     programs = {} if arguments.no_peers else peers.programs(folder / "peers")

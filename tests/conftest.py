@@ -5,20 +5,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tellback.readers import locations
+
 # Fixed before any test moves HOME, so that the model is downloaded once.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-
-LOG_FOLDER_VARIABLES = (
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "GEMINI_CLI_HOME",
-    "COPILOT_HOME",
-    "OPENCODE_DB",
-    "CURSOR_DATA_DIR",
-)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -26,7 +19,7 @@ settings.load_profile("seeded")
 
 def isolate(patch, home):
     for name in list(os.environ):
-        if name in LOG_FOLDER_VARIABLES or name.startswith("XDG_"):
+        if name in locations.VARIABLES or name.startswith("XDG_"):
             patch.delenv(name)
     for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
         patch.setenv(name, str(home))

@@ -7,6 +7,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from tellback.readers import editor_locations
+
 
 def _from_environment(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or default).expanduser()
@@ -63,5 +65,12 @@ FOLDERS: dict[str, Callable[[], list[Path]]] = {
     "copilot": _copilot,
     "cursor": lambda: [_from_environment("CURSOR_DATA_DIR", Path.home() / ".cursor") / "projects"],
     "opencode": _opencode,
+    **editor_locations.FOLDERS,
 }
 """By the name of the tool's reader."""
+
+VARIABLES = (
+    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "CURSOR_DATA_DIR", "OPENCODE_DB"),
+    *editor_locations.VARIABLES,
+)
+"""The environment variables that move these folders, besides the home folder and the XDG ones."""

@@ -11,16 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tellback.core.errors import TellbackError
+from tellback.readers import locations
 
 # Where the model and the tools' logs are. Services and Codex do not pass on the shell's environment.
-_FOLDER_VARIABLES = (
-    "HF_HOME",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "GEMINI_CLI_HOME",
-    "COPILOT_HOME",
-    "CURSOR_DATA_DIR",
-)
+# OPENCODE_DB is left out, as it is relative to another folder than the current one.
+_FOLDER_VARIABLES = ("HF_HOME", *(name for name in locations.VARIABLES if name != "OPENCODE_DB"))
 # -P keeps the working directory, which may be any project, off the import path.
 PYTHON_ARGUMENTS = ("-P", "-m", "tellback")
 
