@@ -63,7 +63,7 @@ class PriceTable:
         return None
 
     def _look_up(self, model: str, variant: str) -> list[PriceRow]:
-        bare = _SUFFIX.sub("", _PREFIX.sub("", model.lower()), count=1)
+        bare = bare_name(model)
         # Copilot writes claude-sonnet-4.5 for claude-sonnet-4-5.
         names = (model.lower(), bare, bare.replace(".", "-"))
         price = next((self._models[name] for name in names if name in self._models), None)
@@ -74,6 +74,10 @@ class PriceTable:
             del tiers[1:]
         rows = {start: PriceRow(model, variant, start, *_rates(rates, factor)) for start, rates in tiers}
         return sorted(rows.values())
+
+
+def bare_name(model: str) -> str:
+    return _SUFFIX.sub("", _PREFIX.sub("", model.lower()), count=1)
 
 
 def _rates(rates: Rates, factor: float) -> tuple[float, float, float, float, float]:
