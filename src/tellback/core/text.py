@@ -5,6 +5,8 @@ import re
 import string
 from functools import cache, lru_cache
 
+from tellback.core.spelling import fold
+
 # The colour codes in what a command printed.
 COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 # Encloses what recall hands to an agent, so that readers can leave it out of the index.
@@ -15,7 +17,7 @@ TOKENS_PER_WORD = 1.3
 CODE_CHARACTERS_PER_TOKEN = 3.2
 LONGEST_PROSE_WORD_AVERAGE = 7
 
-TOKENIZER_VERSION = 1
+TOKENIZER_VERSION = 2
 
 # Scripts written without spaces. Each character becomes a token, and a word is found as a phrase.
 UNSPACED = (
@@ -30,7 +32,8 @@ _NOT_UNSPACED_LEADS = bytes(byte for byte in range(256) if byte not in _UNSPACED
 _SHAPES = {
     **dict.fromkeys(string.ascii_lowercase + string.digits, "a"),
     **dict.fromkeys(string.ascii_uppercase, "A"),
-    **dict.fromkeys(map(chr, _UNSPACED_LEADS), "#"),
+    # The first bytes of letters beyond ASCII. Arrows, dashes and box lines start with 0xE2.
+    **dict.fromkeys(map(chr, {*range(0xC3, 0xF1)} - {0xE2}), "#"),
 }
 _TO_SHAPE = "".join(_SHAPES.get(chr(byte), " ") for byte in range(256)).encode()
 # Starting with one literal lets the search skip ahead, which a character class does not.
@@ -77,7 +80,7 @@ def identifier_parts(word: str) -> list[str]:
 
 
 def indexed_text(text: str) -> str:
-    """Return the text as it is indexed: spaced out, and followed by the parts of its identifiers.
+    """Return the text as it is indexed: folded, spaced out, and followed by the parts of its identifiers.
 
     So both `github` and `user by id` are found, though SQLite's built-in tokenizer splits neither camelCase
     nor CJK text. A tokenizer written in Python would index twelve times slower, and a plain `sqlite3` shell
@@ -88,14 +91,14 @@ def indexed_text(text: str) -> str:
 
 def indexed_bytes(data: bytes) -> bytes:
     """Return `indexed_text` of a text, both in UTF-8."""
-    words, may_be_unspaced = _mixed_case_words(data)
-    if may_be_unspaced:
-        data = space_out(data.decode()).encode()
+    words, may_have_other_letters = _mixed_case_words(data)
+    if may_have_other_letters:
+        data = space_out(fold(data.decode())).encode()
     return b"".join([data, *map(_spaced_parts, words)])
 
 
 def _mixed_case_words(data: bytes) -> tuple[dict[bytes, None], bool]:
-    """Return the words that may be identifiers, and whether the text may have a script without spaces."""
+    """Return the words that may be identifiers, and whether the text may have letters beyond ASCII."""
     shape = data.translate(_TO_SHAPE)
     words: dict[bytes, None] = {}
     for match in _MIXED_SHAPE.finditer(shape):

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from tellback.core.errors import InvalidInput
 from tellback.core.failures import error_line, signature
+from tellback.core.spelling import fold
 from tellback.core.text import identifier_parts, space_out, unspaced_run
 from tellback.core.times import DAYS_IN_WORDS, named_days
 from tellback.store.keywords import phrase, tokenize
@@ -116,6 +117,8 @@ class Term(Struct, frozen=True, dict=True):
     """It stands for a word that was probably mistyped. Its text is only a stem."""
     is_root: bool = False
     """It stands for every word that starts so."""
+    unfolded: str = ""
+    """How it was typed, if that differs. An index of the first tokenizer has only such spellings."""
 
     @property
     def is_word(self) -> bool:
@@ -212,7 +215,8 @@ def _root(term: Term) -> Term | None:
 def content_stems(text: str) -> frozenset[str]:
     """Return the stems of a text's words, without those of the commonest English ones."""
     return (
-        frozenset(stem for _, _, stem in tokenize(space_out(text).encode(errors="replace"))) - _stop_stems()
+        frozenset(stem for _, _, stem in tokenize(space_out(fold(text)).encode(errors="replace")))
+        - _stop_stems()
     )
 
 
@@ -227,13 +231,14 @@ def _stop_words() -> frozenset[str]:
 
 
 def _phrase(text: str, weight: float = 1.0) -> Term:
-    spaced = space_out(text)
-    return Term(spaced, tuple(stem for _, _, stem in tokenize(spaced.encode())), weight)
+    spaced, typed = space_out(fold(text)), space_out(text)
+    stems = tuple(stem for _, _, stem in tokenize(spaced.encode()))
+    return Term(spaced, stems, weight, unfolded=typed * (typed != spaced))
 
 
 def _terms(text: str, *, drop_stop_words: bool) -> Iterator[Term]:
     if not text.isascii():
-        for run in unspaced_run().findall(text):
+        for run in map(fold, unspaced_run().findall(text)):
             yield from (_phrase(first + second) for first, second in pairwise(run))
             if len(run) == 1:
                 yield _phrase(run)
@@ -246,11 +251,11 @@ def _terms(text: str, *, drop_stop_words: bool) -> Iterator[Term]:
 
 def _chunk_terms(chunk: str) -> Iterator[Term]:
     """Yield the words of `src/getUser.py`, the parts of its identifiers, and itself as a phrase."""
-    data = chunk.encode()
+    data = fold(chunk).encode()
     tokens = tokenize(data)
     for start, stop, stem in tokens:
         word = data[start:stop].decode()
-        yield Term(word, (stem,))
+        yield Term(word, (stem,), unfolded=chunk * (word not in chunk))
         parts = identifier_parts(word)
         yield from (_phrase(part, PART_WEIGHT / len(parts)) for part in parts)
     if len(tokens) > 1:

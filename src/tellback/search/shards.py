@@ -79,7 +79,7 @@ def _read_agent(
         path=path,
         owner=lambda row: (agent, row),
         messages=messages,
-        matches=_matches(database, cache, messages, request),
+        matches=_matches(database, cache, messages, request, state.is_folded),
         same_error=_same_error(database, request),
         sessions=sessions,
         model=state.model,
@@ -127,20 +127,20 @@ def _same_error(database: Database, request: Request) -> Integers:
 
 
 def _matches(
-    database: Database, cache: SearchCache, messages: CachedMessages, request: Request
+    database: Database, cache: SearchCache, messages: CachedMessages, request: Request, is_folded: bool = True
 ) -> dict[keywords.Field, Matches]:
-    query = request.query
-    wanted = [_lookup(field, term) for field in keywords.FIELDS for term in (*request.terms, *query.required)]
+    query, lookup = request.query, _lookup if is_folded else _lookup_as_typed
+    wanted = [lookup(field, term) for field in keywords.FIELDS for term in (*request.terms, *query.required)]
     found = cache.postings(database, messages, wanted)
     matches = {}
     for field in keywords.FIELDS:
-        terms = [found[_lookup(field, term)] for term in request.terms]
+        terms = [found[lookup(field, term)] for term in request.terms]
         whole: Integers = NO_IDS
         if query.whole and request.use_words and _stand_together(request.terms, terms):
-            [whole] = cache.postings(database, messages, [_lookup(field, query.whole)]).values()
+            [whole] = cache.postings(database, messages, [lookup(field, query.whole)]).values()
         elif request.is_one_word:
             whole = terms[0]
-        matches[field] = Matches(terms, [found[_lookup(field, term)] for term in query.required], whole)
+        matches[field] = Matches(terms, [found[lookup(field, term)] for term in query.required], whole)
     return matches
 
 
@@ -160,3 +160,10 @@ def _lookup(field: keywords.Field, term: Term) -> keywords.Lookup:
     if field == "dialogue" and len(term.stems) == 1 and not term.is_root:
         return "instances", term.stems[0]
     return field, term.expression
+
+
+def _lookup_as_typed(field: keywords.Field, term: Term) -> keywords.Lookup:
+    """Look a term up in an agent that the first release indexed, until that is rebuilt."""
+    if not term.unfolded:
+        return _lookup(field, term)
+    return field, f"{term.expression} OR {keywords.phrase(term.unfolded)}"

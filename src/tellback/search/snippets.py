@@ -10,6 +10,7 @@ from msgspec import structs
 
 from tellback.core.records import DIALOGUE_KINDS
 from tellback.core.results import Hit, Message, Session
+from tellback.core.spelling import fold, fold_in_place
 from tellback.core.text import identifier_parts, space_out
 from tellback.search.query import Query
 from tellback.store.keywords import tokenize
@@ -51,11 +52,15 @@ class Highlighter:
         unspaced = [term for term in query.terms if not term.text.isascii() and term.text.startswith(" ")]
         # A stem may end in letters that the word lacks (happy, happi), so only its start is looked for.
         starts = {stem[: max(len(stem) - 2, 3)] for stem in self._stems}
-        starts |= {term.text.lower() for term in query.terms if len(term.stems) == 1}
+        words = [term for term in query.terms if len(term.stems) == 1]
+        starts |= {
+            fold_in_place(each).lower() for term in words for each in (term.text, term.unfolded) if each
+        }
         self._starts = sorted(starts)
         self._phrases = [_phrase_pattern(term.text) for term in (*phrases, *unspaced)]
 
     def marks(self, text: str) -> list[Mark]:
+        text = fold_in_place(text)
         found = set(self._word_marks(text))
         for pattern in self._phrases:
             for _, match in zip(range(MOST_MARKS), pattern.finditer(text), strict=False):
@@ -104,7 +109,7 @@ _WORD = re.compile(r"[^\W_\u0e00-\U0002ffff]{1,80}")
 
 @lru_cache(maxsize=4096)
 def _stem(word: str) -> str:
-    tokens = tokenize(word.encode())
+    tokens = tokenize(fold(word).encode())
     return tokens[0][2] if tokens else ""
 
 

@@ -51,6 +51,8 @@ class SearchState(NamedTuple):
     vectors_revision: str
     model: str | None
     waiting: int
+    is_folded: bool
+    """Whether its keyword indexes have each letter in one spelling."""
 
 
 class Summary(NamedTuple):
@@ -263,7 +265,8 @@ def search_state(database: Database) -> SearchState:
             """SELECT coalesce((SELECT value FROM meta WHERE name = 'messages_revision'), ''),
                       coalesce((SELECT value FROM meta WHERE name = 'vectors_revision'), ''),
                       (SELECT value FROM meta WHERE name = 'embedding_model'),
-                      (SELECT count(*) FROM backlog)"""
+                      (SELECT count(*) FROM backlog),
+                      EXISTS (SELECT 1 FROM meta WHERE name = 'tokenizer' AND value != '1')"""
         )
     )
 

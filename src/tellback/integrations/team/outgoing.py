@@ -12,6 +12,7 @@ from tellback.agents.agent import LocalAgent
 from tellback.agents.projects import working_folders
 from tellback.core.records import DIALOGUE_KINDS, KINDS, digest
 from tellback.core.results import Message
+from tellback.core.text import TOKENIZER_VERSION
 from tellback.integrations.team.schema import TeamSettings, tsvector
 from tellback.privacy.masking import MASKER_VERSION
 from tellback.privacy.scrub import Scrubber
@@ -20,8 +21,8 @@ from tellback.store.database import Database
 from tellback.store.tombstones import TombstoneTable
 
 _ROWS_AT_ONCE = 500
-# Part of every fingerprint, so that a newer masker sends everything again.
-_MASKER = f"masker {MASKER_VERSION}"
+# Part of every fingerprint, so that a newer masker or tokenizer sends everything again.
+_MASKER = f"masker {MASKER_VERSION}, tokenizer {TOKENIZER_VERSION}"
 
 DerivedRows = list[tuple[str, dict[str, object]]]
 """Rows of derived tables: the name of each one's table, and its columns."""
