@@ -80,7 +80,7 @@ class Library(BaseLibrary):
         `model` switches the library to "multilingual", "small", a Hugging Face repository or a folder.
         """
         from tellback.agents.combined import update_combined_index
-        from tellback.features.doctor import first_reminder
+        from tellback.features.doctor.retention import first_reminder
         from tellback.ingest.indexer import index_sources, mask_anew
         from tellback.ingest.sources import remember_sources
         from tellback.usage.stats import update_stored_prices
@@ -419,6 +419,7 @@ class Library(BaseLibrary):
         dry_run: bool = False,
     ) -> ForgetReport:
         """Remove a session, an agent or a text from every byte kept, for good. The tools' own logs stay."""
+        from tellback.agents.combined import discard_combined_index
         from tellback.features.forget.plan import (
             carry_out,
             find_agent,
@@ -432,6 +433,7 @@ class Library(BaseLibrary):
         if [session, agent, text].count(None) != 2:
             raise InvalidInput("Name exactly one of a session, an agent and a text to forget.")
         registry = self._registry
+        discard_combined_index(registry.home)  # it may have words that no agent has any more
         reach_every_archive(registry)
         if session is not None:
             plan = find_session(registry, resolve(registry.agents(), session, session=True).id)

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from contextlib import closing
@@ -222,3 +223,22 @@ def test_a_tools_own_logs_that_are_not_followed_are_named(library, log, home):
         wait_until(lambda: any(problem in getattr(each, "text", "") for each in told))
     library.index(embed=False)
     assert problems() == []
+
+
+@pytest.mark.parametrize(
+    ("retention", "said"), [({}, "30 days"), ({"maxAge": "2w"}, "2 weeks"), ({"enabled": False}, None)]
+)
+def test_gemini_is_said_to_delete_its_logs(library, home, retention, said):
+    (home / ".gemini" / "tmp").mkdir(parents=True)
+    (home / ".gemini" / "settings.json").write_text(json.dumps({"general": {"sessionRetention": retention}}))
+    problems = [each.problem for each in library.doctor().findings if each.check == "retention"]
+    assert [each.partition(",")[0] for each in problems] == [
+        f"Gemini CLI deletes its logs after {said}"
+    ] * bool(said)
+
+
+def test_index_names_a_source_that_has_gone(library, logs):
+    ClaudeLog(logs / "one.jsonl").prompt("otters swim")
+    library.index(logs, embed=False)
+    shutil.rmtree(logs)
+    assert any(f"The source {logs} is gone" in each for each in library.index(embed=False).notices)

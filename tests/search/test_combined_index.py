@@ -95,3 +95,31 @@ def test_a_damaged_one_is_dropped_and_built_again(library, index_file, spoil):
     assert not index_file.exists()
     library.index()
     assert index_file.exists()
+
+
+def test_damage_that_sqlite_misses_is_found_by_the_next_index(library, index_file):
+    index_file.write_bytes(index_file.read_bytes().replace(b"hsabadg", b"hsabadh"))
+    library.index()
+    assert [hit.agent for hit in library.search('"ashhsabadger"', type="keyword")] == ["ash"]
+
+
+@pytest.mark.parametrize(
+    "act",
+    [
+        lambda library: library.forget(text="never said", dry_run=True),
+        lambda library: library.doctor(fix=True),
+    ],
+)
+def test_it_is_discarded_with_what_a_killed_build_left(library, index_file, act):
+    shutil.copy(index_file, library.home / ".combined.db.tmp")
+    act(library)
+    assert not list(library.home.glob("*combined.db*"))
+
+
+def test_a_typo_is_corrected_only_to_words_of_the_agents_asked(library, written):
+    for name, word in (("ash", "marmolade"), ("fir", "marmelade"), ("hazel", "marmelade")):
+        written[name].prompt(f"about {word}")
+    library.index()
+    (library.home / combined.FILE).unlink()
+    library.index()
+    assert [hit.agent for hit in library.search("marmulade", type="keyword", agent=NAMES[:4])] == ["ash"]

@@ -5,8 +5,10 @@ from its own folder. It holds the agents' words, so whatever forgets must discar
 """
 
 import os
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import partial, reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +27,7 @@ FEWEST_AGENTS = 24
 _MOST_ROWS_OF_A_MEMBER = 2_000
 _MOST_ROWS = 200_000
 _PARTIAL = f".{FILE}.tmp"
+_CHECKSUM = "combined_checksum"
 
 
 class Combined(NamedTuple):
@@ -48,11 +51,12 @@ def combined_index(agents: Sequence[LocalAgent]) -> Iterator[Combined | None]:
 
 def update_combined_index(home: Home, agents: Sequence[LocalAgent], model: str) -> None:
     """Build the index anew if it leaves out many small agents, or has one that was deleted."""
-    if len(agents) < FEWEST_AGENTS and not (home.path / FILE).exists():
+    if len(agents) < FEWEST_AGENTS and not _exists(home):
         return
     with suppress(AgentUnavailable, OSError), home.lock("combined", wait=False) as is_ours:
         if not is_ours:
             return
+        (home.path / _PARTIAL).unlink(missing_ok=True)
         covered = _covered(home, agents, model)
         others = _small(home, [agent for agent in agents if agent not in covered], model)
         sizes = {agent: member.rows for agent, member in covered.items()} | others
@@ -71,6 +75,25 @@ def without_combined_index(home: Home) -> Iterator[None]:
         for name in (FILE, _PARTIAL):
             (home.path / name).unlink(missing_ok=True)
         yield
+
+
+def discard_combined_index(home: Home) -> None:
+    """Delete the index, if there is one. A read-only library keeps it."""
+    if _exists(home) and os.access(home.path, os.W_OK):
+        with without_combined_index(home):
+            pass
+
+
+def _exists(home: Home) -> bool:
+    return any((home.path / name).exists() for name in (FILE, _PARTIAL))
+
+
+def _checksum(home: Home) -> int:
+    """Return the file's checksum. SQLite does not notice every damaged byte of a keyword index."""
+    with (home.path / FILE).open("rb") as file:
+        return reduce(
+            lambda so_far, block: zlib.crc32(block, so_far), iter(partial(file.read, 1 << 20), b""), 0
+        )
 
 
 def _open(path: Path) -> tuple[Database, Contents] | None:
@@ -98,12 +121,13 @@ def _unchanged(agents: Sequence[LocalAgent], contents: Contents) -> dict[LocalAg
 
 
 def _covered(home: Home, agents: Sequence[LocalAgent], model: str) -> dict[LocalAgent, Member]:
-    """Return the agents that the index answers for. One that has outlived a member or a model is deleted."""
+    """Return the agents that the index answers for. One that is damaged or outlived is deleted."""
     if opened := _open(home.path / FILE):
         database, contents = opened
         database.close()
         folders = {agent.path.name for agent in agents}
-        if contents.model == model and all(member.folder in folders for member in contents.members):
+        is_sound = contents.model == model and home.state.load(_CHECKSUM, int) == _checksum(home)
+        if is_sound and all(member.folder in folders for member in contents.members):
             return _unchanged(agents, contents)
         (home.path / FILE).unlink()
     return {}
@@ -146,6 +170,7 @@ def _build(home: Home, agents: Sequence[LocalAgent], model: str) -> None:
             if copy:
                 combiner.add(copy, agent.path.name, stamps[agent])
         combiner.finish()
+    home.state.save(_CHECKSUM, _checksum(home))
 
 
 def _stamp(agent: LocalAgent, before: float = float("inf")) -> str | None:

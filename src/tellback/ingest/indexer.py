@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
 from tellback.agents.agent import CONVERSATIONS, LocalAgent, ask_each, clean_id
-from tellback.agents.combined import combined_index
+from tellback.agents.combined import combined_index, discard_combined_index
 from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable
 from tellback.core.results import Progress
@@ -72,6 +72,7 @@ def mask_anew(agents: Sequence[LocalAgent], run: Run) -> None:
     for agent in [agent for agent, is_due in answers if is_due]:
         from tellback.ingest.replay import rebuild_agents
 
+        discard_combined_index(agent.home)
         run.tell(Progress("notice", text=f"Masking {agent.id} anew, as this release finds more secrets."))
         rebuild_agents([agent], rebuilding := Run())
         for problem in rebuilding.report.problems if not rebuilding.is_complete else ():

@@ -16,6 +16,7 @@ from tellback.readers.base import BadRecord
 from tellback.readers.registry import plug_ins, reader_for, standard_folders
 
 HOW_TO_FOLLOW = "`tellback index`, with no path, adds them."
+IF_GONE = "What was read from it is kept. If it is gone for good, take it out of `sources` in config.json."
 _NO_PLUG_INS = "no_plug_ins"
 
 
@@ -35,6 +36,9 @@ def remember_sources(
         )
         raise TellbackError(f"{problem.file} is {problem.reason}; {advice}.")
     new = named or [os.path.realpath(folder) for folder in _standard_folders(registry) if _has_files(folder)]
+    for source in () if named else registry.home.settings().sources:
+        if not os.path.lexists(source.path):
+            run.notice(f"The source {source.path} is gone. {IF_GONE}")
     # The usual run adds nothing, and then takes no lock.
     if not named and {source.path for source in registry.home.settings().sources}.issuperset(new):
         return registry.home.settings().followed()

@@ -28,7 +28,7 @@ from tellback.search.candidates import (
 from tellback.search.query import Term, stems_one_typo_away
 from tellback.search.shards import Shard, read_shards
 from tellback.search.snippets import Span
-from tellback.store import keywords
+from tellback.store import combined, keywords
 from tellback.store.database import Database
 from tellback.store.vectors import Vectors, quantize
 
@@ -87,20 +87,25 @@ class Retriever:
         word = term.text.lower()
 
         # Scanning all terms would be slow, and a typo is rarely in the first letter.
-        def count(database: Database) -> Counter[str]:
-            said = keywords.terms_starting(database, "dialogue", {word[0], word[1:3], word[1] + word[0]})
-            near = Counter[str]()
-            for stem, messages in said + keywords.terms_starting(database, "tool", [word[:4]]):
-                if stem in wanted:
-                    near[stem] += messages
-            return near
+        def near_stems(database: Database) -> list[tuple[keywords.Field, str, int]]:
+            starts = {"dialogue": {word[0], word[1:3], word[1] + word[0]}, "tool": {word[:4]}}
+            return [
+                (field, stem, messages)
+                for field in keywords.FIELDS
+                for stem, messages in keywords.terms_starting(database, field, starts[field])
+                if stem in wanted
+            ]
 
         wanted, near, agents = stems_one_typo_away(word), Counter[str](), self._agents
         with combined_index(agents) as index:
-            if index:  # it also counts what its other members say, which a guess can bear
-                near, agents = count(index.database), [each for each in agents if each not in index.members]
-        for _, found in ask_each(agents, lambda _, database: count(database)):
-            near += found
+            if index:
+                members, counts = list(index.members.values()), Counter[str]()
+                for field, stem, _ in near_stems(index.database):
+                    counts[stem] += combined.count_having(index.database, members, field, stem)
+                near, agents = +counts, [each for each in agents if each not in index.members]
+        for _, found in ask_each(agents, lambda _, database: near_stems(database)):
+            for _, stem, messages in found:
+                near[stem] += messages
         return max(sorted(near), key=near.__getitem__, default=None)
 
     def _model_id(self, request: Request) -> str:

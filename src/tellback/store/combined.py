@@ -5,6 +5,7 @@ indexes, catalogs, vectors and error signatures, and no messages.
 """
 
 import os
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -151,3 +152,19 @@ def read_entries(database: Database, members: Sequence[Member]) -> bytes:
         own = slice(member.first_row * size, (member.first_row + member.rows) * size)
         entries[own] = stored[own]
     return bytes(entries)
+
+
+def count_having(database: Database, members: Sequence[Member], field: str, stem: str) -> int:
+    """Count the messages of these members that have a stem in one of the keyword indexes."""
+    database.run(
+        f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{field}_all USING fts5vocab(main, {field}_words, instance)"
+    )
+    rows = [
+        row
+        for (row,) in database.rows(
+            f"SELECT DISTINCT doc FROM {field}_all WHERE term = ? ORDER BY 1", (stem,)
+        )
+    ]
+    return sum(
+        bisect_left(rows, each.first_row + each.rows) - bisect_left(rows, each.first_row) for each in members
+    )

@@ -1,11 +1,11 @@
 """Runs the checks."""
 
+from tellback.agents.combined import discard_combined_index
 from tellback.agents.registry import Registry
 from tellback.core.errors import TellbackError
 from tellback.core.results import DoctorReport, Finding
 from tellback.core.run import as_text
-from tellback.features import doctor
-from tellback.features.doctor import Check, Issue, archives, databases, surroundings
+from tellback.features.doctor import Check, Issue, archives, databases, retention, surroundings
 
 # In order: each is repaired before the next one looks.
 CHECKS: list[tuple[str, Check]] = [
@@ -20,7 +20,7 @@ CHECKS: list[tuple[str, Check]] = [
     ("model", surroundings.check_model),
     ("backlog", databases.check_backlog),
     ("sources", surroundings.check_sources),
-    ("retention", doctor.check_retention),
+    ("retention", retention.check_retention),
     ("hooks", surroundings.check_hooks),
     ("tracking", surroundings.check_tracking),
     ("graphiti", surroundings.check_graphiti),
@@ -29,6 +29,8 @@ CHECKS: list[tuple[str, Check]] = [
 
 def examine(registry: Registry, *, fix: bool) -> DoctorReport:
     report = DoctorReport()
+    if fix:
+        discard_combined_index(registry.home)
     for name, check in CHECKS:
         issues = _run(check, registry)
         if fix and any(issue.repair for issue in issues):

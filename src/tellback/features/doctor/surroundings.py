@@ -18,7 +18,7 @@ from tellback.features.forget import finish_forgetting
 from tellback.features.hook_failures import last_failure
 from tellback.ingest.indexer import survey_once
 from tellback.ingest.plan import scan
-from tellback.ingest.sources import HOW_TO_FOLLOW, unfollowed_logs
+from tellback.ingest.sources import HOW_TO_FOLLOW, IF_GONE, unfollowed_logs
 from tellback.integrations.graphiti import check_ready
 from tellback.integrations.graphiti.status import graph_status
 from tellback.store import backlog, reading
@@ -99,8 +99,7 @@ def check_sources(registry: Registry) -> Iterator[Issue]:
         yield Issue("warning", problem, HOW_TO_FOLLOW)
     for source in sources:
         if not os.path.lexists(source.path):
-            advice = "What was read from it is kept. If it is gone for good, take it out of config.json."
-            yield Issue("warning", f"The source {source.path} is gone.", advice)
+            yield Issue("warning", f"The source {source.path} is gone.", IF_GONE)
             continue
         run = Run()
         closed = [file.path for file in scan(source.path, run) if not os.access(file.path, os.R_OK)]
