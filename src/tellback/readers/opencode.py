@@ -11,6 +11,7 @@ from tellback.core.records import Kind, Message, Record, Session, Title, Unknown
 from tellback.core.times import parse_timestamp
 from tellback.readers import opencode_storage as storage
 from tellback.readers.base import BadRecord, Part, Reader, Sample
+from tellback.readers.databases import SQLITE_MAGIC
 from tellback.readers.decoding import (
     Object,
     as_id,
@@ -48,7 +49,7 @@ class OpenCodeReader(Reader):
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
-        if sample.head.startswith(storage.SQLITE_MAGIC):
+        if sample.head.startswith(SQLITE_MAGIC):
             return storage.is_database(sample)
         return b'"projectID"' in sample.head and first_keys(sample.head) >= _SESSION_KEYS
 
@@ -65,7 +66,7 @@ class OpenCodeReader(Reader):
 
     @classmethod
     def unpack(cls, sample: Sample) -> Iterator[Part]:
-        if sample.head.startswith(storage.SQLITE_MAGIC):
+        if sample.head.startswith(SQLITE_MAGIC):
             return storage.database_parts(sample)
         return storage.file_parts(sample.path)
 

@@ -5,7 +5,6 @@ The first line holds the session. Each later one holds a `message` or a `part`, 
 """
 
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
@@ -16,10 +15,10 @@ import apsw
 import msgspec
 
 from tellback.readers.base import BadRecord, Part, Sample
+from tellback.readers.databases import connect
 from tellback.readers.decoding import Object, as_id, as_object, at, text_at, write_line
 from tellback.readers.streams import read_document
 
-SQLITE_MAGIC = b"SQLite format 3\0"
 _SAFE_ID = re.compile(r"[\w-]+")
 _OWN_TABLES = """
 SELECT name FROM sqlite_schema WHERE type = 'table' AND sql LIKE 'CREATE TABLE%' AND (
@@ -28,7 +27,6 @@ SELECT name FROM sqlite_schema WHERE type = 'table' AND sql LIKE 'CREATE TABLE%'
 """
 _VERSION_1 = frozenset({"session", "message", "part"})
 _VERSION_2 = frozenset({"session_v2", "session_message"})
-_BUSY_MILLISECONDS = 200
 _DEEPEST_SUBAGENT = 20
 # A row is stamped before it is committed, and clocks get set back.
 _MARGIN_SECONDS = 3600
@@ -52,7 +50,7 @@ AND time_created NOT IN (
 
 def is_database(sample: Sample) -> bool:
     try:
-        with closing(_connect(sample)) as connection:
+        with closing(connect(sample)) as connection:
             return bool(_tables(connection))
     except (apsw.Error, UnicodeError):
         return sample.path.name.startswith("opencode")
@@ -64,7 +62,7 @@ def database_parts(sample: Sample) -> Iterator[Part]:
     No lock is held between sessions.
     """
     try:
-        with closing(_connect(sample)) as connection:
+        with closing(connect(sample)) as connection:
             tables = _tables(connection)
             changed = _changed(connection, tables, sample.unchanged_before)
             if "session_v2" in tables:
@@ -114,32 +112,6 @@ def _changed(connection: apsw.Connection, tables: set[str], since: float | None)
         return {as_id(name) for (name,) in connection.execute(sql, ((since - _MARGIN_SECONDS) * 1000,))}
     except apsw.SQLError:  # a version without these columns
         return None
-
-
-def _connect(sample: Sample) -> apsw.Connection:
-    """Open the database read-only, without touching its folder.
-
-    Even read-only, SQLite would create or write `-wal` and `-shm` files. Each case here avoids that.
-    """
-    path = sample.path.resolve()
-    has_journal, has_index = os.path.exists(f"{path}-wal"), os.path.exists(f"{path}-shm")
-    if not has_journal:
-        option = "immutable=1" if sample.head[18:19] == b"\x02" else "mode=ro"
-    elif has_index:
-        option = "readonly_shm=1"
-    else:  # a copy, which no one else has open
-        option = "vfs=win32-none" if os.name == "nt" else "vfs=unix-none"
-    flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
-    connection = apsw.Connection(f"{path.as_uri()}?{option}", flags=flags)
-    connection.set_busy_timeout(_BUSY_MILLISECONDS)
-    connection.config(apsw.SQLITE_DBCONFIG_DEFENSIVE, 1)
-    connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
-    connection.config(apsw.SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0)
-    connection.config(apsw.SQLITE_DBCONFIG_ENABLE_VIEW, 0)
-    if has_journal and not has_index:
-        connection.pragma("locking_mode", "exclusive")  # keeps the journal's index in memory
-    connection.pragma("cell_size_check", 1)
-    return connection
 
 
 def _rows(connection: apsw.Connection, sql: str, *values: str) -> list[Object]:
