@@ -64,7 +64,7 @@ class Planting:
         return {self.places[int(tag)] for tag in tags if tag} or {"a piece without its tag" for _ in tags}
 
     def _value(self, value, path, field):
-        if is_later(value) or field == "$then":
+        if is_later(value) or field in ("$then", "$format"):
             return value
         if isinstance(value, str):
             return self._string(value, path, field)

@@ -41,6 +41,8 @@ def version(value, later):
         return SLOT.sub("", value) if isinstance(value, str) else value
     if "$json" in value:
         return _json(version(value["$json"], later))
+    if "$format" in value:
+        return value["$format"].format_map(value)
     fields = value | (value.get("$then", {}) if later else {})
     return {
         key: version(item, later)
