@@ -10,6 +10,7 @@ def programs(tmp_path, monkeypatch):
         (folder / name).write_text(
             f'#!/bin/sh\necho "$*" >> "{folder}/calls"\n'
             f'if [ -e "{folder}/broken" ]; then echo "No bus" >&2; exit 1; fi\n'
+            '[ "$1" != print ]\n'  # launchd has no job loaded
         )
         (folder / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(folder))

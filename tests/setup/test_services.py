@@ -105,7 +105,7 @@ def test_launchd(home, programs, monkeypatch):
     assert job["EnvironmentVariables"]["TELLBACK_HOME"] == str(library)
     assert calls(programs)[-1] == f"bootstrap gui/{os.getuid()} {path}"
     uninstall(WATCH, library).apply()
-    assert calls(programs)[-1] == f"bootout gui/{os.getuid()}/tellback.watch"
+    assert calls(programs)[-2] == f"bootout gui/{os.getuid()}/tellback.watch"
     assert not path.exists()
 
 

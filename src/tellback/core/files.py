@@ -15,6 +15,7 @@ from tellback.core.errors import InvalidInput
 _PARTIAL = re.compile(r"\..+\.[0-9a-f]{8}\.tmp")
 _ABANDONED_SECONDS = 3600
 _DEEPEST_SETTING = 100
+_SHARING_VIOLATION = 32  # Windows' code for a file that is open
 _JSON_ADVICE = "JSON takes straight double quotes, commas only between items, and no comments"
 BACKSLASH_ADVICE = "in a Windows path, write each backslash twice"
 
@@ -29,6 +30,21 @@ def inode_of(path: str | Path) -> int:
         return os.stat(path).st_ino
     except OSError:
         return 0
+
+
+def wait_until_removable(path: Path, seconds: float) -> bool:
+    """Wait while Windows refuses to move or delete a file because it is open. False if it still does."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            os.rename(path, path)  # changes nothing, and is refused as deleting would be
+        except OSError as error:
+            if getattr(error, "winerror", None) == _SHARING_VIOLATION:
+                if time.monotonic() >= deadline:
+                    return False
+                time.sleep(0.1)
+                continue
+        return True
 
 
 @contextmanager

@@ -179,7 +179,7 @@ class Planner:
                 entry
                 for entry in listing
                 if entry.name not in known_copies
-                or (entry.name in journals and entry.stat().st_size > journals[entry.name])
+                or (entry.name in journals and os.stat(entry).st_size > journals[entry.name])
             ]
         for entry in sorted(strangers, key=lambda entry: entry.name):
             if entry.name.endswith(".files"):
@@ -193,7 +193,7 @@ class Planner:
             if entry.name.endswith(copies.SUFFIX) and copies.read_header(Path(entry.path)):
                 self._plan.jobs.setdefault(agent, [])
                 continue
-            file = found_file(entry.path, entry.stat())
+            file = found_file(entry.path, os.stat(entry))
             file.label = f"{CONVERSATIONS}/{as_text(entry.name)}"  # relative, so that the folder can move
             is_read = any(log[:3] == (file.label, "", file.stamp) for log in followed)
             if file.size and not is_read and not self._was_seen(file):

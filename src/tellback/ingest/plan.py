@@ -68,7 +68,7 @@ def _scan_folder(folder: str, run: Run, visited: set[str]) -> Iterator[Found]:
     for entry in entries:
         try:
             if entry.is_file():
-                status = entry.stat()
+                status = os.stat(entry)  # on Windows, the listing's size is stale while a file is open
                 if status.st_size and not entry.name.startswith("."):
                     yield found_file(entry.path, status)
             elif entry.is_dir() and entry.name not in _NEVER_LOGS:

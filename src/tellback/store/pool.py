@@ -1,5 +1,6 @@
 """Keeps recently used databases open, within a budget of file descriptors."""
 
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from tellback.store.database import Database, explained
 # Less those that are lent. Each takes three descriptors, and macOS allows a process 256.
 MOST_IDLE = 40
 _UNUSED_SECONDS = 10.0
+LET_GO_SECONDS = 2.0
+"""How long a database stays open unused on Windows, where meanwhile no process can remove or replace it."""
 
 
 class _Idle(NamedTuple):
@@ -29,6 +32,7 @@ class Pool:
         self._idle: list[_Idle] = []
         """The last used last."""
         self._lent = 0
+        self._timer: threading.Timer | None = None
         self._lock = threading.Lock()
 
     @contextmanager
@@ -95,3 +99,18 @@ class Pool:
             return
         with self._lock:
             self._idle.append(_Idle(str(database.path), inode, database, time.monotonic()))
+            if sys.platform == "win32" and not self._timer:
+                self._let_go_later()
+
+    def _let_go_later(self) -> None:
+        self._timer = threading.Timer(LET_GO_SECONDS / 2, self._let_go)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def _let_go(self) -> None:
+        with self._lock:  # held while closing, so that nothing is open any more once `close` returns
+            while self._idle and time.monotonic() - self._idle[0].since >= LET_GO_SECONDS:
+                self._idle.pop(0).database.close()
+            self._timer = None
+            if self._idle:
+                self._let_go_later()

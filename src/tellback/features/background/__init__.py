@@ -11,6 +11,7 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from typing import BinaryIO
 
 import msgspec
 
@@ -74,6 +75,17 @@ def tell(progress: Progress) -> None:
         os.write(sys.stdout.fileno(), msgspec.json.encode(progress) + b"\n")
 
 
+def take_stdin() -> BinaryIO:
+    """Return the pipe from the parent, and leave standard input empty.
+
+    On Windows, NumPy's libraries look at standard input as they load, which hangs while a thread reads it.
+    """
+    pipe = os.fdopen(os.dup(0), "rb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return pipe
+
+
 def run_as_child(*tasks: Callable[[], None]) -> None:
     """Run tasks in threads, at low priority, until the parent closes standard input."""
 
@@ -84,10 +96,11 @@ def run_as_child(*tasks: Callable[[], None]) -> None:
             traceback.print_exc()
             os._exit(1)  # the parent starts a new child, which is better than half of one
 
+    parent = take_stdin()
     if hasattr(os, "nice"):
         os.nice(10)
     for task in tasks:
         threading.Thread(target=run, args=(task,), daemon=True).start()
-    sys.stdin.buffer.read()
+    parent.read()
     # All of the work can be cut off anywhere, and the parent folds the WALs in as it closes.
     os._exit(0)

@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import Any
 
 from tellback.core.errors import TellbackError
+from tellback.features.background import take_stdin
 
 # An agent's calls come in bursts, and the first one after a longer pause takes half a second more.
 IDLE_SECONDS = 30.0
@@ -105,6 +106,7 @@ def answer_calls(function: Callable[..., object]) -> None:
 
 
 def _calls() -> Iterator[tuple[object, ...]]:
-    with suppress(EOFError, pickle.UnpicklingError):  # the parent may be killed while it writes
+    # The parent may be killed while it writes.
+    with suppress(EOFError, pickle.UnpicklingError), take_stdin() as parent:
         while True:
-            yield pickle.load(sys.stdin.buffer)
+            yield pickle.load(parent)

@@ -18,6 +18,7 @@ from tellback.embedding import EmbedderLoader
 from tellback.embedding.worker import embed_backlog
 from tellback.features.background import Activity, run_as_child, tell
 from tellback.features.background.embedder import ChildEmbedder
+from tellback.features.background.open_logs import OpenLogs
 from tellback.features.forget import purge_before_reading
 from tellback.features.watch.repositories import Repositories
 from tellback.ingest.indexer import index_sources, mask_anew
@@ -37,6 +38,7 @@ class Worker:
     def __init__(self, home: Path) -> None:
         self.registry = Registry(Home(home))
         self._last_notice = ""
+        self._open_logs = OpenLogs()
 
     def tell(self, progress: Progress) -> None:
         if progress.stage == "notice":
@@ -103,14 +105,16 @@ class Worker:
 
     def _follow_until_sources_change(self) -> None:
         watched = self._watched_paths()
-        is_complete, scanned_at = False, time.monotonic()
+        is_complete, next_rescan = False, 0.0
         for has_changed in self._changes(watched):
-            if has_changed or not is_complete or time.monotonic() - scanned_at > _RESCAN_SECONDS:
+            if must_rescan := time.monotonic() >= next_rescan:
+                self._open_logs.relist(self.registry.home.settings().followed())
+                next_rescan = time.monotonic() + _RESCAN_SECONDS
+            if has_changed or must_rescan or not is_complete:
                 run = Run(self.tell, _LONGEST_RUN_SECONDS)
                 purge_before_reading(self.registry.home, self.registry.agents())
                 index_sources(self.registry, self.registry.home.settings().followed(), run)
-                is_complete, scanned_at = run.is_complete, time.monotonic()
-                if is_complete:
+                if is_complete := run.is_complete:
                     self.tell(Progress("keyword_ready"))
             if self._watched_paths() != watched:
                 return
@@ -134,8 +138,10 @@ class Worker:
                     yield_on_timeout=True,
                     ignore_permission_denied=True,
                 )
-                # The first also covers whatever was written before the watch was in place.
-                yield from (bool(changes) or not number for number, changes in enumerate(batches))
+                for number, changes in enumerate(batches):
+                    has_grown = self._open_logs.have_changed(path for _, path in changes)
+                    # The first also covers whatever was written before the watch was in place.
+                    yield has_grown or bool(changes) or not number
             except (OSError, RuntimeError) as error:
                 self.notice(f"Looking for new logs by polling, as watching failed: {error}")
         while True:

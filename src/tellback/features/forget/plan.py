@@ -16,7 +16,7 @@ from tellback.core.records import UNIQUE_ID_LENGTH
 from tellback.core.results import ForgetReport
 from tellback.core.run import Run
 from tellback.features.forget import finish_forgetting
-from tellback.features.forget.purge import remove_agent
+from tellback.features.forget.purge import remove_agent, require_closed
 from tellback.features.forget.text import TextFinder
 from tellback.ingest import pending_problems
 from tellback.ingest.follow import index_agent
@@ -156,6 +156,8 @@ def _left_behind(outcome: str, report: ForgetReport) -> TellbackError:
 
 def carry_out(registry: Registry, plan: ForgetPlan) -> None:
     """Forget all that can be, and only then raise for the agents that may still hold the text."""
+    for agent in plan.tombstones if plan.whole_agents else ():
+        require_closed(agent)  # before the tombstones, so that a refusal changes nothing
     with registry.home.lock("forget"), without_combined_index(registry.home):
         with registry.home.state.writing() as state:
             for agent, found in plan.tombstones.items():

@@ -16,13 +16,15 @@ from tellback.agents.registry import find_agent
 from tellback.agents.staging import staging
 from tellback.archive import copies
 from tellback.archive.rewrite import Rules, open_copy, rewrite_copy
-from tellback.core.errors import NotFound
+from tellback.core.errors import NotFound, TellbackError
+from tellback.core.files import wait_until_removable
 from tellback.core.run import Run
 from tellback.ingest.batch import batch_for
 from tellback.ingest.replay import rebuild, replay_unread_copies
 from tellback.ingest.swap import Swap, swapping
 from tellback.store import logs
 from tellback.store.logs import LogRow
+from tellback.store.pool import LET_GO_SECONDS
 from tellback.store.rescue import rescue_messages
 from tellback.store.tombstones import FROM_ELSEWHERE, TombstoneTable, add_tombstones, write_file
 
@@ -111,10 +113,24 @@ def _remove_strays(agent: LocalAgent) -> None:
             shutil.rmtree(path, ignore_errors=True)
 
 
+def require_closed(agent: LocalAgent) -> None:
+    """Fail if the agent is open on Windows, which would then delete its kept copies but not its database."""
+    agent.home.close()
+    if not wait_until_removable(agent.database, 3 * LET_GO_SECONDS):
+        raise _in_use(agent)
+
+
+def _in_use(agent: LocalAgent) -> TellbackError:
+    return TellbackError(
+        f"The agent {agent.id} was not removed, as {agent.path} is in use or protected; "
+        "close the programs that have it open, and try again."
+    )
+
+
 def remove_agent(agent: LocalAgent) -> None:
     if not agent.database.exists():
         raise NotFound(f"The agent {agent.id} is gone already.")
-    agent.home.close()
+    require_closed(agent)
     with agent.home.changing_settings() as settings:
         own = Bindings(settings).folders_of(agent.uuid)
         settings.watch.repositories = [path for path in settings.watch.repositories if path not in own]
@@ -148,6 +164,8 @@ def _move_away(agent: LocalAgent, target: Path) -> bool:
         return False
     try:
         agent.path.rename(target)
+    except PermissionError:
+        raise _in_use(agent) from None
     except OSError:  # on another disk
         return False
     return True

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ from tellback.integrations.setup.change import (
 from tellback.integrations.team.server import URL_VARIABLE
 
 _WAIT_SECONDS = 120
+_POLL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ SERVICES = (
 class Command(NamedTuple):
     words: list[str]
     may_fail: bool = False
+    until_it_fails: bool = False
+    """It asks whether something is still there, and is repeated while that is so."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,21 +174,29 @@ def _record(service: Service, home: Path, is_installed: bool) -> None:
 
 
 def _run(commands: Sequence[Command]) -> None:
-    for words, may_fail in commands:
-        try:
-            done = subprocess.run(
-                words,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                errors="replace",
-                timeout=_WAIT_SECONDS,
-            )
-        except subprocess.TimeoutExpired:
-            raise SetupFailed(f"`{shlex.join(words)}` did not finish; try it by hand.") from None
+    for words, may_fail, until_it_fails in commands:
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while not (done := _run_once(words)).returncode and until_it_fails:
+            if time.monotonic() > deadline:
+                raise SetupFailed(f"The service does not stop; `{shlex.join(words)}` shows its state.")
+            time.sleep(_POLL_SECONDS)
         if done.returncode and not may_fail:
             reason = (done.stderr or done.stdout).strip().rstrip(".") or f"exit status {done.returncode}"
             raise SetupFailed(f"`{shlex.join(words)}` failed: {reason}. Try again from a login session.")
+
+
+def _run_once(words: list[str]) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(
+            words,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_WAIT_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise SetupFailed(f"`{shlex.join(words)}` did not finish; try it by hand.") from None
 
 
 def _systemd(service: Service, home: Path) -> Unit:
@@ -239,14 +251,18 @@ def _launchd(service: Service, home: Path) -> Unit:
         "KeepAlive": {"SuccessfulExit": False},
         "StandardErrorPath": str(log),
     }
-    # It fails for a job that is not loaded.
-    unload = Command(["launchctl", "bootout", f"{domain}/{label}"], may_fail=True)
+    # Both fail for a job that is not loaded. `bootout` returns while the job is still ending, and until it
+    # is gone `bootstrap` refuses it.
+    unload = [
+        Command(["launchctl", "bootout", f"{domain}/{label}"], may_fail=True),
+        Command(["launchctl", "print", f"{domain}/{label}"], may_fail=True, until_it_fails=True),
+    ]
     return Unit(
         program="launchctl",
         path=path,
         text=plistlib.dumps(job, sort_keys=False).decode(),
-        start=[unload, Command(["launchctl", "bootstrap", domain, str(path)])],
-        stop=[unload],
+        start=[*unload, Command(["launchctl", "bootstrap", domain, str(path)])],
+        stop=unload,
         after_removal=[],
         advice=f"It runs while you are logged in, and writes its messages to {log}.",
         how_to_set="launchctl setenv",

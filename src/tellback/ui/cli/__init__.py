@@ -24,11 +24,11 @@ def main() -> None:
     try:
         from tellback.ui.cli.commands import tellback
         from tellback.ui.cli.failures import run
-        from tellback.ui.cli.output import substitute_unprintable
+        from tellback.ui.cli.output import set_up_encoding
     except KeyboardInterrupt:
         sys.exit(130)  # too early for `run` to deal with it
 
-    substitute_unprintable()
+    set_up_encoding()
     code = run(tellback)
     gc.freeze()  # nor is it worth collecting on the way out
     sys.exit(code)

@@ -25,7 +25,9 @@ def run(command: click.Command) -> int:
     """Run the command line, and return its exit code."""
     try:
         with as_failures():
-            return int(command.main(prog_name="tellback", standalone_mode=False) or 0)
+            # On Windows, Click would expand *, ~ and %X% in queries too. Paths do it themselves.
+            code = command.main(prog_name="tellback", standalone_mode=False, windows_expand_args=False)
+            return int(code or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return WRONG_USAGE

@@ -1,5 +1,8 @@
 """Options that several commands share, and what Tab offers where Click cannot know."""
 
+import ntpath
+import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,8 +15,35 @@ from tellback.core.records import KINDS, ROLES
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-PATH = click.Path(path_type=Path)
-UNCHECKED_PATH = click.Path(readable=False, path_type=Path)
+
+class UserPath(click.Path):
+    """A path in which ~ and %NAME% work on Windows too, whose shells leave them to the program."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if _needs_expanding(value):
+            value = ntpath.expandvars(os.path.expanduser(value))
+        return super().convert(value, param, ctx)
+
+
+def expand_wildcards(
+    _context: click.Context, _parameter: click.Parameter, paths: tuple[str | Path, ...]
+) -> tuple[str | Path, ...]:
+    """Replace each pattern by the paths that it matches, as Windows' shells do not."""
+    from glob import glob
+
+    expanded: list[str | Path] = []
+    for path in paths:
+        matches = sorted(glob(str(path), recursive=True)) if _needs_expanding(path) else []
+        expanded += map(type(path), matches or [str(path)])
+    return tuple(expanded)
+
+
+def _needs_expanding(path: str | Path) -> bool:
+    return sys.platform == "win32" and not os.path.lexists(path)
+
+
+PATH = UserPath(path_type=Path)
+UNCHECKED_PATH = UserPath(readable=False, path_type=Path)
 """For a command that has better words than Click for a file that cannot be read."""
 _AGENT = ("--agent", "--project")
 

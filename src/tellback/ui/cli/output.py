@@ -6,6 +6,7 @@ a pipe gets the bare text, and never pays for importing rich.
 
 import codecs
 import io
+import os
 import shlex
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -157,7 +158,9 @@ def print_text(text: str) -> None:
 
 
 def print_json(value: object) -> None:
-    print(safe_json(value, ascii_only=codecs.lookup(sys.stdout.encoding).name != "utf-8"), flush=True)
+    # PowerShell reads a pipe in the console's code page, which only escapes survive.
+    ascii_only = sys.platform == "win32" or codecs.lookup(sys.stdout.encoding).name != "utf-8"
+    print(safe_json(value, ascii_only=ascii_only), flush=True)
 
 
 def print_result(result: object, lines: Iterable[Line], as_json: bool) -> None:
@@ -174,12 +177,16 @@ def notice(*sentences: str, style: str = "yellow") -> None:
         print_lines([Line((one_line(sentence), style))], sys.stderr)
 
 
-def substitute_unprintable() -> None:
-    """Have characters that the locale lacks printed as their nearest, instead of raising an error."""
+def set_up_encoding() -> None:
+    """Have characters that the locale lacks printed as their nearest, instead of raising an error.
+
+    Windows gets UTF-8, as it would give a pipe or a file a code page of 256 characters.
+    """
+    encoding = "utf-8" if sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING") else None
     codecs.register_error("tellback", _nearest_characters)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="tellback")
+            stream.reconfigure(encoding=encoding, errors="tellback")
 
 
 def _nearest_characters(error: UnicodeError) -> tuple[str, int]:

@@ -1,6 +1,7 @@
 """Puts the application together, and runs what goes on beside it."""
 
 import asyncio
+import mimetypes
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -24,6 +25,8 @@ from tellback.ui.web.dashboard.rendering import STATIC
 
 # Longer than loading a model takes, and shorter than downloading one may.
 _WARMING_SECONDS = 10.0
+# Python would ask Windows' registry, where .js is often text/plain, and no browser runs such a script.
+_STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app(
@@ -51,6 +54,8 @@ def create_app(
     for path in ("/mcp", "/mcp/"):
         app.router.routes.append(Route(path, app.state.mcp, include_in_schema=False))
     app.include_router(pages.router, include_in_schema=False)
+    for suffix, media_type in _STATIC_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app.mount("/static", StaticFiles(directory=STATIC), name="static")
     app.add_middleware(Limits)
     app.add_middleware(Guard, access=app.state.access)

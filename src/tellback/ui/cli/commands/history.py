@@ -113,7 +113,14 @@ def show_command(
         "tellback why old/deleted.py",
     ),
 )
-@click.argument("targets", metavar="TARGET...", nargs=-1, required=True, type=click.Path(readable=False))
+@click.argument(
+    "targets",
+    metavar="TARGET...",
+    nargs=-1,
+    required=True,
+    type=options.UserPath(readable=False),
+    callback=options.expand_wildcards,
+)
 @click.option("--limit", default=20, metavar="N", help="At most N commits of a range or a path (default 20).")
 @options.no_refresh
 @options.as_json

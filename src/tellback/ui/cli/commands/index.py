@@ -31,7 +31,9 @@ _SUMMARY_CHARACTERS = 100
 @click.command(
     "index", epilog=options.examples("tellback index", "tellback index ~/backups/logs --agent old-laptop")
 )
-@click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.UNCHECKED_PATH)
+@click.argument(
+    "paths", metavar="[PATH]...", nargs=-1, type=options.UNCHECKED_PATH, callback=options.expand_wildcards
+)
 @options.agent_option("Put it all in this agent, instead of one a project.", metavar="NAME")
 @click.option("--no-embed", is_flag=True, help="Stop when keyword search is ready.")
 @click.option("--in-place", is_flag=True, help="Keep each agent beside its logs.")
@@ -112,7 +114,9 @@ def _explained_commit(library: "Library") -> str | None:
         "tellback setup --service",
     ),
 )
-@click.argument("repositories", metavar="[REPO]...", nargs=-1, type=click.Path())
+@click.argument(
+    "repositories", metavar="[REPO]...", nargs=-1, type=options.UserPath(), callback=options.expand_wildcards
+)
 @click.option("--files/--no-files", default=None, help="Record saved files, or not. It is remembered.")
 @click.option("--remove", is_flag=True, help="Stop watching these repositories, and exit.")
 def watch_command(repositories: tuple[str, ...], files: bool | None, remove: bool) -> None:
