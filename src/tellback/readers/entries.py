@@ -4,6 +4,7 @@ Editors keep a chat among much else, such as drafts, copies of files and keys. O
 entry is archived. A chat is rewritten as it grows, so an entry replaces an earlier one with its id.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, cast
 
@@ -32,6 +33,10 @@ Call = tuple[str, object]
 """A tool's name and arguments."""
 
 _ROLES: dict[str, Role] = {"prompt": "user", "injected": "user", "tool_result": "tool"}
+_CLAUDE = re.compile(
+    r"(?:.*/)?claude-(?:(?P<family>[a-z]+)-)?(?P<version>[4-9](?:\.\d)?)(?:-(?P<family_last>opus|sonnet|haiku))?"
+    r"(?:-(?:low|medium|high|max|thinking))*(?P<fast>-fast)?"
+)
 
 
 class Entry(Struct, omit_defaults=True, gc=False):
@@ -135,16 +140,25 @@ class EntryReader(Reader):
         # A total that is less than the cache cannot include it.
         if fresh >= read + written:
             fresh -= read + written
+        model, variant = _listed_model(entry.model)
         yield Usage(
             key=f"{self.tool}:usage:{entry.id}",
             session_id=entry.session_id,
-            model=entry.model or "unknown",
+            model=model,
+            variant=variant,
             timestamp=read_time(entry.timestamp),
             input=tokens.get("input", fresh),
             output=tokens.get("output", 0),
             cache_read=read,
             cache_write_5m=written,
         )
+
+
+def _listed_model(name: str) -> tuple[str, str]:
+    """Return a model's name and variant as price lists have them. Editors write `claude-4.5-sonnet`."""
+    if (claude := _CLAUDE.fullmatch(name)) and (family := claude["family"] or claude["family_last"]):
+        return f"claude-{family}-{claude['version'].replace('.', '-')}", "fast" if claude["fast"] else ""
+    return name or "unknown", ""
 
 
 def id_of(*values: object) -> str:

@@ -26,6 +26,7 @@ from tellback.readers.streams import read_document
 from tellback.readers.vscode_requests import request_entries
 
 _START, _SET, _PUSH, _DELETE = range(4)
+_LOG_KEYS = {b"kind", b"v"}
 _CHAT_KEYS = {b"requesterUsername", b"responderUsername", b"initialLocation", b"creationDate"}
 _CHAT_FOLDERS = ("chatSessions", "emptyWindowChatSessions")
 _PATCH_START = re.compile(rb'(?=\{"kind":\d,"[kv]":)')
@@ -43,7 +44,7 @@ class VsCodeCopilotReader(EntryReader):
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
         keys = first_keys(sample.head) if sample.head.lstrip().startswith(b"{") else set()
-        if keys == {b"kind", b"v"}:
+        if keys >= _LOG_KEYS:
             keys = first_keys(sample.head.partition(b'"v"')[2].partition(b":")[2])
         is_chat = keys & (_CHAT_KEYS | {b"sessionId"}) or sample.path.parent.name in _CHAT_FOLDERS
         # The requests may lie beyond the sample, behind a long draft or a repository's changes.
@@ -57,7 +58,7 @@ class VsCodeCopilotReader(EntryReader):
     @classmethod
     def unpack(cls, sample: Sample) -> Iterator[Part]:
         data = read_document(sample.path)
-        is_log = first_keys(sample.head) == {b"kind", b"v"}
+        is_log = first_keys(sample.head) >= _LOG_KEYS
         chat, warnings = _replayed(data) if is_log else (decode(Object, data), [])
         requests = as_objects(chat.get("requests"))
         session_id = as_id(chat.get("sessionId")) or _made_up_id(sample.path, requests)
