@@ -4,11 +4,12 @@
 # make docs                        write docs/commands.md anew
 # make surface                     record additions to the public API, flags, routes and tools
 # make wheel-check                 build the wheel, install it outside the checkout and use it
+# make platforms                   check that each system and Python has wheels of all dependencies
 # make bench FROM=folder           measure beside the peers; OPTIONS="--sizes 1GB 10GB" and so on
 # make quality FROM=folder QUESTIONS=file   score search; docs/quality.md has the format
 # make constraints                 pin what pyproject.toml now asks for; delete the file first to upgrade
 
-PYTHON ?= python3
+PYTHON ?= python3 python3.13 python3.12 python3.11 python3.14
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
@@ -17,7 +18,7 @@ unexport FROM Q
 export DEMO_FROM := $(if $(value FROM),$(value FROM),examples/history)
 export DEMO_QUERY := $(if $(value Q),$(value Q),why did we drop Redis?)
 
-.PHONY: demo test lint docs surface wheel-check bench quality constraints
+.PHONY: demo test lint docs surface wheel-check platforms bench quality constraints
 
 # Each source has a scratch home of its own, so a second question is answered at once and never from
 # other logs. The environment is a new home's, but for the model cache.
@@ -28,7 +29,8 @@ demo: .venv/.installed
 	mkdir -p "$$scratch"; \
 	export HF_HOME="$${HF_HOME:-$${XDG_CACHE_HOME:-$$HOME/.cache}/huggingface}"; \
 	export HOME="$$PWD/$$scratch" TELLBACK_HOME="$$PWD/$$scratch/library"; \
-	unset CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME COPILOT_HOME OPENCODE_DB CURSOR_DATA_DIR; \
+	variables=$$($(BIN)/python -c 'from tellback.readers.locations import VARIABLES; print(*VARIABLES)'); \
+	unset $$variables APPDATA; \
 	unset XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME XDG_STATE_HOME; \
 	printf '\n$$ tellback index %s\n' "$$DEMO_FROM"; \
 	$(BIN)/tellback index -- "$$DEMO_FROM"; \
@@ -55,6 +57,9 @@ surface: .venv/.installed
 wheel-check: | $(BIN)/pip
 	$(BIN)/python scripts/check_wheel.py
 
+platforms: .venv/.installed-dev
+	$(BIN)/python scripts/check_platforms.py
+
 bench: .venv/.installed
 	$(BIN)/python -m bench $(OPTIONS) -- "$$DEMO_FROM"
 
@@ -66,10 +71,14 @@ constraints: | $(BIN)/pip
 	$(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --all-extras \
 		--no-header --no-annotate --output-file constraints.txt
 
+# It takes the first of PYTHON that fits.
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "Tellback needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12" >&2; exit 1; }
-	$(PYTHON) -m venv .venv
+	@for python in $(PYTHON); do \
+		if $$python scripts/python_fits.py 2>/dev/null; then exec $$python -m venv .venv; fi; \
+	done; \
+	echo "Tellback needs Python 3.11 to 3.14, or to 3.13 on an Intel Mac or macOS 13." \
+		"Name one, as in: make PYTHON=/path/to/python3.13" >&2; \
+	exit 1
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Tellback into .venv; the first time takes a minute."
