@@ -117,6 +117,7 @@ def test_a_session_with_its_manifest_a_subagent_and_an_older_task(library, index
         message("user", TASK),
         message("user", "Warning: this is a legacy conversation, which means tool names may have changed."),
         message("user", '<mode_notice>Now acting.</mode_notice><user_input mode="act">Go on</user_input>'),
+        message("user", "[ERROR] The build failed"),
         message("user", "You seem stuck.", metadata={"kind": "loop_detection_notice"}),
         message("assistant", "Two.", **usage),
     ]
@@ -131,6 +132,7 @@ def test_a_session_with_its_manifest_a_subagent_and_an_older_task(library, index
     assert sorted(query(library, SAID)) == [
         ("prompt", "Count the holts"),
         ("prompt", "Go on"),
+        ("prompt", "[ERROR] The build failed"),
         ("reply", "Two."),
     ]
     assert query(library, "SELECT title, cwd FROM conversation_sessions") == [("Holts", "/work/shop")]

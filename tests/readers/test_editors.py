@@ -84,7 +84,7 @@ def test_an_export_holds_the_chat_and_resume_says_that_it_cannot(library, tmp_pa
         assert sorted(text.replace("[[projectdir]]", "/work/shop") for text in contents(other)) == sorted(
             contents(library)
         )
-    with pytest.raises(TellbackError, match=f"{tool}.*`tellback show`"):
+    with pytest.raises(TellbackError, match=f"No command resumes this {tool} session"):
         library.resume(library.search("otters", type="keyword")[0].session_id)
 
 

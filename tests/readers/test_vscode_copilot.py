@@ -118,3 +118,19 @@ def test_the_workspace_names_the_project(library, index, tmp_path):
 )
 def test_paths_in_uris(uri, path):
     assert path_of(uri) == path
+
+
+def test_a_whole_profile_gives_each_chat_once_and_no_problems(library, tmp_path):
+    event = {"type": "user.message", "data": {"content": "Go"}}
+    files = {
+        "chatSessions/chat.jsonl": as_line(START) + as_line(push(request("Go"))),
+        "GitHub.copilot-chat/transcripts/chat.jsonl": as_line(event),
+        "chatEditingSessions/chat/state.json": "{}",
+        "state.vscdb": "other things",
+    }
+    for name, text in files.items():
+        path = tmp_path / "User/workspaceStorage/0a1b" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    assert not library.index(tmp_path / "User", embed=False).problems
+    assert contents(library) == ["Go"]

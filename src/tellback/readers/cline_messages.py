@@ -15,7 +15,8 @@ WRAPPED = re.compile(r"<(task|feedback|answer|user_message|user_input|user_comma
 _ATTACHED = re.compile(r"\n\n<(?:file_content|folder_content|url_content|workspace_diagnostics|git_\w+)\b")
 _MENTION = re.compile(r"'([^'\n]+)' \(see below for (?:file|folder|site) content\)")
 _ADDED = (
-    *("<environment_details>", "<file_content", "<hook_context", "<system-reminder>", "[ERROR]", "[SYSTEM]"),
+    *("<environment_details>", "<file_content", "<hook_context", "<system-reminder>"),
+    *("[ERROR] You did not use a tool", "[SYSTEM] "),
     *("Warning: this is a legacy conversation", "The user approved switching to act mode"),
 )
 _NOTICES = ("[TASK RESUMPTION]", "<mode_notice>", "<explicit_instructions")
@@ -102,7 +103,7 @@ class Conversation:
                 name = self._names.get(call_id) or text_at(block, "name") or "unknown"
                 output = output[header.end() :] if header else output
                 yield from _result(name, call_id, output, has_failed or bool(block.get("is_error")))
-            elif kind == "text" and (header := self._wraps_prompts and _RESULT_HEADER.match(text)):
+            elif kind == "text" and self._wraps_prompts and (header := _RESULT_HEADER.match(text)):
                 # The output follows in this block, or else in the next.
                 output = text[header.end() :] or (text_at(waiting.pop(), "text") if waiting else "")
                 yield from _result(header[1], self._answer(header[1]), output, False)

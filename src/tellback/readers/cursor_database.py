@@ -15,9 +15,11 @@ from msgspec import Struct
 
 from tellback.readers.base import BadRecord, Sample
 from tellback.readers.databases import SQLITE_MAGIC, connect
-from tellback.readers.decoding import as_id, at, decode, from_json, items, text_at
+from tellback.readers.decoding import as_id, as_object, at, decode, from_json, items, text_at
 from tellback.readers.editors import path_of, workspace_folder
 from tellback.readers.streams import take_sample
+
+USER, ASSISTANT = 1, 2
 
 # A row that is added or replaced gets the highest rowid. This needs the index of keys only.
 _LAST_WRITTEN_FIRST = """
@@ -105,7 +107,8 @@ def chats(sample: Sample) -> Iterator[Chat]:
     workspaces = cache(partial(_workspaces, sample.path.parent.parent / "workspaceStorage"))
     try:
         with closing(connect(sample)) as connection:
-            for position, (name,) in enumerate(connection.execute(_LAST_WRITTEN_FIRST).fetchall()):
+            names = [as_id(name) for (name,) in connection.execute(_LAST_WRITTEN_FIRST)]
+            for position, name in enumerate(names):
                 try:
                     composer = _composer(connection, name)
                 except BadRecord:
@@ -186,11 +189,15 @@ def _stated_folders(
     """Yield what may be the chat's project folder. Each version of Cursor keeps it somewhere else."""
     yield at(composer.workspace_identifier, "uri")
     yield from (uri for bubble in bubbles for uri in items(bubble.workspace_uris))
-    for bubble in bubbles[:1]:
+    for bubble in (each for each in bubbles if each.type == USER):
         context = _object(connection, f"messageRequestContext:{name}:{bubble.bubble_id}")
         for layout in map(from_json, items(at(context, "projectLayouts"))):
             yield at(layout, "listDirV2Result", "directoryTreeRoot", "absPath")
     yield from (at(repository, "repoPath") for repository in items(composer.tracked_git_repos))
+    for bubble in bubbles:  # a search sorts what it found by project
+        yield from as_object(
+            at(from_json(at(bubble.tool_former_data, "result")), "success", "workspaceResults")
+        )
 
 
 def _workspaces(storage: Path) -> dict[str, str]:

@@ -7,13 +7,12 @@ from pathlib import PurePath
 from tellback.core import patches
 from tellback.readers import cursor_database as database
 from tellback.readers.base import Part, Sample
-from tellback.readers.cursor_database import Bubble, Chat
+from tellback.readers.cursor_database import ASSISTANT, USER, Bubble, Chat
 from tellback.readers.cursor_duplicates import is_in_editor, with_transcript_keys
 from tellback.readers.decoding import Object, as_object, as_objects, at, from_json, items, text_at
 from tellback.readers.editors import as_patch, path_of, sketched_edit
 from tellback.readers.entries import Call, Entry, EntryReader, as_parts, id_of, usage_entries
 
-_USER, _ASSISTANT = 1, 2
 _SIDE_FILE = re.compile(r"state\.vscdb[.-](?:backup|options\.json|(?:backup-)?(?:wal|shm|journal))")
 _ENDED = ("completed", "error", "cancelled")
 _PATHS = ("relativeWorkspacePath", "target_file", "targetFile", "file_path", "path")
@@ -70,7 +69,7 @@ def _entries(chat: Chat) -> Iterator[Entry]:
     for position, bubble in enumerate(chat.bubbles):
         # Older versions time only replies, and the oldest only chats.
         following = next(iter(chat.bubbles[position + 1 : position + 2]), None)
-        time = bubble.time or (bubble.type == _USER and following and following.time) or time
+        time = bubble.time or (bubble.type == USER and following and following.time) or time
         model = text_at(bubble.model_info, "modelName") or model
         # A duplicated chat repeats its bubbles, with their times.
         name = id_of(bubble.bubble_id or position, (bubble.bubble_id and bubble.created_at) or chat.id)
@@ -86,10 +85,10 @@ def _entries(chat: Chat) -> Iterator[Entry]:
 
 
 def _said(bubble: Bubble, chat: Chat) -> Iterator[Entry]:
-    if bubble.type == _USER:
+    if bubble.type == USER:
         is_typed = not (bubble.is_simulated_msg or bubble.is_nudge or bubble.is_plan_execution)
         yield Entry("prompt" if is_typed else "injected", text=text_at(bubble.text))
-    elif bubble.type == _ASSISTANT:
+    elif bubble.type == ASSISTANT:
         thoughts = (text_at(each, "text") or text_at(each) for each in items(bubble.thinking))
         yield Entry("thinking", text="\n".join(thoughts))
         yield Entry("reply", text=text_at(bubble.text))
@@ -134,8 +133,8 @@ def _applied_edit(name: str, path: str, result: object, chat: Chat) -> str:
         return ""
     if not before:
         return patches.add_file(path_of(path), after)
-    lines = patches.update_file(path_of(path), [(before, after)]).split("\n")
-    return "\n".join(line for line in lines if not line.startswith(" "))
+    whole_file = patches.update_file(path_of(path), [(before, after)])
+    return "\n".join(line for line in whole_file.split("\n") if not line.startswith(" "))
 
 
 def _strings(value: object) -> Iterator[str]:

@@ -85,7 +85,7 @@ def _cline_data() -> Path:
 def cline_task_folders() -> list[Path]:
     """Return the `tasks` folders of the three extensions and of their command-line versions."""
     storages = [storage for user in _user_folders() for storage in _global_storage(user)]
-    homes = [
+    homes: list[str | Path] = [
         *(f"{storage}/{extension}" for storage in storages for extension in _CLINE_EXTENSIONS),
         _cline_data(),
         Path.home() / ".kilocode" / "cli" / "global",

@@ -1,5 +1,6 @@
 """Copilot Chat in VS Code. A chat is one JSON document, or a log of patches that build that document."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
@@ -33,7 +34,7 @@ _PATCH_START = re.compile(rb'(?=\{"kind":\d,"[kv]":)')
 _STATED_FOLDER = re.compile(r"workspace with the following folders:\s*- ([^\n]+)")
 _EDITOR_STORAGE = re.compile(
     r"/User/(?:profiles/[^/]+/)?(?:History|globalStorage|workspaceStorage)/(?!"
-    r"(?:[^/]+/chatSessions|emptyWindowChatSessions)/[^/]+\.jsonl?$|state\.vscdb$|[^/]+/tasks/)"
+    r"(?:[^/]+/chatSessions|emptyWindowChatSessions)/[^/]+\.jsonl?$|(?<=globalStorage/)state\.vscdb$|[^/]+/tasks/)"
 )
 
 
@@ -53,6 +54,8 @@ class VsCodeCopilotReader(EntryReader):
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:
         """Return whether this is in an editor's storage, and is no chat of any reader."""
+        if path.match("workspaceStorage/*/GitHub.copilot-chat/transcripts/*.jsonl"):  # a chat's second log
+            return os.path.isfile(path.parents[2] / "chatSessions" / path.name)
         return _EDITOR_STORAGE.search(path.as_posix()) is not None
 
     @classmethod
