@@ -31,6 +31,21 @@ def lines(time=TIME, cwd="/work/shop", more=None):
         ],
         "gemini": [GEMINI | {"projectRoot": cwd}, {"type": "user", "content": SAID, **own}],
         "plain": [{"role": "user", "content": SAID, "cwd": cwd, **own}],
+        "pi": [
+            {"type": "session", "id": "pi", "timestamp": TIME, "cwd": cwd},
+            {"type": "message", "message": {"role": "user", "content": TEXT}, **own},
+        ],
+        "antigravity": [
+            {"step_index": 0, "source": "USER_EXPLICIT", "type": "USER_INPUT", "content": SAID}
+            | {"created_at": time, "more": more}
+        ],
+        "kiro": [
+            {
+                "version": "v1",
+                "kind": "Prompt",
+                "data": {"content": [{"kind": "text", "data": SAID}], "meta": own},
+            }
+        ],
         "cursor": [{"role": "user", "message": {"content": TEXT}, "more": more}],
     }
 

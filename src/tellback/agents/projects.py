@@ -25,6 +25,11 @@ _TASK_WORKTREES = re.compile(
 )
 # Codex Desktop gives each chat without a project a dated folder.
 _LOOSE_CHAT = re.compile(r"(.*[/\\]Documents[/\\]Codex)(?:[/\\]\d{4}-\d\d-\d\d.*)?")
+# Claude Cowork gives each session a folder of its own, in its virtual machine or on the host.
+_COWORK_SANDBOX = re.compile(
+    r"/sessions/[a-z]+(?:-[a-z0-9]+){2,3}(?:/.*)?|.*[/\\]local-agent-mode-sessions[/\\].+"
+)
+_COWORK = "cowork"
 _MOUNT_POINT = re.compile(r"/[^/]+")
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[/\\]|\\\\")
 _LONG_PATH_PREFIX = re.compile(r"^[\\/]{2}[?.][\\/](UNC[\\/])?")
@@ -37,6 +42,8 @@ def project_of(cwd: str) -> str:
     cwd = _without_long_path_prefix(cwd)
     if chats := _LOOSE_CHAT.fullmatch(cwd):
         return _normal(chats[1])
+    if _COWORK_SANDBOX.fullmatch(cwd):
+        return _COWORK
     if os.path.isabs(cwd) and os.path.isdir(cwd) and (root := repository_root(Path(cwd))):
         return _normal(str(root))
     plain = without_worktree(cwd)
@@ -70,7 +77,11 @@ def holds_many_projects(project: str) -> bool:
 
 def is_no_project(project: str) -> bool:
     """Tell whether this is a folder for any odd job, which no repository stands for."""
-    return bool(_HOME.fullmatch(project) or _LOOSE_CHAT.fullmatch(project)) or project in ("/", "/tmp")
+    return bool(_HOME.fullmatch(project) or _LOOSE_CHAT.fullmatch(project)) or project in (
+        "/",
+        "/tmp",
+        _COWORK,
+    )
 
 
 def is_same_user(first: str, second: str) -> bool:

@@ -28,7 +28,7 @@ _NO_CAUSE = re.compile(
 )
 # A name such as @scope/package is no path.
 _VARYING = re.compile(r"(?<!\S)(?!\W?@)\S*[/\\]\S*|\b[\w.-]+\.\w{1,4}(?=[:(]\d)|\b[0-9a-f-]{7,}\b|\d+")
-_SHELL_TOOL = re.compile("bash|shell|exec|terminal|cmd", re.IGNORECASE)
+_SHELL_TOOL = re.compile("bash|shell|exec|terminal|cmd|run_command", re.IGNORECASE)
 _LOOKED_AT = 3000
 _LONGEST_LINE = 300
 _FEWEST_WORDS = 3

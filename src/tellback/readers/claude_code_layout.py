@@ -4,6 +4,7 @@ import re
 from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
+from tellback.readers import cowork
 from tellback.readers.base import UUID, Sample
 from tellback.readers.locations import claude_homes
 
@@ -76,7 +77,7 @@ def _is_own_record(record: dict[str, Any]) -> bool:
 
 
 def is_side_file(path: PurePath) -> bool:
-    if _SIDE_FILE.search("/" + path.as_posix()):
+    if _SIDE_FILE.search("/" + path.as_posix()) or cowork.is_side_file(path):
         return True
     parts = path.parts
     for depth, name in enumerate(parts):

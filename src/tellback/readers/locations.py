@@ -4,10 +4,13 @@ They are kept apart from the readers, so that looking for new logs imports none 
 """
 
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from tellback.readers import editor_locations
+
+COWORK_FOLDER = "local-agent-mode-sessions"
 
 
 def _from_environment(variable: str, default: Path) -> Path:
@@ -23,6 +26,18 @@ def claude_homes() -> list[Path]:
 def claude_projects() -> list[Path]:
     """Return the `projects/` folders, where people also unpack agents and `--in-place` keeps them."""
     return [folder / "projects" for folder in claude_homes()]
+
+
+def _cowork() -> list[Path]:
+    home = Path.home()
+    bases = {
+        "darwin": [home / "Library" / "Application Support"],
+        "win32": [_from_environment("APPDATA", home / "AppData" / "Roaming")],
+    }.get(sys.platform, [_from_environment("XDG_CONFIG_HOME", home / ".config")])
+    # Windows gives a packaged app a roaming folder of its own.
+    packages = _from_environment("LOCALAPPDATA", home / "AppData" / "Local") / "Packages"
+    bases += sorted(packages.glob("Claude_*/LocalCache/Roaming"))
+    return [base / "Claude" / COWORK_FOLDER for base in bases]
 
 
 def codex_home() -> Path:
@@ -58,19 +73,47 @@ def _opencode() -> list[Path]:
     return [folder / "opencode.db", *sorted(folder.glob("opencode-*.db")), folder / "storage" / "session"]
 
 
+def _pi() -> list[Path]:
+    own = _from_environment("PI_CODING_AGENT_DIR", Path.home() / ".pi" / "agent") / "sessions"
+    home = _from_environment("OPENCLAW_HOME", Path.home())
+    # OpenClaw was first called Clawdbot, then Moltbot.
+    states = [
+        _from_environment("OPENCLAW_STATE_DIR", home / ".openclaw"),
+        home / ".clawdbot",
+        home / ".moltbot",
+    ]
+    return [
+        *dict.fromkeys([own, _from_environment("PI_CODING_AGENT_SESSION_DIR", own)]),
+        *(folder for state in states for folder in sorted(state.glob("agents/*/sessions"))),
+    ]
+
+
+def _antigravity() -> list[Path]:
+    return [
+        Path.home() / ".gemini" / app / "brain"
+        for app in ("antigravity", "antigravity-cli", "antigravity-ide")
+    ]
+
+
 FOLDERS: dict[str, Callable[[], list[Path]]] = {
     "claude-code": claude_projects,
+    "cowork": _cowork,
     "codex": lambda: [codex_home() / "sessions", codex_home() / "archived_sessions"],
     "gemini": _gemini,
     "copilot": _copilot,
     "cursor": lambda: [_from_environment("CURSOR_DATA_DIR", Path.home() / ".cursor") / "projects"],
     "opencode": _opencode,
+    "pi": _pi,
+    "antigravity": _antigravity,
+    "kiro": lambda: [_from_environment("KIRO_HOME", Path.home() / ".kiro") / "sessions" / "cli"],
     **editor_locations.FOLDERS,
 }
-"""By the name of the tool's reader."""
+"""By the name of the tool's reader. Cowork's logs are read as Claude Code's."""
 
 VARIABLES = (
     *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "CURSOR_DATA_DIR", "OPENCODE_DB"),
+    *("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "OPENCLAW_HOME", "OPENCLAW_STATE_DIR"),
+    "KIRO_HOME",
     *editor_locations.VARIABLES,
 )
 """The environment variables that move these folders, besides the home folder and the XDG ones."""

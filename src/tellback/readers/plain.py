@@ -4,7 +4,18 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from tellback.core.records import Kind, Message, Record, Role, Session, Unknown, Usage, digest
+from tellback.core.records import (
+    Kind,
+    Message,
+    Record,
+    Role,
+    Session,
+    Title,
+    TitleRank,
+    Unknown,
+    Usage,
+    digest,
+)
 from tellback.readers.base import BadRecord, Reader, Sample
 from tellback.readers.decoding import (
     Object,
@@ -17,6 +28,7 @@ from tellback.readers.decoding import (
     first_keys,
     is_array_or_indented,
     joined_text,
+    spelled,
     text_at,
 )
 from tellback.readers.paths import as_folder
@@ -37,6 +49,8 @@ _MARKS_OF_A_LOG = (
     {b"role", b"message"},
     {b"type", b"timestamp"},
     {b"sessionId", b"projectHash"},
+    {b"step_index", b"source"},
+    {b"version", b"kind", b"data"},
 )
 _MOST_RECENT = 50
 # A shorter id may be a counter that every file starts again.
@@ -79,11 +93,14 @@ class PlainReader(Reader):
             state["file"] = digest(str(path))  # saved, so that a renamed file stays the same one
             place = [state["file"]] if _is_anonymous(record, timestamp) else []
             # Long enough to count as unique, so that the session stays with its agent if the file moves.
-            state["unnamed"] = f"{path.name.partition('.json')[0]}-{digest(repr(record), *place)}"
+            state["unnamed"] = f"{path.name.partition('.json')[0]}-{digest(spelled(record), *place)}"
         session_id, cwd = _first(record, _SESSION_FIELDS) or state["unnamed"], as_folder(record.get("cwd"))
-        if state.get("session") != (session := digest(session_id, cwd or "")):
+        branch = text_at(record, "git_branch") or None
+        if state.get("session") != (session := digest(session_id, cwd or "", branch or "")):
             state["session"] = session
-            yield Session(session_id=session_id, cwd=cwd)
+            yield Session(session_id=session_id, cwd=cwd, branch=branch)
+        if title := text_at(record, "session_title").strip():
+            yield Title(text=title, rank=TitleRank.CUSTOM, session_id=session_id)
         content = record.get("content")
         message = Message(
             key=self._key(record, timestamp),
@@ -97,6 +114,11 @@ class PlainReader(Reader):
         )
         if isinstance(content, dict) and not message.text:
             message.text = describe_call("", content)[0]
+        if kind == "tool_result":
+            message.tool_name = text_at(record, "tool_name") or None
+            message.is_error = record.get("is_error") is True
+            if message.is_error and not message.text.strip():
+                message.text = "Error"
         messages = [found for found in (message, *_calls(record, message)) if found.text.strip()]
         yield from messages
         if usage := _usage(record, message):
@@ -116,7 +138,7 @@ class PlainReader(Reader):
             _first(record, _SESSION_FIELDS),
             _first(record, _TIME_FIELDS),
             _role(record),
-            *(repr(record.get(field)) for field in fields),
+            *(spelled(record.get(field)) for field in fields),
         )
         state["chain"] = digest(state.get("chain", state["folder"]), said)
         state["same_time"] = state.get("same_time", 0) + 1 if state.get("time") == timestamp else 0

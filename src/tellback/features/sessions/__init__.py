@@ -27,6 +27,9 @@ _RESUMERS = {
     "copilot": "copilot --resume",
     "cursor": "cursor-agent --resume",
     "opencode": "opencode --session",
+    "pi": "pi --session",
+    "antigravity": "agy --conversation",
+    "kiro": "kiro-cli chat --resume-id",
 }
 _PLAIN_ID = re.compile(r"\w[\w.-]{0,200}", re.ASCII)
 
@@ -130,7 +133,8 @@ def list_sessions(backend: Backend[A, K], wanted: Wanted, limit: int, offset: in
 
 def resume_command(session: Session) -> list[str] | None:
     """Return the command that resumes a session in its tool, if there is one."""
-    start = _RESUMERS.get(session.tool)
+    # A reader makes up an id like this for a log that does not tell its own.
+    start = None if session.session_id.startswith(f"{session.tool}-") else _RESUMERS.get(session.tool)
     # The id comes from a log, and must not pass for an option.
     return [*start.split(), session.session_id] if start and _PLAIN_ID.fullmatch(session.session_id) else None
 
