@@ -32,6 +32,10 @@ class EmbeddingUnavailable(TellbackError):
     """The embedding model cannot be had or does not answer. Keyword search still works."""
 
 
+class EmbeddingRefused(EmbeddingUnavailable):
+    """An endpoint failed a request in a way that one of its texts may have caused."""
+
+
 class GraphUnavailable(TellbackError):
     """Graphiti is not installed, or its database or model failed. Episodes stay in the outbox."""
 
@@ -45,4 +49,5 @@ def how_to_add(extra: str) -> str:
 
     Installing by name would fetch whatever a registry has under it.
     """
-    return f"in Tellback's clone, run `uv tool install '.[{extra}]'` or `pip install '.[{extra}]'`"
+    what = f"'.[{extra}]'"
+    return f"in Tellback's clone, run `uv tool install --python 3.13 {what}` or `pip install {what}`"

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from tellback.core.errors import EmbeddingUnavailable
+from tellback.core.errors import EmbeddingRefused, EmbeddingUnavailable
 from tellback.core.machine import is_loopback
 from tellback.core.settings import EmbeddingSettings
 from tellback.embedding.models import public_address
@@ -22,6 +22,10 @@ from tellback.privacy.masking import mask
 MAX_INPUT_BYTES = 8000
 MAX_REQUEST_BYTES = 280_000
 MAX_INPUTS = 64
+
+# A text can cause these. A firewall answers 403 to what looks like an attack, and llama.cpp and Ollama answer
+# 500 to a text that is too long or whose vector is not a number.
+_REFUSALS = (400, 403, 413, 422, 500)
 
 ATTEMPTS = 5
 _FIRST_WAIT = 0.5
@@ -76,7 +80,7 @@ class EndpointEmbedder:
         """
         body = {"model": self._model, "input": batch, "encoding_format": "float"}
         for attempt in range(1, ATTEMPTS + 1):
-            wait = None
+            wait = status = None
             try:
                 response = self._client.post(self._url, json=body)
             except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ReadTimeout) as error:
@@ -89,25 +93,25 @@ class EndpointEmbedder:
             else:
                 if response.is_success:
                     return response.content
-                problem = self._refusal(response)
+                problem, status = self._refusal(response), response.status_code
                 wait = _requested_wait(response.headers)
             if attempt == ATTEMPTS or (wait or 0) > _LONGEST_WAIT:
                 break
             time.sleep(wait or _FIRST_WAIT * 2 ** (attempt - 1) * random.uniform(0.75, 1))
-        raise self._failure(f"{problem}; try again later")
+        raise self._failure(f"{problem}; try again later", status)
 
     def _refusal(self, response: httpx.Response) -> str:
         """Describe an answer that is worth another try, and raise for any other."""
         status = response.status_code
         if status in (401, 403):  # the body is left out because it quotes part of the key
             raise self._failure(
-                f"refused access (HTTP {status}); check the key named by embedding.api_key_env"
+                f"refused access (HTTP {status}); check the key named by embedding.api_key_env", status
             )
         problem = f"answered HTTP {status}{self._explanation(response)}"
         if b"insufficient_quota" in response.content:
             raise self._failure(f"{problem}; check the account's credit")
         if status not in (408, 409, 429) and status < 500:
-            raise self._failure(f"{problem}; check embedding.url and embedding.model in config.json")
+            raise self._failure(f"{problem}; check embedding.url and embedding.model in config.json", status)
         return problem
 
     def _explanation(self, response: httpx.Response) -> str:
@@ -137,7 +141,7 @@ class EndpointEmbedder:
         with np.errstate(over="ignore"):
             lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         if not (np.isfinite(lengths).all() and lengths.all()):
-            raise self._malformed("an empty vector")
+            raise EmbeddingRefused(str(self._malformed("an empty vector")))
         self._dimensions = dimensions
         unit: NDArray[np.float32] = (vectors / lengths).astype(np.float32)
         return unit
@@ -145,8 +149,9 @@ class EndpointEmbedder:
     def _malformed(self, what: str) -> EmbeddingUnavailable:
         return self._failure(f"answered with {what}; check embedding.url and embedding.model in config.json")
 
-    def _failure(self, what: str) -> EmbeddingUnavailable:
-        return EmbeddingUnavailable(f"The embedding endpoint {self._address} {what}.")
+    def _failure(self, what: str, status: int | None = None) -> EmbeddingUnavailable:
+        kind = EmbeddingRefused if status in _REFUSALS else EmbeddingUnavailable
+        return kind(f"The embedding endpoint {self._address} {what}.")
 
 
 def read_key(variable: str | None, url: httpx.URL) -> str | None:

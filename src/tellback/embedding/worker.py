@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import groupby, islice
 
 import numpy as np
@@ -10,11 +11,12 @@ from numpy.typing import NDArray
 
 from tellback.agents.agent import LocalAgent
 from tellback.agents.home import Home
-from tellback.core.errors import AgentUnavailable, EmbeddingUnavailable
+from tellback.core.errors import AgentUnavailable, EmbeddingRefused, EmbeddingUnavailable
 from tellback.core.records import digest
 from tellback.core.results import Progress
 from tellback.core.run import Run
 from tellback.core.settings import MODEL_NAMES, EmbeddingSettings
+from tellback.core.text import counted
 from tellback.embedding import Embedder, EmbedderLoader, load_embedder, order
 from tellback.embedding.models import is_repository
 from tellback.embedding.passages import cut_passages
@@ -27,6 +29,8 @@ _MESSAGES_PER_STEP = 96
 _REPLAN_SECONDS = 20.0
 _REMEMBERED_VECTORS = 20_000
 _PASSAGES_PER_WRITE = 4096
+# What any model that works will embed.
+_PROBE = ["ready"]
 
 Known = Mapping[int, NDArray[np.int8]]
 Spans = list[tuple[int, int]]
@@ -144,7 +148,7 @@ class BacklogWorker:
                 database.check_writable()
                 if backlog.model(database) != self._model_id and _has_dialogue(database):
                     # Old vectors are dropped only once the new model is known to answer.
-                    self._load().embed(["ready"])
+                    self._load().embed(_PROBE)
                     with database.writing():
                         backlog.use_model(database, self._model_id)
                     agent.update_config(embedding_model=self._model_id)
@@ -165,9 +169,9 @@ class BacklogWorker:
         known.update((key, vector) for key, vector in recent.items() if stored_size in (None, len(vector)))
         # No lock is held while the model works.
         if missing := [key for key in texts if key not in known]:
-            made = vectors.quantize(self._load().embed([texts[key] for key in missing]))
+            made = vectors.quantize(self._embed([texts[key] for key in missing]))
             known.update(zip(missing, made, strict=True))
-            self._run.report.passages_embedded += len(missing)
+            self._run.report.passages_embedded += int(made.any(axis=1).sum())
             if stored_size not in (None, made.shape[1]):
                 with agent.write() as database:
                     backlog.start_over(database)  # its vectors bear this model's name, but cannot be its work
@@ -181,6 +185,27 @@ class BacklogWorker:
                 return 0
             attach_vectors(database, messages, known)
         return sum(len(message.text) for message in messages)
+
+    def _embed(self, texts: list[str]) -> NDArray[np.float32]:
+        """Return a vector for each text: zeros, which match nothing, for one that the endpoint refuses."""
+        embedder = self._load()
+        with suppress(EmbeddingRefused):
+            return embedder.embed(texts)
+        # A wrong key or model looks like a refusal too, but then the probe fails, and that ends the work.
+        made = np.zeros((len(texts), embedder.embed(_PROBE).shape[1]), np.float32)
+        refusals = []
+        for row, text in enumerate(texts):
+            try:
+                [made[row]] = embedder.embed([text])
+            except EmbeddingRefused as error:
+                embedder.embed(_PROBE)
+                refusals.append(error)
+        if refusals:
+            self._run.notice(
+                f"Only keywords will find {counted(len(refusals), 'passage')} that the model refused. "
+                f"{refusals[-1]}"
+            )
+        return made
 
     def _pass_over(self, agent: LocalAgent, error: AgentUnavailable) -> None:
         if error.status == "disk_full":
@@ -222,7 +247,7 @@ def switch_model(home: Home, name: str, run: Run) -> None:
     embedder = load_embedder(
         chosen, home.path / "models", lambda text: run.tell(Progress("notice", text=text))
     )
-    embedder.embed(["ready"])
+    embedder.embed(_PROBE)
     with home.changing_settings() as settings:
         if (settings.embedding.model, settings.embedding.url) != (chosen.model, None):
             settings.embedding = chosen

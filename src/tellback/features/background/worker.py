@@ -75,8 +75,10 @@ class Worker:
             with self.surviving():
                 if agents := activity.changed_agents():
                     run = Run(self.tell)
-                    if not embed_backlog(loader, agents, run):
-                        self.notice(run.report.notices[-1])
+                    has_model = embed_backlog(loader, agents, run)
+                    for text in run.report.notices:
+                        self.notice(text)
+                    if not has_model:
                         time.sleep(_RETRY_MODEL_SECONDS)
                         activity = Activity(self.registry)
                     if len(agents) >= FEWEST_AGENTS:  # as at the start, when all count as changed
