@@ -1,11 +1,17 @@
 """The team index answers as the local library does."""
 
 import asyncio
+import os
+from unittest import mock
 
 import pytest
 from mcp import Client
 from msgspec import structs
 from support.claude_logs import ClaudeLog
+from support.configuring import configure
+from support.embedding_endpoint import running_endpoint
+from support.team import OWNER, Team
+from support.waiting import wait_until
 
 from tellback import InvalidInput, Library, NotFound
 from tellback.integrations.team import retrieval
@@ -134,7 +140,7 @@ def test_a_model_is_told_that_a_filter_is_refused(reader, tool):
 
 
 @pytest.mark.parametrize(("most", "is_compared"), [(3, True), (2, False)])
-def test_only_a_narrow_period_is_compared_whole(reader, monkeypatch, most, is_compared):
+def test_only_a_narrow_filter_skips_the_index(reader, monkeypatch, most, is_compared):
     """The shop has three passages. On so small a table, only the query tells the two ways apart."""
     import psycopg
 
@@ -234,3 +240,35 @@ def test_it_passes_for_a_library_and_refuses_what_needs_local_agents(reader):
         assert hasattr(reader, name), f"TeamLibrary must answer or refuse {name}"
     with pytest.raises(InvalidInput, match="leave out --team"):
         reader.forget(text="Redis")
+
+
+@pytest.mark.parametrize("most_compared", [20_000, 2], ids=["narrow", "broad"])
+def test_a_filter_finds_what_lies_beyond_the_scan_of_the_index(pushed, local, monkeypatch, most_compared):
+    """The replies are all nearer than any prompt. The options make a small table behave as a large one."""
+    monkeypatch.setenv("PGOPTIONS", "-c hnsw.max_scan_tuples=1 -c enable_sort=off")
+    monkeypatch.setattr(retrieval, "_MOST_COMPARED", most_compared)
+    asked = {"query": "the worker retries the delivery 3 times", "type": "semantic", "role": "user"}
+    with pushed[0].library("reader") as reader:
+        found = reader.search(**asked, agent="mail", limit=20)
+    assert len(found) == len(local.search(**asked, agent="mail", limit=20)) == 12
+
+
+def test_vectors_too_long_for_an_index_are_searched_by_their_start(postgres, library, logs, log):
+    log.prompt("apples ripen late")
+    log.reply("herons wade slowly")
+    log.prompt("nightshade")
+    postgres.sql(f"CREATE DATABASE wide OWNER {OWNER}")
+    team = Team(postgres, "wide")
+    with running_endpoint(dimensions=4096) as endpoint:
+        configure(library, embedding={"url": endpoint.url, "model": "wide"})
+        endpoint.refusal = lambda text: 400 if text == "nightshade" else None
+        library.index(logs)
+        with team.library(OWNER) as shared:
+            shared.init()
+            shared.push(["shop"])
+            with mock.patch.dict(os.environ, PGOPTIONS="-c enable_sort=off"), team.library(OWNER) as reader:
+                assert reader.search("herons", type="semantic")[0].content == "herons wade slowly"
+    assert team.sql("SELECT count(*) FROM tellback.passages") == [(2,)], "a refused passage stays home"
+    scans = """SELECT sum(idx_scan) FROM pg_stat_user_indexes
+    WHERE pg_get_indexdef(indexrelid) LIKE '%hnsw%'"""
+    wait_until(lambda: team.sql(scans)[0][0], "the index to have been used")

@@ -250,6 +250,7 @@ class Outgoing:
         return [
             (start, stop, str(self._vectors.data[number].tolist()))
             for (start, stop), number in zip(spans, numbers, strict=False)
+            if self._vectors.data[number].any()  # a refused passage has zeros, and no cosine
         ]
 
 

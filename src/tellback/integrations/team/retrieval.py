@@ -16,7 +16,7 @@ from tellback.core.records import KINDS, ROLES
 from tellback.core.settings import MODEL_NAMES
 from tellback.core.times import parse_timestamp, to_seconds
 from tellback.embedding import EmbedderLoader
-from tellback.integrations.team.schema import tsquery
+from tellback.integrations.team.schema import MOST_INDEXED_DIMENSIONS, indexed_vector, tsquery
 from tellback.search import Filters
 from tellback.search.candidates import (
     GAP_BETWEEN_THREADS,
@@ -141,7 +141,6 @@ class _Picker:
         is_one_word = replace(request, query=query).is_one_word
         self._whole = [query.whole] if query.whole else query.terms[:1] if is_one_word else []
         self._size = _SHORTLIST + request.limit // 2
-        self._period = " AND ".join(_period_tests(filters))
         self._filter, values = filter_sql(agents, filters)
         self._allowed = self._filter
         if query.required:
@@ -237,21 +236,28 @@ class _Picker:
     def _by_meaning(self, vector: Floats | None) -> set[Key]:
         if vector is None:
             return set()
-        # Without an iterative scan, a filter that keeps 1% of the rows leaves the page empty.
-        self._connection.execute(
-            "SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 60"
-        )
-        distance = "embedding <=> %(vector)s::halfvec"
-        if self._is_period_narrow():
-            distance = f"({distance}) + 0"  # an order that the HNSW index does not give
+        if not self._is_filter_narrow():
+            # Without an iterative scan, a filter that keeps 1% of the rows leaves the page empty.
+            self._connection.execute(
+                "SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 60"
+            )
+            distance = f"{indexed_vector(len(vector))} <=> %(vector)s::halfvec"
+            found = self._nearest(distance, vector[:MOST_INDEXED_DIMENSIONS])
+            # Even that scan gives up after hnsw.max_scan_tuples rows, and does not say so.
+            if len(found) == self._size:
+                return set(found)
+        # Adding 0 makes it an order that the HNSW index does not give, so all passages are compared.
+        return set(self._nearest("(embedding <=> %(vector)s::halfvec) + 0", vector))
+
+    def _nearest(self, distance: str, vector: Floats) -> list[Key]:
         sql = f"""SELECT agent::text, uid FROM passages WHERE {self._filter}
         ORDER BY {distance} LIMIT {self._size}"""
-        return set(self._connection.execute(sql, self._values | {"vector": str(vector.tolist())}))
+        return self._connection.execute(sql, self._values | {"vector": str(vector.tolist())}).fetchall()
 
-    def _is_period_narrow(self) -> bool:
-        if not self._period:
+    def _is_filter_narrow(self) -> bool:
+        if self._filter == "true":
             return False
-        sql = f"SELECT 1 FROM passages WHERE {self._period} OFFSET {_MOST_COMPARED} LIMIT 1"
+        sql = f"SELECT 1 FROM passages WHERE {self._filter} OFFSET {_MOST_COMPARED} LIMIT 1"
         return self._connection.execute(sql, self._values).fetchone() is None
 
     def _columns(self) -> tuple[str, dict[str, Any]]:

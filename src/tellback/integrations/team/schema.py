@@ -19,6 +19,8 @@ from tellback.store.keywords import tokenize
 FORMAT = 2
 # A search visits every partition's indexes, so more of them cost time.
 _PARTITIONS = 8
+MOST_INDEXED_DIMENSIONS = 4000
+"""pgvector's limit for HNSW over `halfvec`."""
 
 _FORMAT_1 = """
 CREATE SCHEMA tellback;
@@ -83,7 +85,7 @@ CREATE TABLE tellback.passages (
 ) PARTITION BY HASH (agent);
 CREATE INDEX ON tellback.passages (agent, session_id);
 CREATE INDEX ON tellback.passages (created_at);
-CREATE INDEX ON tellback.passages USING hnsw (embedding halfvec_cosine_ops);
+CREATE INDEX ON tellback.passages USING hnsw (({indexed}) halfvec_cosine_ops);
 
 CREATE TABLE tellback.responses (
     agent uuid, key bigint, session_id text COLLATE "C" NOT NULL, uid text COLLATE "C",
@@ -142,12 +144,18 @@ def exists(connection: Connection[Any]) -> bool:
 
 def create(connection: Connection[Any], model: str, dimensions: int) -> None:
     _add_pgvector(connection)
-    connection.execute(_FORMAT_1.format(dimensions=int(dimensions)))
+    connection.execute(_FORMAT_1.format(dimensions=int(dimensions), indexed=indexed_vector(dimensions)))
     connection.execute("INSERT INTO settings VALUES (1, %s, %s)", (model, dimensions))
     _protect(connection, "agents", "owner = current_user")
     for table in ("sessions", "messages", "passages", "responses"):
         _partition(connection, table)
     migrate(connection)
+
+
+def indexed_vector(dimensions: int) -> str:
+    """Return the SQL for what HNSW holds of a passage's vector: all of it, or the start of a long one."""
+    most = MOST_INDEXED_DIMENSIONS
+    return "embedding" if dimensions <= most else f"subvector(embedding, 1, {most})::halfvec({most})"
 
 
 def migrate(connection: Connection[Any]) -> int:
