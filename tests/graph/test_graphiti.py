@@ -2,6 +2,7 @@ import asyncio
 import socket
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 from mcp import Client
@@ -291,9 +292,44 @@ def test_a_missing_extra_prints_its_install_command(library, settings, monkeypat
         ({"url": "falkor://me:word@127.0.0.1"}, "password_env"),
         ({"url": "db"}, "falkor://"),
         ({"password": ""}, "password_env"),
+        ({"database": "memories"}, "Neo4j"),
     ],
 )
 def test_wrong_settings_are_named(library, settings, wrong, said):
     configure(library, graphiti=settings | wrong)
     with pytest.raises(InvalidInput, match=said):
         library.graph_status()
+
+
+def test_a_hit_in_the_graph_hides_no_local_match(library, graph):
+    library.add_memory("Storage", STORAGE)
+    library.graph_send()
+    library.add_memory("notes.txt", "Quillbase needs a vacuum on Sundays.", "filesystem_watch")
+    found = search_nodes(library, "Quillbase")
+    assert "Shopfront uses Quillbase" in found
+    assert "vacuum on Sundays" in found
+
+
+@pytest.mark.parametrize(("named", "used"), [({}, "neo4j"), ({"database": "memories"}, "memories")])
+def test_neo4j_is_asked_in_the_database_named(library, settings, dead_port, monkeypatch, named, used):
+    """No server: Neo4j's driver notes where each query would go, and finds nothing."""
+    import neo4j
+
+    databases = []
+
+    async def execute_query(self, *arguments, database_, **values):
+        databases.append(database_)
+        return [], None, None
+
+    def session(self, *, database):
+        databases.append(database)
+        return mock.AsyncMock()
+
+    monkeypatch.setattr(neo4j.AsyncDriver, "verify_connectivity", mock.AsyncMock())
+    monkeypatch.setattr(neo4j.AsyncDriver, "execute_query", execute_query)
+    monkeypatch.setattr(neo4j.AsyncDriver, "session", session)
+    configure(library, graphiti=settings | {"url": f"bolt://127.0.0.1:{dead_port}"} | named)
+    library.add_memory("Storage", STORAGE)
+    assert library.graph_send().sent == 1
+    library.graph_search("Quillbase")
+    assert set(databases) == {used}

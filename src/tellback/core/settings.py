@@ -106,10 +106,14 @@ class GraphitiSettings(Struct, omit_defaults=True, frozen=True):
     password_env: str | None = None
     daily_tokens: Annotated[int, msgspec.Meta(ge=0)] = 500_000
     file_saves: bool = False
+    database: Annotated[str, msgspec.Meta(min_length=1)] | None = None
+    """Neo4j's database, by default `neo4j`."""
 
     def __post_init__(self) -> None:
         if not self.url.startswith(("falkor://", "falkors://", "bolt://", "bolt+s", "neo4j://", "neo4j+s")):
             raise ValueError("url must start with falkor://, falkors://, bolt:// or neo4j://")
+        if self.database and self.url.startswith("falkor"):
+            raise ValueError("database is for Neo4j; on FalkorDB each agent has a graph of its own")
         if any("@" in url for url in (self.url, self.llm.url, self.embedder.url)):
             raise ValueError("a url must hold no password; use password_env or api_key_env")
 

@@ -205,7 +205,7 @@ def _driver(settings: GraphitiSettings, group: str) -> GraphDriver:
     password = os.environ[settings.password_env] if settings.password_env else None
     url = urlsplit(settings.url)
     if not url.scheme.startswith("falkor"):
-        return Neo4jDriver(settings.url, settings.user or "neo4j", password)
+        return Neo4jDriver(settings.url, settings.user or "neo4j", password, settings.database or "neo4j")
     server = FalkorDB(
         host=url.hostname,
         port=url.port or 6379,

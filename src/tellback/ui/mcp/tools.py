@@ -346,21 +346,23 @@ class LocalTools(HistoryTools):
         except GraphUnavailable as error:
             nodes = []
             notes.append(f"The graph was not searched: {error}")
-        if nodes:
-            lines = (
-                one_line(f"{node.name} ({node.agent}): {node.summary}")[:_CHARACTERS_A_NODE] for node in nodes
-            )
-            if waiting := self.library.graph_status().waiting:
-                notes.append(
-                    f"Not in the graph yet: {counted(waiting, 'episode')}; try search_conversations."
-                )
-            opening = f"Searched the graph of {where}: {counted(len(nodes), 'node')}."
-            return answer(opening + self._elsewhere(node.agent for node in nodes), "\n".join(lines), notes)
-        found = self.library.context(query, budget=BUDGET - FRAME_TOKENS, agent=chosen, kind="episode")
+        # The graph gets half of the answer at most: it gives its nearest nodes however far they are, and
+        # lacks what was not sent to it.
+        room, lines = BUDGET - FRAME_TOKENS, list[str]()
+        for node in nodes:
+            line = one_line(f"{node.name} ({node.agent}): {node.summary}")[:_CHARACTERS_A_NODE]
+            if cost("\n".join([*lines, line])) > room // 2:
+                notes.append(f"Left out for room: {counted(len(nodes) - len(lines), 'node')}.")
+                break
+            lines.append(line)
+        graph = "\n".join(lines)
+        found = self.library.context(query, budget=room - cost(graph), agent=chosen, kind="episode")
         outcome = f"{counted(found.count, 'passage')}{', weak matches only' if found.weak else ''}"
-        opening = f"Searched the local episodes of {where}: {outcome if found else 'nothing found'}."
-        opening += self._elsewhere(hit.agent for hit in found)
-        return answer(opening, found.text if found else "", [*notes, *found.notices])
+        searched = f"graph ({counted(len(nodes), 'node')}) and the local" if nodes else "local"
+        opening = f"Searched the {searched} episodes of {where}: {outcome if found else 'nothing found'}."
+        opening += self._elsewhere([*(node.agent for node in nodes), *(hit.agent for hit in found)])
+        history = "\n\n".join(filter(None, (graph, found.text if found else "")))
+        return answer(opening, history, [*notes, *found.notices])
 
 
 class ProjectTools(LocalTools):
