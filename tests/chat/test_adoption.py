@@ -77,13 +77,13 @@ tellback.LocalConversationStore("old.db")
 @pytest.mark.parametrize(
     "content",
     [
-        b"",
+        b"\n",
         b"a shopping list\n" * 99,
         "PRAGMA journal_mode = wal; CREATE TABLE songs (title)",
         TABLES + "CREATE TABLE songs (title)",
         TABLES.replace("content", "body"),
     ],
-    ids=["empty", "text", "foreign", "another table", "other columns"],
+    ids=["one byte", "text", "foreign", "another table", "other columns"],
 )
 def test_any_other_file_is_left_alone(folder, library, content):
     path = folder / "old.db"
@@ -109,3 +109,15 @@ def test_text_in_the_free_pages_of_an_adopted_database_is_forgotten(folder, libr
     assert history("stage")
     library.forget(text="quagga")
     assert not any(b"quagga" in path.read_bytes() for path in folder.iterdir())
+
+
+def test_an_empty_file_becomes_the_database(folder):
+    path = folder / "new.db"
+    path.touch()
+    with LocalConversationStore(path) as store:
+        store.add_message("user", "first words")
+    with LocalConversationStore(path) as store:
+        assert [message.content for message in store.history()] == ["first words"]
+    path.write_bytes(b"")  # emptied later, it is built again as a deleted one is
+    with LocalConversationStore(path) as store:
+        assert [message.content for message in store.history()] == ["first words"]

@@ -258,3 +258,10 @@ def test_a_bare_ipv6_host_is_taken_as_ollama_takes_it(monkeypatch, tmp_path, hos
     monkeypatch.setenv("OLLAMA_HOST", host)
     with closing(Endpoint(load_config(None, tmp_path))) as endpoint:
         assert endpoint.address == f"http://{address}:11434"
+
+
+@pytest.mark.parametrize("think", [None, False, True, "low"])
+def test_ollama_is_told_whether_to_think_only_if_that_is_set(model, configure, ask, think):
+    configure(llm={"think": think})
+    ask("Why?")
+    assert model.requests[0].get("think", "unset") == ("unset" if think is None else think)

@@ -1,3 +1,4 @@
+import subprocess
 import sys
 import threading
 import time
@@ -5,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+from support import cli
 from support.waiting import wait_until
 
 from tellback import TellbackError
@@ -77,3 +79,19 @@ def test_queries_wait_their_turn_and_a_fault_is_answered(model, watching, query)
         wait_until(lambda: len(model.requests) == 3)
     assert model.texts()[1:] == ["one\n\ntwo\n\nthree"]  # joined, as the first two got no answer
     assert query.with_name("llm_response.txt").read_text().startswith("Error: ")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
+def test_sigterm_ends_the_command_in_good_order_and_keeps_the_query(model, query, configure, folder):
+    configure(database={"path": "talk.db"}, session={"recall_tokens": 0})
+    model.ending = "hang"
+    with subprocess.Popen([*cli.COMMAND, "chat", "--watch", query]) as process:
+        try:
+            query.write_text("one")
+            wait_until(lambda: model.requests)
+            process.terminate()
+            assert process.wait(30) == 0
+        finally:
+            process.kill()
+    assert not (folder / "talk.db-wal").exists()
+    assert [each.read_text() for each in folder.glob(".*.queue/*.query")] == ["one"]

@@ -100,6 +100,14 @@ def test_ollamas_refusal_leads_to_a_shorter_history(ollama, configure, ask, noti
     assert "left out" in notices[0]
 
 
+def test_ollama_takes_the_think_setting(ollama, configure, ask):
+    configure(llm={"url": ollama, "think": False, "answer_tokens": 2}, session={"recall_tokens": 0})
+    assert ask("Say hello.")
+    configure(llm={"url": ollama, "think": True}, session={"recall_tokens": 0})
+    with pytest.raises(TellbackError, match="does not support thinking"):
+        ask("Say hello.")
+
+
 def test_its_openai_route_and_an_unknown_model(ollama, configure, ask, library):
     configure(llm={"url": f"{ollama}/v1", "api": "openai", "answer_tokens": 3})
     assert ask("Say hello.")

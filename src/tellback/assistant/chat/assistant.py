@@ -103,7 +103,7 @@ class Assistant:
                     raise
                 self._learn_from_refusal(bookmark, self._prompt(history, "Hello."))
 
-    def ask(self, question: str) -> Iterator[str]:
+    def ask(self, question: str) -> Generator[str, None, None]:
         """Yield the answer, piece by piece. It is stored only if it is read to its end."""
         if not question.strip():
             raise InvalidInput("The question is empty.")

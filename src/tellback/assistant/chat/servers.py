@@ -273,6 +273,8 @@ class Ollama:
             "keep_alive": f"{round(minutes * 60) + 60}s",
             "options": {"num_ctx": self.window, "num_predict": answer_tokens or self.window},
         }
+        if self._config.llm.think is not None:
+            request["think"] = self._config.llm.think
         try:
             yield from map(self._endpoint.parse, self._endpoint.lines("/api/chat", request))
         except Refused as error:

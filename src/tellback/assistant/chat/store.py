@@ -197,6 +197,8 @@ def agent_at(registry: Registry, path: Path, hostname: str) -> tuple[LocalAgent,
     path, backup = path.resolve(), None
     make_private_folder(registry.home.path)
     with registry.home.lock("adopt"):
+        if path.is_file() and not path.stat().st_size:  # as `touch` or `mktemp` leaves it
+            path.unlink()
         if not path.exists():
             make_private_folder(path.parent)
             registry.restore_chat_databases(path)

@@ -62,8 +62,10 @@ def chat_command(
         if watch:
             from tellback.assistant.chat.query_file import RESPONSE_FILE, answer_queries
 
-            screen.notice(f"Answering {watch} in {RESPONSE_FILE} beside it. Ctrl-C ends.", style="dim")
-            answer_queries(watch, assistant, stop=threading.Event(), on_answer=screen.echo)
+            _stop_on_sigterm()
+            with suppress(KeyboardInterrupt):  # being stopped is how it ends
+                screen.notice(f"Answering {watch} in {RESPONSE_FILE} beside it. Ctrl-C ends.", style="dim")
+                answer_queries(watch, assistant, stop=threading.Event(), on_answer=screen.echo)
         elif prompt:
             screen.answer(assistant, "".join(_input_lines()) if prompt == ("-",) else " ".join(prompt))
         elif sys.stdin.isatty():
@@ -71,6 +73,11 @@ def chat_command(
         else:
             for line in filter(str.strip, _input_lines()):
                 screen.answer(assistant, line.strip())
+
+
+def _stop_on_sigterm() -> None:
+    """Have SIGTERM, with which a service manager stops a program, close everything as Ctrl-C does."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 class _Screen:
@@ -208,8 +215,7 @@ def voice_command(
     voice = load_voice(config)
     greeting = f"Watching {queries}." if queries else f'Listening for "{voice.wake.own[0]}".'
     report = partial(_show_stage, greeting, verbose)
-    # A service manager stops it with SIGTERM, which should close everything as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _stop_on_sigterm()
     with Assistant(config, notify=output.notice, spoken=True, **history) as assistant:
         if check:
             _show_findings(Check(voice, assistant, partial(output.notice, style="")))
@@ -234,6 +240,8 @@ def _show_stage(greeting: str, verbose: bool, stage: str, text: str) -> None:
         output.notice(greeting, style="dim")
     elif stage == "awake":
         output.notice(f"Recording: {text}", style="dim")
+    elif stage == "interrupted":
+        output.notice("Stopped.", style="dim")
     elif stage == "ignored" and verbose:
         output.notice(f"Not for this host: {text}", style="dim")
 
