@@ -40,7 +40,12 @@ def test_a_turn_gives_session_messages_and_usage_in_order(log, read):
     assert session == Session(session_id="s1", cwd="/work/shop", branch="main")
     assert (prompt.key, prompt.uuid, prompt.timestamp) == (f"{asked}:0", asked, "2026-01-15T10:00:00.000Z")
     assert (reply.key, reply.role, reply.kind) == (f"{answered}:1", "assistant", "reply")
-    assert (usage.key, usage.message_key, usage.input, usage.output) == ("claude:msg_1", reply.key, 10, 20)
+    assert (usage.former_key, usage.message_key, usage.input, usage.output) == (
+        "claude:msg_1",
+        reply.key,
+        10,
+        20,
+    )
 
 
 @pytest.mark.parametrize(

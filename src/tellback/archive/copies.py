@@ -51,6 +51,15 @@ class Sent(Struct, frozen=True):
     """In nanoseconds. A later version has a later one."""
 
 
+class Namesake(Struct, frozen=True):
+    """Sets a log apart from an unrelated one that came first and has the same record ids or file name."""
+
+    scope: str
+    """Goes before the keys of its records."""
+    session: str = ""
+    """The session id that both take from the file's name. The scope goes after it."""
+
+
 class Header(Struct, kw_only=True, omit_defaults=True):
     """Holds for the frames after it, until the next header."""
 
@@ -70,6 +79,7 @@ class Header(Struct, kw_only=True, omit_defaults=True):
     """Ids of messages and sessions that follow from text which was since changed, and what they were."""
     sent: Sent | None = None
     """Of a copy that came through `sync`."""
+    namesake: Namesake | None = None
 
 
 class Frame(NamedTuple):

@@ -12,8 +12,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from tellback.archive.copies import LARGEST_SIDE_FILE
-from tellback.core.records import JOURNAL_TOOL, Message, ParseWarning, Record, Title, Unknown, digest
+from tellback.archive.copies import LARGEST_SIDE_FILE, Namesake
+from tellback.core.glued import pieces_of
+from tellback.core.records import JOURNAL_TOOL, Message, ParseWarning, Record, Title, Unknown, Usage, digest
 from tellback.privacy.rewording import empty_strings
 from tellback.privacy.scrub import masked_id
 from tellback.privacy.tombstones import FORGOTTEN, TombstoneFilter
@@ -37,6 +38,7 @@ class ReadingState(Struct, omit_defaults=True):
     in_long_line: bool = False
     in_forgotten_session: bool = False
     unknown: dict[str, int] = {}
+    namesake: Namesake | None = None
 
 
 class Line(Struct, gc=False):
@@ -46,6 +48,8 @@ class Line(Struct, gc=False):
     side_files: dict[str, bytes] | None = None
     error: str | None = None
     is_changed: bool = False
+    pieces: "list[Line] | None" = None
+    """Of a line on which several records are glued."""
 
     @property
     def marks(self) -> int:
@@ -75,6 +79,7 @@ class LineReader:
         self._id_of: Callable[[str], str] = str if reader.tool == JOURNAL_TOOL else digest
         self._side_files: dict[str, bytes] | None = None
         self._side_file_was_cut = False
+        self._too_large: list[str] = []
 
     def uids(self, message: Message) -> list[str]:
         """Return the message's id, and any others that it goes by."""
@@ -97,6 +102,20 @@ class LineReader:
 
     def _parse(self, data: bytes) -> Line:
         self._side_files = None
+        line = self._parse_record(data)
+        if line.error and (pieces := pieces_of(data)):
+            cut_off = "a record was cut off; the whole ones on its line were read"
+            return self._joined(
+                [self._parse_record(p) if whole else Line(p, error=cut_off) for p, whole in pieces]
+            )
+        return line
+
+    def _joined(self, pieces: list[Line]) -> Line:
+        records = [record for piece in pieces for record in piece.records]
+        error = next((piece.error for piece in pieces if piece.error), None)
+        return Line(b"".join(piece.data for piece in pieces), records, self._side_files, error, pieces=pieces)
+
+    def _parse_record(self, data: bytes) -> Line:
         try:
             records = list(self._reader.read(data.removeprefix(codecs.BOM_UTF8)))
         except BadRecord as error:
@@ -105,6 +124,13 @@ class LineReader:
             return Line(data, error="JSON nested too deeply")
         except Exception as error:  # a record of a shape that no one foresaw must not stop the rest
             return Line(data, error=f"unexpected record ({type(error).__name__}: {error})")
+        while self._too_large:
+            name, limit = self._too_large.pop(), LARGEST_SIDE_FILE >> 20
+            records.append(
+                ParseWarning(f"only the first {limit} MB of {name} are kept; save the file yourself")
+            )
+        if self.state.namesake:
+            _set_apart(records, self.state.namesake)
         for record in records:
             if not isinstance(record, Unknown | ParseWarning) and record.session_id:
                 record.session_id = self.ids.get(record.session_id) or masked_id(record.session_id)
@@ -133,12 +159,24 @@ class LineReader:
             state.reader.clear()
             state.reader.update(before)
         is_forgotten |= any(self._is_of_forgotten_message(each, tombstones) for each in line.records)
+        if line.pieces and (is_forgotten or is_suspect):
+            line = self._joined([piece for piece in line.pieces if self._stays(piece, tombstones)])
+            line.is_changed, is_forgotten = line.data != data, not line.data
         if is_forgotten or self._has_forgotten_text_again(line, tombstones):
             line = Line(b"", is_changed=True)
         elif is_unplanned:
             self._empty_repeats(line, tombstones)
         self.has_lost_text |= line.is_changed
         return line
+
+    def _stays(self, piece: Line, tombstones: TombstoneFilter) -> bool:
+        """Tell whether a glued record is known to be of a session that was not forgotten."""
+        named = [record for record in piece.records if not isinstance(record, Unknown | ParseWarning)]
+        return bool(named) and not any(
+            tombstones.has("session", record.session_id or "")
+            or self._is_of_forgotten_message(record, tombstones)
+            for record in named
+        )
 
     def _empty_repeats(self, line: Line, tombstones: TombstoneFilter) -> None:
         """Empty a new line's titles and repeating fields, if its session has lost text.
@@ -174,20 +212,51 @@ class LineReader:
 
     def _is_of_forgotten_message(self, record: Record, tombstones: TombstoneFilter) -> bool:
         if isinstance(record, Message):
-            return tombstones.has("message", *self.uids(record))
+            is_copy = record.copy_of is not None and tombstones.has("session", record.copy_of)
+            return is_copy or tombstones.has("message", *self.uids(record))
         return isinstance(record, Title) and tombstones.has("message", self.uid(record.message_key or ""))
 
     def _side_file(self, name: str) -> bytes | None:
         data = self._read_side_file(name)
         if data is not None:
+            if len(data) >= LARGEST_SIDE_FILE:
+                self._too_large.append(name)
             if self._tombstones is not None and (edited := self._tombstones.edit(data)) != data:
                 data, self._side_file_was_cut = edited, True
             self._side_files = (self._side_files or {}) | {name: data}
         return data
 
 
+def _set_apart(records: list[Record], namesake: Namesake) -> None:
+    scope = namesake.scope
+    for record in records:
+        if isinstance(record, Message):
+            record.key, record.other_keys = (
+                scope + record.key,
+                tuple(scope + key for key in record.other_keys),
+            )
+        elif isinstance(record, Usage):
+            record.key, record.former_key = scope + record.key, None
+        if isinstance(record, Usage | Title) and record.message_key:
+            record.message_key = scope + record.message_key
+        if not isinstance(record, Unknown | ParseWarning) and record.session_id == namesake.session:
+            record.session_id = f"{namesake.session}-{scope}"
+
+
+def records_of(reader: Reader, line: bytes) -> list[Record]:
+    """Return a line's records for a first look at a log. Faults are reported when it is indexed."""
+    try:
+        return list(reader.read(line))
+    except Exception:
+        return [
+            record for piece, is_whole in pieces_of(line) if is_whole for record in records_of(reader, piece)
+        ]
+
+
 def read_beside(reader: type[Reader], log: Path, name: str) -> bytes | None:
     """Read a log's side file. The name comes from the log, so nothing outside its side folder is read."""
+    if extracted := reader.extract_side_file(log, name):
+        return extracted
     folder = reader.side_folder(log)
     if folder is None:
         return None

@@ -69,13 +69,13 @@ class KeptCopy:
         self.origin = header.origin or name
         side_file = partial(copies.read_side_file, folder, name)
         self.reader = LineReader(reader, header.path, side_file, tombstones)
-        self.reader.is_new = is_new
+        self.reader.is_new, self.reader.state.namesake = is_new, header.namesake
         self._tombstones = tombstones
         self._cut_places = tombstones.places_with_outcomes(f"{self.origin}:")
         self._uncut: LineReader | None = None
         if tombstones.keys("spans", limit=1):
             self._uncut = LineReader(reader, header.path, side_file, TombstoneFilter())
-            self._uncut.ids = self.reader.ids
+            self._uncut.ids, self._uncut.state.namesake = self.reader.ids, header.namesake
         self.paths: set[str] = set()
         """Where the log has lain, as far as the copy has been read."""
         self._path = folder / name
@@ -170,6 +170,7 @@ class _Rewriter:
         self._read_back = LineReader(
             copy.format, path, lambda name: self._side_files.get(name), TombstoneFilter()
         )
+        self._read_back.state.namesake = copy.header.namesake
 
     def write(self, frame: Frame, lines: Iterator[tuple[str, Line]]) -> None:
         self._ids = dict(frame.header.ids)

@@ -66,6 +66,8 @@ class Message(Struct, kw_only=True, gc=False):
     """Set by the indexer on the first message after a `Session` that names a branch."""
     forks: tuple[str, ...] = ()
     """Of a prompt: names for its place in the conversation. A later prompt with one of them rewinds to it."""
+    copy_of: str | None = None
+    """The session of another tool from which this was imported. It is stored only if that one is not."""
 
 
 SUMMED = "summed"
@@ -90,6 +92,8 @@ class Usage(Struct, kw_only=True, gc=False):
     """A way of serving the model that has its own price, such as `fast`."""
     message_key: str | None = None
     """A message of this response, already yielded. Without one it counts on the session's latest."""
+    former_key: str | None = None
+    """Its key in format 1, if that was another. A response stored under it is not counted again."""
 
 
 class Session(Struct, kw_only=True, gc=False):

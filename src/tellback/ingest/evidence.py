@@ -8,6 +8,7 @@ from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from tellback.agents.identity import Evidence, normal_remote
 from tellback.agents.projects import folder_key, project_of
+from tellback.archive.lines import records_of
 from tellback.core.records import Message, Record, Remote
 from tellback.readers.base import Reader
 from tellback.readers.streams import LONGEST_LINE
@@ -63,10 +64,7 @@ def _normal(urls: list[str]) -> list[str]:
 def _telling_records(reader: Reader, chunks: Iterable[bytes]) -> Iterator[Record]:
     for chunk in chunks:
         for start, stop in _telling_lines(chunk):
-            try:
-                yield from reader.read(chunk[start:stop].removeprefix(b"\xef\xbb\xbf"))
-            except Exception:  # reported when the log is read
-                continue
+            yield from records_of(reader, chunk[start:stop].removeprefix(b"\xef\xbb\xbf"))
 
 
 def _telling_lines(chunk: bytes) -> Iterator[tuple[int, int]]:

@@ -17,6 +17,7 @@ from tellback.core.run import Run
 from tellback.ingest import log_indexer
 from tellback.ingest.batch import BATCH_BYTES, Batch, batch_for, passing_over_faults
 from tellback.ingest.log_indexer import LogIndexer, header_of
+from tellback.ingest.namesakes import find_namesake
 from tellback.ingest.plan import Found, Packed, Task
 from tellback.ingest.replay import replay, replay_unread_copies
 from tellback.ingest.routing import NewLog, Router, first_session
@@ -85,6 +86,8 @@ def _consume(batch: Batch, feed: _Feed) -> bool:
                     log, feed.reader, partial(read_beside, feed.reader, Path(feed.file.path)), batch
                 )
                 batch.run.report.files += not feed.part
+                if not log.offset and not feed.part:
+                    indexer.lines.state.namesake = find_namesake(batch, log, feed.reader, chunk)
             indexer.keep(chunk, feed.file.modified)
             batch.run.advance(0 if feed.part else len(chunk))
             del chunk  # it may be one long line, whose text the commit still has to index
@@ -132,9 +135,8 @@ def _resume(batch: Batch, file: Found) -> tuple[LogRow | None, BinaryIO]:
         if continues:
             if log.path != file.label:
                 log.path = file.label
-                log.copy_size = batch.copies.append(
-                    log.copy, log.copy_size, b"", header_of(log, file.modified)
-                )
+                header = header_of(log, file.modified, log_indexer.load_state(log).namesake)
+                log.copy_size = batch.copies.append(log.copy, log.copy_size, b"", header)
             logs.make_current(batch.database, log)
             return log, stream
         stream.close()

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import msgspec
 from msgspec import structs
 
-from tellback.archive.copies import Header
+from tellback.archive.copies import Header, Namesake
 from tellback.archive.lines import LineReader, ReadingState
 from tellback.core.records import JOURNAL_TOOL, Message, ParseWarning, Record, Session, Title, Unknown, Usage
 from tellback.core.text import COLOUR
@@ -46,7 +46,7 @@ def load_state(log: LogRow) -> ReadingState:
         return ReadingState()
 
 
-def header_of(log: LogRow, file_time: str | None) -> Header:
+def header_of(log: LogRow, file_time: str | None, namesake: Namesake | None) -> Header:
     return Header(
         tool=log.tool,
         path=log.path,
@@ -54,6 +54,7 @@ def header_of(log: LogRow, file_time: str | None) -> Header:
         kept=time.time_ns(),
         modified=file_time,
         exact=log.is_exact,
+        namesake=namesake,
     )
 
 
@@ -77,7 +78,7 @@ class LogIndexer:
         self.lines.is_new, self.lines.has_lost_text = log.tool != JOURNAL_TOOL, not log.is_exact
         kept = self.feed(chunk, file_time, partial(target.keep_side_file, log.copy))
         needs_header = self._used_file_time or kept is not None or not log.copy_size
-        header = header_of(log, file_time) if needs_header else None
+        header = header_of(log, file_time, self._state.namesake) if needs_header else None
         log.copy_size = target.append(log.copy, log.copy_size, chunk if kept is None else kept, header)
 
     def feed(
@@ -189,6 +190,9 @@ class LogIndexer:
             writer.add_aliases(stored.uid if stored else uids[0], uids)
         if stored and not (message.replaces and self._may_revise(stored)):
             writer.note_copy(message.session_id, stored.session_id, origin.tool)
+            return
+        if message.copy_of and writer.has_session(message.copy_of):
+            writer.note_copy(message.session_id, message.copy_of, origin.tool)
             return
         # What was recorded comes back as it was given, colour codes too.
         text = message.text if isinstance(message, JournalMessage) else _without_colours(message.text)

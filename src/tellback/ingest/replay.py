@@ -40,6 +40,7 @@ def replay(batch: Batch, name: str, header: copies.Header) -> bool:
         return True
     log = logs.log_of_copy(database, name) or _adopt(batch, name, header)
     indexer = LogIndexer(log, reader, partial(copies.read_side_file, folder, name), batch)
+    indexer.lines.state.namesake = header.namesake
     try:
         for frame in copies.read_frames(folder / name, log.copy_size):
             if frame.data:

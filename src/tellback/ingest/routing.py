@@ -13,7 +13,7 @@ from tellback.agents.bindings import Bindings
 from tellback.agents.identity import ROOT_COMMIT, Evidence, Project, group, repositories_on_disk
 from tellback.agents.projects import holds_many_projects, holds_worktrees, project_of
 from tellback.agents.registry import Registry
-from tellback.archive.lines import read_beside
+from tellback.archive.lines import read_beside, records_of
 from tellback.core.records import UNIQUE_ID_LENGTH, Message, ParseWarning, Session, Unknown, Usage
 from tellback.core.run import as_text
 from tellback.core.settings import Source
@@ -44,11 +44,7 @@ def first_session(
     count = 0
     for chunk in chunks:
         for line in chunk.removeprefix(codecs.BOM_UTF8).split(b"\n"):
-            try:
-                records = list(instance.read(line)) if len(line) < LONGEST_LINE and line.strip() else []
-            except Exception:  # reported when the log is read
-                continue
-            for record in records:
+            for record in records_of(instance, line) if len(line) < LONGEST_LINE and line.strip() else ():
                 if not isinstance(record, Unknown | ParseWarning) and forgotten.has(
                     "session", record.session_id or ""
                 ):

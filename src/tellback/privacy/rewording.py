@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection
 from itertools import count
 from typing import Any
 
+from tellback.core.glued import glued_pieces, pieces_of
+
 Reword = Callable[[str, str | None], str]
 """Takes a string and the name of the field that holds it. The name is KEY for a key, None for plain text."""
 
@@ -48,6 +50,8 @@ def reword(data: bytes, change: Reword, *, is_record: bool = True) -> bytes:
     """Change each string in the data, which comes back byte for byte if none changes."""
     text = data.decode(errors="surrogateescape")
     changed = _inside(text, change, is_data=not is_record)
+    if changed is None:
+        changed = _inside_glued(text, change, is_data=not is_record)
     if changed is None or not is_record:
         changed = change(text if changed is None else Document(changed), None)
     if changed == text:
@@ -68,6 +72,17 @@ def _inside(text: str, change: Reword, *, is_data: bool) -> str | None:
         return text if changed == value else json.dumps(changed, ensure_ascii=False, separators=(",", ":"))
     except (ValueError, RecursionError):
         return None
+
+
+def _inside_glued(text: str, change: Reword, *, is_data: bool) -> str | None:
+    """Do the same for records that are glued on one line. One that is cut off is plain text."""
+    if not (pieces := glued_pieces(text)):
+        return None
+    changed = []
+    for piece, is_whole in pieces:
+        inner = _inside(piece, change, is_data=is_data) if is_whole else None
+        changed.append(change(piece, None) if inner is None else inner)
+    return "".join(changed) + text[len(text.rstrip("\n")) :]
 
 
 def _value(value: Any, field: str, change: Reword) -> Any:
@@ -131,7 +146,8 @@ def empty_strings(record: bytes, fields: Collection[str], texts: Collection[str]
         value = json.loads(record.decode("utf-8-sig", errors="replace"), strict=False)
         changed = emptied(value, "", False)
     except (ValueError, RecursionError):
-        return record
+        pieces = (empty_strings(piece, fields, texts, mark) for piece, _ in pieces_of(record))
+        return b"".join(pieces) or record
     return record if changed == value else json.dumps(changed, separators=(",", ":")).encode()
 
 

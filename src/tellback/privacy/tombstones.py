@@ -6,13 +6,14 @@ filtering costs the same however much was forgotten.
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import takewhile
 from typing import Literal, NamedTuple, Protocol, get_args
 
 import msgspec
 
+from tellback.core.glued import pieces_of
 from tellback.core.records import digest
 from tellback.privacy.rewording import is_structure, reword, reword_numbered
 
@@ -150,10 +151,11 @@ class TombstoneFilter:
             prefix = f"{len(data)}:{anchor}:"
             for key in dict.fromkeys(self.keys("spans", prefix)):
                 with suppress(msgspec.DecodeError):  # an agent's tombstones may be anyone's
-                    edited = _apply(msgspec.json.decode(key[len(prefix) :], type=_NumberedSpans), data)
-                    remainders = (_remainder(edited, each) for each in owners)
-                    if edited not in seen and self.has("remainder", *remainders):
-                        return edited
+                    spans = msgspec.json.decode(key[len(prefix) :], type=_NumberedSpans)
+                    for edited in _readings(spans, data):
+                        remainders = (_remainder(edited, each) for each in owners)
+                        if edited not in seen and self.has("remainder", *remainders):
+                            return edited
         return None
 
 
@@ -215,6 +217,14 @@ def _anchor(data: bytes, owner: str) -> str:
 
 def _remainder(data: bytes, owner: str) -> str:
     return digest(data.decode(errors="replace"), *filter(None, [owner]))
+
+
+def _readings(spans: _NumberedSpans, data: bytes) -> Iterator[bytes]:
+    """Yield what a cut may leave of the data. To format 1, records glued on one line were a single text."""
+    yield _apply(spans, data)
+    if not any(number for number, _, _ in spans) and pieces_of(data):
+        text = _without(data.decode(errors="surrogateescape"), [span[1:] for span in spans])
+        yield text.encode(errors="surrogateescape")
 
 
 def _apply(spans: _NumberedSpans, data: bytes) -> bytes:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tellback.core.records import Kind, Message, Record, Role, Unknown
 from tellback.readers.base import Sample
-from tellback.readers.decoding import Object, as_id, as_object, as_objects, at, joined_text, text_at
+from tellback.readers.decoding import Object, as_id, as_object, as_objects, at, items, joined_text, text_at
 from tellback.readers.exports import ExportReader, branches, conversation_keys, is_zip
 from tellback.readers.timestamps import check_time, read_time
 from tellback.readers.tool_calls import describe_call
@@ -37,6 +37,7 @@ class ChatGptReader(ExportReader):
     tool = "chatgpt"
     messages_field = "mapping"
     id_fields = ("conversation_id", "id")
+    start_field = "create_time"
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
@@ -47,6 +48,8 @@ class ChatGptReader(ExportReader):
             return (
                 any(mark in keys for mark in (b"create_time", b"current_node")) or b'"author"' in sample.head
             )
+        if cls.starts_with_empty(sample, keys):
+            return True
         # A damaged or empty export does not say whose it is, but someone has to explain it.
         if is_zip(sample):
             return not keys
@@ -56,6 +59,10 @@ class ChatGptReader(ExportReader):
     def entries(cls, conversation: Object) -> Iterator[tuple[str, str | None, Any]]:
         nodes = as_object(conversation["mapping"])
         parents = {name: as_id(as_object(node).get("parent")) for name, node in nodes.items()}
+        for name, node in nodes.items():  # some exports link a node only one way
+            for child in map(as_id, items(at(node, "children"))):
+                if parents.get(child) == "":
+                    parents[child] = name
         for name, thread in branches(parents, as_id(conversation.get("current_node"))):
             yield name, thread, nodes[name]
 

@@ -19,10 +19,12 @@ class ClaudeAiReader(ExportReader):
     tool = "claude-ai"
     messages_field = "chat_messages"
     id_fields = ("uuid", "id")
+    start_field = "created_at"
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
-        return b"chat_messages" in (conversation_keys(sample) or ())
+        keys = conversation_keys(sample) or set()
+        return b"chat_messages" in keys or cls.starts_with_empty(sample, keys)
 
     @classmethod
     def entries(cls, conversation: Object) -> Iterator[tuple[str, str | None, Any]]:

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, Literal, TypedDict
 
-from msgspec.structs import asdict
-
 from tellback.core.records import (
     Kind,
     Message,
@@ -20,9 +18,11 @@ from tellback.core.records import (
 )
 from tellback.readers import claude_code_layout as layout
 from tellback.readers import claude_code_messages as messages
+from tellback.readers import cowork
 from tellback.readers.base import BadRecord, Reader
 from tellback.readers.claude_code_messages import Attachment, Body, Content, Line, Turn, string, texts_of
-from tellback.readers.decoding import at, check_counts, decode
+from tellback.readers.claude_code_usage import end_responses, read_usage
+from tellback.readers.decoding import at, decode
 from tellback.readers.paths import as_folder
 from tellback.readers.timestamps import check_time, read_time
 
@@ -32,6 +32,8 @@ _BOOKKEEPING = frozenset(
     | {"bridge-session", "tag", "agent-color", "agent-setting", "attribution-snapshot", "worktree-state"}
     | {"content-replacement", "task-summary", "atis-latch", "call-started", "cost-state", "tools-used"}
     | {"api-request", "api-request-blob", "api-request-route", "api-request-shape"}
+    | {"frame-link", "artifact-comment-monitor", "artifact-autoreact-ledger", "continued-in", "relocated"}
+    | {"fork-context-ref", "isolation-latch", "telemetry-latch", "session-owner", "memory-mode"}
 )
 # These subagents only repeat the conversation. Their tokens are real, though.
 _REPEATING_AGENTS = ("acompact", "aprompt_suggestion")
@@ -48,6 +50,7 @@ class ClaudeCodeReader(Reader):
     recognises = staticmethod(layout.is_transcript)
     is_side_file = staticmethod(layout.is_side_file)
     side_folder = staticmethod(layout.session_folder)
+    extract_side_file = staticmethod(cowork.extract_side_file)
 
     def read(self, line: bytes) -> Iterator[Record]:
         entry = decode(Line, line)
@@ -84,19 +87,21 @@ class ClaudeCodeReader(Reader):
         turn.text_kind = _text_kind(line, body, turn)
         warming_up = self._is_warmup(body, turn)
         yield from self._session(line, turn)
-        first_key = None
+        first_key, has_prompt = None, False
         if not (turn.thread and turn.thread.startswith(_REPEATING_AGENTS)):
             for record in messages.read_blocks(self.log, turn, body.content):
                 if isinstance(record, Message):
-                    if record.kind == "prompt" and not first_key and turn.parent:
-                        record.forks = (turn.parent,)
+                    if record.kind == "prompt" and not has_prompt:
+                        has_prompt = True
+                        if not record.key.endswith(":said"):  # an answer to a call starts no turn
+                            end_responses(self.log.state)
+                            record.forks = (turn.parent,) if turn.parent else ()
                     first_key = first_key or record.key
                     if warming_up:
                         record.kind, record.tool_action = "injected", None
                 yield record
-        if turn.role == "assistant" and isinstance(body.usage, messages.Tokens) and body.model != _SYNTHETIC:
-            yield messages.read_usage(turn, body, body.usage, first_key)
-            yield from check_counts(asdict(body.usage))
+        if turn.role == "assistant" and body.model != _SYNTHETIC:
+            yield from read_usage(self.log.state, turn, body, first_key)
 
     def _is_warmup(self, body: Body, turn: Turn) -> bool:
         """Return whether the line belongs to a warm-up subagent.
@@ -247,6 +252,8 @@ class ClaudeCodeReader(Reader):
             self.log.side_file(
                 path.with_name(f"{layout.stem(path)}.meta.json").relative_to(folder).as_posix()
             )
+        if "session" not in state:
+            yield from cowork.session_facts(self.log, turn.session_id)
         branch = string(line.git_branch)
         session, place = _digest(turn.session_id), _digest(turn.cwd or "", branch or "")
         if session != state.get("session") or (turn.cwd and place != state["place"]):
@@ -259,7 +266,8 @@ def _text_kind(line: Line, body: Body, turn: Turn) -> Kind | None:
         return "injected" if body.model == _SYNTHETIC else "reply"
     if line.is_compact_summary:
         return "summary"
-    return "injected" if turn.thread or line.is_meta or _is_automatic(line.origin) else None
+    is_automatic = line.is_meta or line.prompt_source == "system" or _is_automatic(line.origin)
+    return "injected" if turn.thread or is_automatic else None
 
 
 def _is_automatic(origin: object) -> bool:

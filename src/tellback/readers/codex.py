@@ -1,6 +1,7 @@
 """Codex CLI's logs, which it calls rollouts.
 
 Messages come from the response items, which every history mode writes. The events only repeat them.
+Until September 2025 a log was a header and then bare items, with no times and no usage.
 """
 
 import re
@@ -11,18 +12,29 @@ from typing import Any
 
 from tellback.core.records import Kind, Message, Record, Remote, Role, Session, Title, Unknown, Usage, digest
 from tellback.core.times import parse_timestamp
+from tellback.readers import codex_imports as imports
 from tellback.readers import codex_items as items
 from tellback.readers.base import UUID, BadRecord, Log, Reader, Sample
 from tellback.readers.codex_items import Event, Item, Line
 from tellback.readers.codex_scripts import calls_in
-from tellback.readers.decoding import Object, as_count, at, check_counts, count_at, decode, text_at, texts_in
+from tellback.readers.codex_usage import ResponseNames
+from tellback.readers.decoding import (
+    Object,
+    as_count,
+    at,
+    check_counts,
+    count_at,
+    decode,
+    first_keys,
+    text_at,
+    texts_in,
+)
 from tellback.readers.paths import as_folder, path_inside
 from tellback.readers.timestamps import check_time, read_time
 from tellback.readers.tool_calls import OpenCalls, fill_call, fill_result
 
 _IGNORED_LINES = frozenset(
-    {"world_state", "inter_agent_communication_metadata", "token_usage_record", "retained_context"}
-    | {"security_risk_score"}
+    {"world_state", "inter_agent_communication_metadata", "retained_context", "security_risk_score"}
 )
 _IGNORED_ITEMS = frozenset(
     {"compaction", "compaction_summary", "context_compaction", "ghost_snapshot", "tool_search_output"}
@@ -43,13 +55,14 @@ _RESULTS = ("function_call_output", "custom_tool_call_output")
 # Some ids, such as `review_rollout_user`, are the same in every log.
 _UNIQUE_ID = re.compile(r"[a-z]+_[0-9a-f-]{32,}")
 _UNIQUE_CALL_LENGTH = 20
-_COUNTS = ("input_tokens", "cached_input_tokens", "output_tokens", "reasoning_output_tokens", "total_tokens")
 
 _TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 # The header holds the instructions, so it can be longer than a sample.
 _CUT_HEADER = re.compile(rb'\{[^\n]{0,200}"type":\s*"session_meta",\s*"payload"')
+_BARE_HEADER = frozenset({b"id", b"timestamp", b"instructions"})
 _SIDE_FILE = re.compile(
-    r"""(?:auth|version|internal_storage|models_cache|config|hooks)\.json | (?:history|session_index)\.jsonl
+    r"""(?:auth|version|internal_storage|models_cache|config|hooks|external_agent_session_imports)\.json
+    | (?:history|session_index)\.jsonl
     | [^/]*config\.toml | AGENTS(?:\.override)?\.md | instructions\.md | installation_id | \.[^/]+
     | [^/]+\.sqlite(?:-wal|-shm)?
     | (?:log|tmp|\.tmp|cache|skills|prompts|rules|plugins|memories|agents|automations|shell_snapshots|sqlite
@@ -67,17 +80,26 @@ _LONGEST_NAME = 1000
 class CodexReader(Reader):
     tool = "codex"
     repeating_fields = ("replacement_history", "last_agent_message")
+    extract_side_file = staticmethod(imports.extract_side_file)
 
     def __init__(self, log: Log) -> None:
         super().__init__(log)
         self._lineage = Lineage(log.state, log.path)
         self._calls = OpenCalls(log.state)
+        self._responses = ResponseNames(log.state)
         self._written: object = None
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
         own = (r.get("type") in _TYPES and isinstance(r.get("payload"), dict) for r in sample.records)
-        return any(own) or _CUT_HEADER.match(sample.head) is not None
+        if any(own) or _CUT_HEADER.match(sample.head):
+            return True
+        if {"record_type": "state"} in sample.records:
+            return True
+        keys = first_keys(sample.head) if re.match(rb'\{ *"', sample.head) else set()
+        return keys - {b"git"} == _BARE_HEADER or (
+            sample.path.match("rollout-*") and keys == {b"id", b"timestamp"}
+        )
 
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:
@@ -103,14 +125,47 @@ class CodexReader(Reader):
         elif record.type == "inter_agent_communication":
             if text := text_at(decode(Item, record.payload).content).strip():
                 yield self._message(self._lineage.name("from-agent", text), "system", "injected", text)
+        elif record.type == "token_usage_record":
+            told = decode(Event, record.payload)
+            yield from self._usage(
+                self._responses.of_record(text_at(told.response_id), told.usage), told.usage
+            )
         elif not text_at(record.type):
-            raise BadRecord("a record without a type")
-        elif record.type not in _IGNORED_LINES:
+            yield from self._bare_header(decode(Object, line))
+        elif record.type in _IGNORED_LINES:
+            return
+        elif "began" in self.log.state:
+            yield from self._bare_item(decode(Item, line))
+        else:
             yield Unknown(record.type)
+
+    def _bare_header(self, meta: Object) -> Iterator[Record]:
+        is_header = bool(text_at(meta, "id") and meta.get("timestamp"))
+        if not is_header and "record_type" not in meta:
+            raise BadRecord("a record without a type")
+        self.log.state.setdefault("began", read_time(meta.get("timestamp")))
+        if is_header:
+            for record in self._header(meta):
+                if isinstance(record, Session):
+                    record.project = self.tool
+                yield record
+
+    def _bare_item(self, item: Item) -> Iterator[Record]:
+        state = self.log.state
+        self._written = self._written or state["began"]
+        if item.role == "user" and (cwd := as_folder(items.stated_folder(item.content))):
+            state["cwd"] = cwd
+            yield Session(session_id=self._lineage.session_id, cwd=cwd)
+        yield from self._item(item)
 
     def _header(self, meta: Object) -> Iterator[Record]:
         if self._lineage.add_header(meta):
-            cwd = self.log.state["cwd"] = as_folder(meta.get("cwd"))
+            state = self.log.state
+            cwd = state["cwd"] = as_folder(meta.get("cwd"))
+            if meta.get("forked_from_id") or meta.get("history_base"):
+                state["awaits_answer"] = True
+            if original := imports.original_session(self.log):
+                state["original"] = state["copy_of"] = original
             yield Session(
                 session_id=self._lineage.session_id, cwd=cwd, branch=text_at(meta, "git", "branch") or None
             )
@@ -119,13 +174,17 @@ class CodexReader(Reader):
 
     def _enter_turn(self, event: Event) -> None:
         self._lineage.enter_turn(event.turn_id)
+        if original := self.log.state.get("original"):
+            is_imported = text_at(event.turn_id).startswith(imports.TURN_PREFIX)
+            self.log.state["copy_of"] = original if is_imported else None
         for name, value in (("model", event.model), ("cwd", as_folder(event.cwd))):
             if text_at(value):
                 self.log.state[name] = value
 
     def _event(self, event: Event) -> Iterator[Record]:
         if event.type == "token_count":
-            yield from self._usage(event.info)
+            total, last = at(event.info, "total_token_usage"), at(event.info, "last_token_usage")
+            yield from self._usage(self._responses.of_event(total, last) if last else None, last)
         elif event.type in ("task_started", "turn_started"):
             self._enter_turn(event)
         elif event.type == "thread_settings_applied":
@@ -138,17 +197,22 @@ class CodexReader(Reader):
         elif not _IGNORED_EVENTS.fullmatch(text_at(event.type)):
             yield Unknown(f"event_msg/{text_at(event.type)}")
 
-    def _usage(self, info: object) -> Iterator[Record]:
-        total, last = at(info, "total_token_usage"), at(info, "last_token_usage")
+    def _usage(self, name: str | None, last: object) -> Iterator[Record]:
         yield from check_counts(last)
         sent, output = count_at(last, "input_tokens"), count_at(last, "output_tokens")
-        model = self.log.state.get("model")
+        if not name or not (sent or output):
+            return
+        model, is_replay = self.log.state.get("model"), self._lineage.is_replay
         # A replay may leave the model out. Only the original can say what it was.
-        if not (sent or output) or (self._lineage.is_replay and not model):
+        if is_replay and not model:
+            return
+        # A fork that only points to its parent's history starts by repeating the parent's last count.
+        if self.log.state.pop("awaits_answer", False) and not is_replay:
             return
         cached, written = count_at(last, "cached_input_tokens"), count_at(last, "cache_write_input_tokens")
         yield Usage(
-            key="codex:" + ":".join(str(count_at(part, name)) for part in (total, last) for name in _COUNTS),
+            key=f"codex:{self._lineage.scope}:{name}",
+            former_key=f"codex:{name}",
             session_id=self._lineage.session_id,
             model=model or "unknown",
             timestamp=self._lineage.time(self._written),
@@ -161,6 +225,8 @@ class CodexReader(Reader):
 
     def _item(self, item: Item) -> Iterator[Record]:
         self._lineage.enter_turn(at(item.internal_chat_message_metadata_passthrough, "turn_id"))
+        if item.role in ("assistant", None):
+            self.log.state.pop("awaits_answer", None)
         if item.type in _CALLS:
             yield from self._call(item)
         elif item.type in _RESULTS:
@@ -262,6 +328,7 @@ class CodexReader(Reader):
             timestamp=self._lineage.time(self._written),
             uuid=text_at(item and item.id) or None,
             thread=self._lineage.thread,
+            copy_of=self.log.state.get("copy_of"),
         )
 
 
@@ -323,6 +390,11 @@ class Lineage:
             self._state["turn"] = turn_id if UUID.fullmatch(turn_id) else ""
 
     @property
+    def scope(self) -> str:
+        """The current turn's id, or else that of the session in which its history began."""
+        return str(self._state.get("turn") or self._state.get("origin") or self.session_id)
+
+    @property
     def is_replay(self) -> bool:
         """Whether the current turn was copied from a parent's history."""
         return self._turn_precedes(self._state.get("own", ""))
@@ -346,7 +418,7 @@ class Lineage:
         Without turn ids, only the words tell where a fork parts from its parent.
         """
         turn = self._state.get("turn")
-        scope = digest(turn or self._state.get("origin") or self.session_id)
+        scope = digest(self.scope)
         scopes = self._state.setdefault("places", {})
         places = scopes[scope] = scopes.pop(scope, {})
         if len(scopes) > _MOST_REMEMBERED:

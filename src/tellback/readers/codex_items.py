@@ -17,6 +17,7 @@ _INJECTED = re.compile(
     r"|codex_internal_context|heartbeat|external_codex_apps_open_page)[ >]"
     r"|Warning: (?:apply_patch was requested via|The maximum number of unified exec)"
 )
+_STATED_FOLDER = re.compile(r"<environment_context>\s*(?:<cwd>|Current working directory: )([^<\n]+)")
 _IMAGE_TAG = re.compile(r"</?image(?: [^>\n]*)?>")
 _COMPACTION = "Another language model started to solve this problem"
 _EDITOR_CONTEXT = (
@@ -49,7 +50,7 @@ class Line(Struct, gc=False):
 
 
 class Event(Struct, gc=False):
-    """An `event_msg` or a `turn_context`."""
+    """An `event_msg`, a `turn_context` or a `token_usage_record`."""
 
     type: Any = None
     turn_id: Any = None
@@ -59,6 +60,8 @@ class Event(Struct, gc=False):
     thread_name: Any = None
     num_turns: Any = None
     thread_settings: Any = None
+    response_id: Any = None
+    usage: Any = None
 
 
 class Item(Struct, gc=False):
@@ -112,6 +115,12 @@ def user_parts(content: object, origins: object) -> list[tuple[Kind, str]]:
         else:
             typed.append(text)
     return [*parts, ("prompt", "\n".join(typed).strip())]
+
+
+def stated_folder(content: object) -> str | None:
+    """Return the working directory that Codex tells its model, which is all that early logs say of it."""
+    match = _STATED_FOLDER.match("\n".join(texts_in(content)).strip())
+    return match[1].strip() if match else None
 
 
 def _replied(text: str) -> list[str]:

@@ -21,7 +21,7 @@ from tellback.core.records import (
     digest,
 )
 from tellback.readers.base import BadRecord, Log, Reader, Sample
-from tellback.readers.decoding import at, count_at, decode, items, text_at
+from tellback.readers.decoding import as_object, at, check_counts, count_at, decode, items, text_at
 from tellback.readers.paths import as_folder, path_inside
 from tellback.readers.timestamps import check_time, read_time
 from tellback.readers.tool_calls import OpenCalls, fill_call, fill_result
@@ -84,6 +84,10 @@ class UsageCounter:
         counted[model] = counted.get(model, 0) + max(output - before, 0)
         self._state["response"] = [digest(key), max(output, before)]
 
+    def start(self) -> None:
+        """Begin a session, whose totals owe nothing to earlier ones."""
+        self._state["counted"], self._state["totals"] = {}, {}
+
     def resume(self) -> None:
         """Start counting again. A run that ended without a shutdown is in no later total."""
         self._state["counted"] = {}
@@ -136,6 +140,7 @@ class _Data(Struct, rename="camel", gc=False):
     api_call_id: Any = None
     output_tokens: Any = None
     model_metrics: Any = None
+    compaction_tokens_used: Any = None
     parent_tool_call_id: Any = None
     tool_requests: Any = None
     tool_call_id: Any = None
@@ -151,6 +156,7 @@ class _Event(Struct, rename="camel", gc=False):
     type: Any = None
     id: Any = None
     timestamp: Any = None
+    parent_id: Any = None
     agent_id: Any = None
     data: _Data = field(default_factory=_Data)
 
@@ -187,9 +193,11 @@ class CopilotReader(Reader):
                 is_typed = data.source in (None, "", "user") and not _thread(event)
                 is_typed &= not data.is_autopilot_continuation
                 is_typed &= not text_at(data.content).lstrip().startswith(_INJECTED)
-                yield from self._text_messages(
-                    event, "user", "prompt" if is_typed else "injected", data.content
-                )
+                said: Kind = "prompt" if is_typed else "injected"
+                for message in self._text_messages(event, "user", said, data.content):
+                    if is_typed and len(text_at(event.parent_id)) >= _UUID_LENGTH:
+                        message.forks = (event.parent_id,)
+                    yield message
             case "assistant.message":
                 yield from self._response(event)
             case "assistant.reasoning":
@@ -203,6 +211,7 @@ class CopilotReader(Reader):
                 yield from self._text_messages(event, "system", "injected", data.content)
             case "session.compaction_complete":
                 yield from self._text_messages(event, "assistant", "summary", data.summary_content)
+                yield from self._compaction(event)
             case "session.task_complete":
                 yield from self._text_messages(event, "assistant", "reply", data.summary)
             case "session.title_changed" if text_at(data.title):
@@ -221,6 +230,9 @@ class CopilotReader(Reader):
 
     def _session(self, event: _Event) -> Iterator[Record]:
         state, data = self.log.state, event.data
+        if event.type == "session.start" and text_at(data.session_id) not in ("", state.get("session")):
+            state["session"] = data.session_id  # another log may have been joined to this one
+            self._usage.start()
         state["session"] = state.get("session") or text_at(data.session_id)
         state["cwd"] = as_folder(at(data.context, "cwd")) or as_folder(data.cwd) or state.get("cwd")
         if event.type == "session.resume":
@@ -244,6 +256,7 @@ class CopilotReader(Reader):
                 self._call(event, index, *(at(request, name) for name in ("toolCallId", "name", "arguments")))
             )
         yield from messages
+        yield from check_counts({"output": data.output_tokens})
         if output := count_at(data.output_tokens):
             call = text_at(data.api_call_id)
             key = f"copilot:{call}" if len(call) >= _UUID_LENGTH else self._key(event, "usage")
@@ -264,19 +277,33 @@ class CopilotReader(Reader):
             self.log.state["thought"] = mark
             yield from self._text_messages(event, "assistant", "thinking", text)
 
-    def _shutdown(self, event: _Event) -> Iterator[Usage]:
+    def _shutdown(self, event: _Event) -> Iterator[Record]:
+        for metrics in as_object(event.data.model_metrics).values():
+            yield from check_counts(at(metrics, "usage"))
         for model, tokens in self._usage.uncounted(event.data.model_metrics):
-            yield Usage(
-                key=self._key(event, model),
-                session_id=self._session_id,
-                model=model,
-                timestamp=read_time(event.timestamp),
-                input=max(tokens.sent - tokens.cache_read - tokens.cache_write, 0),
-                output=tokens.output,
-                cache_read=tokens.cache_read,
-                cache_write_5m=tokens.cache_write,
-                variant=SUMMED,
+            yield self._counted(event, model, tokens, SUMMED)
+
+    def _compaction(self, event: _Event) -> Iterator[Record]:
+        """Yield the tokens that a summary took, which a shutdown leaves out."""
+        used = event.data.compaction_tokens_used
+        yield from check_counts(used)
+        if any(tokens := Tokens(*(count_at(used, name) for name in _FIELDS))):
+            yield self._counted(
+                event, text_at(used, "model") or self.log.state.get("model") or "unknown", tokens
             )
+
+    def _counted(self, event: _Event, model: str, tokens: Tokens, variant: str = "") -> Usage:
+        return Usage(
+            key=self._key(event, model),
+            session_id=self._session_id,
+            model=model,
+            timestamp=read_time(event.timestamp),
+            input=max(tokens.sent - tokens.cache_read - tokens.cache_write, 0),
+            output=tokens.output,
+            cache_read=tokens.cache_read,
+            cache_write_5m=tokens.cache_write,
+            variant=variant,
+        )
 
     def _call(self, event: _Event, index: int, call_id: object, name: object, arguments: object) -> Message:
         tool = text_at(name) or "unknown"

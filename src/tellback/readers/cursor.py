@@ -1,4 +1,4 @@
-"""Cursor's agent transcripts. They have no ids, times, usage or working directory."""
+"""Cursor's agent transcripts. They have no ids, usage or working directory, and times only in prompts."""
 
 import re
 from collections.abc import Iterator
@@ -7,14 +7,22 @@ from pathlib import PurePath
 from msgspec.structs import replace
 
 from tellback.core.records import Message, Record, Session, Unknown, digest
-from tellback.readers.base import BadRecord, Reader, Sample
+from tellback.readers.base import UUID, BadRecord, Reader, Sample
 from tellback.readers.claude_code_layout import stem
 from tellback.readers.decoding import Object, as_object, as_objects, at, decode, joined_text, text_at
 from tellback.readers.paths import possible_projects
+from tellback.readers.timestamps import check_time, read_time
 from tellback.readers.tool_calls import describe_call
 
 _TRANSCRIPTS = "agent-transcripts"
 _PATH_FIELDS = ("path", "file_path", "target_file", "target_directory", "working_directory", "cwd")
+_TIME = re.compile(r"<timestamp>([^<]{1,100})</timestamp>")
+# Cursor writes these where a person's words would stand.
+_CANNED = (
+    "Briefly inform the user about the task result",
+    "Perform any necessary follow-up actions",
+    "The beginning of the above subagent result is already visible to the user",
+)
 _SIDE_FILE = re.compile(
     r"""/\.cursor/(?: projects/[^/]+/(?!agent-transcripts/).+ | (?:extensions|plugins|ai-tracking)/.+
         | (?:mcp|cli-config|argv|ide_state|hooks|auth)\.json )$
@@ -55,11 +63,11 @@ class CursorReader(Reader):
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else as_objects(content)
         yield from self._session(blocks)
         state = self.log.state
-        # A line is named after all that came before it in its turn, and a turn after the earlier prompts.
-        before = state["turn" if role == "user" else "line"]
-        state["line"] = digest(before, role, repr(content))
-        if role == "user":
-            state["turn"] = state["line"]
+        place, former = state["turn"], state.get("former")
+        for chain in filter(None, (state, former)):
+            _name_line(chain, role, content)
+        stated = _stated_time(blocks) if role == "user" else None
+        yield from check_time("timestamp", stated)
         for number, block in enumerate(blocks):
             blank = Message(
                 key=f"cursor:{state['line']}:{number}",
@@ -67,17 +75,28 @@ class CursorReader(Reader):
                 role="user" if role == "user" else "assistant",
                 kind="reply",
                 text="",
+                timestamp=read_time(stated),
                 thread=state["thread"],
             )
-            yield from (
-                found for found in self._block(block, blank) if isinstance(found, Unknown) or found.text
-            )
+            for found in self._block(block, blank):
+                if isinstance(found, Message) and former:
+                    found.other_keys = (found.key.replace(state["line"], former["line"]),)
+                elif isinstance(found, Message) and found.kind == "prompt" and place:
+                    # Going back rewrites the transcript, with another prompt in this place.
+                    found.forks, place = (place,), None
+                if isinstance(found, Unknown) or found.text:
+                    yield found
 
     def _session(self, blocks: list[Object]) -> Iterator[Session]:
         state, path = self.log.state, self.log.path
         folder = next((parent.parent.name for parent in path.parents if parent.name == _TRANSCRIPTS), "")
         if "session" not in state:
-            name = stem(path)
+            # A sync service adds to the name of a conflict copy.
+            name = own[0] if (own := UUID.match(path.name)) else stem(path)
+            if name != stem(
+                path
+            ):  # format 1 took it for a session of its own, and tombstones go by those ids
+                state["former"] = dict.fromkeys(("turn", "line"), digest(stem(path)))
             is_subagent = path.parent.name == "subagents"
             state["session"] = path.parent.parent.name if is_subagent else name
             state["thread"] = name if is_subagent else None
@@ -92,7 +111,8 @@ class CursorReader(Reader):
         if kind == "text" and blank.role == "user":
             typed, added = _split_prompt(text)
             yield replace(blank, key=f"{blank.key}:added", kind="injected", text=added)
-            yield replace(blank, kind="injected" if blank.thread else "prompt", text=typed)
+            is_notice = typed.startswith(_CANNED) or "<system_notification>" in added
+            yield replace(blank, kind="injected" if blank.thread or is_notice else "prompt", text=typed)
         elif kind == "text":
             # Cursor writes this word in place of the model's reasoning.
             yield replace(blank, text=text.strip().removesuffix("[REDACTED]").strip())
@@ -112,12 +132,28 @@ class CursorReader(Reader):
             yield Unknown(f"block:{kind}")
 
 
+def _name_line(chain: Object, role: str, content: object) -> None:
+    """Name a line after all that came before it in its turn, and a turn after the earlier prompts."""
+    chain["line"] = digest(chain["turn" if role == "user" else "line"], role, repr(content))
+    if role == "user":
+        chain["turn"] = chain["line"]
+
+
+def _stated_time(blocks: list[Object]) -> str | None:
+    """Return the time that Cursor put before a prompt, such as `Monday, Jul 6, 2026, 2:15 PM (UTC+2)`."""
+    added = (_split_prompt(text_at(block, "text"))[1] for block in blocks)
+    match = next(filter(None, map(_TIME.search, added)), None)
+    return re.sub(r"[()]", "", match[1]).replace("\u2212", "-") if match else None
+
+
 def _split_prompt(text: str) -> tuple[str, str]:
     """Return what the person typed, and what Cursor put around it."""
     before, opened, rest = text.partition("<user_query>")
     if not opened:
         text = text.strip()
-        return ("", text) if re.match(r"<[a-z]+_[a-z_]+>", text) else (text, "")
+        time = match[0] if (match := _TIME.match(text)) else ""
+        rest = text.removeprefix(time).strip()
+        return ("", text) if re.match(r"<[a-z]+_[a-z_]+>", rest) else (rest, time)
     typed, closed, after = rest.rpartition("</user_query>")
     return (typed.strip(), (before + after).strip()) if closed else (rest.strip(), before.strip())
 

@@ -14,8 +14,14 @@ from tellback.readers.base import BadRecord
 T = TypeVar("T")
 Object = dict[str, Any]
 
+NOT_A_NUMBER = "<not a number>"
+"""Stands for a NaN or an Infinity in a token count, so that it is reported. Elsewhere those become None."""
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _COUNT_NAMES = frozenset({"input", "output", "cached", "thoughts", "tool", "reasoning", "read", "write"})
+_COUNT_CONSTANT = re.compile(
+    rf'([{{,]\s*"(?:\w*[tT]okens|{"|".join(sorted(_COUNT_NAMES))})"\s*:\s*)(?:NaN|-?Infinity)'
+)
 _decoder: Callable[[Any], msgspec.json.Decoder[Any]] = cache(msgspec.json.Decoder)
 _TOKEN = re.compile(rb'"([^"\\]*+(?:\\.[^"\\]*+)*+)(?:"\s*(:)?|\\?\Z)|[{}]', re.DOTALL)
 _FIRST_OBJECT = re.compile(rb"\s*\[?\s*\{")
@@ -43,9 +49,8 @@ def decode(shape: type[T], line: bytes | msgspec.Raw) -> T:
 
 
 def _mend(line: bytes) -> bytes:
-    value = json.loads(
-        line.decode("utf-8-sig", errors="replace"), strict=False, parse_constant=lambda _: None
-    )
+    text = _COUNT_CONSTANT.sub(rf'\1"{NOT_A_NUMBER}"', line.decode("utf-8-sig", errors="replace"))
+    value = json.loads(text, strict=False, parse_constant=lambda _: None)
     return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()
 
 
@@ -74,7 +79,7 @@ def as_count(value: object) -> int:
     """Return a number of tokens, in quotes or not, or 0 for anything that cannot be one."""
     if isinstance(value, str):
         return int(value) if _is_digits(value) else 0
-    return int(value) if isinstance(value, int | float) and 0 < value < 1e12 else 0
+    return int(value) if isinstance(value, int | float) and 0 < value < 1e12 and value is not True else 0
 
 
 def count_at(value: object, *names: str) -> int:
@@ -83,6 +88,11 @@ def count_at(value: object, *names: str) -> int:
 
 def _is_digits(value: object) -> bool:
     return isinstance(value, str) and value.isdecimal() and len(value) <= 12
+
+
+def spelled(value: object) -> str:
+    """Return a decoded value as ids are made from it. To format 1, a count that is no number was None."""
+    return repr(value).replace(f"'{NOT_A_NUMBER}'", "None")
 
 
 def check_counts(usage: object) -> Iterator[ParseWarning]:
@@ -96,13 +106,15 @@ def _has_bad_count(usage: Object) -> bool:
         if isinstance(value, dict):
             if _has_bad_count(value):
                 return True
-        elif (name.endswith("_tokens") or name in _COUNT_NAMES) and not _is_number(value):
+        elif (name.endswith(("_tokens", "Tokens")) or name in _COUNT_NAMES) and not _is_number(value):
             return True
     return False
 
 
 def _is_number(value: object) -> bool:
-    return isinstance(value, int | float | None) or _is_digits(value)
+    if isinstance(value, int | float):
+        return 0 <= value < 1e12 and value is not True
+    return value is None or _is_digits(value)
 
 
 def items(value: object) -> list[Any]:

@@ -48,6 +48,7 @@ class ExportReader(Reader):
     messages_field: ClassVar[str]
     """The field of a conversation that holds its messages, and tells the two exports apart."""
     id_fields: ClassVar[tuple[str, ...]]
+    start_field: ClassVar[str]
 
     @classmethod
     def entries(cls, conversation: Object) -> Iterator[tuple[str, str | None, Any]]:
@@ -57,6 +58,16 @@ class ExportReader(Reader):
     def read_entry(self, entry: Object, blank: Message) -> Iterator[Record]:
         """Yield the records of one message. `blank` has the key, session and thread filled in."""
         raise NotImplementedError
+
+    @classmethod
+    def starts_with_empty(cls, sample: Sample, keys: set[bytes]) -> bool:
+        """Tell whether this is such an export, though its first conversation has no field for messages."""
+        is_export = is_zip(sample) or _MEMBER.fullmatch(sample.path.name)
+        is_array = sample.head.lstrip().startswith(b"[")
+        has_field = is_array and f'"{cls.messages_field}"'.encode() in sample.head
+        is_titled = not keys.isdisjoint({b"title", b"name", b"uuid", b"conversation_id"})
+        is_empty = keys.isdisjoint({b"mapping", b"chat_messages", b"messages", b"content"})
+        return bool(is_export or has_field) and is_titled and is_empty and cls.start_field.encode() in keys
 
     @classmethod
     def is_side_file(cls, path: PurePath) -> bool:
@@ -69,12 +80,20 @@ class ExportReader(Reader):
     def unpack(cls, sample: Sample) -> Iterator[Part]:
         faults: Counter[str] = Counter()
         for conversation in _zipped(sample.path) if is_zip(sample) else _unzipped(sample.path):
+            if cls._is_empty(conversation):
+                continue
             try:
                 yield cls._part(conversation)
             except BadRecord as error:
                 faults[str(error)] += 1
         if faults:
             raise BadRecord("; ".join(f"{count} item(s) are {fault}" for fault, count in faults.items()))
+
+    @classmethod
+    def _is_empty(cls, conversation: Object) -> bool:
+        """Tell whether this is a conversation in which nothing was said. It may lack the field for that."""
+        has_messages = conversation.get("mapping") or conversation.get("chat_messages")
+        return not has_messages and not conversation.keys().isdisjoint({cls.messages_field, cls.start_field})
 
     @classmethod
     def _part(cls, conversation: Object) -> Part:

@@ -42,6 +42,13 @@ _INJECTED = (
     "System: Please continue.",
     "System: Potential loop detected",
 )
+# Format 1 took these for prompts, so one that stands alone has a prompt's key.
+_UNTYPED = (
+    "I ran the following shell command:\n```",
+    "User has manually exited Plan Mode.",
+    "Background execution update:",
+    "<loaded_context>",
+)
 _REFERENCED_FILES = "--- Content from referenced files ---"
 _PATH_ARGUMENTS = ("file_path", "absolute_path", "path", "dir_path", "directory")
 
@@ -55,7 +62,7 @@ _IN_PROJECT = (
 _SIDE_FILE = re.compile(
     rf"""(?:settings|projects|state|oauth_creds|google_accounts|trustedFolders|trusted_hooks|keybindings
         |mcp-oauth-tokens[^/]*|gemini-credentials)\.json(?:\.\w+)? | GEMINI\.md | installation_id | user_id
-    | \.env | (?:history|extensions|commands|skills|agents|policies|antigravity[^/]*|tmp/bin)/.+
+    | \.env | (?:history|extensions|commands|skills|agents|policies|tmp/bin)/.+
     | tmp/[^/]+/{_IN_PROJECT}""",
     re.VERBOSE,
 )
@@ -109,6 +116,9 @@ def _user_texts(entry: Entry) -> dict[Kind, str]:
         is_summary = text.startswith(("<state_snapshot>", "<scratchpad>")) and "<state_snapshot>" in text
         kind: Kind = "summary" if is_summary else "injected" if text.startswith(_INJECTED) else "prompt"
         found[kind].append(text)
+    if own := [text for text in found["prompt"] if text and not text.startswith(_UNTYPED)]:
+        found["injected"] += (text for text in found["prompt"] if text.startswith(_UNTYPED))
+        found["prompt"] = own
     # What was typed, where a command or a file was expanded in its place.
     typed = [split_hook_context(text)[0] for text in texts_in(entry.display_content)]
     if typed and "".join(typed).strip() != "".join(found["prompt"]):
@@ -191,7 +201,7 @@ class GeminiReader(Reader):
 
     @property
     def _session_id(self) -> str:
-        return _parent_session(self.log.path) or self._own_id
+        return _parent_session(self.log.path) or self.log.state.get("later_id") or self._own_id
 
     @property
     def _thread(self) -> str | None:
@@ -208,15 +218,31 @@ class GeminiReader(Reader):
             yield from self._set_cwd(_registered_root(self.log, project_hash))
             if "cwd" not in state:  # no other line names the session, and `forget` goes by its name
                 yield Session(session_id=self._session_id)
+        elif text_at(header.session_id) and header.project_hash:  # another chat was joined to this one
+            state["later_id"] = masked_id(header.session_id)
+            yield Session(session_id=self._session_id, cwd=state.get("cwd"))
         yield from self._set_cwd(text_at(header.project_root))
-        for entry in header.messages or ():
-            for record in self._entry(entry):
-                # A history that is written anew has its long results cut down.
-                if isinstance(record, Message) and record.kind == "tool_result":
-                    record.replaces = False
-                yield record
+        yield from self._history(header.messages or [])
         if text_at(header.summary) and not self._thread:
             yield Title(text=header.summary, session_id=self._session_id)
+
+    def _history(self, entries: list[Entry]) -> Iterator[Record]:
+        """Read a history that was written anew.
+
+        Its long results are cut down. The turns that a compaction spares get new ids and the summary's time.
+        """
+        compacted = None
+        for entry in entries:
+            for record in self._entry(entry):
+                if not isinstance(record, Message):
+                    pass
+                elif record.kind == "tool_result":
+                    record.replaces = False
+                elif record.kind == "summary":
+                    compacted = record.timestamp
+                elif compacted and record.timestamp == compacted and record.kind in ("prompt", "reply"):
+                    record.kind, record.forks, record.replaces = "injected", (), False
+                yield record
 
     def _set_cwd(self, cwd: str | None) -> Iterator[Session]:
         if as_folder(cwd) and "cwd" not in self.log.state:
@@ -265,10 +291,8 @@ class GeminiReader(Reader):
     ) -> Iterator[Message]:
         for kind, text in found.items():
             if text:
-                is_from_parent = kind == "prompt" and self._thread
-                yield self._message(
-                    entry, f"{name}:{kind}", role, "injected" if is_from_parent else kind, text
-                )
+                is_untyped = kind == "prompt" and (self._thread or text.startswith(_UNTYPED))
+                yield self._message(entry, f"{name}:{kind}", role, "injected" if is_untyped else kind, text)
 
     def _call(self, entry: Entry, call: Call) -> Message:
         message = self._message(entry, f"{call.id}:call", "assistant", "tool_call", "")

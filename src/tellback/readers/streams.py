@@ -12,6 +12,7 @@ import msgspec
 import zstandard
 
 from tellback.core.files import text_encoding
+from tellback.core.glued import pieces_of
 from tellback.readers.base import BadRecord, Sample
 from tellback.readers.decoding import Object, decode, first_keys
 
@@ -43,13 +44,16 @@ def take_sample(path: Path) -> Sample:
     """Read the start of a file, for readers to recognise it by."""
     with open_log(path) as stream:
         head = stream.read(SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
-    if b"\n" not in head and b"}\r{" in head and first_keys(head) & {b"type", b"role", b"sessionId"}:
+    if b"\n" not in head and b"}\r{" in head and first_keys(head) & {b"type", b"role", b"sessionId", b"kind"}:
         raise BadRecord("its lines end in a lone CR; save it with LF or CRLF line ends")
     records = []
     for line in head.split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES]:
-        if line.strip().startswith(b"{") and line.strip().endswith(b"}"):
-            with suppress(BadRecord):
+        if line.strip(b"\0 \t").startswith(b"{") and line.strip().endswith(b"}"):
+            try:
                 records.append(decode(Object, line))
+            except BadRecord:
+                with suppress(BadRecord):
+                    records += (decode(Object, piece) for piece, is_whole in pieces_of(line) if is_whole)
     return Sample(path, head, records)
 
 
@@ -116,7 +120,9 @@ def _is_whole_record(line: bytes) -> bool:
     try:
         decode(dict[str, msgspec.Raw], line)
     except BadRecord:
-        return False
+        # After a part that is cut off, what looks like a record may be a value in a line that goes on.
+        pieces = pieces_of(line)
+        return bool(pieces) and all(is_whole for _, is_whole in pieces)
     return True
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from tellback.core.errors import EmbeddingUnavailable
-from tellback.core.results import SearchResults, SearchType
+from tellback.core.results import Message, SearchResults, SearchType
 from tellback.search import A, Backend, Filters, K
 from tellback.search.candidates import Request, Retrieved
 from tellback.search.evidence import term_shares
@@ -98,16 +98,23 @@ def _read_hits(backend: Backend[A, K], request: Request, retrieved: Retrieved[K]
     highlighter = Highlighter(query, {term.stems[0]: share for term, share in shares if len(term.stems) == 1})
     ranked = rank(query, retrieved.candidates, retrieved.statistics, backend.oversampling * limit)
     waiting = [each for each in ranked if each.relevance >= request.filters.min_relevance]
-    found: dict[str, Found] = {}
+    found: list[Found] = []
     while waiting and (room := limit - len(found)):
         best, waiting = waiting[:room], waiting[room:]
         places = [retrieved.locate(each.is_dialogue, each.row) for each in best]
         stored = backend.read([key for key, _ in places])
         for each, (key, passages) in zip(best, places, strict=True):
             message, session = stored.get(key, (None, None))
-            if message and message.id not in found:
+            if message and not any(_is_copy(message, each) for each in found):
                 hit = make_hit(message, session, round(each.relevance, 4))
                 field = retrieved.candidates.dialogue if each.is_dialogue else retrieved.candidates.tool
                 hit.rewound = bool(field.documents.rewound[each.row])
-                found[message.id] = Found(hit, key, message.content, highlighter, passages)
-    return list(found.values())
+                found.append(Found(hit, key, message.content, highlighter, passages))
+    return found
+
+
+def _is_copy(message: Message, found: Found) -> bool:
+    """Tell whether two agents hold one message. Unrelated logs can have the same ids."""
+    return message.id == found.hit.id and (
+        message.session_id == found.hit.session_id or message.content == found.text
+    )

@@ -37,6 +37,7 @@ ON CONFLICT (key) DO UPDATE SET
     message = iif(excluded.is_own_message AND NOT is_own_message OR message IS NULL,
                   excluded.message, message),
     is_own_message = max(is_own_message, excluded.is_own_message),
+    model = iif(excluded.output > output, excluded.model, model),
     created_at = iif(excluded.output > output, excluded.created_at, created_at),
     input = iif(excluded.output > output, excluded.input, input),
     cache_read = iif(excluded.output > output, excluded.cache_read, cache_read),
@@ -45,6 +46,8 @@ ON CONFLICT (key) DO UPDATE SET
     variant = iif(excluded.variant != '', excluded.variant, variant),
     output = max(output, excluded.output)
 """
+# Different responses could share a former key, so the prompt's size has to agree too.
+_RENAME_RESPONSE = "UPDATE OR IGNORE responses SET key = ? WHERE key = ? AND input = ? AND cache_read = ?"
 _LARGEST_COUNT = 1 << 40
 _MOST_TEXT_HELD = 8 << 20
 
@@ -125,6 +128,7 @@ class Writer:
         self._backlog: list[tuple[int, str | None, int]] = []
         self._derived: dict[str, dict[int, list[Row]]] = {table.name: {} for table in DERIVED}
         self._responses: list[tuple[object, ...]] = []
+        self._renamed: list[tuple[int, int, int, int]] = []
 
     def look_up(self, uids: Iterable[str]) -> None:
         """Ask for these ids in one statement, so that `find` need not ask for each."""
@@ -142,6 +146,12 @@ class Writer:
             if found := self._found[uid]:
                 return found
         return None
+
+    def text_and_time(self, stored: Stored) -> tuple[str, str | None]:
+        self.write_messages()
+        sql = "SELECT content, created_at FROM messages WHERE id = ?"
+        text, time = self.database.rows(sql, (stored.row,))[0]
+        return text, time
 
     def add_aliases(self, uid: str, aliases: list[str]) -> None:
         rows = [(alias, uid) for alias in aliases if alias != uid]
@@ -192,6 +202,13 @@ class Writer:
         if session_id != original:
             self._session(session_id, tool).continues = original
 
+    def has_session(self, session_id: str) -> bool:
+        """Tell whether any message of a session is stored."""
+        if session := self._sessions.get(session_id):
+            return session.message_count > 0
+        sql = "SELECT message_count FROM conversation_sessions WHERE session_id = ?"
+        return bool(self.database.value(sql, (session_id,)))
+
     def add_session(self, facts: Session, tool: str) -> None:
         session = self._session(facts.session_id, tool)
         session.cwd = session.cwd or facts.cwd
@@ -224,9 +241,14 @@ class Writer:
         self._session(usage.session_id, tool)
         self.models.add((usage.model, usage.variant))
         counts = (usage.input, usage.output, usage.cache_read, usage.cache_write_5m, usage.cache_write_1h)
+        key = _response_key(uid)
+        if usage.former_key:
+            self._renamed.append(
+                (key, _response_key(digest(usage.former_key)), usage.input, usage.cache_read)
+            )
         self._responses.append(
             (
-                int.from_bytes(bytes.fromhex(uid), signed=True),
+                key,
                 usage.session_id,
                 own_message or self._latest_message(usage.session_id),
                 own_message is not None,
@@ -257,6 +279,8 @@ class Writer:
             database.run_many(derived.insert, chain.from_iterable(self._derived[derived.name].values()))
             self._derived[derived.name].clear()
         self._last_flushed, self._text_held = self._last_row, 0
+        database.run_many(_RENAME_RESPONSE, self._renamed)
+        self._renamed.clear()
         database.run_many(_ADD_RESPONSE, self._responses)
         assignments = ", ".join(f"{name} = ?{n}" for n, name in enumerate(_SESSION_COLUMNS, 1) if n > 1)
         sessions = map(structs.astuple, self._sessions.values())
@@ -341,6 +365,10 @@ class Writer:
                     "SELECT content FROM messages WHERE id = ?", (session.first_prompt,)
                 )
                 self._words["dialogue_words"][session.first_prompt] = f"{prompt}\n{session.title}".encode()
+
+
+def _response_key(uid: str) -> int:
+    return int.from_bytes(bytes.fromhex(uid), signed=True)
 
 
 def _message_row(pending: _Pending, data: bytes) -> Row:

@@ -1,0 +1,116 @@
+"""Unrelated logs that look alike are both kept, and one conversation that is found twice is one."""
+
+import json
+import uuid
+
+import pytest
+from support.claude_logs import ClaudeLog
+from support.codex_logs import CodexLog
+from support.keeping import all_bytes, long_output, write_lines
+from support.stored import contents, everything, found, query
+
+from tellback import Library
+from tellback.archive import lines
+
+
+def cursor_log(path, *texts):
+    path.unlink(missing_ok=True)
+    write_lines(
+        path, *({"role": "user", "message": {"content": [{"type": "text", "text": t}]}} for t in texts)
+    )
+
+
+@pytest.mark.parametrize("ids", [("u1", "a1"), (str(uuid.UUID(int=1)), str(uuid.UUID(int=2)))])
+def test_logs_with_the_same_record_ids_are_both_kept(library, logs, tmp_path, ids):
+    first, second = (ClaudeLog(logs / name / "chat.jsonl") for name in "ab")
+    for log, text in ((first, "glaze"), (second, "kiln Quillon")):
+        log.prompt(text, uuid=ids[0])
+        library.index(logs, embed=False)
+    for log in (first, second):
+        log.reply("done", uuid=ids[1], message_id="m")
+    library.index(logs, embed=False)
+    assert sorted(contents(library)) == ["done", "done", "glaze", "kiln Quillon"]
+    assert query(library, "SELECT count(*) FROM responses") == [(2,)]
+    messages = sorted(everything(library)[0])
+    library.index(rebuild=True, embed=False)
+    library.export("shop", tmp_path / "shop.tar.gz")
+    with Library(tmp_path / "other") as other:
+        other.import_agent(tmp_path / "shop.tar.gz")
+        assert sorted(everything(other)[0]) == sorted(everything(library)[0]) == messages
+    library.forget(text="Quillon")
+    library.forget(session=first.session_id)
+    library.index(logs, rebuild=True, embed=False)
+    assert contents(library) == ["kiln [forgotten]", "done"]
+
+
+def test_projects_with_the_same_record_ids_are_both_found(library, logs):
+    for name in ("shop", "blog"):
+        ClaudeLog(logs / name / "chat.jsonl", cwd=f"/work/{name}").prompt(f"kiln {name}", uuid="u1")
+    library.index(logs, embed=False)
+    assert sorted(found(library, "kiln")) == ["kiln blog", "kiln shop"]
+
+
+def test_logs_that_are_named_only_by_the_same_file_name_are_two_sessions(library, logs):
+    for name in ("glaze", "kiln"):
+        cursor_log(logs / name / "transcript.jsonl", name)
+        library.index(logs, embed=False)
+    cursor_log(logs / "kiln" / "transcript.jsonl", "kiln", "fire it")
+    library.index(logs, embed=False)
+    sessions = query(library, "SELECT session_id, message_count FROM conversation_sessions ORDER BY id")
+    assert [count for _, count in sessions] == [1, 2]
+    library.forget(session=sessions[1][0])
+    cursor_log(logs / "kiln" / "transcript.jsonl", "kiln", "fire it again")
+    library.index(logs, rebuild=True, embed=False)
+    assert contents(library) == ["glaze"]
+
+
+@pytest.mark.parametrize("mark", [" (conflicted copy 2026-02-01)", ".sync-conflict-20260201-090000-AB", " 2"])
+def test_a_conflict_copy_of_a_cursor_transcript_adds_only_what_is_new(library, logs, mark):
+    name = str(uuid.uuid4())
+    cursor_log(logs / f"{name}.jsonl", "glaze")
+    cursor_log(logs / f"{name}{mark}.jsonl", "glaze", "kiln")
+    library.index(logs, embed=False)
+    assert query(library, "SELECT session_id, content FROM messages") == [(name, "glaze"), (name, "kiln")]
+
+
+@pytest.fixture
+def imported(tmp_path, log):
+    """A Codex home with a copy of `log`, in which the work went on."""
+    log.prompt("glaze for Quillon")
+    codex = CodexLog(tmp_path / ".codex" / "sessions")
+    codex.event("task_started", turn_id="external-import-turn-1")
+    codex.event("user_message", message="glaze for Quillon")
+    codex.message("user", "glaze for Quillon")
+    codex.prompt("now the kiln")
+    entries = [
+        {"source_path": "/elsewhere/unrelated.jsonl", "imported_thread_id": str(uuid.uuid4())},
+        {"source_path": f"C:\\projects\\{log.session_id}.jsonl", "imported_thread_id": codex.session_id},
+    ]
+    (tmp_path / ".codex" / "external_agent_session_imports.json").write_text(json.dumps({"records": entries}))
+    return tmp_path / ".codex"
+
+
+def test_a_session_that_codex_imported_is_stored_once_and_forgotten_in_both(library, logs, log, imported):
+    assert not library.index([imported, logs], embed=False).problems
+    library.index(rebuild=True, embed=False)
+    assert contents(library) == ["glaze for Quillon", "now the kiln"]
+    sql = "SELECT continues FROM conversation_sessions WHERE tool = 'codex'"
+    assert query(library, sql) == [(log.session_id,)]
+    assert b"unrelated" not in all_bytes(library.home)
+    library.forget(session=log.session_id)
+    library.index([imported, logs], rebuild=True, embed=False)
+    assert contents(library) == ["now the kiln"]
+    assert b"Quillon" not in all_bytes(library.home)
+
+
+def test_an_import_whose_original_is_gone_is_kept(library, imported):
+    library.index(imported, embed=False)
+    assert contents(library) == ["glaze for Quillon", "now the kiln"]
+
+
+def test_a_side_file_that_is_too_large_is_reported(library, logs, log, monkeypatch):
+    monkeypatch.setattr(lines, "LARGEST_SIDE_FILE", 1000)
+    long_output(log, "kiln " * 300)
+    (problem,) = library.index(logs, embed=False).problems
+    assert problem.line == 2
+    assert "tool-results/" in problem.reason
