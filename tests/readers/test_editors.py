@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,9 @@ from support.needs import real_logs
 from support.stored import contents, everything, found, query
 
 from tellback import Library, TellbackError
+from tellback.readers.base import BadRecord
+from tellback.readers.registry import reader_named
+from tellback.readers.streams import take_sample
 
 TOOLS = ("cursor-editor", "vscode-copilot", "cline")
 PROMPTS = "SELECT content FROM messages WHERE kind = 'prompt'"
@@ -157,3 +161,26 @@ def test_kilo_codes_database_is_read_as_opencodes(library, home, tmp_path):
     shutil.move(written("opencode", tmp_path) / "opencode.db", home / ".local/share/kilo/kilo.db")
     assert not library.index(embed=False).problems
     assert {session.tool for session in library.sessions().items} == {"opencode"}
+
+
+def with_each_value_replaced(value, junk):
+    yield junk
+    if isinstance(value, dict) and "$format" not in value:
+        for key, item in value.items():
+            yield from (value | {key: each} for each in with_each_value_replaced(item, junk))
+    elif isinstance(value, list):
+        for n, item in enumerate(value):
+            yield from ([*value[:n], each, *value[n + 1 :]] for each in with_each_value_replaced(item, junk))
+
+
+@pytest.mark.parametrize("tool", TOOLS[1:])
+@pytest.mark.parametrize("junk", [-7, [[]], {"a": {}}], ids=str)
+def test_no_value_of_a_wrong_type_stops_the_unpacking(tmp_path, tool, junk):
+    reader, parts = reader_named(tool), []
+    for name, content in samples.load(tool).items():
+        for changed in list(with_each_value_replaced(content, junk))[1:]:
+            samples.write({name: changed}, tmp_path)
+            with suppress(BadRecord):
+                parts += reader.unpack(take_sample(tmp_path / name))
+        samples.write({name: content}, tmp_path)
+    assert sum(b"otters" in part.lines for part in parts) > 50
