@@ -91,6 +91,11 @@ class Reader:
         return None
 
     @classmethod
+    def extract_side_file(cls, path: Path, name: str) -> bytes | None:
+        """Make a side file for the log at `path`, out of files that hold more than may be kept."""
+        return None
+
+    @classmethod
     def unpack(cls, sample: Sample) -> Iterator[Part] | None:
         """Return the sessions of a file that is not JSON Lines, or None for one that is."""
         return None
