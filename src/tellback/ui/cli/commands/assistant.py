@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _FAREWELLS = {"exit", "quit", "/exit", "/quit", "/bye"}
 
-_PLAIN_FILE = click.Path(dir_okay=False, path_type=Path)
+_PLAIN_FILE = options.UserPath(dir_okay=False, path_type=Path)
 
 
 @click.command(
