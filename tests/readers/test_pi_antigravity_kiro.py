@@ -238,6 +238,7 @@ def test_antigravitys_full_transcript_wins(home, library, is_short_first):
     [
         ({"TargetFile": "/a.json", "CodeContent": '"text"'}, '"text"'),
         ({"TargetFile": '"/a.json"', "CodeContent": '"\\"text\\""'}, '"text"'),
+        ({"TargetFile": '"/a.py"', "CodeContent": '"one"', "toolSummary": "not JSON"}, "one"),
         ({"TargetFile": '"/a.py"', "CodeContent": '"one\\ntwo\n<truncated 90 bytes>'}, "one\ntwo"),
     ],
 )

@@ -19,21 +19,18 @@ _FRAME = re.compile(
 
 def decoded_arguments(arguments: Object) -> Object:
     """Return plain arguments. The full transcript has them so; the short one has each as a string of JSON."""
-    if not all(isinstance(value, str) for value in arguments.values()):
-        return arguments
-    try:
-        return {name: _decoded(value) for name, value in arguments.items()}
-    except (ValueError, RecursionError):
-        return arguments
+    decoded = {}
+    for name, value in arguments.items():
+        with suppress(ValueError, RecursionError):
+            if isinstance(value, str):
+                decoded[name] = _decoded(value)
+    # A plain argument can be valid JSON by chance, as a file's content may, but most of a call's are not.
+    return arguments | decoded if 2 * len(decoded) > len(arguments) else arguments
 
 
 def _decoded(value: str) -> object:
     start, *rest = _TRUNCATED.split(value, maxsplit=1)
-    if not rest:
-        return json.loads(value, strict=False)
-    with suppress(ValueError):
-        return json.loads(start + '"', strict=False)
-    return value
+    return json.loads(start + '"' if rest else value, strict=False)
 
 
 def in_common_terms(name: str, arguments: Object) -> tuple[str, Object]:
