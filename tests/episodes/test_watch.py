@@ -81,7 +81,7 @@ def test_a_commit_gets_its_facts_reason_and_dialogue(library, repo, logs, watchi
     log.tool("Write", {"file_path": str(repo / "retry.txt"), "content": code})
     log.reply("x" * 900)
     old, new = git(repo, "rev-parse", "HEAD"), commit(repo, "Limit retries", retry=code)
-    metadata, context = watching.news()
+    metadata, context = (each for each in watching.news() if each.name != "retry.txt")
     assert (metadata.source, context.source) == ("git_metadata", "git_context")
     assert metadata.name.removeprefix("git-metadata-") == context.name.removeprefix("git-context-")
     assert f"from {old} to {new}\nFiles changed: 1\nadded retry.txt" in metadata.content
@@ -100,11 +100,14 @@ def test_each_operation_is_recorded_once_and_its_files_never(repo, watching, tmp
     assert after("checkout", "-b", "side") == ["checkout"]
     commit(repo, "One", **{f"f{n}": f"{n}\n" for n in range(47)})
     commit(repo, "Two", c="c\n")
-    assert after("commit", "--amend", "-m", "Second") == ["amend", "commit", "commit"]
+    assert after("commit", "--amend", "-m", "Second") == sorted(
+        ["amend", "commit", "commit", "c.txt", *(f"f{n}.txt" for n in range(47))]
+    )
     git(repo, "pack-refs", "--all")
     assert after("checkout", "main") == ["checkout"]
     commit(repo, "Three", d="d\n")
-    assert after("checkout", "side") == ["checkout", "commit"]
+    assert watching.summary() == ["commit", "d.txt"]
+    assert after("checkout", "side") == ["checkout"]
     assert after("rebase", "main") == ["rebase"]
     assert after("checkout", "main") == ["checkout"]
     assert after("merge", "--no-ff", "side", "-m", "Join") == ["merge"]
@@ -112,10 +115,10 @@ def test_each_operation_is_recorded_once_and_its_files_never(repo, watching, tmp
     git(tmp_path, "clone", repo, "other")
     commit(tmp_path / "other", "Theirs", e="e\n")
     commit(repo, "Ours", g="g\n")
-    assert after("pull", "--rebase", tmp_path / "other", "main") == ["commit", "pull"]
+    assert after("pull", "--rebase", tmp_path / "other", "main") == ["commit", "g.txt", "pull"]
     assert after("worktree", "add", tmp_path / "tree") == []
     commit(tmp_path / "tree", "Elsewhere", h="h\n")
-    assert "Worktree: tree" in watching.news()[0].content
+    assert any("Worktree: tree" in each.content for each in watching.news())
 
 
 def test_a_rebase_with_a_conflict_is_recorded_when_it_ends(repo, watching):
@@ -176,7 +179,7 @@ def test_downtime_a_kill_expiry_and_a_rebuild_repeat_nothing(library, repo, watc
     assert watching.summary() == []
     git(repo, "reflog", "expire", "--expire=now", "--all")
     commit(repo, "Later", d="d\n")
-    assert watching.summary() == ["commit"]
+    assert watching.summary() == ["commit", "d.txt"]
 
 
 def test_saves_are_capped_debounced_and_not_repeated(library, repo, watching):
@@ -238,7 +241,7 @@ def test_odd_repositories_get_one_sentence(library, repo, watching, tmp_path):
     assert "no commits yet" in library.watch(tmp_path / "plain").notices[0]
     empty = Watching(library, tmp_path / "plain")
     commit(empty.repo, "First", a="a\n")
-    assert empty.summary() == ["commit"]
+    assert empty.summary() == ["a.txt", "commit"]
     shutil.rmtree(repo)
     with pytest.raises(TellbackError, match="is gone"):
         watching.news()
@@ -279,6 +282,7 @@ def test_the_command_enrols_prints_and_catches_up_from_anywhere(repo, tmp_path):
 def test_a_context_goes_with_the_session_that_it_quotes(library, repo, logs, watching, tmp_path):
     log = ClaudeLog(logs / "a.jsonl", cwd=repo, start=(datetime.now(UTC) - timedelta(minutes=1)).isoformat())
     log.prompt("a private remark")
+    watching.configure(files=False)
     library.index(logs, embed=False)
     commit(repo, "Change", a="changed")
     watching.news()
@@ -333,12 +337,12 @@ def test_a_repository_that_keeps_its_refs_in_a_reftable(library, tmp_path, monke
     old = commit(repo, "Begin", a="a\n")
     watching = Watching(library, repo)
     new = commit(repo, "Go on", a="b\n")
-    metadata, _ = watching.news()
+    (metadata,) = (each for each in watching.news() if each.source == "git_metadata")
     assert f"from {old} to {new}" in metadata.content
     git(repo, "worktree", "add", tmp_path / "tree")
     watching.news()
     commit(tmp_path / "tree", "Elsewhere", h="h\n")
-    assert watching.summary() == ["commit"]
+    assert watching.summary() == ["commit", "h.txt"]
     (repo / "a.txt").write_text("c\n")
     git(repo, "stash")
     assert watching.summary() == ["stash"]
@@ -353,3 +357,72 @@ def test_enrolling_says_when_reflogs_are_off(library, repo):
     git(repo, "config", "core.logAllRefUpdates", "no")
     (notice,) = library.watch(repo).notices
     assert "git config core.logAllRefUpdates true" in notice
+
+
+def test_a_save_that_is_committed_at_once_is_recorded(repo, watching):
+    commit(repo, "Quick", a="changed\n", c="new\n")
+    assert watching.summary() == ["a.txt", "c.txt", "commit"]
+    watching.configure(debounce_seconds=3600)
+    (repo / "a.txt").write_text("a draft\n")
+    assert watching.summary() == []
+    (repo / "a.txt").write_text("the last word\n")
+    git(repo, "commit", "-a", "--amend", "-m", "Quicker")
+    git(repo, "checkout", "-b", "side")
+    assert watching.summary() == ["amend", "checkout"]
+    watching.configure(debounce_seconds=0)
+    assert [each.content for each in watching.news()] == ["a.txt\nthe last word\n"]
+
+
+def test_a_conflict_that_is_settled_and_committed_at_once_is_a_save(repo, watching):
+    commit(repo, "Ours", b="ours\n", c="c\n")
+    git(repo, "checkout", "-b", "side", "HEAD~")
+    commit(repo, "Theirs", b="theirs\n")
+    watching.news()
+    with pytest.raises(subprocess.CalledProcessError):
+        git(repo, "merge", "main")
+    commit(repo, "Join", b="both\n")
+    assert watching.summary() == ["b.txt", "merge"]
+
+
+def test_what_git_wrote_is_no_save_even_if_it_is_committed_at_once(repo, watching, tmp_path):
+    git(repo, "checkout", "-b", "side")
+    commit(repo, "Side", c="c\n")
+    git(repo, "format-patch", "-1", "--output", tmp_path / "patch")
+    git(repo, "checkout", "main")
+    watching.news()
+    git(repo, "merge", "--squash", "side")
+    git(repo, "commit", "-m", "Squashed")
+    assert watching.summary() == ["commit"]
+    git(repo, "reset", "--hard", "HEAD~")
+    watching.news()
+    git(repo, "am", tmp_path / "patch")
+    assert watching.summary() == ["am"]
+
+
+@pytest.mark.parametrize("days", [-3, 3])
+@pytest.mark.parametrize("is_running", [True, False])
+def test_a_commit_with_another_date_gets_the_context_of_when_it_was_made(
+    library, repo, logs, watching, days, is_running
+):
+    started = datetime.now(UTC)
+    dated, code = started + timedelta(days=days), "retry_limit = compute_backoff(attempts, ceiling=30)\n"
+    then = ClaudeLog(logs / "then.jsonl", cwd=repo, start=(dated - timedelta(minutes=2)).isoformat())
+    then.prompt("A talk of another day")
+    log = ClaudeLog(logs / "now.jsonl", cwd=repo, start=(started - timedelta(minutes=2)).isoformat())
+    log.prompt("Add a retry limit")
+    log.tool("Write", {"file_path": str(repo / "retry.txt"), "content": code})
+    library.index(logs, embed=False)
+    (repo / "retry.txt").write_text(code)
+    git(repo, "add", "-A")
+    env = os.environ | {f"GIT_{who}_DATE": dated.isoformat() for who in ("AUTHOR", "COMMITTER")}
+    git(repo, "commit", "-m", "Limit retries", env=env)
+    git(repo, "checkout", "-b", "side", env=env)
+    if not is_running:
+        watching.restart()
+    contexts = [each for each in watching.news() if each.source == "git_context"]
+    assert len(contexts) == 2
+    for context in contexts:
+        assert "user: Add a retry limit" in context.content
+        assert "another day" not in context.content
+        assert abs(datetime.fromisoformat(context.timestamp) - started) < timedelta(hours=1)
+    assert any("prompt: Add a retry limit" in context.content for context in contexts)

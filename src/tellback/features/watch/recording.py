@@ -50,7 +50,8 @@ class EpisodeRecorder:
             targets = [operation.new] if operation.kind in _MAKE_A_COMMIT else []
             # A reflog has whole seconds, and what was said within that second counts.
             at = parse_timestamp(operation.seconds + 0.999) or now()
-            context = self._context(headline(operation), root, targets, at)
+            made_at = operation.seconds if operation.kind in ("commit", "amend") else None
+            context = self._context(headline(operation), root, targets, at, made_at=made_at)
             # After a kill between the two, the operation is found again and the second is added.
             with self._session("Git history") as (recorder, session_id):
                 for tier, text in (("metadata", metadata), ("context", context)):
@@ -103,13 +104,20 @@ class EpisodeRecorder:
         )
 
     def _context(
-        self, summary: str, root: Path, targets: list[str], at: str, *, uncommitted: bool = False
+        self,
+        summary: str,
+        root: Path,
+        targets: list[str],
+        at: str,
+        *,
+        uncommitted: bool = False,
+        made_at: int | None = None,
     ) -> str:
         settings = self._registry.home.settings().watch
         linked: dict[str, Explained] = {}
         for target in targets:
             with suppress(TellbackError):  # git knows nothing of it, or no longer does
-                for change in explain(self._registry, root, [target], 1).commits:
+                for change in explain(self._registry, root, [target], 1, made_at=made_at).commits:
                     if change.links and not (uncommitted and change.sha):
                         linked.setdefault(change.links[0].session_id, change)
         count = settings.context_messages

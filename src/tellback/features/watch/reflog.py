@@ -31,6 +31,12 @@ class Entry(NamedTuple):
     seconds: int
     message: str
 
+    @property
+    def commits_the_index(self) -> bool:
+        """Tell whether it made a commit of files that were there already."""
+        step = _STEP.match(self.message)
+        return self.message.startswith("commit") or bool(step and step[1] == "continue")
+
 
 class Operation(NamedTuple):
     batch_id: str
@@ -201,24 +207,49 @@ def reflog_stamps(checkouts: list[Checkout]) -> object:
     return stamp(_stash_log(checkouts)), heads
 
 
-def read_news(checkouts: list[Checkout], before: Position) -> News:
+def read_news(checkouts: list[Checkout], before: Position, since: float = 0) -> News:
+    """Return the operations after `before`. None of them had happened at the time `since`."""
+    objects = checkouts[0].git_folder / "objects"
     git = _reader_of_reftable(checkouts)
     # A stash is logged before its reset, so it is read after it.
     logs = [(each, each.is_rebasing, _head_entries(each, git)) for each in checkouts]
     stashes = _stash_entries(checkouts, git)
     position = Position(stashes={entry.id: entry.new for entry in stashes})
-    found = [(checkouts[0], operation) for operation in _stash_operations(stashes, before)]
+    found = [(checkouts[0], _dated(each, objects, since)) for each in _stash_operations(stashes, before)]
     for checkout, was_rebasing, entries in logs:
         if git and not entries:  # hidden while on an orphan branch, and not new when they return
             position.seen.update(before.seen)
         position.seen.update(entry.id for entry in entries if entry.id in before.seen)
         fresh = [entry for entry in entries if entry.id not in before.seen]
-        unwanted = side_effects(entries, stashes)
+        unwanted, earliest = side_effects(entries, stashes), since
         for run in runs_of(fresh, is_rebasing=was_rebasing or checkout.is_rebasing):
             position.seen.update(entry.id for entry in run)
             if run[0].id not in unwanted and (operation := operation_of(run)):
+                operation = _dated(operation, objects, earliest)
                 found.append((checkout, operation))
+                earliest = operation.seconds
     return News(sorted(found, key=lambda pair: pair[1].seconds), position)
+
+
+def _dated(operation: Operation, objects: Path, earliest: float) -> Operation:
+    """Give an operation the time at which it happened.
+
+    A reflog has whatever GIT_COMMITTER_DATE said. But nothing happens in the future, or before the commit
+    that it leads to was stored.
+    """
+    now = time.time()
+    times = (operation.seconds, stored_at(objects, operation.new) / 1e9, earliest)
+    return operation._replace(seconds=int(max((each for each in times if 0 < each <= now), default=now)))
+
+
+def stored_at(objects: Path, id: str) -> int:
+    """Return when git stored an object, in nanoseconds. One that is packed counts as old."""
+    loose = stamp(objects / id[:2] / id[2:])
+    return loose[0] if loose else 0
+
+
+def head_entries(checkout: Checkout) -> list[Entry]:
+    return _head_entries(checkout, _reader_of_reftable([checkout]))
 
 
 def _reader_of_reftable(checkouts: list[Checkout]) -> Repository | None:

@@ -30,6 +30,7 @@ class RepositoryWatch:
         self._project = project
         self._episodes = EpisodeRecorder(registry, project)
         self._reflog_stamps: object = None
+        self._looked_at = 0.0
         self._worktrees: dict[Checkout, Worktree] = {}
         self._scan_at: dict[Checkout, float] = {}
 
@@ -50,14 +51,16 @@ class RepositoryWatch:
         }
         for worktree in self._worktrees.values():
             self._look_at_files(worktree, touched)
+        started = time.time()
         if (stamps := reflog.reflog_stamps(checkouts)) != self._reflog_stamps:
             self._look_at_reflogs(checkouts)
             self._reflog_stamps = stamps
+        self._looked_at = started
 
     def _look_at_reflogs(self, checkouts: list[Checkout]) -> None:
         state, name = self._registry.home.state, reflog.position_name(self._project)
         before = state.load(name, Position)
-        news = reflog.read_news(checkouts, before or reflog.Position())
+        news = reflog.read_news(checkouts, before or reflog.Position(), self._looked_at)
         if before is not None and news.operations:
             self._episodes.add_operations(news.operations)
         # Saved last: after a kill the same operations are found again, and their keys keep them single.

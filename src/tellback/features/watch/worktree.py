@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from tellback.core.git import Repository
 from tellback.features.watch.listing import Listing, Status, list_worktree, text_of
-from tellback.features.watch.reflog import Checkout, Stamp, stamp
+from tellback.features.watch.reflog import Checkout, Stamp, head_entries, stamp, stored_at
 
 LARGEST_FILE = 1 << 20
 # A file saved this often within the period waits for the period to pass: a program is writing it.
@@ -63,6 +63,8 @@ class Worktree:
         self._index: dict[str, Indexed] = {}
         self._first_index: dict[str, Indexed] = {}
         self._index_stamp: Stamp | None = None
+        self._moves: set[str] = set()
+        """The reflog entries that there were when the index was last read."""
         self._contents: dict[str, set[str]] = {}
         self._changed_at: dict[str, float] = {}
         self._saved_at: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_MOST_SAVES))
@@ -76,6 +78,7 @@ class Worktree:
         # Each command that writes files writes the index too.
         has_git_run = index_stamp != self._index_stamp
         index = read_index(self.repository) if has_git_run else self._index
+        moves = head_entries(self.checkout) if has_git_run else []
         listing = list_worktree(self.repository, self._home)
         if self._is_locked() or stamp(index_file) != index_stamp:
             return False
@@ -83,7 +86,8 @@ class Worktree:
         if self._has_looked:
             written = {path for path, status in files.items() if _differs(status, before.get(path))}
             gone = before.keys() - files.keys()
-            by_git = self._by_git(written, gone, files, index) if has_git_run else set()
+            commits = [move.new for move in moves if move.commits_the_index and move.id not in self._moves]
+            by_git = self._by_git(written, gone, files, index, commits) if has_git_run else set()
             self._changed_at |= dict.fromkeys(written | gone, time.monotonic())
             for path in by_git:
                 del self._changed_at[path]
@@ -94,6 +98,7 @@ class Worktree:
             clean = (path for path in files.keys() & index.keys() if index[path].describes(files[path]))
             self._contents = {path: {index[path].blob} for path in clean}
             self._first_index = index
+        self._moves.update(move.id for move in moves)
         self.listing, self._index, self._index_stamp, self._has_looked = listing, index, index_stamp, True
         return True
 
@@ -120,7 +125,12 @@ class Worktree:
         return Changes(saves, [path for path in deletions if path in self._index or path not in stashed])
 
     def _by_git(
-        self, written: set[str], gone: set[str], files: dict[str, Status], index: dict[str, Indexed]
+        self,
+        written: set[str],
+        gone: set[str],
+        files: dict[str, Status],
+        index: dict[str, Indexed],
+        commits: list[str],
     ) -> set[str]:
         blobs = {}
         for path in written:
@@ -128,7 +138,7 @@ class Worktree:
                 blobs[path] = {index[path].blob}
             elif (data := self._read(path, files[path])) is not None:
                 blobs[path] = blob_ids(data, self._algorithm)
-        found = written_by_git(self.repository, blobs, files) if blobs else set()
+        found = written_by_git(self.repository, blobs, files, commits) if blobs else set()
         self._contents |= {path: blobs[path] for path in found}
         removed = {path for path in gone if (index[path].is_sparse if path in index else path in self._index)}
         for path in removed:
@@ -196,21 +206,39 @@ def blob_ids(data: bytes, algorithm: str) -> set[str]:
 
 
 def written_by_git(
-    repository: Repository, blobs: dict[str, set[str]], statuses: dict[str, Status]
+    repository: Repository, blobs: dict[str, set[str]], statuses: dict[str, Status], commits: list[str]
 ) -> set[str]:
-    """Return the paths that git wrote, of these, each given with the ids that its content may have."""
+    """Return the paths that git wrote, of these, each given with the ids that its content may have.
+
+    `commits` were made of the index since the last scan, and so may hold edits that were not seen yet.
+    """
     head = read_tree(repository, "HEAD")
-    found = {path for path, ids in blobs.items() if head.get(path) in ids}
-    others = {path: ids for path, ids in blobs.items() if path not in found}
-    if not others:
-        return found
-    stored = _stored(repository, sorted(set().union(*others.values())))
     objects = repository.root / repository.run("rev-parse", "--git-path", "objects").removesuffix("\n")
-    return found | {
+    in_head = {path for path, ids in blobs.items() if head.get(path) in ids}
+    # Of a commit's files, git wrote those that it had stored before, as `merge --squash` does. One that was
+    # written after the commit is an edit that a rebase has put back.
+    edited = {
+        path
+        for commit in commits
+        for path, blob in _files_of(repository, commit).items()
+        if path in in_head
+        and head[path] == blob
+        and not stored_at(objects, blob) < statuses[path].changed <= stored_at(objects, commit)
+    }
+    others = {path: ids for path, ids in blobs.items() if path not in in_head}
+    stored = _stored(repository, sorted(set().union(*others.values())))
+    return (in_head - edited) | {
         path
         for path, ids in others.items()
-        if any(_stored_at(objects, blob) <= statuses[path].changed for blob in ids & stored)
+        if any(stored_at(objects, blob) <= statuses[path].changed for blob in ids & stored)
     }
+
+
+def _files_of(repository: Repository, commit: str) -> dict[str, str]:
+    """Return the new blob of each path that a commit changes; for a merge, from every parent."""
+    options = ("-r", "-z", "-c", "--root", "--raw", "--no-renames", "--no-commit-id")
+    words = (repository.attempt("diff-tree", *options, commit, "--") or "").split("\0")
+    return {path: facts.split()[-2] for facts, path in zip(words[::2], words[1::2], strict=False)}
 
 
 def _stored(repository: Repository, ids: list[str]) -> set[str]:
@@ -219,9 +247,3 @@ def _stored(repository: Repository, ids: list[str]) -> set[str]:
         some = ids[start : start + _IDS_A_CALL]
         found.update((repository.attempt("rev-list", "--objects", "--ignore-missing", *some) or "").split())
     return found
-
-
-def _stored_at(objects: Path, blob: str) -> int:
-    """Return when a blob was stored. One that is packed counts as old."""
-    loose = stamp(objects / blob[:2] / blob[2:])
-    return loose[0] if loose else 0

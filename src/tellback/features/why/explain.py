@@ -39,9 +39,17 @@ _RELEVANCE = {"certain": 1.0, "likely": 0.8, "possible": 0.4}
 
 
 def explain(
-    registry: Registry, folder: Path, targets: Sequence[str], limit: int, only: str | None = None
+    registry: Registry,
+    folder: Path,
+    targets: Sequence[str],
+    limit: int,
+    only: str | None = None,
+    made_at: float | None = None,
 ) -> Why:
-    """Explain the targets from the history of all agents, or `only` of one."""
+    """Explain the targets from the history of all agents, or `only` of one.
+
+    `made_at` is when a commit was really made, for a caller that saw it happen: its dates may say anything.
+    """
     if not targets or not 1 <= limit <= MOST_COMMITS:
         raise InvalidInput(f"Give at least one target, and a limit between 1 and {MOST_COMMITS:,}.")
     repository = Repository(folder)
@@ -53,12 +61,18 @@ def explain(
             answer.cut_short[target] = f"{target} has older changes, beyond the limit of {limit}."
             answer.notices.append(answer.cut_short[target])
         for question in questions[:limit]:
-            explained = explainer.explain(question)
+            explained = explainer.explain(_redated(question, made_at) if made_at else question)
             if question.is_guess and not explained.links:
                 raise NotFound(_unknown(repository, target))
             answer.commits.append(explained)
     answer.notices = list(dict.fromkeys(answer.notices))
     return answer
+
+
+def _redated(question: Question, seconds: float) -> Question:
+    commit = question.commit
+    commit = replace(commit, author_time=min(commit.author_time, seconds), commit_time=seconds)
+    return question._replace(commit=commit)
 
 
 def repository_of(registry: Registry, name: str) -> Path:
