@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tellback.core.patches import FileChange, parse_patch, update_file
-from tellback.readers.tool_calls import describe_call
+from tellback.core.records import Message
+from tellback.readers.tool_calls import describe_call, fill_call
 
 UPDATE = "*** Update File: a.py\n keep\n-old\n+new"
 ADD = "*** Add File: a.py\n+one\n+two"
@@ -89,3 +90,9 @@ def test_a_patch_accounts_for_every_line(old, new):
     texts = tuple("".join(f"{line}\n" for line in lines) for lines in (old, new))
     [change] = parse_patch(update_file("a.py", [texts]))
     assert Counter(old) + Counter(change.added) == Counter(new) + Counter(change.removed)
+
+
+def test_a_folder_that_is_an_address_keeps_the_form_that_masking_knows():
+    blank = Message(key="k", session_id="s", role="assistant", kind="tool_call", text="")
+    address = "sftp://deploy@example.com/site"
+    assert fill_call(blank, "shell", {"command": "ls", "cwd": address}, "/work/shop").cwd == address

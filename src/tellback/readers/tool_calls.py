@@ -59,7 +59,8 @@ def fill_call(message: Message, name: str, arguments: object, cwd: str | None) -
     message.kind, message.text, message.tool_name = "tool_call", text or name, name
     if message.tool_action:
         folder = _first(as_object(arguments), _FOLDER)
-        if folder and cwd and not folder.startswith("[["):  # an export's placeholder is an absolute path
+        # An export's placeholder is an absolute path. Joining would turn :// into :/, and hide a password.
+        if folder and cwd and not folder.startswith("[[") and "://" not in folder:
             folder = str(pure_path(cwd) / folder)
         message.cwd = folder or cwd
     return message
