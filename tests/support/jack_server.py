@@ -53,6 +53,9 @@ class Server:
     def connect(self, source, target):
         wait_until(lambda: self._tool("jack_connect", source, target).returncode == 0, f"{source} {target}")
 
+    def disconnect(self, source, target):
+        self._tool("jack_disconnect", source, target).check_returncode()
+
     def _tool(self, *command):
         env = os.environ | {"JACK_DEFAULT_SERVER": self.name, "JACK_NO_START_SERVER": "1"}
         return subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)

@@ -20,6 +20,7 @@ class Host:
         parts = {
             "whisper": {"model": str(whisper_folder()), "threads": 1},
             "piper": {"program": piper_program(), "voice": str(voice_file())},
+            "chime": False,  # or a listener would take it for the answer
         }
         document = {"hostname": folder.name, "llm": llm, "database": {"path": "talk.sqlite3"}}
         self.config.write_text(json.dumps(document | {"voice": parts | voice}))

@@ -13,6 +13,7 @@ from support.needs import REPOSITORY
 from support.network import has_run_in_own_network
 from support.ollama import add_model, running_ollama
 from support.speech import (
+    RATE,
     VOICE,
     need_voice_extra,
     piper_program,
@@ -240,3 +241,36 @@ def test_check_on_a_bare_machine_writes_a_starter_and_says_what_to_get(tmp_path,
     assert all(advice in done.stdout for advice in ("pipx install piper-tts", "voice.whisper.model", "llama"))
     starter = json.loads((home / "tellback" / "voice_assistant_config.json").read_text())
     assert starter["voice"]["wake"] == ["computer"]
+
+
+def test_it_chimes_when_woken_and_is_interrupted_by_a_person_but_not_by_itself(tmp_path):
+    import numpy as np
+
+    own = "You can say, computer, stop. That is all there is to know about the sky."
+    story = ["The river runs through the middle of the old town. "] * 2000
+    with (
+        scripted(sky=[own], france=story) as llm,
+        Server("stop", tmp_path).running() as server,
+        server.person() as person,
+    ):
+        host = Host(tmp_path / "studio", llm, jack=facing(server), chime=True, dictation_seconds=600)
+        with host.started():
+            host.wait_for(LISTENING)
+            server.connect("tellback:out", "tellback:in")  # its chime and voice come straight back to it
+            person.say("Hey computer.")
+            tone = person.wait_for_quiet(1.2)
+            assert np.abs(np.fft.rfft(tone)).argmax() * RATE / len(tone) == pytest.approx(880, abs=10)
+            person.say("What color is the sky?")
+            host.wait_for(LISTENING, 2)
+            assert "sky" in transcript(person.heard())
+            assert "Stopped" not in host.log()
+
+            server.disconnect("tellback:out", "tellback:in")
+            person.say(FRANCE)
+            wait_until(lambda: (np.abs(person.heard()) > 0.01).sum() > RATE, "the story to begin", 180)
+            person.say("Computer, stop.")
+            host.wait_for("Stopped")
+            stopped = len(person.heard())
+            wait_until(lambda: len(person.heard()) > stopped + RATE)
+            assert not person.heard()[stopped:].any()
+    assert [role for role, _ in host.history()] == ["user", "assistant", "user"]

@@ -21,6 +21,7 @@ _POLL_SECONDS = 0.02
 _BACKLOG_BLOCKS = 50_000  # a minute of even 64-frame periods
 _GAP_SECONDS = 1.0
 _STALL_SECONDS = 5.0
+_CHIME_SECONDS, _CHIME_HERTZ = 0.12, 880
 
 _OUTPUT_RATE = 22_050  # that of most Piper voices
 
@@ -37,10 +38,19 @@ def silence(seconds: float, rate: int = HEARING_RATE) -> Samples:
     return np.zeros(int(seconds * rate), np.float32)
 
 
+def chime() -> Sound:
+    """Return a soft tone, too short for the voice detector to take for speech."""
+    times = np.arange(int(_CHIME_SECONDS * _OUTPUT_RATE)) / _OUTPUT_RATE
+    tone = 0.25 * np.hanning(len(times)) * np.sin(2 * np.pi * _CHIME_HERTZ * times)
+    return Sound(tone.astype(np.float32), _OUTPUT_RATE)
+
+
 class LiveAudio:
     """Two queues between a sound system's callback and the rest. The callback only copies."""
 
     def __init__(self) -> None:
+        self.is_muted = False
+        """While set, whatever is to be played is dropped."""
         self._speaking_rate = HEARING_RATE
         self._heard: deque[Samples] = deque(maxlen=_BACKLOG_BLOCKS)
         self._unplayed: deque[Samples] = deque()
@@ -51,11 +61,11 @@ class LiveAudio:
     def read(self) -> Samples:
         """Wait for the next samples, at `HEARING_RATE`."""
         deadline = time.monotonic() + _GAP_SECONDS
-        while not self._heard:
+        while not (heard := self._heard):
             if time.monotonic() > deadline:
                 return silence(0)
             time.sleep(_POLL_SECONDS)
-        blocks = [self._heard.popleft() for _ in range(len(self._heard))]
+        blocks = [heard.popleft() for _ in range(len(heard))]
         samples: Samples = self._resampler.resample_chunk(np.concatenate(blocks))
         return samples
 
@@ -70,7 +80,7 @@ class LiveAudio:
                 self._drop_unplayed()
             time.sleep(_POLL_SECONDS)
         time.sleep(echo_seconds)
-        self._heard.clear()
+        self._heard = deque(maxlen=_BACKLOG_BLOCKS)  # not cleared, as another thread may be reading it
 
     def _begin(self, *, input_rate: int, output_rate: int) -> None:
         """Set the rates, before each start of the callback: a server may come back with another rate."""
@@ -87,6 +97,8 @@ class LiveAudio:
 
     def _fill(self, block: Samples) -> None:
         self._last_fill = time.monotonic()
+        if self.is_muted:
+            self._drop_unplayed()
         if not len(self._playing) and self._unplayed:
             self._playing = self._unplayed.popleft()
         part, self._playing = self._playing[: len(block)], self._playing[len(block) :]

@@ -53,6 +53,9 @@ class VoiceSettings(Struct):
     """This host's phrases, or those of every host by its name."""
     start_phrase: str = "start recording"
     stop_phrase: str = "stop recording"
+    interrupt_phrase: str | None = "stop"
+    """After a wake phrase, it cuts an answer short. With None, nothing listens during an answer."""
+    chime: bool = True
     pause_seconds: Annotated[float, Meta(ge=0.2, le=10)] = 0.7
     dictation_seconds: Annotated[float, Meta(ge=1, le=600)] = 8.0
     echo_seconds: Annotated[float, Meta(ge=0, le=10)] = 0.4
@@ -63,6 +66,8 @@ class VoiceSettings(Struct):
     def __post_init__(self) -> None:
         if not words_of(self.start_phrase) or not words_of(self.stop_phrase):
             raise ValueError("start_phrase and stop_phrase must each hold a word")
+        if self.interrupt_phrase is not None and not words_of(self.interrupt_phrase):
+            raise ValueError("interrupt_phrase must hold a word, or be null")
 
 
 class _File(Struct):

@@ -1,8 +1,9 @@
-"""Listens, asks and speaks, in turn. While it answers it does not listen, so it cannot answer itself."""
+"""Listens, asks and speaks, in turn. It takes no question while it answers, so it cannot answer itself."""
 
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -10,9 +11,10 @@ from typing import Literal
 from tellback.assistant.chat.assistant import Assistant
 from tellback.assistant.chat.query_file import answer_queries
 from tellback.assistant.voice import VoiceUnavailable
-from tellback.assistant.voice.audio import Audio, Samples, Sound, silence
+from tellback.assistant.voice.audio import Audio, LiveAudio, Samples, Sound, chime, silence
 from tellback.assistant.voice.config import VoiceConfig
 from tellback.assistant.voice.devices import open_audio
+from tellback.assistant.voice.interruption import InterruptionListener
 from tellback.assistant.voice.phrases import QuestionDetector, words_of
 from tellback.assistant.voice.recognition import Utterance, UtteranceSplitter, Whisper
 from tellback.assistant.voice.sentences import SentenceSplitter
@@ -20,7 +22,17 @@ from tellback.assistant.voice.synthesis import Synthesizer, open_synthesizer
 from tellback.core.errors import TellbackError
 
 Stage = Literal[
-    "listening", "utterance", "ignored", "awake", "question", "text", "sentence", "sound", "answer", "problem"
+    "listening",
+    "utterance",
+    "ignored",
+    "awake",
+    "question",
+    "text",
+    "sentence",
+    "sound",
+    "answer",
+    "interrupted",
+    "problem",
 ]
 Report = Callable[[Stage, str], None]
 
@@ -78,14 +90,21 @@ class Speaker:
     audio: Audio
     synthesizer: Synthesizer
     report: Report
+    said: list[str] = field(default_factory=list)
+    """The sentences of the latest answer."""
+    interrupted: threading.Event = field(default_factory=threading.Event)
+    """Ends the answer at its next piece."""
     _has_failed: bool = False
 
     def speak_along(self, answer: Iterator[str]) -> Iterator[str]:
         """Pass the answer on unchanged, and say each sentence as soon as it is whole."""
         sentences, pieces = SentenceSplitter(), []
         self._has_failed = False
+        self.said.clear()
         try:
             for piece in answer:
+                if self.interrupted.is_set():
+                    return
                 self.report("text", piece)
                 pieces.append(piece)
                 yield piece
@@ -98,8 +117,9 @@ class Speaker:
 
     def _say(self, sentences: list[str]) -> None:
         for sentence in sentences:
-            if self._has_failed:
+            if self._has_failed or self.interrupted.is_set():
                 return
+            self.said.append(sentence)
             self.report("sentence", sentence)
             # A sentence that opens with a host's name would wake that host.
             lead = "Well, " if self.config.wake.addresses_anyone(sentence) else ""
@@ -124,6 +144,12 @@ class Conversation:
             speaker.config.wake, settings.start_phrase, settings.stop_phrase, settings.dictation_seconds
         )
         self._utterances = UtteranceSplitter(settings.pause_seconds)
+        # A recording does not run by the clock, and a file of answers is for the answers alone.
+        self._live = self._audio if isinstance(self._audio, LiveAudio) else None
+        self._listener: InterruptionListener | None = None
+        if self._live and settings.interrupt_phrase:
+            phrases = [f"{wake} {settings.interrupt_phrase}" for wake in speaker.config.wake.own]
+            self._listener = InterruptionListener(self._live, whisper, phrases)
         self._last_answer = ""
         self.asked = 0
         self.failed = 0
@@ -144,9 +170,11 @@ class Conversation:
     def _question_in(self, utterance: Utterance) -> str | None:
         self._report("utterance", "")
         text = self._whisper.transcribe(utterance.samples)
-        question = None
+        question, was_awake = None, self._detector.is_awake
         if not self._is_echo(text):
             question = self._detector.hear(text, is_cut=utterance.is_cut, continues=utterance.continues)
+        if self._live and self._settings.chime and not was_awake and (question or self._detector.is_awake):
+            self._live.play(chime())
         if question is None:
             self._report("awake" if self._detector.is_awake else "ignored", text)
         return question
@@ -160,13 +188,29 @@ class Conversation:
     def _answer(self, question: str | None) -> None:
         if question is None:
             return
-        self._report("question", question)
-        self.asked += 1
-        try:
-            self._last_answer = "".join(self._speaker.speak_along(self._assistant.ask(question)))
-        except TellbackError as error:
-            self.failed += 1
-            self._report("problem", str(error))
-        self._audio.finish_speaking(self._settings.echo_seconds)
-        self._utterances.reset()
+        # An interruption that came too late is no question.
+        if words_of(question) != words_of(self._settings.interrupt_phrase or ""):
+            self._report("question", question)
+            self.asked += 1
+            self._speak_answer(question)
+            self._utterances.reset()
         self._report("listening", "")
+
+    def _speak_answer(self, question: str) -> None:
+        speaker = self._speaker
+        speaker.interrupted.clear()
+        with self._listening_for_interruption():
+            try:
+                with closing(self._assistant.ask(question)) as answer:
+                    self._last_answer = "".join(speaker.speak_along(answer))
+            except TellbackError as error:
+                self.failed += 1
+                self._report("problem", str(error))
+            self._audio.finish_speaking(self._settings.echo_seconds)
+        if speaker.interrupted.is_set():
+            self._report("interrupted", "")
+
+    def _listening_for_interruption(self) -> AbstractContextManager[None]:
+        if self._listener is None:
+            return nullcontext()
+        return self._listener.listening(self._speaker.said, self._speaker.interrupted)

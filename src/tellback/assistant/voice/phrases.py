@@ -62,6 +62,17 @@ def before_phrase(text: str, phrase: str) -> str | None:
     return None
 
 
+def has_phrase(text: str, phrase: str) -> bool:
+    """Return whether `phrase` is anywhere in `text`."""
+    heard, wanted = words_of(text), words_of(phrase)
+    return any(_match(heard, start, wanted) for start in range(len(heard)))
+
+
+def may_sound_like(text: str, phrase: str) -> bool:
+    """Return whether some of `text` could be heard as `phrase`, as "computer stops" could."""
+    return has_phrase(text, phrase) or _sound("".join(words_of(phrase))) in _sound("".join(words_of(text)))
+
+
 def _normalised(word: str) -> str:
     plain = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word.casefold())))
     return _SAME_WORD.get(plain, plain)
