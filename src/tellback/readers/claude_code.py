@@ -244,7 +244,7 @@ class ClaudeCodeReader(Reader):
             del links[threads.index(max(threads, key=threads.count))]
         return thread
 
-    def _session(self, line: Line, turn: Turn) -> Iterator[Session]:
+    def _session(self, line: Line, turn: Turn) -> Iterator[Record]:
         """Yield a `Session` if the session, folder or branch differs from the last line's."""
         state, path = self.log.state, self.log.path
         if "session" not in state and (folder := layout.parent_session_folder(path)):
