@@ -151,7 +151,7 @@ def doctor() -> None:
 
 
 STEPS = (
-    *(index, search, stats, why, hook, mcp, export_and_import, forget_text),
+    *(index, search, stats, hook, why, mcp, export_and_import, forget_text),
     *(serve_follow_and_forget_an_open_agent, doctor),
 )
 
