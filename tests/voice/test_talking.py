@@ -249,7 +249,7 @@ def test_it_chimes_when_woken_and_is_interrupted_by_a_person_but_not_by_itself(t
     own = "You can say, computer, stop. That is all there is to know about the sky."
     story = ["The river runs through the middle of the old town. "] * 2000
     with (
-        scripted(sky=[own], france=story) as llm,
+        scripted(color=[own], france=story) as llm,
         Server("stop", tmp_path).running() as server,
         server.person() as person,
     ):
@@ -262,7 +262,7 @@ def test_it_chimes_when_woken_and_is_interrupted_by_a_person_but_not_by_itself(t
             assert np.abs(np.fft.rfft(tone)).argmax() * RATE / len(tone) == pytest.approx(880, abs=10)
             person.say("What color is the sky?")
             host.wait_for(LISTENING, 2)
-            assert "sky" in transcript(person.heard())
+            assert "stop" in transcript(person.heard())
             assert "Stopped" not in host.log()
 
             server.disconnect("tellback:out", "tellback:in")
