@@ -242,3 +242,4 @@ def test_index_names_a_source_that_has_gone(library, logs):
     library.index(logs, embed=False)
     shutil.rmtree(logs)
     assert any(f"The source {logs} is gone" in each for each in library.index(embed=False).notices)
+    assert not library.index(embed=False).notices

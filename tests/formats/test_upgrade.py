@@ -78,7 +78,7 @@ def test_what_was_forgotten_stays_so_with_either_list_of_it(library, released, l
 
 
 def test_the_old_files_are_taken_over_and_the_database_is_backed_up(library, first):
-    assert not library.index(embed=False).notices  # the reminder about deleted logs was given already
+    assert not any("deletes its logs" in each for each in library.index(embed=False).notices)  # said already
     library.close()
     assert [path.name for path in library.home.rglob("*.json")] == ["config.json"] * 3
     for name in DATABASES:

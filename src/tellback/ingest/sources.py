@@ -17,6 +17,7 @@ from tellback.readers.registry import plug_ins, reader_for, standard_folders
 
 HOW_TO_FOLLOW = "`tellback index`, with no path, adds them."
 IF_GONE = "What was read from it is kept. If it is gone for good, take it out of `sources` in config.json."
+_GONE = "gone_sources"
 _NO_PLUG_INS = "no_plug_ins"
 
 
@@ -36,9 +37,8 @@ def remember_sources(
         )
         raise TellbackError(f"{problem.file} is {problem.reason}; {advice}.")
     new = named or [os.path.realpath(folder) for folder in _standard_folders(registry) if _has_files(folder)]
-    for source in () if named else registry.home.settings().sources:
-        if not os.path.lexists(source.path):
-            run.notice(f"The source {source.path} is gone. {IF_GONE}")
+    if not named:
+        _tell_of_gone(registry, run)
     # The usual run adds nothing, and then takes no lock.
     if not named and {source.path for source in registry.home.settings().sources}.issuperset(new):
         return registry.home.settings().followed()
@@ -79,6 +79,17 @@ def _standard_folders(registry: Registry) -> list[Path]:
         if state.path.exists() and not plug_ins():
             state.save(_NO_PLUG_INS, stamp)
     return standard_folders()
+
+
+def _tell_of_gone(registry: Registry, run: Run) -> None:
+    """Name each source that has gone since the last run. `doctor` names them all."""
+    state = registry.home.state
+    gone = [source.path for source in registry.home.settings().sources if not os.path.lexists(source.path)]
+    with suppress(AgentUnavailable, OSError):
+        if gone != (told := state.load(_GONE, list[str]) or []):
+            for path in (path for path in gone if path not in told):
+                run.notice(f"The source {path} is gone. {IF_GONE}")
+            state.save(_GONE, gone)
 
 
 def _tell_of_change(before: Source, after: Source, run: Run) -> None:
