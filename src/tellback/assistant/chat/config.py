@@ -36,7 +36,7 @@ class ModelConfig(Struct):
     context_window: Annotated[int, Meta(ge=256, le=100_000_000)] | None = None
     answer_tokens: Annotated[int, Meta(ge=1, le=100_000_000)] | None = None
     system_prompt: str | None = None
-    think: bool | Literal["low", "medium", "high"] | None = None
+    think: bool | Literal["low", "medium", "high", "max"] | None = None
     """For Ollama. None leaves it to the model."""
 
 
