@@ -18,7 +18,7 @@ from tellback import Library, TeamLibrary, readers
 from tellback.core import results
 from tellback.ui.mcp.server import build_server
 from tellback.ui.web import access, events
-from tellback.ui.web.app import create_app
+from tellback.ui.web.app import PAGE_ROUTERS, create_app
 from tellback.ui.web.dashboard import pages
 
 SNAPSHOT = Path(__file__).resolve().parents[1] / "tests" / "release" / "surface.txt"
@@ -110,7 +110,7 @@ def _routes(library: Library) -> Iterator[str]:
 def _pages() -> Iterator[str]:
     """The addresses that people bookmark. Those under /fragments are for the pages' own scripts."""
     described = FastAPI()
-    for route in (*pages.router.routes, *access.router.routes):
+    for route in (route for router in (*PAGE_ROUTERS, access.router) for route in router.routes):
         if not route.path.startswith("/fragments/"):
             described.add_api_route(route.path, route.endpoint, methods=route.methods)
     yield from _operations("page", described)

@@ -25,7 +25,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tellback.core.errors import InvalidInput
 from tellback.core.files import locked, write_atomically
 from tellback.core.machine import is_loopback
-from tellback.ui.web.dashboard.pages import Open, page
+from tellback.ui.web.dashboard.routing import Open, page
 from tellback.ui.web.errors import SECURITY_HEADERS, is_for_programs, json_error
 
 TOKEN_FILE = "token"

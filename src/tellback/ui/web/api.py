@@ -57,7 +57,7 @@ from tellback.ui.web.api_schema import (
     refuse_unknown,
     returns,
 )
-from tellback.ui.web.dashboard.pages import Open
+from tellback.ui.web.dashboard.routing import Open
 
 router = APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown)])
 # Left out of a team's server.

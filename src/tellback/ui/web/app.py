@@ -20,8 +20,10 @@ from tellback.ui.web import api, errors, events
 from tellback.ui.web.access import Access, Guard, Limits
 from tellback.ui.web.access import router as sign_in_router
 from tellback.ui.web.api_schema import describe
-from tellback.ui.web.dashboard import pages
+from tellback.ui.web.dashboard import pages, project_pages, usage_page, why_page
 from tellback.ui.web.dashboard.rendering import STATIC
+
+PAGE_ROUTERS = (pages.router, project_pages.router, usage_page.router, why_page.router)
 
 # Longer than loading a model takes, and shorter than downloading one may.
 _WARMING_SECONDS = 10.0
@@ -53,7 +55,8 @@ def create_app(
     app.state.mcp = LazyMcp(library)
     for path in ("/mcp", "/mcp/"):
         app.router.routes.append(Route(path, app.state.mcp, include_in_schema=False))
-    app.include_router(pages.router, include_in_schema=False)
+    for router in PAGE_ROUTERS:
+        app.include_router(router, include_in_schema=False)
     for suffix, media_type in _STATIC_TYPES.items():
         mimetypes.add_type(media_type, suffix)
     app.mount("/static", StaticFiles(directory=STATIC), name="static")

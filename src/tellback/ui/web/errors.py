@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from tellback.core.errors import InvalidInput, NotFound, TeamUnavailable, TellbackError
 from tellback.core.times import InvalidPeriod
 from tellback.ui.display import safe_json
-from tellback.ui.web.dashboard.pages import page
+from tellback.ui.web.dashboard.routing import page
 
 # The library's names for what the routes call something else.
 _ROUTE_NAMES = {"since": "start_date", "until": "end_date"}

@@ -1,1 +1,1 @@
-"""The pages that `tellback serve` shows. Only `pages` imports FastAPI, as `show --html` does without it."""
+"""The pages that `tellback serve` shows. `rendering` needs no FastAPI, as `show --html` does without it."""
