@@ -13,7 +13,21 @@ import httpx
 
 from support.needs import missing
 
-MODEL_FILES = ("*.json", "*/config.json", "*.safetensors")
+_FILES = (
+    "config.json",
+    "model.safetensors",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+)
+_MORE_FILES = {
+    "HuggingFaceTB/SmolLM2-135M-Instruct": ("generation_config.json",),
+    "sentence-transformers/all-MiniLM-L6-v2": (
+        "modules.json",
+        "sentence_bert_config.json",
+        "1_Pooling/config.json",
+    ),
+}
 
 
 @contextmanager
@@ -49,13 +63,12 @@ def running_ollama(folder):
 
 def add_model(url, name, repository):
     """Import a Hugging Face model. Over HTTP, because `ollama create` drops subfolders."""
-    folder = _fetched(repository)
     files = {}
     with httpx.Client(base_url=url, timeout=300, trust_env=False) as client:
-        for path in (path for pattern in MODEL_FILES for path in folder.glob(pattern)):
-            data = path.read_bytes()
+        for file in (*_FILES, *_MORE_FILES[repository]):
+            data = _fetched(repository, file).read_bytes()
             digest = f"sha256:{hashlib.sha256(data).hexdigest()}"
-            files[path.relative_to(folder).as_posix()] = digest
+            files[file] = digest
             # The server hangs up on an upload of a blob that it has.
             if not client.head(f"/api/blobs/{digest}").is_success:
                 client.post(f"/api/blobs/{digest}", content=data).raise_for_status()
@@ -65,12 +78,12 @@ def add_model(url, name, repository):
         assert response.is_success, response.text
 
 
-def _fetched(repository):
+def _fetched(repository, file):
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download
 
     try:
-        return Path(snapshot_download(repository, allow_patterns=list(MODEL_FILES)))
+        return Path(hf_hub_download(repository, file))
     except OSError as error:
         missing(f"needs the model {repository}: {error}")
 
