@@ -114,3 +114,29 @@ def test_a_side_file_that_is_too_large_is_reported(library, logs, log, monkeypat
     (problem,) = library.index(logs, embed=False).problems
     assert problem.line == 2
     assert "tool-results/" in problem.reason
+
+
+@pytest.mark.parametrize("id", ["u1", str(uuid.UUID(int=1))])
+def test_forgetting_a_session_spares_another_project_with_its_record_ids(library, logs, id):
+    shop, blog = (ClaudeLog(logs / name / "chat.jsonl", cwd=f"/work/{name}") for name in ("shop", "blog"))
+    for log, text in ((shop, "glaze"), (blog, "kiln Quillon")):
+        log.prompt(text, uuid=id)
+        log.reply("done", uuid=f"{id}a")
+    library.index(logs, embed=False)
+    library.forget(session=shop.session_id)
+    library.forget(text="Quillon")
+    library.index(logs, rebuild=True, embed=False)
+    assert contents(library) == ["kiln [forgotten]", "done"]
+
+
+def test_a_later_log_with_the_short_ids_of_a_forgotten_one_is_kept_unless_it_is_a_fork(library, logs):
+    first, fork, other = (ClaudeLog(logs / name / "chat.jsonl") for name in "abc")
+    first.prompt("glaze", uuid="u1", timestamp="2026-02-01T09:00:00Z")
+    library.index(logs, embed=False)
+    library.forget(session=first.session_id)
+    fork.prompt("glaze", uuid="u1", timestamp="2026-02-01T09:00:00Z")
+    other.prompt("kiln", uuid="u1", timestamp="2026-03-01T09:00:00Z")
+    library.index(logs, embed=False)
+    library.index(rebuild=True, embed=False)
+    assert contents(library) == ["kiln"]
+    assert b"glaze" not in all_bytes(library.home)

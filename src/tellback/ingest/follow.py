@@ -17,7 +17,7 @@ from tellback.core.run import Run
 from tellback.ingest import log_indexer
 from tellback.ingest.batch import BATCH_BYTES, Batch, batch_for, passing_over_faults
 from tellback.ingest.log_indexer import LogIndexer, header_of
-from tellback.ingest.namesakes import find_namesake
+from tellback.ingest.namesakes import find_namesake, first_message
 from tellback.ingest.plan import Found, Packed, Task
 from tellback.ingest.replay import replay, replay_unread_copies
 from tellback.ingest.routing import NewLog, Router, first_session
@@ -86,8 +86,9 @@ def _consume(batch: Batch, feed: _Feed) -> bool:
                     log, feed.reader, partial(read_beside, feed.reader, Path(feed.file.path)), batch
                 )
                 batch.run.report.files += not feed.part
-                if not log.offset and not feed.part:
-                    indexer.lines.state.namesake = find_namesake(batch, log, feed.reader, chunk)
+                if not log.offset and not feed.part and (first := first_message(log, feed.reader, chunk)):
+                    indexer.lines.state.namesake = find_namesake(batch, log, first, chunk)
+                    log.is_exact &= not _has_lost_text(batch, log.path, first.session_id)
             indexer.keep(chunk, feed.file.modified)
             batch.run.advance(0 if feed.part else len(chunk))
             del chunk  # it may be one long line, whose text the commit still has to index
@@ -104,6 +105,12 @@ def _consume(batch: Batch, feed: _Feed) -> bool:
         log.stamp = feed.stamp
         _save(batch, log, indexer)
     return True
+
+
+def _has_lost_text(batch: Batch, path: str, session_id: str) -> bool:
+    """Tell whether text was forgotten in an earlier version of a log. A new title may have it again."""
+    earlier = logs.logs_of_session(batch.database, session_id) if batch.tombstones else ()
+    return any(log.path == path and not log.is_exact for log in earlier)
 
 
 def _save(batch: Batch, log: LogRow, indexer: LogIndexer | None) -> None:

@@ -101,6 +101,11 @@ def with_rest_of_sessions(database: Database, rows: Collection[int]) -> list[int
     return [row for (row,) in database.rows(sql, (json.dumps(list(rows)),))]
 
 
+def rows_of(database: Database, uids: Collection[str]) -> list[int]:
+    sql = "SELECT id FROM messages WHERE uid IN (SELECT value FROM json_each(?))"
+    return [row for (row,) in database.rows(sql, (json.dumps(list(uids)),))]
+
+
 def uids_of_session(database: Database, session_id: str) -> set[str]:
     """Return the ids of a session's messages, with their aliases."""
     rows = database.rows(

@@ -12,7 +12,7 @@ from tellback.archive import copies
 from tellback.archive.duplicate_lines import cut_duplicates
 from tellback.archive.rewrite import open_copy
 from tellback.core.errors import AgentUnavailable, TellbackError
-from tellback.core.records import UNIQUE_ID_LENGTH
+from tellback.core.records import UNIQUE_ID_LENGTH, Message
 from tellback.core.results import ForgetReport
 from tellback.core.run import Run
 from tellback.features.forget import finish_forgetting
@@ -20,6 +20,7 @@ from tellback.features.forget.purge import remove_agent, require_closed
 from tellback.features.forget.text import TextFinder
 from tellback.ingest import pending_problems
 from tellback.ingest.follow import index_agent
+from tellback.ingest.namesakes import ids_of_namesakes, opening_tombstones
 from tellback.privacy.scrub import literal_search
 from tellback.privacy.tombstones import (
     FORGOTTEN,
@@ -43,6 +44,8 @@ class ForgetPlan:
     report: ForgetReport = field(default_factory=ForgetReport)
     tombstones: dict[LocalAgent, set[Tombstone]] = field(default_factory=dict)
     whole_agents: bool = False
+    local: set[Tombstone] = field(default_factory=set)
+    """Those that bind only their own agent, as an unrelated session of another has the same ids."""
 
     def add(self, agent: LocalAgent, tombstones: Iterable[Tombstone], sources: list[LogRow]) -> None:
         if agent not in self.tombstones:
@@ -64,6 +67,7 @@ def reach_every_archive(registry: Registry) -> None:
 
 def find_session(registry: Registry, session_id: str) -> ForgetPlan:
     plan = ForgetPlan()
+    forgotten: list[Message] = []
 
     def ask(agent: LocalAgent, database: Database) -> None:
         if session := reading.read_session(database, agent.id, session_id):
@@ -71,9 +75,11 @@ def find_session(registry: Registry, session_id: str) -> ForgetPlan:
             found = {Tombstone("message", uid) for uid in history.uids_of_session(database, session_id)}
             found.add(Tombstone("session", session_id))
             rows = [place.row for place in reading.outline(database, session_id)]
-            texts = (message.text for _, message in history.messages(database, rows))
+            messages = [message for _, message in history.messages(database, rows)]
+            forgotten.extend(messages)
+            found.update(opening_tombstones(messages))
             tombstones = agent.tombstones(database).plus(TombstoneSet(found))
-            found |= cut_duplicates(agent.conversations, tombstones, texts)
+            found |= cut_duplicates(agent.conversations, tombstones, (each.text for each in messages))
             plan.add(agent, found, logs.logs_of_session(database, session_id))
             plan.report.sessions = 1
             plan.report.messages += session.messages
@@ -85,6 +91,8 @@ def find_session(registry: Registry, session_id: str) -> ForgetPlan:
     list(ask_each(registry.agents(), ask, faults))
     if not plan.tombstones:
         plan.report.remains = faults
+    for _, uids in ask_each(registry.agents(), lambda _, database: ids_of_namesakes(database, forgotten)):
+        plan.local.update(Tombstone("message", uid) for uid in uids)
     return plan
 
 
@@ -165,7 +173,7 @@ def carry_out(registry: Registry, plan: ForgetPlan) -> None:
                 short = (
                     each for each in found if each.kind == "session" and len(each.key) < UNIQUE_ID_LENGTH
                 )
-                local = {new_request(), *(() if plan.whole_agents else short)}
+                local = {new_request(), *(found & plan.local), *(() if plan.whole_agents else short)}
                 add_tombstones(state, found - local, agent.key)
                 add_tombstones(state, local, agent.key, everywhere=False)
         registry.home.state.save(pending_problems.NAME, [])  # they can quote their lines
