@@ -191,6 +191,11 @@ class LineReader:
             data = empty_strings(line.data, fields, texts, FORGOTTEN)
             line.data, line.is_changed = data, line.is_changed or data != line.data
             line.records = [record for record in line.records if record not in titles]
+        if texts and line.side_files:  # one that holds the title is not kept, so an earlier version stays
+            files = line.side_files.items()
+            line.side_files = {
+                name: data for name, data in files if empty_strings(data, (), texts, "") == data
+            }
 
     def _has_forgotten_text_again(self, line: Line, tombstones: TombstoneFilter) -> bool:
         """Tell whether a message that lost text to `forget` has come back with it.

@@ -46,6 +46,7 @@ _digest = lru_cache(maxsize=8)(digest)  # for what line after line repeats
 
 class ClaudeCodeReader(Reader):
     tool = "claude-code"
+    _has_looked_for_title = False
     repeating_fields = ("lastPrompt",)
     recognises = staticmethod(layout.is_transcript)
     is_side_file = staticmethod(layout.is_side_file)
@@ -254,6 +255,9 @@ class ClaudeCodeReader(Reader):
             )
         if "session" not in state:
             yield from cowork.session_facts(self.log, turn.session_id)
+        if not self._has_looked_for_title:
+            self._has_looked_for_title = True
+            yield from cowork.title(self.log, turn.session_id)
         branch = string(line.git_branch)
         session, place = _digest(turn.session_id), _digest(turn.cwd or "", branch or "")
         if session != state.get("session") or (turn.cwd and place != state["place"]):

@@ -12,7 +12,7 @@ from tellback.core.records import Session, Title
 from tellback.readers.base import Log
 from tellback.readers.decoding import items, text_at, write_line
 from tellback.readers.locations import COWORK_FOLDER
-from tellback.readers.metadata import SESSION_FACTS, kept_facts, read_objects
+from tellback.readers.metadata import SESSION_FACTS, TITLE, kept_facts, kept_title, read_objects, title_file
 from tellback.readers.paths import as_folder
 
 
@@ -25,20 +25,25 @@ def is_side_file(path: PurePath) -> bool:
 
 def extract_side_file(path: Path, name: str) -> bytes | None:
     """Take the title and the first chosen folder out of `local_<id>.json`."""
-    if name != SESSION_FACTS or not (folder := _session_folder(path)):
+    if name not in (SESSION_FACTS, TITLE) or not (folder := _session_folder(path)):
         return None
     about = next(read_objects(Path(f"{folder}.json"), whole=True), {})
+    if name == TITLE:
+        return title_file(text_at(about, "title"))
     chosen = next(iter(items(about.get("userSelectedFolders"))), None)
-    return write_line({"cwd": text_at(chosen), "title": text_at(about, "title")}) if about else None
+    return write_line({"cwd": text_at(chosen)}) if about else None
 
 
-def session_facts(log: Log, session_id: str) -> Iterator[Session | Title]:
-    """Yield the folder and the title of a Cowork session. Its transcript names only a sandbox."""
+def session_facts(log: Log, session_id: str) -> Iterator[Session]:
+    """Yield the folder of a Cowork session. Its transcript names only a sandbox."""
     facts = kept_facts(log, SESSION_FACTS) if _session_folder(log.path) else {}
     if cwd := as_folder(facts.get("cwd")):
         yield Session(session_id=session_id, cwd=cwd)
-    if title := text_at(facts, "title"):
-        yield Title(text=title, session_id=session_id)
+
+
+def title(log: Log, session_id: str) -> Iterator[Title]:
+    if _session_folder(log.path):
+        yield from kept_title(log, session_id)
 
 
 def _session_folder(path: PurePath) -> PurePath | None:

@@ -13,7 +13,6 @@ from tellback.core.records import (
     Message,
     Record,
     Session,
-    Title,
     Unknown,
     Usage,
     digest,
@@ -31,7 +30,7 @@ from tellback.readers.decoding import (
     text_at,
     write_line,
 )
-from tellback.readers.metadata import SESSION_FACTS, kept_facts, read_objects
+from tellback.readers.metadata import SESSION_FACTS, TITLE, kept_facts, kept_title, read_objects, title_file
 from tellback.readers.paths import as_folder, path_inside
 from tellback.readers.timestamps import check_time, read_time
 from tellback.readers.tool_calls import OpenCalls, describe_call, fill_call, fill_result
@@ -55,6 +54,7 @@ _SUCCESS = re.compile(r"(?:exit (?:status|code): )?0|")
 class KiroReader(Reader):
     tool = "kiro"
     repeating_fields = ("messages_snapshot",)
+    _has_looked_for_title = False
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
@@ -79,14 +79,14 @@ class KiroReader(Reader):
             return None
         if name == _USAGE:
             return write_line(turns) if (turns := _usage_by_last_message(about)) else None
-        facts = {
-            field: text_at(about, field) for field in ("session_id", "parent_session_id", "cwd", "title")
-        }
-        prompt = _text(at(next(read_objects(path), {}), "data", "content"))
+        if name != TITLE:
+            return write_line(
+                {field: text_at(about, field) for field in ("session_id", "parent_session_id", "cwd")}
+            )
+        title, prompt = text_at(about, "title"), _text(at(next(read_objects(path), {}), "data", "content"))
         # Until it is renamed, a session is called by the start of its first prompt.
-        if "".join(prompt.split()).startswith("".join(facts["title"].split()).rstrip(".…")):
-            del facts["title"]
-        return write_line(facts)
+        is_prompt = "".join(prompt.split()).startswith("".join(title.split()).rstrip(".…"))
+        return None if is_prompt else title_file(title)
 
     def read(self, line: bytes) -> Iterator[Record]:
         record = decode(Object, line)
@@ -101,6 +101,9 @@ class KiroReader(Reader):
         is_unique = len(own_id) >= UNIQUE_ID_LENGTH
         if "session" not in state:
             yield from self._session(digest(own_id if is_unique else repr(data)))
+        if not (self._has_looked_for_title or state["thread"]):
+            self._has_looked_for_title = True
+            yield from kept_title(self.log, state["session"])
         yield from check_time("timestamp", time)
         # A rewound or loaded session repeats another's messages, with their ids.
         scope = "" if is_unique else state["session"]
@@ -144,8 +147,6 @@ class KiroReader(Reader):
         yield Session(
             session_id=state["session"], cwd=state["cwd"], project=None if state["cwd"] else self.tool
         )
-        if not parent and (title := text_at(facts, "title")):
-            yield Title(text=title, session_id=own)
 
     def _block(self, block: Object, message: Message, record_kind: str) -> Iterator[Message | Unknown]:
         kind, data, calls = text_at(block, "kind"), block.get("data"), OpenCalls(self.log.state)

@@ -7,11 +7,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from tellback.core.records import Title, TitleRank
 from tellback.readers.base import BadRecord, Log
-from tellback.readers.decoding import Object, decode
+from tellback.readers.decoding import Object, decode, text_at, write_line
 
 SESSION_FACTS = "session.json"
 """The name under which they are kept."""
+TITLE = "title.json"
+"""The title is kept apart, as it may come or change after the log has begun."""
 
 _MOST_BYTES = 32 << 20
 
@@ -34,3 +37,13 @@ def kept_facts(log: Log, name: str) -> Object:
         return decode(Object, log.side_file(name) or b"{}")
     except BadRecord:
         return {}
+
+
+def title_file(title: str) -> bytes | None:
+    return write_line({"title": title}) if title.strip() else None
+
+
+def kept_title(log: Log, session_id: str) -> Iterator[Title]:
+    """Yield the title that the tool shows for a session. Ask each time that the log is read on."""
+    if title := text_at(kept_facts(log, TITLE), "title"):
+        yield Title(text=title, rank=TitleRank.CUSTOM, session_id=session_id)
