@@ -1,12 +1,12 @@
 # make demo                        index the sample history and search it
 # make demo FROM=folder Q="..."    the same on your own logs
 # make test, make lint             the checks
-# make docs                        write docs/commands.md anew
+# make docs                        write docs/reference/commands.md anew
 # make surface                     record additions to the public API, flags, routes and tools
 # make wheel-check                 build the wheel, install it outside the checkout and use it
 # make platforms                   check that each system and Python has wheels of all dependencies
 # make bench FROM=folder           measure beside the peers; OPTIONS="--sizes 1GB 10GB" and so on
-# make quality FROM=folder QUESTIONS=file   score search; docs/quality.md has the format
+# make quality FROM=folder QUESTIONS=file   score search; docs/internals/quality.md has the format
 # make constraints                 pin what pyproject.toml now asks for; delete the file first to upgrade
 
 PYTHON ?= python3 python3.13 python3.12 python3.11 python3.14
@@ -49,7 +49,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 docs: .venv/.installed
-	$(BIN)/python -m scripts.command_reference > docs/commands.md
+	$(BIN)/python -m scripts.command_reference > docs/reference/commands.md
 
 surface: .venv/.installed
 	$(BIN)/python -m scripts.public_surface

@@ -1,1 +1,1 @@
-"""Measures Tellback beside its peers. Run it with `make bench`; `docs/performance.md` explains it."""
+"""Measures Tellback beside its peers. Run it with `make bench`; see `docs/internals/performance.md`."""

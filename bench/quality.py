@@ -1,6 +1,6 @@
 """Scores search on any logs and questions: `python -m bench.quality FOLDER QUESTIONS.jsonl...`.
 
-`docs/quality.md` has the format of the questions and says what each figure means.
+`docs/internals/quality.md` has the format of the questions and says what each figure means.
 """
 
 import argparse

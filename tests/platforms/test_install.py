@@ -24,7 +24,7 @@ def test_the_package_admits_only_the_checked_pythons():
 
 
 def test_the_manual_installs_with_a_python_that_every_system_has_wheels_for():
-    pages = [REPOSITORY / "README.md", *(REPOSITORY / "docs").glob("*.md")]
+    pages = [REPOSITORY / "README.md", *(REPOSITORY / "docs").rglob("*.md")]
     commands = [each for page in pages for each in re.findall(r"uv tool install.*", page.read_text("utf-8"))]
     assert commands
     assert [each for each in commands if f"--python {README_PYTHON}" not in each] == []

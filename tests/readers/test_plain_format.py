@@ -1,4 +1,4 @@
-"""The example in docs/plain-format.md does what the page says."""
+"""The example in docs/reference/plain-format.md does what the page says."""
 
 from datetime import UTC, datetime
 

@@ -8,7 +8,9 @@ from support.needs import REPOSITORY
 
 
 def documented_reader():
-    return re.search(r"```python\n(.*?)```", (REPOSITORY / "docs" / "readers.md").read_text(), re.S)[1]
+    return re.search(
+        r"```python\n(.*?)```", (REPOSITORY / "docs" / "reference/readers.md").read_text(), re.S
+    )[1]
 
 
 def install(site, name, source):

@@ -20,7 +20,7 @@ printf '%s\n' "${COMPREPLY[@]}"
 def offers(typed):
     if not shutil.which("bash") or subprocess.run(["bash", "-c", "((BASH_VERSINFO > 3))"]).returncode:
         missing("needs Bash 4.4 or later")
-    page = (REPOSITORY / "docs" / "commands.md").read_text(encoding="utf-8")
+    page = (REPOSITORY / "docs" / "reference/commands.md").read_text(encoding="utf-8")
     line = re.search(r"`([^`]*bash_source[^`]*)`", page)[1]
     done = subprocess.run(
         ["bash", "-c", line + PRESS_TAB, "bash", "tellback", *typed.split()],

@@ -110,8 +110,8 @@ def parse(arguments):
 
 
 def test_the_command_reference_is_current():
-    page = (REPOSITORY / "docs" / "commands.md").read_text(encoding="utf-8")
-    assert page == reference(), "docs/commands.md is stale; run `make docs`."
+    page = (REPOSITORY / "docs" / "reference/commands.md").read_text(encoding="utf-8")
+    assert page == reference(), "docs/reference/commands.md is stale; run `make docs`."
 
 
 @pytest.mark.parametrize("command", HELP)

@@ -5,7 +5,7 @@ import shlex
 
 from support.needs import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
 # In a sentence, these name a command or give its synopsis.
 _NO_CALLS = {"tellback search", "tellback show", "tellback team", "tellback setup [TOOL]..."}
 

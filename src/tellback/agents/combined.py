@@ -15,7 +15,7 @@ from typing import NamedTuple
 from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.home import Home
 from tellback.core.errors import AgentUnavailable
-from tellback.core.files import replacing
+from tellback.core.files import replacing, wait_until_removable
 from tellback.store import reading
 from tellback.store.combined import Combiner, Contents, Copy, Member, read_contents, read_copy
 from tellback.store.database import Database, UncheckedDatabase, explained
@@ -26,6 +26,8 @@ FEWEST_AGENTS = 24
 # In a larger agent the search takes longer than the opening, and a copy would only cost room.
 _MOST_ROWS_OF_A_MEMBER = 2_000
 _MOST_ROWS = 200_000
+# How long another process may have it open, which on Windows holds up deleting it.
+_SEARCH_SECONDS = 10.0
 _PARTIAL = f".{FILE}.tmp"
 _CHECKSUM = "combined_checksum"
 
@@ -72,6 +74,7 @@ def update_combined_index(home: Home, agents: Sequence[LocalAgent], model: str) 
 def without_combined_index(home: Home) -> Iterator[None]:
     """Delete the index, and let nobody build another until the block ends."""
     with home.lock("combined"):
+        wait_until_removable(home.path / FILE, _SEARCH_SECONDS)
         for name in (FILE, _PARTIAL):
             (home.path / name).unlink(missing_ok=True)
         yield

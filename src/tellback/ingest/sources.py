@@ -33,7 +33,9 @@ def remember_sources(
         problem = run.report.problems[0]
         is_archive = problem.file.endswith((".tar.gz", ".tgz"))
         advice = (
-            "`tellback import` takes an exported agent" if is_archive else "docs/readers.md lists the formats"
+            "`tellback import` takes an exported agent"
+            if is_archive
+            else "docs/reference/readers.md lists the formats"
         )
         raise TellbackError(f"{problem.file} is {problem.reason}; {advice}.")
     new = named or [os.path.realpath(folder) for folder in _standard_folders(registry) if _has_files(folder)]

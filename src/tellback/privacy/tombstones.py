@@ -20,7 +20,7 @@ from tellback.privacy.rewording import is_structure, reword, reword_numbered
 FORGOTTEN = "[forgotten]"
 
 TombstoneKind = Literal["session", "message", "place", "spans", "remainder", "outcome", "agent", "request"]
-"""`docs/format.md` says what the key of each kind is."""
+"""`docs/internals/format.md` says what the key of each kind is."""
 
 Spans = Iterable[tuple[int, int]]
 Find = Callable[[int, str, str | None], Spans]

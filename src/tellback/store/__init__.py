@@ -1,1 +1,1 @@
-"""agent.db: the only SQL for it. `docs/format.md` describes the tables."""
+"""agent.db: the only SQL for it. `docs/internals/format.md` describes the tables."""

@@ -38,7 +38,7 @@ def send_now(registry: Registry, *, file_saves: bool) -> GraphStatus:
     if settings is None:
         config = registry.home.path / "config.json"
         raise GraphUnavailable(
-            f"Graphiti is not configured; add `graphiti` to {config}, as in docs/graphiti.md."
+            f"Graphiti is not configured; add `graphiti` to {config}, as in docs/guides/graphiti.md."
         )
     check_ready(settings)
     sending = _Round(registry, settings, file_saves=file_saves, due=None)

@@ -222,4 +222,4 @@ def _graph_sentences(report: GraphStatus) -> Iterator[str]:
     if report.configured:
         yield f"Today: about {report.tokens_today:,} of {report.daily_tokens:,} tokens"
     else:
-        yield "Graphiti is not configured, so nothing is sent; see docs/graphiti.md."
+        yield "Graphiti is not configured, so nothing is sent; see docs/guides/graphiti.md."
