@@ -29,6 +29,7 @@ from tellback.core.results import (
     MergeReport,
     Message,
     NewMessages,
+    Overview,
     Page,
     Progress,
     Recall,
@@ -157,6 +158,13 @@ class Library(BaseLibrary):
         from tellback.features.rules import list_rules
 
         return list_rules(self._select(agent), *parse_range(since, until))
+
+    def overview(self, agent: str = ".") -> Overview:
+        """Return a project's decisions, its recurring errors with their fixes, and its most edited files."""
+        from tellback.features.overview import overview_of
+
+        own, *_ = self._select(agent)
+        return overview_of(own)
 
     def recall(
         self,
@@ -354,11 +362,13 @@ class Library(BaseLibrary):
         raw: bool = False,
         dry_run: bool = False,
         preview: bool = False,
+        embed: bool = True,
         progress: Callable[[Progress], None] | None = None,
     ) -> ExportReport:
         """Write an agent as one .tar.gz, by default AGENT.tar.gz, without secrets or this machine's paths.
 
         `dry_run` writes nothing. Nor does `preview`, whose report also lists what would go and stay in.
+        Without `embed`, it takes the vectors that there are, and leaves the rest to whoever imports it.
         """
         from tellback.embedding.worker import embed_backlog
         from tellback.features.sessions import resolve
@@ -369,13 +379,14 @@ class Library(BaseLibrary):
         selection = Selection(*parse_range(since, until), frozenset(left_out))
         target = None if dry_run or preview else export_file(folder, Path(output or ".").expanduser())
 
-        def embed(agent: LocalAgent) -> None:
-            embed_backlog(self._loader, [agent], run)
+        def add_vectors(agent: LocalAgent) -> None:
+            if embed:
+                embed_backlog(self._loader, [agent], run)
 
         choices = Choices(
             selection, _listed(redact), raw, self._registry.embedding() if with_model else None, preview
         )
-        report = export_agent(folder, target, choices, embed)
+        report = export_agent(folder, target, choices, add_vectors)
         report.notices += run.report.notices
         return report
 

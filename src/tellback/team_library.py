@@ -107,7 +107,7 @@ class TeamLibrary(BaseLibrary):
 
     index = export = import_agent = forget = restore = doctor = why = watch = unwatch = _refuse
     episodes = recent = track_message = add_memory = graph_status = graph_send = graph_search = _refuse
-    recaps = handover = resume = merge = sync = rules = _refuse
+    recaps = handover = resume = merge = sync = rules = overview = _refuse
     recall = backtest = recalled = switch_recall = _refuse
 
     @contextmanager

@@ -177,6 +177,42 @@ class Backtest(Struct, kw_only=True):
     """Those at which recall would have spoken, newest first."""
 
 
+class Decision(RecallItem, kw_only=True):
+    """A choice, in the words in which it was made."""
+
+    kind: str
+    """Of the message: `prompt` or `reply`."""
+    question: str | None = None
+    """What the tool asked, if `text` is the answer."""
+    superseded_by: str | None = None
+    """The id of a later message that changes it."""
+
+
+class RecurringError(RecallItem, kw_only=True):
+    """An error of several sessions. It quotes the last time that it was fixed, or else the last time."""
+
+    count: int
+    sessions: int
+    fix: Fix | None = None
+
+
+class EditedFile(Struct, kw_only=True):
+    path: str
+    edits: int
+    sessions: int
+    last: str | None
+
+
+class Overview(Struct, kw_only=True):
+    """What a project's history amounts to. `recall` gives its brief, and `rules` its rules."""
+
+    decisions: list[Decision]
+    """The latest, newest first."""
+    errors: list[RecurringError]
+    files: list[EditedFile]
+    """In both, those of the most sessions come first."""
+
+
 class Session(Struct, kw_only=True):
     session_id: str
     agent: str

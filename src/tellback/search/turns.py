@@ -65,14 +65,14 @@ def sentences(text: str) -> list[str]:
     return [each.strip() for each in _SENTENCE_END.split(text.replace("’", "'")) if each.strip()]
 
 
-def _stated(text: str) -> list[str]:
+def stated(text: str) -> list[str]:
     """Return the sentences that leave nothing open."""
     return [each for each in sentences(text) if not _UNDECIDED.search(each)]
 
 
 def decisions_in(text: str) -> list[str]:
     """Return the sentences that decide something, or change a decision."""
-    return [each for each in _stated(text) if _DECIDES.search(each) or _THINKS_AGAIN.search(each)]
+    return [each for each in stated(text) if _DECIDES.search(each) or _THINKS_AGAIN.search(each)]
 
 
 def changes_anything(text: str) -> bool:
@@ -98,7 +98,7 @@ def supersedes(later: str, earlier: str, subject: Stems) -> bool:
 @lru_cache(maxsize=64)
 def _statements(text: str) -> list[tuple[Stems, bool]]:
     """Return the stems of each statement, and whether it decides something."""
-    return [(content_stems(each), bool(_DECIDES.search(each))) for each in _stated(text)]
+    return [(content_stems(each), bool(_DECIDES.search(each))) for each in stated(text)]
 
 
 @lru_cache(maxsize=64)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
-from tellback.core.results import RecallItem
+from tellback.core.results import Fix, RecallItem
 from tellback.features.recall.checkout import is_inside
 from tellback.features.recall.items import Scope
 from tellback.store import changes, fixes, reading
@@ -19,9 +19,18 @@ _HAS_MANY_CAUSES = re.compile(
 _MOST_STEPS = 4
 
 
+def has_many_causes(signature: str) -> bool:
+    return bool(_HAS_MANY_CAUSES.search(signature))
+
+
+def is_clear(fix: Fix) -> bool:
+    """Tell whether a fix has so few steps that they can be taken for the cure."""
+    return len(fix.edited) + 2 * len(fix.commands) <= _MOST_STEPS
+
+
 def known_fix(scope: Scope, signature: str) -> Iterator[RecallItem]:
     """Yield the latest fix from another session whose edits still stand."""
-    if _HAS_MANY_CAUSES.search(signature):
+    if has_many_causes(signature):
         return
     with scope.agent.read() as database:
         rows = fixes.errors_with(database, signature, scope.stop, scope.session_id)[:_MOST_TRIED]
@@ -31,7 +40,7 @@ def known_fix(scope: Scope, signature: str) -> Iterator[RecallItem]:
 
 def _item(database: Database, scope: Scope, row: int) -> RecallItem | None:
     fix = fixes.fix_of(database, row, scope.stop)
-    if not fix or len(fix.edited) + 2 * len(fix.commands) > _MOST_STEPS:
+    if not fix or not is_clear(fix):
         return None
     error = reading.read_messages(database, "", [row], whole=False)[row]
     remarks: dict[str, str] | None = {}

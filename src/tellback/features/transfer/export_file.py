@@ -33,6 +33,7 @@ LARGEST_EXPANSION = 200
 _SMALL_ENOUGH = 64 << 20
 _LARGEST_MANIFEST = 128 << 20
 _LARGEST_HEADER = 64 << 10
+_GZIP = b"\x1f\x8b"
 
 _LONGEST_NAME_BYTES = 255
 _NAME = r"[\w%@+=,~ -][\w%@+=,~ .-]{0,240}(?<![. ])"
@@ -106,8 +107,8 @@ def unpack_archive(file: Path, folder: Path) -> Manifest:
     if not file.is_file():
         raise NotFound(f"There is no file {str(file)!r}; check the path.")
     try:
-        with gzip.open(file) as zipped:
-            stream = _Metered(zipped)
+        with _opened(file) as content:
+            stream = _Metered(content)
             with tarfile.open(fileobj=stream, mode="r|") as tar:  # type: ignore[call-overload]
                 manifest = _unpack(file, tar, stream, folder)
             stream.allow(_LARGEST_HEADER)
@@ -118,6 +119,13 @@ def unpack_archive(file: Path, folder: Path) -> Manifest:
         raise Refused(file, "it holds more than its manifest lists") from None
     except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error, UnicodeError, RecursionError):
         raise Refused(file, "it is cut short, damaged or no Tellback export") from None
+
+
+def _opened(file: Path) -> IO[bytes] | gzip.GzipFile:
+    """Open the tar in a file. Safari, for one, takes the gzip off what it downloads."""
+    with file.open("rb") as start:
+        is_zipped = start.read(len(_GZIP)) == _GZIP
+    return gzip.open(file) if is_zipped else file.open("rb")
 
 
 def _unpack(file: Path, tar: tarfile.TarFile, stream: "_Metered", folder: Path) -> Manifest:
