@@ -1,3 +1,3 @@
 """What every other part shares: errors, records, results, settings, files, times and text. No storage."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
