@@ -26,6 +26,11 @@ from tellback.ui.display import (
 
 _MOST_CALLS = 6
 _CALL_CHARACTERS = 100
+# The argument that says most about a call, best first. Failing those, its first one is shown.
+_SUBJECTS = [
+    re.compile(rf"(?im)\A(?:[\w-]+: .*\n)*?(?:{names}): (.+)")
+    for names in ("pattern|query|url", r"\w*(?:path|file)s?")
+]
 _PATCHED_FILE = re.compile(r"^\*\*\* \w+ File: (.+)", re.MULTILINE)
 _ITEM = re.compile(r" {0,12}(?:[-*+]|\d{1,3}\.) ")
 _EMPHASIS = re.compile(r"(`[^`]+`|\*\*[^*]+\*\*)")
@@ -91,7 +96,8 @@ def _call_summary(call: Message, cwd: str | None) -> str:
     files = _PATCHED_FILE.findall(call.content) if call.tool_action == "edit" else []
     text = one_line(", ".join(files) or call.content.strip().partition("\n")[0])
     if not call.tool_action:
-        text = text.partition(": ")[2] or text  # the first argument, without its name
+        subject = next(filter(None, (each.search(call.content) for each in _SUBJECTS)), None)
+        text = one_line(subject[1]) if subject else text.partition(": ")[2] or text
     if cwd and len(cwd) > 1:
         text = text.replace(f"{cwd}/", "").replace(f"{cwd}\\", "")
     return text if len(text) <= _CALL_CHARACTERS else text[: _CALL_CHARACTERS - 1] + "…"
