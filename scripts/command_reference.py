@@ -11,11 +11,13 @@ OPENING = """\
 
 `make docs` writes this page from each command's `--help`.
 
+`--agent` is another name for `--project`. In JSON and CSV, a project is called an agent.
+
 The exit code is 0 for success, 1 for a failure, 2 for wrong usage and 130 after Ctrl-C.
 
 ## Shell completion
 
-Tab completes commands, options, their choices, agents and paths, once your shell's file has this line:
+Tab completes commands, options, their choices, projects and paths, once your shell's file has this line:
 
 | File | Line |
 |---|---|

@@ -91,7 +91,8 @@ def _commands() -> Iterator[str]:
         yield line
         for parameter in context.command.params:
             if isinstance(parameter, click.Argument):
-                yield f"{line} {parameter.make_metavar(context)}"
+                # Nobody types a placeholder, so it is recorded under the name that programs use.
+                yield f"{line} {parameter.make_metavar(context).replace('PROJECT', 'AGENT')}"
                 continue
             yield from (f"{line} {flag}" for flag in parameter.opts + parameter.secondary_opts)
             for choice in getattr(parameter.type, "choices", ()):

@@ -158,7 +158,7 @@ class BaseLibrary(ABC):
         """Return the id of a hit that `remember_hits` kept. They count from 1."""
         ids = self._registry.home.state.load(_LAST_HITS, list[str]) or []
         if not 1 <= number <= len(ids):
-            known = f"the last search had {len(ids)}" if ids else "search first"
+            known = f"the last search had {len(ids)}, so give 1 to {len(ids)}" if ids else "search first"
             raise NotFound(f"There is no hit {number}; {known}.")
         return ids[number - 1]
 

@@ -442,7 +442,7 @@ class Library(BaseLibrary):
         from tellback.features.sync.folder import folders_used
 
         if [session, agent, text].count(None) != 2:
-            raise InvalidInput("Name exactly one of a session, an agent and a text to forget.")
+            raise InvalidInput("Name exactly one of a session, a project and a text to forget.")
         registry = self._registry
         discard_combined_index(registry.home)  # it may have words that no agent has any more
         reach_every_archive(registry)

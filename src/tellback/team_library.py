@@ -103,7 +103,7 @@ class TeamLibrary(BaseLibrary):
         return ExitStack()
 
     def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
-        raise InvalidInput("That works on a machine's own agents, not on the team index; leave out --team.")
+        raise InvalidInput("That works on a machine's own projects, not on the team index; leave out --team.")
 
     index = export = import_agent = forget = restore = doctor = why = watch = unwatch = _refuse
     episodes = recent = track_message = add_memory = graph_status = graph_send = graph_search = _refuse

@@ -250,7 +250,7 @@ def test_coding_history_is_cited(model, library, log, logs):
         assert "[1] shop" in done.stdout
         assert library.show(done.stdout.split()[-1]).session.session_id == hit.session_id
     assert len(stored(agent="shop")) == len(stored()) == 2
-    assert "no agent" in cli.run("chat", "--recall", "absent", "why?", code=1).stderr
+    assert "no project" in cli.run("chat", "--recall", "absent", "why?", code=1).stderr
 
 
 @pytest.mark.parametrize(("host", "address"), [("::1", "[::1]"), ("::", "127.0.0.1")])

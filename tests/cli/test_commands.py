@@ -128,7 +128,7 @@ def test_long_text_is_wrapped_to_the_window(indexed):
 def test_a_search_says_when_much_is_not_embedded_yet(log, library):
     library.index(log.path)
     log.prompt("What about memcached?")
-    assert "Only 80% of the dialogue" in run("search", "redis").stderr
+    assert "Only 80% of the history" in run("search", "redis").stderr
 
 
 def test_a_narrow_window_loses_no_column(indexed):

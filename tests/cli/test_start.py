@@ -14,8 +14,9 @@ def test_version():
 
 
 def test_each_command_is_summed_up_whole_in_80_columns():
-    listed = run("--help", env={"COLUMNS": "80"}).stdout.partition("Commands:\n")[2].splitlines()
-    assert [line.split()[0] for line in listed[: len(COMMANDS)]] == list(COMMANDS)
+    tasks = run("--help", env={"COLUMNS": "80"}).stdout.partition("Get started:")[2].partition("Examples:")[0]
+    listed = [line for line in tasks.rstrip().splitlines() if line.startswith(" ")]
+    assert [line.split()[0] for line in listed] == [name for name in COMMANDS if name != "agents"]
     assert not [line for line in listed if line.endswith("...")]
 
 

@@ -21,7 +21,7 @@ def test_export_import_and_restore(indexed, tmp_path):
 
     other = {"cwd": tmp_path, "env": {"HOME": str(tmp_path / "b"), "TELLBACK_HOME": str(tmp_path / "b/t")}}
     imported = run("import", "shop.tar.gz", "--as", "theirs", **other).stdout
-    assert "--agent theirs" in imported
+    assert "--project theirs" in imported
     assert imported.endswith(f"tellback restore {indexed.session_id}\n")
     restored = run("restore", indexed.session_id[:8], **other)
     assert restored.stdout.endswith(f"claude --resume {indexed.session_id}\n")
@@ -64,7 +64,7 @@ def test_a_rebuild_does_not_call_old_sessions_new(indexed):
 
 
 def test_doctor_fails_only_for_a_fault(indexed, library):
-    assert "No faults in 1 agent" in run("doctor").stdout
+    assert "No faults in 1 project" in run("doctor").stdout
     database = Path(library.agents()[0].db_path)
     library.close()
     database.write_bytes(b"garbage" * 1000)

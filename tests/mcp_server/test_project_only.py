@@ -94,7 +94,7 @@ def test_the_command_takes_the_project_from_its_folder(shop):
         async with Client(server) as client:
             return (await client.call_tool("list_sessions", {"agent": "*"})).content[0].text
 
-    assert asyncio.run(sessions()).startswith("Sessions 1 to 1 of 1 in agent shop")
+    assert asyncio.run(sessions()).startswith("Sessions 1 to 1 of 1 in project shop")
     assert "--team" in run("mcp", "--project-only", "--team", code=2).stderr
 
 

@@ -43,16 +43,16 @@ def test_the_tools_are_read_only_and_their_list_is_short(library):
 def test_the_current_project_is_the_default(ask, shop, tmp_path, tool, arguments):
     def reach(**more):
         answer = ask(tool, **arguments, **more)
-        where = re.search(r"agent \w+|all agents", answer)[0]
+        where = re.search(r"project \w+|all projects", answer)[0]
         return where, "drop Redis" in answer, "Frankfurt" in answer
 
-    assert reach(project=Path(shop.cwd) / "src") == ("agent shop", True, False)
-    assert reach(project=Path(shop.cwd), agent="infra") == ("agent infra", False, True)
-    assert reach(project=Path(shop.cwd), agent="*") == ("all agents", True, True)
-    assert reach(project=tmp_path / "elsewhere") == ("all agents", True, True)
-    assert reach(project=Path(shop.cwd), agent=".") == ("agent shop", True, False)
+    assert reach(project=Path(shop.cwd) / "src") == ("project shop", True, False)
+    assert reach(project=Path(shop.cwd), agent="infra") == ("project infra", False, True)
+    assert reach(project=Path(shop.cwd), agent="*") == ("all projects", True, True)
+    assert reach(project=tmp_path / "elsewhere") == ("all projects", True, True)
+    assert reach(project=Path(shop.cwd), agent=".") == ("project shop", True, False)
     both = ask(tool, project=Path(shop.cwd), agent=[".", "infra"], **arguments)
-    assert all(words in both for words in ("agents shop, infra", "drop Redis", "Frankfurt"))
+    assert all(words in both for words in ("projects shop, infra", "drop Redis", "Frankfurt"))
     assert "no history yet" in ask(tool, project=tmp_path / "elsewhere", agent=".", fails=True, **arguments)
 
 

@@ -50,12 +50,12 @@ def check_both_generations(target, shop, where):
 
 
 def test_stdio(shop):
-    check_both_generations(over_stdio(CLAUDE_PROJECT_DIR=shop.cwd), shop, "in agent shop")
+    check_both_generations(over_stdio(CLAUDE_PROJECT_DIR=shop.cwd), shop, "in project shop")
 
 
 def test_http(shop):
     with running_server() as url:
-        check_both_generations(f"{url}/mcp", shop, "in all agents")
+        check_both_generations(f"{url}/mcp", shop, "in all projects")
 
 
 def test_an_empty_library_adopts_the_standard_folders_and_keeps_up(home):

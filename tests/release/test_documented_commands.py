@@ -40,11 +40,11 @@ NOT_RUN = {
 
 # What a command that did its work prints. The first pattern that fits the line counts.
 SIGNS = {
-    "agents": r"field-notes",
+    "agents|projects": r"field-notes",
     "chat --watch": r"Answering llm_query\.txt",
     "chat --recall": r"An answer\.\n\[1\] .*tellback show",
     "chat": r"An answer\.",
-    "doctor": r"No faults in \d agents",
+    "doctor": r"No faults in \d projects",
     "export .*--preview": r"(?s)Sessions +\d.*These stay in",
     "export": r"Included +\d sessions",
     "forget": r"Removed [1-9]",

@@ -64,7 +64,7 @@ def test_flags_are_repeated_and_a_hit_names_its_project(projects):
 
 def test_project_is_another_name_for_agent_everywhere():
     options = [each.opts for context in contexts() for each in context.command.params]
-    assert {tuple(names) for names in options if "--agent" in names} == {("--agent", "--project")}
+    assert {tuple(names) for names in options if "--agent" in names} == {("--project", "--agent")}
 
 
 def test_until_includes_its_day_in_the_local_time_zone(library, logs):
@@ -100,7 +100,7 @@ def test_minimum_relevance(library, logs, log):
     ("options", "error", "words"),
     [
         ({"agent": "shpo"}, NotFound, "did you mean 'shop'"),
-        ({"agent": "../shop"}, NotFound, "no agent"),
+        ({"agent": "../shop"}, NotFound, "no project"),
         ({"session": "nothing"}, NotFound, "no session"),
         ({"since": "01/02/2026"}, InvalidInput, "since"),
         ({"until": "2026-02-30"}, InvalidInput, "until"),

@@ -42,7 +42,7 @@ def test_an_agent_whose_hits_cannot_be_read_is_named(library, agents):
     spoil(agents["c"], "prompt")
     results = library.search("otters", type="keyword")
     assert sorted(hit.agent for hit in results) == list("bdef")
-    assert [notice.partition(":")[0] for notice in results.notices] == ["Left out the agent c"]
+    assert [notice.partition(":")[0] for notice in results.notices] == ["Left out the project c"]
 
 
 def test_a_hit_is_quoted_though_its_answer_cannot_be_read(library, agents):
@@ -80,4 +80,4 @@ def test_an_agent_with_spoilt_vectors_is_left_out(library, agents, data):
         database.run(f"UPDATE vectors SET data = {data}, passages = passages || passages || passages")
     results = library.search("otters", type="semantic")
     assert {hit.agent for hit in results} == set("bdef")
-    assert "Left out the agent c" in results.notices[0]
+    assert "Left out the project c" in results.notices[0]

@@ -91,7 +91,7 @@ def test_push_status_and_remove(shop, team):
     assert "sent 1 message." in on_terminal("team", "push", columns=200)
     assert run("team", "remove", "shop", "--json").stdout.count("shop@ann") == 1
     assert pushed_texts(team) == []
-    assert "No agent is shared" in run("team", "push").stderr
+    assert "No project is shared" in run("team", "push").stderr
 
 
 def test_a_preview_sends_and_shares_nothing(shop, team):
@@ -105,7 +105,7 @@ def test_a_preview_sends_and_shares_nothing(shop, team):
     assert set(preview["hosts"]) == {"db1.acme.example", socket.gethostname().lower()}
     assert run("team", "push", "shop", "--preview", env={URL: ""}).stdout == printed
     assert team.contents() == before
-    assert "No agent is shared" in run("team", "push").stderr
+    assert "No project is shared" in run("team", "push").stderr
 
 
 def test_a_preview_of_a_shared_agent_has_only_the_news(shared, team):
@@ -121,7 +121,7 @@ def test_a_first_push_shows_the_preview_and_asks_only_a_person(shop, team):
     refused = on_terminal("team", "push", "shop", keys=[("[y/N]", "n\n")], code=1)
     assert "1 prompt, 1 reply" in refused
     assert pushed_texts(team) == []
-    assert "No agent is shared" in run("team", "push").stderr
+    assert "No project is shared" in run("team", "push").stderr
     assert "sent 2 messages" in on_terminal("team", "push", "shop", keys=[("[y/N]", "y\n")])
     assert "would be" not in on_terminal("team", "push", "shop")
 

@@ -103,7 +103,7 @@ def test_a_short_session_id_of_two_agents_needs_the_agent(team, library, logs):
     for role in ("ann", "bob"):
         push(team, "shop", role=role)
     with team.library("reader") as reader:
-        with pytest.raises(InvalidInput, match="name the agent"):
+        with pytest.raises(InvalidInput, match="name the project"):
             reader.show("1")
         assert reader.show("1", agent="shop@bob").session.owner == "bob"
 

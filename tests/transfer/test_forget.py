@@ -203,7 +203,7 @@ def test_an_unreadable_agent_is_named_when_no_other_has_the_text(told):
     [
         ("zorblax.jsonl", {"session": "one"}, "a log's path"),
         ("a.jsonl", {"session": "zorblax"}, "a session's id"),
-        ("a.jsonl", {"cwd": "/work/zorblax"}, "the agent's name"),
+        ("a.jsonl", {"cwd": "/work/zorblax"}, "the project's name"),
         ("a.jsonl", {"cwd": "/work/zorblax/site"}, "the project's folder"),
     ],
 )

@@ -115,7 +115,7 @@ def test_a_killed_merge_is_finished_by_the_next(library, old, home, tmp_path, mo
 
 
 def test_refusals_change_nothing(library, old):
-    with pytest.raises(InvalidInput, match="one agent already"):
+    with pytest.raises(InvalidInput, match="one project already"):
         library.merge("shop", "SHOP")
     with pytest.raises(NotFound):
         library.merge("store", "shoop")
@@ -124,4 +124,4 @@ def test_refusals_change_nothing(library, old):
 
 def test_the_command(old):
     assert ask("merge", "store", "shop")["sessions"] == 1
-    assert "one agent already" in run("merge", "store", "shop", code=2).stderr
+    assert "one project already" in run("merge", "store", "shop", code=2).stderr

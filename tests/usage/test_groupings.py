@@ -101,7 +101,7 @@ def test_the_open_block_has_a_burn_rate(library, working):
     hours_left = (to_seconds(row.ends_at) - datetime.now(UTC).timestamp()) / 3600
     assert (row.is_active, row.cost, row.cost_per_hour) == (True, 6, 12)
     assert row.projected_cost == pytest.approx(6 + 12 * hours_left, abs=0.5)
-    assert "At $12.00 an hour" in run("stats", "--by", "block").stderr
+    assert "At $12.00 per hour" in run("stats", "--by", "block").stderr
     assert library.stats(by="block", since="20min").rows[0].cost_per_hour is None
 
 

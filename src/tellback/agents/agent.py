@@ -39,10 +39,10 @@ OWN_FILES = frozenset(
 """What Tellback puts in an agent's folder, beside the database."""
 
 _README = """\
-This folder is one Tellback agent: the history of one project or assistant.
+This folder holds Tellback's history of one project or assistant.
 
 agent.db        Messages, search indexes and usage, with secrets masked. Any SQLite shell opens it.
-config.json     The agent's name and working directories. Keys of your own are left alone.
+config.json     The project's name and working directories. Keys of your own are left alone.
 conversations/  Exact zstd copies of the logs, and a journal of chat and notes. agent.db is built from
                 these. They may be the only copies left, and the logs are NOT masked: any key or
                 password that appeared in a conversation is in them.
@@ -219,7 +219,7 @@ def ask_each(
                 answer = question(agent, database)
         except AgentUnavailable as error:
             if notices is not None:
-                notices.append(f"Left out the agent {agent.id}: {error}")
+                notices.append(f"Left out the project {agent.id}: {error}")
         else:
             yield agent, answer
 

@@ -91,7 +91,7 @@ class Registry:
                 return found
             raise NotFound(
                 f"The project in {Path.cwd()} has no history yet",
-                lookup="`tellback agents` lists those that do.",
+                lookup="`tellback projects` lists those that do.",
             )
         agents = self._recent_agents(self.home.settings())
         return agents if name is None else [find_agent(agents, name) or self.agent(name)]
@@ -386,5 +386,5 @@ def require_agent(agents: Sequence[LocalAgent], name: str) -> LocalAgent:
 
     nearest = difflib.get_close_matches(name, [agent.id for agent in agents], n=1)
     if nearest:
-        raise NotFound(f"There is no agent {name!r}; did you mean {nearest[0]!r}?")
-    raise NotFound(f"There is no agent {name!r}", lookup="`tellback agents` lists them.")
+        raise NotFound(f"There is no project {name!r}; did you mean {nearest[0]!r}?")
+    raise NotFound(f"There is no project {name!r}", lookup="`tellback projects` lists them.")

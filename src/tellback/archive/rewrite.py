@@ -63,7 +63,9 @@ class KeptCopy:
             raise copies.DamagedCopy("it has no header")
         reader = reader_named(header.tool)
         if reader is None:
-            raise TellbackError(f"No reader for {header.tool} logs is installed, and {name} needs it.")
+            raise TellbackError(
+                f"No reader for {header.tool} logs is installed, and {name} needs it; install its package."
+            )
         self.header, self.format = header, reader
         self.name = name
         self.origin = header.origin or name

@@ -109,7 +109,9 @@ def read_json_object(path: Path) -> dict[str, Any]:
         advice = BACKSLASH_ADVICE if "escape" in error.msg else _JSON_ADVICE
         raise InvalidInput(f"{path} is not valid JSON: line {error.lineno}: {error.msg}; {advice}.") from None
     except RecursionError:
-        raise InvalidInput(f"{path} is nested more than {_DEEPEST_SETTING} levels deep.") from None
+        raise InvalidInput(
+            f"{path} is nested more than {_DEEPEST_SETTING} levels deep; flatten it."
+        ) from None
     except ValueError as error:
         raise InvalidInput(f"{path} cannot be used: {error}.") from None
     if not isinstance(value, dict):

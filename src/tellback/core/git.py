@@ -51,13 +51,17 @@ class Repository:
         except FileNotFoundError:
             raise TellbackError("Git is not installed, or not on the PATH; install it.") from None
         except (ValueError, OSError) as error:  # a NUL in an argument, or one that is too long
-            raise GitFailed(f"git {arguments[0]} could not be run: {error}") from None
+            raise GitFailed(
+                f"git {arguments[0]} could not be run: {error}. Check what you asked for."
+            ) from None
         with process:
             output = process.stdout.read(_LARGEST_OUTPUT) if process.stdout else b""
             if len(output) == _LARGEST_OUTPUT:
                 process.kill()
             elif process.wait():
-                raise GitFailed(f"git {arguments[0]} failed in {self.root}.")
+                raise GitFailed(
+                    f"git {arguments[0]} failed in {self.root}. Check it with `git status` there."
+                )
         return output.decode(errors="replace")
 
     def attempt(self, *arguments: str) -> str | None:

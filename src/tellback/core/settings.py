@@ -113,7 +113,9 @@ class GraphitiSettings(Struct, omit_defaults=True, frozen=True):
         if not self.url.startswith(("falkor://", "falkors://", "bolt://", "bolt+s", "neo4j://", "neo4j+s")):
             raise ValueError("url must start with falkor://, falkors://, bolt:// or neo4j://")
         if self.database and self.url.startswith("falkor"):
-            raise ValueError("database is for Neo4j; on FalkorDB each agent has a graph of its own")
+            raise ValueError(
+                "database is for Neo4j; on FalkorDB each project has its own graph, so remove it"
+            )
         if any("@" in url for url in (self.url, self.llm.url, self.embedder.url)):
             raise ValueError("a url must hold no password; use password_env or api_key_env")
 
@@ -226,7 +228,7 @@ def parse_settings(document: object, shape: type[T], path: Path, warnings: list[
     except InvalidInput as error:
         raise InvalidInput(f"{path} has {error}") from None
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise InvalidInput(f"{path} has a wrong value: {error}.") from None
+        raise InvalidInput(f"{path} has a wrong value: {error}. Correct it there.") from None
 
 
 def _check(value: object, shape: Any, warnings: list[str] | None, key: str = "") -> None:
@@ -254,7 +256,7 @@ def _check_text(text: str, shape: Any, key: str) -> None:
     if _UNESCAPED_PATH.match(text):
         raise InvalidInput(f"a wrong value for {key!r}: {text!r}; {BACKSLASH_ADVICE}.")
     if "\0" in text:
-        raise InvalidInput(f"a wrong value for {key!r}: {text!r} holds a NUL character.")
+        raise InvalidInput(f"a wrong value for {key!r}: {text!r} holds a NUL character; remove it.")
 
 
 def _advice(word: str, choices: Collection[str]) -> str:

@@ -211,7 +211,7 @@ class BacklogWorker:
         if error.status == "disk_full":
             raise error
         self._agents.discard(agent)
-        self._run.notice(f"Left out the agent {agent.id}: {error}")
+        self._run.notice(f"Left out the project {agent.id}: {error}")
 
 
 def _has_dialogue(database: Database) -> bool:

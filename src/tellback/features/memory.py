@@ -112,7 +112,10 @@ def _agent_for(registry: Registry, project: Path | None, name: str) -> LocalAgen
     if project is None:
         return registry.agent_named(clean(name))
     if Router(registry, []).is_excluded(project, str(project)):
-        raise InvalidInput("Nothing is stored for this project, since the setting `exclude` covers it.")
+        raise InvalidInput(
+            "Nothing is stored for this project, since the setting `exclude` covers it; "
+            "change that in config.json."
+        )
     folder = as_text(project_of(str(project)))
     return registry.agent_of_folder(project) or registry.agent_for_project(project_on_disk(folder), folder)
 

@@ -26,14 +26,14 @@ def remember_sources(
 ) -> list[Source]:
     """Save sources and return those to index now: the named, or else all known and the tools' own."""
     if agent is not None and not (agent.strip() and paths):
-        raise InvalidInput("An agent's name needs a path too, as in `tellback index PATH --agent NAME`.")
+        raise InvalidInput("A project's name needs a path too, as in `tellback index PATH --project NAME`.")
     existing = [_existing(path) for path in paths]
     named = [path for path in existing if _may_hold_logs(path, run)]
     if existing and not named:
         problem = run.report.problems[0]
         is_archive = problem.file.endswith((".tar.gz", ".tgz"))
         advice = (
-            "`tellback import` takes an exported agent"
+            "`tellback import` takes an exported project"
             if is_archive
             else "docs/reference/readers.md lists the formats"
         )
@@ -97,11 +97,11 @@ def _tell_of_gone(registry: Registry, run: Run) -> None:
 def _tell_of_change(before: Source, after: Source, run: Run) -> None:
     if after.agent != before.agent:
         run.notice(
-            f"{after.path} now goes into {after.agent}. The agents that it went into before keep what they "
+            f"{after.path} now goes into {after.agent}. The projects that it went into before keep what they "
             "have; searches and totals count it once."
         )
     if after.in_place != before.in_place:
-        run.notice("Only new agents are made in place. To move one, move its folder there.")
+        run.notice("Only new projects are made in place. To move one, move its folder there.")
 
 
 def _existing(path: str | os.PathLike[str]) -> str:

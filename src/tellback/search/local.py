@@ -109,7 +109,7 @@ class LocalBackend:
             named = reading.messages_with_prefix(database, target.id) if target.is_message else []
             focus = next((row for id, row, at in named if (id, at) == (target.id, target.session_id)), None)
             if session is None or (target.is_message and focus is None):
-                raise NotFound(f"{target.id} has just been removed.")
+                raise NotFound(f"{target.id} has just been removed; search again.")
 
             def read(rows: list[int]) -> list[Message]:
                 by_row = messages_with_usage(database, target.agent_id, rows, self._prices())

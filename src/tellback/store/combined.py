@@ -55,7 +55,7 @@ def read_contents(database: Database) -> Contents:
     try:
         contents = msgspec.json.decode(database.meta("contents") or "", type=Contents, strict=False)
     except msgspec.DecodeError:
-        raise damaged(database.path, "its list of agents is unreadable") from None
+        raise damaged(database.path, "its list of projects is unreadable") from None
     if contents.version != _VERSION:
         raise damaged(database.path, "another release made it")
     return contents

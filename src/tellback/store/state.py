@@ -91,7 +91,7 @@ class State:
                 raise
             raise AgentUnavailable(
                 f"{self.path}, which lists what was forgotten, is damaged; put it back from a backup, or "
-                "remove it and keep only what each agent itself has forgotten.",
+                "remove it and keep only what each project itself has forgotten.",
                 "damaged",
             ) from error
 

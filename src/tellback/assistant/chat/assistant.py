@@ -106,7 +106,7 @@ class Assistant:
     def ask(self, question: str) -> Generator[str, None, None]:
         """Yield the answer, piece by piece. It is stored only if it is read to its end."""
         if not question.strip():
-            raise InvalidInput("The question is empty.")
+            raise InvalidInput("The question is empty; give some text.")
         asked = self._memory.add_question(question)
         self.sources = ()
         try:

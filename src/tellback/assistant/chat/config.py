@@ -68,7 +68,7 @@ def load_config(path: Path | None, home: Path) -> AssistantConfig:
     if path is not None:
         path = path.expanduser().absolute()
         if not path.is_file():
-            raise NotFound(f"There is no configuration file {path}.")
+            raise NotFound(f"There is no configuration file {path}; check the path.")
     found = path or next((folder / FILE for folder in (Path.cwd(), home) if (folder / FILE).is_file()), None)
     document = read_json_object(found) if found else {}
     warnings: list[str] = []

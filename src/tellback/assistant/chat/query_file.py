@@ -38,7 +38,7 @@ def answer_queries(
     queue, done = path.with_name(f".{path.name}.queue"), threading.Event()
     with locked(queue / "lock", wait=False) as is_ours, ThreadPoolExecutor(1) as pool:
         if not is_ours:
-            raise TellbackError(f"Another process answers {path} already.")
+            raise TellbackError(f"Another process answers {path} already; stop it, or watch another file.")
         collector = pool.submit(_collect, path, queue, done)
         try:
             while not stop.wait(_POLL_SECONDS):

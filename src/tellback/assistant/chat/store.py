@@ -53,7 +53,7 @@ class LocalConversationStore:
         home: PathLike | None = None,
     ) -> None:
         if path is not None and agent is not None:
-            raise InvalidInput("Name a path or an agent, not both.")
+            raise InvalidInput("Give `path` or `agent`, not both.")
         if path == ":memory:":
             raise InvalidInput("A store is always a file; for a trial, give a temporary folder as `home`.")
         if not inactivity_timeout_minutes > 0 or max_context_tokens < 0:
@@ -127,14 +127,14 @@ class LocalConversationStore:
         if role not in SPEAKERS:
             raise InvalidInput(f"role must be one of {', '.join(SPEAKERS)}, not {role!r}.")
         if not isinstance(content, str) or not content.strip():
-            raise InvalidInput("A message needs some text.")
+            raise InvalidInput("A message needs some text; give its content.")
         key, text = new_id(), clean(content)
         with recording(self._agent) as recorder:
             database, at = recorder.database, now()
             if session_id is None:
                 session_id = self._live_session(database) or self._start_session(recorder)
             elif dialogue.host_of(database, session_id) != self.hostname:
-                raise NotFound(f"The host {self.hostname} has no session {session_id}.")
+                raise NotFound(f"The host {self.hostname} has no session {session_id}; check the id.")
             kind = SPEAKERS[role][1]
             message = JournalMessage(
                 key=key, session_id=session_id, role=role, kind=kind, text=text, timestamp=at
@@ -160,7 +160,7 @@ class LocalConversationStore:
         cls, config: AssistantConfig, agent: str | None = None, hostname: str | None = None
     ) -> Self:
         if agent is None and not config.database.enabled:
-            raise TellbackError(f"database.enabled is false in {config.path}.")
+            raise TellbackError(f"database.enabled is false in {config.path}; set it to true.")
         if agent is None and config.database.backend.strip().lower() not in ("sqlite", "sqlite3"):
             raise TellbackError(f'database.backend must be "sqlite" in {config.path}.')
         return cls(

@@ -58,7 +58,10 @@ def listen(
     if not conversation.asked:
         notify(f"{source} holds no question that opens with {config.wake.own[0]!r}.")
     if conversation.failed:
-        raise VoiceUnavailable(f"{conversation.failed} of {conversation.asked} questions got no answer.")
+        raise VoiceUnavailable(
+            f"{conversation.failed} of {conversation.asked} questions got no answer; "
+            "run `tellback voice --check`."
+        )
 
 
 def speak_queries(

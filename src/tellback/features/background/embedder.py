@@ -34,7 +34,7 @@ class ChildEmbedder:
             vectors: NDArray[np.float32] = self._child.call(self._settings, texts, is_query)
         except ChildEnded as error:
             raise EmbeddingUnavailable(
-                "The embedding model's process ended, perhaps for lack of memory."
+                "The embedding model's process ended, perhaps for lack of memory; free some and try again."
             ) from error
         return vectors
 

@@ -87,7 +87,7 @@ class Follower:
             if self._stop.wait(_TAKE_OVER_SECONDS):
                 return
         if not os.environ.get(URL_VARIABLE, "").strip():
-            text = f"Shared agents are not pushed from here, as {URL_VARIABLE} is not set."
+            text = f"Shared projects are not pushed from here, as {URL_VARIABLE} is not set; set it."
             self._pass_on(Progress("notice", text=text))
             return
         while not self._stop.is_set():

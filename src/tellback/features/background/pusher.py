@@ -36,11 +36,11 @@ class Pusher:
                     self._push()
             except (TellbackError, OSError) as error:
                 if not is_failing:
-                    tell(Progress("notice", text=f"Shared agents are not pushed for now. {error}"))
+                    tell(Progress("notice", text=f"Shared projects are not pushed for now. {error}"))
                 wait, is_failing = 2 * wait if is_failing else _TICK_SECONDS, True
             else:
                 if is_failing:
-                    tell(Progress("notice", text="Shared agents are pushed again."))
+                    tell(Progress("notice", text="Shared projects are pushed again."))
                 rest = _REST_PER_SECOND_OF_WORK * (time.monotonic() - began)
                 wait, is_failing = max(rest, _TICK_SECONDS), False
             wait = min(wait, _LONGEST_WAIT_SECONDS)

@@ -30,13 +30,13 @@ def check_settings(registry: Registry) -> Iterator[Issue]:
     for folder in registry.home.settings().agent_folders:
         if not os.path.isdir(folder):
             advice = "Bring it back, or take it out of `agent_folders` in config.json."
-            yield Issue("warning", f"The agent folder {folder} is gone.", advice)
+            yield Issue("warning", f"The history folder {folder} is gone.", advice)
     for agent in registry.agents():
         try:
             read_json_object(agent.path / "config.json")
         except (InvalidInput, OSError) as error:
             yield Issue(
-                "warning", str(error), "Mend it, so that new sessions find the agent.", agent=agent.id
+                "warning", str(error), "Mend it, so that new sessions find this project.", agent=agent.id
             )
 
 
@@ -49,7 +49,9 @@ def check_projects(registry: Registry) -> Iterator[Issue]:
         if len(sizes) > 1:
             into, *others = sorted(sizes, key=lambda agent: -sizes[agent])
             commands = "; ".join(f"tellback merge {other.id} {into.id}" for other in others)
-            problem = f"Its project is split over {len(sizes)} agents, which share a repository or a folder."
+            problem = (
+                f"Its history is split over {len(sizes)} projects, which share a repository or a folder."
+            )
             yield Issue("warning", problem, f"Join them: `{commands}`.", agent=into.id)
 
 
@@ -113,7 +115,7 @@ def check_hooks(registry: Registry) -> Iterator[Issue]:
     if failure and 0 <= time.time() - failure.time < _HOOK_FAILURE_SHOWN_SECONDS:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(failure.time))
         problem = f"`{failure.command}` last failed on {when}: {failure.reason.rstrip('.')}."
-        advice = "The agent went on without it. If it recurs, run `tellback index` and `tellback setup`."
+        advice = "The tool went on without it. If it recurs, run `tellback index` and `tellback setup`."
         yield Issue("warning", problem, advice)
 
 

@@ -132,7 +132,7 @@ def find_text(registry: Registry, text: str) -> ForgetPlan:
         sources = finder.run()
         for place, outcome in finder.outcomes:
             outcomes[place][outcome] = agent
-        plan.report.remains += [f"{place} (agent {agent.id})" for place in finder.lasting_places()]
+        plan.report.remains += [f"{place} (project {agent.id})" for place in finder.lasting_places()]
         if finder.found or finder.needs_purge:
             plan.add(agent, finder.found, sources)
             plan.report.occurrences += finder.occurrences
@@ -158,7 +158,7 @@ def _left_behind(outcome: str, report: ForgetReport) -> TellbackError:
     more = f"; and in {len(places) - _MOST_PLACES_NAMED:,} more" if len(places) > _MOST_PLACES_NAMED else ""
     return TellbackError(
         f"{outcome}, but it may remain here: {'; '.join(places[:_MOST_PLACES_NAMED])}{more}. "
-        "Only forgetting the whole agent takes a name or an id out of its folder."
+        "Only forgetting the whole project takes a name or an id out of its folder."
     )
 
 

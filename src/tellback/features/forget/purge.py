@@ -122,14 +122,14 @@ def require_closed(agent: LocalAgent) -> None:
 
 def _in_use(agent: LocalAgent) -> TellbackError:
     return TellbackError(
-        f"The agent {agent.id} was not removed, as {agent.path} is in use or protected; "
+        f"The project {agent.id} was not removed, as {agent.path} is in use or protected; "
         "close the programs that have it open, and try again."
     )
 
 
 def remove_agent(agent: LocalAgent) -> None:
     if not agent.database.exists():
-        raise NotFound(f"The agent {agent.id} is gone already.")
+        raise NotFound(f"The project {agent.id} is gone already; there is nothing to do.")
     require_closed(agent)
     with agent.home.changing_settings() as settings:
         own = Bindings(settings).folders_of(agent.uuid)

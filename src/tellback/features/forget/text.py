@@ -57,7 +57,7 @@ class TextFinder:
         """The messages that a copy holds."""
         self._reader_words: set[str] = set()
         """The tools whose reader goes by the text, or writes it itself, as in a patch's headings."""
-        self._names = {agent.id: "the agent's name"}
+        self._names = {agent.id: "the project's name"}
 
     def run(self) -> list[LogRow]:
         """Plan the cuts in the archive and the database, and return the logs that have the text."""
@@ -85,7 +85,7 @@ class TextFinder:
             for key, value in self._agent.read_config().items()
             if key not in _OWN_KEYS
         ):
-            places.append(f"the agent's settings, {self._agent.path / 'config.json'}")
+            places.append(f"the project's settings, {self._agent.path / 'config.json'}")
         return places
 
     def _search_rows(self) -> None:

@@ -55,7 +55,7 @@ def identify(
     # A long id in two agents is one session in both. A short one, such as "1", may be anybody's.
     if len(holders) > 1 and len(wanted) < UNIQUE_ID_LENGTH:
         names = ", ".join(target.agent_id for target in holders)
-        raise InvalidInput(f"Several agents have a session {wanted!r} ({names}); name the agent too.")
+        raise InvalidInput(f"Several projects have a session {wanted!r} ({names}); name the project too.")
     return holders[0]
 
 

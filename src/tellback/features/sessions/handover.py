@@ -43,7 +43,7 @@ def hand_over(agent: LocalAgent, session_id: str, prices: PriceTable) -> Handove
     with agent.read() as database:
         session = reading.read_session(database, agent.id, session_id)
         if session is None:
-            raise NotFound(f"{session_id} has just been removed.")
+            raise NotFound(f"{session_id} has just been removed; choose another session.")
         [recap] = recaps_in(database, [session], Wanted(), prices)
         steps = [step for step in activity.steps(database, session_id, *Wanted().period) if step.is_main]
         said = {

@@ -23,7 +23,7 @@ def prepare(registry: Registry, agent: LocalAgent, session_id: str, cwd: Path | 
         session = reading.read_session(database, agent.id, session_id)
         paths = [log.path for log in logs.logs_of_session(database, session_id)]
     if session is None:
-        raise NotFound(f"{session_id} has just been removed.")
+        raise NotFound(f"{session_id} has just been removed; choose another session.")
     if not (command := resume_command(session)):
         raise TellbackError(f"No command resumes this {session.tool} session; {_ANOTHER_WAY}")
     notices = []

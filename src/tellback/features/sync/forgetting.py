@@ -60,7 +60,7 @@ def remove_forgotten_agents(registry: Registry, report: SyncReport) -> None:
         rows = dict(ask_each(forgotten, lambda _, database: reading.last_row(database)))
         for agent in (agent for agent, last in rows.items() if agent.owns_folder and not last):
             remove_agent(agent)
-            report.notices.append(f"Removed the agent {agent.id}, which was forgotten on another machine.")
+            report.notices.append(f"Removed the project {agent.id}, which was forgotten on another machine.")
 
 
 def _identity(tombstone: StoredTombstone) -> tuple[Tombstone, str]:

@@ -90,7 +90,7 @@ def _same_agent(registry: Registry, shared: SharedAgent, report: SyncReport) -> 
                 f"Merged {other.id} into {found[0].id}, as they are one on another machine."
             )
         except TellbackError as error:
-            report.notices.append(f"{other.id} and {found[0].id} are one agent on another machine. {error}")
+            report.notices.append(f"{other.id} and {found[0].id} are one project on another machine. {error}")
     return found[0] if found else None
 
 

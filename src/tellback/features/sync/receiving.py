@@ -50,7 +50,7 @@ def receive_logs(registry: Registry, folder: SyncFolder, offers: Sequence[Offer]
         except AgentUnavailable as error:
             if error.status == "disk_full":
                 raise
-            report.notices.append(f"Left out the agent {agent.id}: {error}")
+            report.notices.append(f"Left out the project {agent.id}: {error}")
         else:
             report.messages += added
             report.agents += [agent.id] if added else []

@@ -154,7 +154,7 @@ def _members(file: Path, tar: tarfile.TarFile, stream: "_Metered") -> Iterator[t
         top, _, name = member.name.partition("/")
         content = tar.extractfile(member) if member.isreg() and not member.issparse() else None
         if content is None or top in ("", ".", "..") or not (name == MANIFEST or is_allowed_name(name)):
-            raise Refused(file, f"{member.name!r} in it is a link or no file of an agent's folder")
+            raise Refused(file, f"{member.name!r} in it is a link or no file of a project's history")
         stream.allow(member.size + _LARGEST_HEADER)
         yield name, member.size, content
 

@@ -51,9 +51,9 @@ RESUMABLE_TOOLS = ("claude-code", "codex")
 
 def import_archive(registry: Registry, file: Path, name: str | None, workdir: Path | None) -> ImportReport:
     if workdir is not None and not workdir.is_dir():
-        raise NotFound(f"There is no folder {str(workdir)!r} to tie the agent to; check the path.")
+        raise NotFound(f"There is no folder {str(workdir)!r} to tie the project to; check the path.")
     if name is not None and not name.strip():
-        raise InvalidInput("The agent's new name is empty; give one.")
+        raise InvalidInput("The project's new name is empty; give one.")
     with staging(registry.home.path) as scratch:
         unpacked = scratch / "archive"
         make_private_folder(unpacked)
@@ -85,7 +85,7 @@ def _import(
     same += registry.with_any_uuid(agents, [manifest.uuid])
     existing = find_agent(agents, clean_id(name)) if name else next(iter(same), None)
     if existing and existing not in same:
-        raise TellbackError(f"Another agent is called {existing.id} already; choose another name.")
+        raise TellbackError(f"Another project is called {existing.id} already; choose another name.")
 
     # A second name for an agent that is here already makes a copy, which needs an identity of its own.
     identity = str(uuid.uuid4()) if same else manifest.uuid

@@ -55,7 +55,7 @@ def merge_agents(registry: Registry, source: LocalAgent, target: LocalAgent) -> 
 
 def _check(source: LocalAgent, target: LocalAgent) -> None:
     if source == target:
-        raise InvalidInput(f"{target.id} is one agent already; name two different ones.")
+        raise InvalidInput(f"{target.id} is one project already; name two different ones.")
     if not source.owns_folder:
         raise InvalidInput(
             f"{source.id} is a chat's own database, {source.database}, which would be deleted; "

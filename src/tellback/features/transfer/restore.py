@@ -87,7 +87,7 @@ def _look_up(agent: LocalAgent, session_id: str) -> tuple[Session, list[LogRow]]
         session = reading.read_session(database, agent.id, session_id)
         own, rows = logs.logs_of_session(database, session_id), logs.all_logs(database)
     if session is None:
-        raise NotFound(f"{session_id} has just been removed.")
+        raise NotFound(f"{session_id} has just been removed; choose another session.")
     if session.tool not in TOOLS:
         raise TellbackError(
             f"Only Claude Code and Codex sessions can be restored, and this one is from {session.tool}; "
@@ -198,7 +198,7 @@ def _follow(registry: Registry, restored: list[Restored], cwd: Path, report: Res
         folders = listed if isinstance(listed, list) else []
         agent.update_config(working_directories=folders if str(cwd) in folders else [*folders, str(cwd)])
     except (AgentUnavailable, OSError) as error:
-        report.notices.append(f"The agent could not take note of the restored log: {error}")
+        report.notices.append(f"Tellback could not take note of the restored log: {error}")
 
 
 def _keep(agent: LocalAgent, restored: list[Restored], tool: str) -> None:

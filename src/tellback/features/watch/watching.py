@@ -128,7 +128,7 @@ def withdraw(registry: Registry, folders: Sequence[Path] | None) -> Watched:
             project = next((name for name in names if name in watch.repositories), None)
             if project is None:
                 watched = ", ".join(watch.repositories) or "none"
-                raise InvalidInput(f"{folder} is not watched; those that are: {watched}.")
+                raise InvalidInput(f"{folder} is not watched; name one of those that are: {watched}.")
             watch.repositories.remove(project)
     return Watched(repositories=watch.repositories, files=watch.files)
 

@@ -306,5 +306,7 @@ def _unblamed(repository: Repository, path: str, first: int, last: int) -> list[
         raise NotFound(f"There is no file {path}; for one that was deleted, leave the line out.")
     lines = _read_text(repository.root / path).removesuffix("\n").split("\n")
     if not 1 <= first <= len(lines):
-        raise InvalidInput(f"{path} has {counted(len(lines), 'line')}, so there is no line {first}.")
+        raise InvalidInput(
+            f"{path} has {counted(len(lines), 'line')}, so there is no line {first}; give a lower one."
+        )
     return [_Blamed(None, path, text) for text in lines[first - 1 : last]]

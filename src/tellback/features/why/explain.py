@@ -78,9 +78,7 @@ def _redated(question: Question, seconds: float) -> Question:
 def repository_of(registry: Registry, name: str) -> Path:
     agent = registry.agent(name)
     if (folder := registry.repository_of(agent)) is None:
-        raise NotFound(
-            f"The project of {agent.id} is no git repository on this machine; ask in a clone of it."
-        )
+        raise NotFound(f"The project {agent.id} is no git repository on this machine; ask in a clone of it.")
     return folder
 
 

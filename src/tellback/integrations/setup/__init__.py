@@ -86,11 +86,11 @@ def plan_setup(
             )
     if plan.changes and not all_projects:
         plan.notes.append(
-            "Agents will read only the history of the project they work in; --all-projects lifts that."
+            "Your tools will read only the history of the project they work in; --all-projects lifts that."
         )
     if adds_hooks:
         plan.notes.append(
-            "Hooks hand an agent quotations from its project's history, unasked; --no-hooks leaves them out."
+            "Hooks hand a tool quotations from its project's history, unasked; --no-hooks leaves them out."
         )
     for service in SERVICES:
         if service.name in services:

@@ -120,7 +120,7 @@ class Hooks:
             if JSON.load(text) == settings:
                 had_file = before is not None
                 return text, Receipt(digest=digest(text), splices=splices, had_file=had_file, events=events)
-        raise SetupFailed(f"{self.path} has a layout that Tellback cannot edit.")
+        raise SetupFailed(f"{self.path} has a layout that Tellback cannot edit; save it as plain JSON.")
 
     def _without_hooks(self, text: str | None) -> str | None:
         """Return the exact former text if the file is unchanged since, or else take out only the hooks."""
@@ -172,11 +172,15 @@ class Hooks:
         try:
             settings = JSON.load(text if text and text.strip() else JSON.empty)
         except (ValueError, RecursionError) as error:
-            raise SetupFailed(f"{self.path} is not valid JSON ({error}).") from None
+            raise SetupFailed(
+                f"{self.path} is not valid JSON ({error}); correct it, and try again."
+            ) from None
         hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
         events = EVENTS[self.client.name].matchers
         if not isinstance(hooks, dict) or not all(isinstance(hooks.get(each, []), list) for each in events):
-            raise SetupFailed(f"{self.path} does not hold its hooks in the usual form.")
+            raise SetupFailed(
+                f"{self.path} does not hold its hooks in the usual form; correct it, and try again."
+            )
         return dict(settings)
 
     def _change(

@@ -139,7 +139,7 @@ def secret_warnings(service: Service, home: Path) -> list[str]:
     settings = load_settings(home)
     is_in_team = settings.team.shared or os.environ.get(URL_VARIABLE)
     secrets = [
-        (URL_VARIABLE if is_in_team else None, "push shared agents to the team"),
+        (URL_VARIABLE if is_in_team else None, "push shared projects to the team"),
         (settings.embedding.api_key_env, "embed new messages"),
     ]
     if graph := settings.graphiti:

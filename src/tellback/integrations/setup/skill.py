@@ -23,7 +23,7 @@ def add_skill(client: Client, home: Path) -> Change | None:
     if before == text:
         return None
     if before is not None and not _is_unedited(path, before, home):
-        raise SetupFailed(f"{path} is your own, and is left as it is.")
+        raise SetupFailed(f"{path} is your own, and is left as it is; delete it to get Tellback's.")
     check_writable(path)
     summary = f"Add the skill to {client.title}"
     return Change(summary=summary, path=path, before=before or "", after=text, apply=apply)

@@ -166,7 +166,7 @@ class TeamBackend:
 
     def sessions(self, wanted: Wanted, limit: int, offset: int) -> Page[Session]:
         if not wanted.is_plain:
-            raise InvalidInput("The team index lists sessions by agent and tool only; leave out the rest.")
+            raise InvalidInput("The team index lists sessions by project and tool only; leave out the rest.")
         where = """WHERE (%(agent)s::uuid[] IS NULL OR agent = ANY(%(agent)s))
         AND (%(tool)s::text IS NULL OR tool = %(tool)s)"""
         values = {"agent": self._agents, "tool": wanted.tool, "limit": limit, "offset": offset}
@@ -202,7 +202,9 @@ class TeamBackend:
     def _session(self, agent: str, session_id: str) -> Session:
         sql = f"{_SESSIONS} WHERE agent = %s AND session_id = %s"
         if not (row := self._connection.execute(sql, (agent, session_id)).fetchone()):
-            raise NotFound(f"The team has no session {session_id!r}.")
+            raise NotFound(
+                f"The team has no session {session_id!r}", lookup="`tellback sessions --team` lists them."
+            )
         return Session(**_named(_SESSION_FIELDS, row))
 
     def _messages(self, keys: Sequence[Key]) -> dict[Key, Message]:
@@ -221,13 +223,13 @@ def _storable(text: str) -> str:
 def _agent_key(connection: Connection[Any], name: str) -> str:
     """Find an agent by `name@owner`, or by the name alone if one member has it."""
     if name == ".":
-        raise InvalidInput("The team index does not know this folder; name the agent, as in shop@ann.")
+        raise InvalidInput("The team index does not know this folder; name the project, as in shop@ann.")
     sql = "SELECT agent::text, id FROM agents WHERE lower(%s) IN (lower(id), lower(name)) ORDER BY id"
     found = connection.execute(sql, (_storable(name),)).fetchall()
     if not found:
-        raise NotFound(f"The team has no agent {name!r}", lookup="`tellback team status` lists them.")
+        raise NotFound(f"The team has no project {name!r}", lookup="`tellback team status` lists them.")
     if len(found) > 1:
-        raise InvalidInput(f"Several members have an agent {name!r}; name one, such as {found[0][1]}.")
+        raise InvalidInput(f"Several members have a project {name!r}; name one, such as {found[0][1]}.")
     return str(found[0][0])
 
 

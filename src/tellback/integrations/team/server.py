@@ -153,7 +153,9 @@ def _explained() -> Iterator[None]:
             f"The team's server cannot be used ({_told(error)}); check {URL_VARIABLE}."
         ) from None
     except psycopg.Error as error:
-        raise TeamUnavailable(f"The team's server refused: {_told(error)}.") from None
+        raise TeamUnavailable(
+            f"The team's server refused: {_told(error)}. Try again, or tell its owner."
+        ) from None
 
 
 def _told(error: Exception) -> str:

@@ -59,7 +59,7 @@ def push_agents(
     """Share and push the named agents, or push all that are shared. A refused one stops no other."""
     report = PushReport()
     if named and registry.home.settings().service and not registry.home.settings().team.shared:
-        text = f"The background service keeps shared agents pushed only if you give it {URL_VARIABLE} too."
+        text = f"The background service keeps shared projects pushed only if you give it {URL_VARIABLE} too."
         progress(Progress("notice", text=text))
     with _turn(registry, progress), server.connection() as connection:
         team = schema.check_writable(connection)
@@ -217,7 +217,7 @@ def _origin_named(name: str, shared: dict[str, str], own: list[push.TeamCopy]) -
             raise NotFound(
                 f"{name} is not shared from here; to remove the team's copy, name it as {copy.id}."
             )
-    raise NotFound(f"You have pushed no agent {name!r}", lookup="`tellback team status` lists them.")
+    raise NotFound(f"You have pushed no project {name!r}", lookup="`tellback team status` lists them.")
 
 
 def status(server: Server, registry: Registry) -> TeamStatus:

@@ -62,7 +62,8 @@ def as_failures() -> Iterator[None]:
     except OSError as error:
         _drop_unwritten_output()
         subject = f"use {error.filename}" if error.filename else "finish"
-        raise Failure(f"Could not {subject}: {error.strerror or error}.") from None
+        advice = "Check the path, its permissions and the free disk space, and try again."
+        raise Failure(f"Could not {subject}: {error.strerror or error}. {advice}") from None
 
 
 def _drop_unwritten_output() -> None:

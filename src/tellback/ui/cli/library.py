@@ -154,7 +154,7 @@ def report_lines(report: IndexReport, *, rebuilt: bool = False) -> Iterator[Line
         else:
             new = f", with {counted(report.sessions, 'new session')}" if report.sessions else ""
             yield Line(DONE, (f"Indexed {messages}", "bold"), f" from {counted(report.files, 'file')}{new}.")
-        yield aside(f"{counted(len(report.agents), 'agent')}: {output.first_few(report.agents)}.")
+        yield aside(f"{counted(len(report.agents), 'project')}: {output.first_few(report.agents)}.")
     if report.secrets_masked:
         yield aside(f"Masked {counted(report.secrets_masked, 'secret')}.")
     if report.passages_embedded:

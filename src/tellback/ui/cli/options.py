@@ -3,7 +3,7 @@
 import ntpath
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -45,7 +45,7 @@ def _needs_expanding(path: str | Path) -> bool:
 PATH = UserPath(path_type=Path)
 UNCHECKED_PATH = UserPath(readable=False, path_type=Path)
 """For a command that has better words than Click for a file that cannot be read."""
-_AGENT = ("--agent", "--project")
+_AGENT = ("--project", "--agent", "agent")
 
 
 def complete_agents(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
@@ -69,8 +69,8 @@ def complete_clients(_context: click.Context, _parameter: click.Parameter, typed
     return [client.name for client in all_clients() if client.name.startswith(typed)]
 
 
-def agent_option(help: str, metavar: str = "ID") -> Callable[[Function], Function]:
-    """Return `--agent` for a command that takes one agent. Click alone would keep the last of several."""
+def agent_option(help: str, metavar: str = "NAME") -> Callable[[Function], Function]:
+    """Return `--project` for a command that takes one. Click alone would keep the last of several."""
     return click.option(
         *_AGENT, metavar=metavar, multiple=True, callback=_only_one, shell_complete=complete_agents, help=help
     )
@@ -78,45 +78,56 @@ def agent_option(help: str, metavar: str = "ID") -> Callable[[Function], Functio
 
 def _only_one(context: click.Context, _parameter: click.Parameter, names: tuple[str, ...]) -> str | None:
     if len(names) > 1:
-        raise click.UsageError("This command takes one agent; give --agent once.", context)
+        raise click.UsageError("This command takes one project; give --project once.", context)
     return names[0] if names else None
 
 
+def flags_given(filters: Mapping[str, object]) -> list[str]:
+    """Return the flags of the filters that have a value, for advice on what to leave out."""
+    return [
+        "--project" if name == "agent" else f"--{name.replace('_', '-')}" for name in filters if filters[name]
+    ]
+
+
 def recall_option(help: str) -> Callable[[Function], Function]:
-    return click.option("--recall", metavar="ID|all", shell_complete=complete_agents, help=help)
+    return click.option("--recall", metavar="PROJECT|all", shell_complete=complete_agents, help=help)
 
 
-as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-no_refresh = click.option("--no-refresh", is_flag=True, help="Do not catch up with the logs first.")
-team = click.option("--team", is_flag=True, help="Read the team index instead of this machine's agents.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+no_refresh = click.option("--no-refresh", is_flag=True, help="Do not read new logs first.")
+team = click.option("--team", is_flag=True, help="Use your team's shared history, not this machine's.")
 agent = click.option(
     *_AGENT,
-    metavar="ID",
+    metavar="NAME",
     multiple=True,
     shell_complete=complete_agents,
-    help="Only this agent, or . for this folder's project. Can be repeated.",
+    help="Only this project; . means the current folder's. Can be repeated.",
 )
 branch = click.option("--branch", metavar="NAME", help="Only sessions that were on this git branch.")
-file = click.option("--file", metavar="PATH", help="Only sessions that edited this file; its name will do.")
+file = click.option("--file", metavar="PATH", help="Only sessions that edited this file (a name or a path).")
 tool = click.option(
     "--tool",
     metavar="NAME",
     shell_complete=complete_tools,
-    help="Only this program's logs, such as claude-code or codex.",
+    help="Only this tool's logs, such as claude-code or codex.",
 )
-since = click.option("--since", metavar="WHEN", help="From this time on: 2026-01-31, 3d, yesterday.")
-until = click.option("--until", metavar="WHEN", help="Up to this time; a day is included whole.")
+since = click.option(
+    "--since", metavar="WHEN", help="From this time on, such as 2026-01-31, 3d or yesterday."
+)
+until = click.option("--until", metavar="WHEN", help="Up to this time. A date includes the whole day.")
 
 _FILTERS = (
     agent,
     click.option("--session", metavar="ID", help="Only this session."),
-    click.option("--role", type=click.Choice(ROLES), metavar="ROLE", help=f"One of {', '.join(ROLES)}."),
+    click.option(
+        "--role", type=click.Choice(ROLES), metavar="ROLE", help=f"Only this speaker: {', '.join(ROLES)}."
+    ),
     click.option(
         "--kind",
         type=click.Choice(KINDS),
         metavar="KIND",
         multiple=True,
-        help=f"One of {', '.join(KINDS)}. Can be repeated.",
+        help=f"Only this kind of message: {', '.join(KINDS)}. Can be repeated.",
     ),
     tool,
     since,

@@ -13,7 +13,9 @@ from tellback.team_library import AnyLibrary, TeamLibrary
 from tellback.ui.display import one_line
 from tellback.ui.mcp import tools
 
-_WHERE_IDS_ARE = 'list_sessions(agent="*") shows agents and session ids; search_conversations cites messages.'
+_WHERE_IDS_ARE = (
+    'list_sessions(agent="*") shows projects and session ids; search_conversations cites messages.'
+)
 _FIRST_INDEX_WAIT_SECONDS = 5.0
 
 

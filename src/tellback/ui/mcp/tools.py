@@ -55,9 +55,11 @@ _NO_PROJECT_HISTORY = (
 )
 
 Agent = Annotated[
-    str | list[str], Field(description='Default: this project. "*" for all allowed, or agents\' names')
+    str | list[str], Field(description='Default: this project. "*" for all allowed, or project names')
 ]
-TeamAgent = Annotated[str | list[str], Field(description="Default: the whole team. Or agents, as name@owner")]
+TeamAgent = Annotated[
+    str | list[str], Field(description="Default: the whole team. Or projects, as name@owner")
+]
 Kinds = Annotated[str | list[str], Field(description="prompt, reply, tool_call, tool_result")]
 Phrasings = Annotated[tuple[str, ...], Field(description="Other phrasings")]
 Since = Annotated[str, Field(description="2026-01-31, 3d, yesterday")]
@@ -85,15 +87,15 @@ class HistoryTools:
         names = each_name(agent or None)
         if names and EVERY_AGENT not in names:
             names = each_name([self._named(name) for name in names])
-            return names, f"agent{'s' * (len(names) > 1)} {one_line(', '.join(names))}"
+            return names, f"project{'s' * (len(names) > 1)} {one_line(', '.join(names))}"
         if isinstance(self.library, TeamLibrary):
-            return None, "all agents of the team"
+            return None, "all projects of the team"
         if agent or self.project is None:
-            return None, "all agents"
+            return None, "all projects"
         # Asked at every call, as a new project gets its agent while the server runs.
         if own := self.library.agent_for(self.project):
-            return own, f'agent {one_line(own)} (this project; agent="{EVERY_AGENT}" covers all)'
-        return None, "all agents (this project has no history of its own)"
+            return own, f'project {one_line(own)} (the current one; agent="{EVERY_AGENT}" covers all)'
+        return None, "all projects (the current one has no history of its own)"
 
     def _named(self, name: str) -> str:
         """Return the agent that a name means. The client's project need not be the server's folder."""
@@ -132,7 +134,7 @@ class HistoryTools:
         regex: bool = False,
         also: Phrasings = (),
     ) -> str:
-        """Search the user's past agent conversations by meaning and keyword: decisions and their reasons,
+        """Search the user's past coding conversations by meaning and keyword: decisions and their reasons,
         earlier errors and fixes. Use it when earlier work is referred to. Ask one specific question, or give
         identifiers or a "quoted phrase". Returns the best passages with ids for read_conversation.
         exact, regex: the query is literal text, or a pattern. file: one that the session edited.
@@ -246,7 +248,7 @@ class TeamTools(HistoryTools):
         regex: bool = False,
         also: Phrasings = (),
     ) -> str:
-        """Search the agent conversations that the user's team has shared, by meaning and keyword: has anyone
+        """Search the coding conversations that the user's team has shared, by meaning and keyword: has anyone
         decided, hit or solved this? Ask one specific question, or give identifiers or a "quoted phrase".
         Returns the best passages, whose they are, and ids for read_conversation.
         exact, regex: the query is literal text, or a pattern.
@@ -279,13 +281,13 @@ class LocalTools(HistoryTools):
 
     def why(self, target: str, agent: str = "") -> str:
         """Why code exists or was deleted: the conversation behind a commit, range, path, path:line,
-        function or #PR in this project's git repository (or the named agent's).
+        function or #PR in this project's git repository (or that of the one named in agent).
         Ask before changing code whose purpose is unclear.
         """
         if agent in (EVERY_AGENT, THIS_PROJECT):  # all are asked anyway; a name only chooses the repository
             agent = ""
         if not agent and self.project is None:
-            raise InvalidInput("This server runs in no project; give agent, to name one.")
+            raise InvalidInput("This server runs in no project; name one with the argument agent.")
         is_current = self.catch_up()
         found = self._explain(target, agent)
         blocks: list[str] = []
@@ -379,7 +381,7 @@ class ProjectTools(LocalTools):
 
     def _choose_agent(self, agent: Names) -> tuple[str, str]:
         own = self._own_agent(agent)
-        return own, f"agent {one_line(own)} (this project; the server reads no other)"
+        return own, f"project {one_line(own)} (the current one; the server reads no other)"
 
     def _agent_of_id(self, agent: str) -> str:
         return self._own_agent(agent)

@@ -9,36 +9,35 @@ from tellback.core import __version__
 from tellback.ui.cli.failures import WRONG_USAGE, Failure, as_failures
 from tellback.ui.cli.options import examples
 
-# In the order of --help, each with the module that defines it as `NAME_command`.
-COMMANDS = {
-    "index": "index",
-    "search": "search",
-    "sessions": "sessions",
-    "recall": "recall",
-    "rules": "recall",
-    "show": "history",
-    "resume": "sessions",
-    "handover": "sessions",
-    "agents": "usage",
-    "stats": "usage",
-    "why": "history",
-    "export": "transfer",
-    "import": "transfer",
-    "restore": "transfer",
-    "sync": "transfer",
-    "merge": "maintenance",
-    "forget": "maintenance",
-    "doctor": "maintenance",
-    "watch": "index",
-    "team": "sharing",
-    "graphiti": "sharing",
-    "chat": "assistant",
-    "voice": "assistant",
-    "mcp": "servers",
-    "hook": "hook",
-    "setup": "servers",
-    "serve": "servers",
+# The headings of --help. Each command has the module that defines it as `NAME_command`.
+TASKS = {
+    "Get started": {"index": "index", "setup": "servers", "serve": "servers"},
+    "Find and read": {"search": "search", "show": "history", "sessions": "sessions", "why": "history"},
+    "Carry on with earlier work": {
+        "recall": "recall",
+        "rules": "recall",
+        "resume": "sessions",
+        "handover": "sessions",
+        "restore": "transfer",
+    },
+    "See size and cost": {"projects": "usage", "agents": "usage", "stats": "usage"},
+    "Move and share": {
+        "export": "transfer",
+        "import": "transfer",
+        "sync": "transfer",
+        "team": "sharing",
+        "graphiti": "sharing",
+    },
+    "Look after your history": {
+        "watch": "index",
+        "merge": "maintenance",
+        "forget": "maintenance",
+        "doctor": "maintenance",
+    },
+    "Talk with a model": {"chat": "assistant", "voice": "assistant"},
+    "Run by your coding agents": {"mcp": "servers", "hook": "hook"},
 }
+COMMANDS = {name: module for commands in TASKS.values() for name, module in commands.items()}
 
 # What people try first, and what does it here.
 _INSTEAD = {
@@ -46,8 +45,7 @@ _INSTEAD = {
     "version": "--version",
     "init": "index",
     "find": "search",
-    "list": "agents",
-    "projects": "agents",
+    "list": "projects",
     "status": "doctor",
     "dashboard": "serve --open",
 }
@@ -63,6 +61,18 @@ class LazyGroup(click.Group):
         module = import_module(f"{__name__}.{COMMANDS[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        room = formatter.width - width - 6
+        for task, names in TASKS.items():
+            rows = [
+                (name.ljust(width), command.get_short_help_str(room))
+                for name in names
+                if (command := self.get_command(ctx, name)) and not command.hidden
+            ]
+            with formatter.section(task):
+                formatter.write_dl(rows)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -108,4 +118,8 @@ def _advice(word: str) -> str:
 )
 @click.version_option(__version__, message="tellback %(version)s")
 def tellback() -> None:
-    """Tellback remembers what you and your AI agents said, and finds it again."""
+    """Tellback remembers what you and your coding agents said, and finds it again.
+
+    It reads the logs of tools such as Claude Code and Codex, and keeps one history per project.
+    Start with `tellback index`. Every command has its own --help.
+    """

@@ -36,16 +36,16 @@ _PLAIN_FILE = options.UserPath(dir_okay=False, path_type=Path)
     ),
 )
 @click.argument("prompt", nargs=-1)
-@click.option("--config", type=options.PATH, metavar="FILE", help="A voice_assistant_config.json.")
-@click.option("--model", metavar="NAME", help="Use this model instead of llm.model.")
+@click.option("--config", type=options.PATH, metavar="FILE", help="Read the settings from this JSON file.")
+@click.option("--model", metavar="NAME", help="Use this model instead of the setting llm.model.")
 @click.option("--new", "new_session", is_flag=True, help="Start a new session.")
-@options.agent_option("Talk with this agent's history at hand, and store the talk there.")
-@options.recall_option("Answer from this history too, with citations.")
+@options.agent_option("Answer from this project's history, and store the chat there.")
+@options.recall_option("Also answer from this project's history, or from all, with sources.")
 @click.option("--watch", type=options.PATH, metavar="FILE", help="Answer each query written to this file.")
 def chat_command(
     prompt: tuple[str, ...], config: Path | None, model: str | None, watch: Path | None, **history: Any
 ) -> None:
-    """Talk with a model that remembers.
+    """Chat with a model that remembers your conversations.
 
     With no PROMPT, each line that you type is a question. A PROMPT of - is read from standard input.
     """
@@ -167,18 +167,21 @@ def _converse(assistant: "Assistant", screen: _Screen) -> None:
     ),
 )
 @click.option(
-    "--config", "path", type=_PLAIN_FILE, help="By default voice_assistant_config.json, here or at home."
+    "--config",
+    "path",
+    type=_PLAIN_FILE,
+    help="The settings file (default: voice_assistant_config.json, in this folder or Tellback's).",
 )
-@click.option("--check", is_flag=True, help="Try each part, and write a starter configuration.")
+@click.option("--check", is_flag=True, help="Test each part, and write starter settings if there are none.")
 @click.option(
-    "--watch", "queries", type=_PLAIN_FILE, help="Do not listen; speak answers to this file's queries."
+    "--watch", "queries", type=_PLAIN_FILE, help="Speak the answers to queries written to this file."
 )
-@click.option("--input", "source", type=_PLAIN_FILE, help="Listen to this WAV file, and end with it.")
+@click.option("--input", "source", type=_PLAIN_FILE, help="Listen to this WAV file, then exit.")
 @click.option("--output", "target", type=_PLAIN_FILE, help="Speak into this WAV file.")
-@options.agent_option("Talk with this agent's history at hand, and store it there.")
-@options.recall_option("Answer from this agent's history too.")
+@options.agent_option("Answer from this project's history, and store the chat there.")
+@options.recall_option("Also answer from this project's history, or from all.")
 @click.option("--new", "new_session", is_flag=True, help="Start a new session.")
-@click.option("--verbose", is_flag=True, help="Also show speech that was not for this host.")
+@click.option("--verbose", is_flag=True, help="Also show speech that was not meant for this machine.")
 def voice_command(
     path: Path | None,
     check: bool,
@@ -188,7 +191,7 @@ def voice_command(
     verbose: bool,
     **history: Any,
 ) -> None:
-    """Talk to an assistant that remembers, all on this machine.
+    """Speak with an assistant that remembers, on this machine.
 
     Say "computer" and your question, or "computer, start recording" and end with "stop recording".
     """
@@ -254,4 +257,4 @@ def _show_findings(check: "Check") -> None:
         if not is_ok:
             failed.append(part)
     if failed:
-        raise Failure(f"Not ready: {', '.join(failed)}.")
+        raise Failure(f"Not ready: {', '.join(failed)}. Fix what is marked FAILED, and check again.")

@@ -45,7 +45,7 @@ _MOST_LINKS = 4
     "--around",
     type=click.IntRange(min=0),
     metavar="N",
-    help="Prompts and replies on each side of a hit (default 5; on a terminal 2).",
+    help="Show N prompts and replies on each side of a hit (default 2 on a terminal, otherwise 5).",
 )
 @click.option("--tail", type=click.IntRange(min=1), metavar="N", help="Only the last N prompts and replies.")
 @click.option("--full", is_flag=True, help="Print everything: tool calls, results, thinking and subagents.")
@@ -66,10 +66,10 @@ def show_command(
     as_json: bool,
     **source: bool,
 ) -> None:
-    """Print the conversation around a hit, or a whole session.
+    """Read a session, or the conversation around a search hit.
 
-    ID is a hit's id or a session's. Its first characters will do, if no other id starts with them.
-    A number, such as 3, is that hit of the last search.
+    ID is an id from `tellback search` or `tellback sessions`. Its first characters are enough, if no
+    other id starts with them. A number, such as 3, opens that hit of your last search.
     """
     if markdown + html + as_json > 1:
         raise click.UsageError("Choose one of --html, --markdown and --json.")
@@ -125,10 +125,10 @@ def show_command(
 @options.no_refresh
 @options.as_json
 def why_command(targets: tuple[str, ...], limit: int, no_refresh: bool, as_json: bool) -> None:
-    """Tell why a commit, a file or a line exists.
+    """Find the conversation behind a commit, a file or a line.
 
-    TARGET is a revision, a range, a path (a deleted one too), PATH:LINE, a function's name or a pull
-    request's number. Run it inside the repository.
+    Run it inside the repository. TARGET is a commit, a range of commits, a path (even a deleted one),
+    PATH:LINE, a function's name or a pull request's number.
     """
     with reading_library(no_refresh=no_refresh) as library:
         try:
@@ -143,7 +143,7 @@ def why_command(targets: tuple[str, ...], limit: int, no_refresh: bool, as_json:
     elif answer.commits:
         output.print_lines(_why_lines(answer))
     else:
-        output.notice("That holds no commits and no changes.", style="")
+        output.notice("That holds no commits and no changes; try another range or path.", style="")
     cut_short = answer.cut_short.values()
     for notice in answer.notices:
         output.notice(f"{notice} A higher --limit shows them." if notice in cut_short else notice)

@@ -8,9 +8,9 @@ from tellback.ui.cli import options
 @click.command("hook", epilog=options.examples("tellback hook claude-code", "tellback setup"))
 @click.argument("tool", shell_complete=options.complete_clients)
 def hook_command(tool: str) -> None:
-    """Answer a coding agent's hook with what it should recall.
+    """Remind a coding agent of earlier work, when its hook asks.
 
-    TOOL is claude-code, codex or gemini, which runs this command once `tellback setup` has added the hooks.
+    You do not run this yourself: TOOL (claude-code, codex or gemini) does, after `tellback setup`.
     It reads the tool's event on stdin, prints JSON or nothing, and always exits with 0.
     `tellback doctor` shows its last failure.
     """

@@ -29,16 +29,20 @@ _SUMMARY_CHARACTERS = 100
 
 
 @click.command(
-    "index", epilog=options.examples("tellback index", "tellback index ~/backups/logs --agent old-laptop")
+    "index", epilog=options.examples("tellback index", "tellback index ~/backups/logs --project old-laptop")
 )
 @click.argument(
     "paths", metavar="[PATH]...", nargs=-1, type=options.UNCHECKED_PATH, callback=options.expand_wildcards
 )
-@options.agent_option("Put it all in this agent, instead of one a project.", metavar="NAME")
-@click.option("--no-embed", is_flag=True, help="Stop when keyword search is ready.")
-@click.option("--in-place", is_flag=True, help="Keep each agent beside its logs.")
-@click.option("--rebuild", is_flag=True, help="Build every index anew from the kept copies.")
-@click.option("--model", metavar="NAME", help="Switch the embedding model: multilingual, small, or another.")
+@options.agent_option("Put all the logs in this project, wherever they were written.")
+@click.option("--no-embed", is_flag=True, help="Prepare keyword search only, which is quicker.")
+@click.option("--in-place", is_flag=True, help="Store each new project's history beside its logs.")
+@click.option("--rebuild", is_flag=True, help="Build every index again from Tellback's copies of the logs.")
+@click.option(
+    "--model",
+    metavar="NAME",
+    help="Switch the model that searches by meaning: multilingual, small, or another's name.",
+)
 @options.as_json
 def index_command(
     paths: tuple[Path, ...],
@@ -49,10 +53,10 @@ def index_command(
     model: str | None,
     as_json: bool,
 ) -> None:
-    """Read logs into the library.
+    """Read your tools' logs, so that you can search them.
 
-    PATH is a log file or any folder, and is remembered. Without one, Tellback reads what is new in
-    the remembered sources and in each tool's standard folder. It is safe to stop and run again.
+    With no PATH, it reads what is new in each tool's standard folder and in the paths that you gave
+    before. PATH is a log file or any folder. It is safe to stop it and run it again.
     """
     with open_library() as library:
         was_empty = library.is_empty()
@@ -117,13 +121,13 @@ def _explained_commit(library: "Library") -> str | None:
 @click.argument(
     "repositories", metavar="[REPO]...", nargs=-1, type=options.UserPath(), callback=options.expand_wildcards
 )
-@click.option("--files/--no-files", default=None, help="Record saved files, or not. It is remembered.")
+@click.option("--files/--no-files", default=None, help="Whether to record file saves. The choice is kept.")
 @click.option("--remove", is_flag=True, help="Stop watching these repositories, and exit.")
 def watch_command(repositories: tuple[str, ...], files: bool | None, remove: bool) -> None:
-    """Record git operations, saves and logs as they happen.
+    """Record git activity, file saves and logs as they happen.
 
-    It runs until it is stopped. REPO is by default the current repository, and stays enrolled:
-    `watch`, `serve` and `mcp` all watch it.
+    It runs until you stop it. REPO is a git repository, by default the current one. It is remembered:
+    from then on, `watch`, `serve` and `mcp` all watch it.
     """
     if remove and files is not None:
         raise click.UsageError("--remove does not go with --files or --no-files.")
@@ -149,7 +153,7 @@ def _print_watched(watched: Watched) -> None:
     for repository in watched.repositories:
         output.notice(f"Watching {repository}{'' if watched.files else ', without file saves'}.", style="")
     if not watched.repositories:
-        output.notice("No repository is watched; `tellback watch` inside one enrols it.", style="")
+        output.notice("No repository is watched; run `tellback watch` inside one to add it.", style="")
 
 
 def _print_news(news: Progress | NewMessages) -> None:

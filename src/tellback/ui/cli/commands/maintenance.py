@@ -24,9 +24,9 @@ _SIGNS = {"fault": ("x ", "red"), "warning": ("! ", "yellow"), "note": ("· ", "
 @click.argument("into")
 @options.as_json
 def merge_command(agent: str, into: str, as_json: bool) -> None:
-    """Join two agents that are one project.
+    """Join two projects into one.
 
-    FROM's history moves into INTO, and its id then stands for INTO. They cannot be parted again.
+    The history of FROM moves into INTO, and both names then mean INTO. This cannot be undone.
     """
     with open_library() as library, spinner("Merging"):
         report = library.merge(agent, into)
@@ -41,24 +41,25 @@ def merge_command(agent: str, into: str, as_json: bool) -> None:
     "forget",
     epilog=options.examples("tellback forget --session 3f2a9c1e", "tellback forget --text - --yes < key.txt"),
 )
-@click.option("--session", metavar="ID", help="This session.")
-@options.agent_option("This agent, with its whole folder.")
+@click.option("--session", metavar="ID", help="Forget this session.")
+@options.agent_option("Forget all of this project's history.")
 @click.option(
     "--text",
     metavar="TEXT",
-    help="This text, of 3 to 10,000 characters, in any case, in every agent; - reads it from stdin.",
+    help="Forget this text (3 to 10,000 characters, upper or lower case) in every project. "
+    "Give - to read it from standard input.",
 )
-@click.option("--yes", is_flag=True, help="Do not ask.")
+@click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
 @options.as_json
 def forget_command(
     session: str | None, agent: str | None, text: str | None, yes: bool, as_json: bool
 ) -> None:
-    """Remove a session, an agent or a text for good.
+    """Remove a session, a project or some text for good.
 
-    It says what it will remove, and asks. The tools' own logs are not changed.
+    It shows what it will remove, and asks first. The tools' own logs are not changed.
     """
     if [session, agent, text].count(None) != 2:
-        raise click.UsageError("Give exactly one of --session, --agent and --text.")
+        raise click.UsageError("Give exactly one of --session, --project and --text.")
     is_text = text is not None
     if text == "-":
         text = _read_text()
@@ -123,7 +124,7 @@ def _leftover_lines(report: ForgetReport) -> Iterator[Line]:
 @click.option("--fix", is_flag=True, help="Repair what can be rebuilt.")
 @options.as_json
 def doctor_command(fix: bool, as_json: bool) -> None:
-    """Check the library, and say what to do.
+    """Check for problems, and say how to fix them.
 
     It exits with 1 if there is a fault; warnings and notes do not count.
     """
@@ -144,7 +145,7 @@ def _doctor_lines(report: DoctorReport) -> Iterator[Line]:
     if report.fixed or report.findings:
         yield Line()
     if report.ok:
-        yield Line(DONE, (f"No faults in {counted(report.agents, 'agent')}.", "bold"))
+        yield Line(DONE, (f"No faults in {counted(report.agents, 'project')}.", "bold"))
     else:
         faults = sum(finding.severity == "fault" for finding in report.findings)
         yield Line(_SIGNS["fault"], (f"Found {counted(faults, 'fault')}.", "bold"))

@@ -10,7 +10,7 @@ from tellback.core.text import counted
 from tellback.ui.cli import options, output
 from tellback.ui.cli.library import reading_library, spinner
 from tellback.ui.cli.output import Line
-from tellback.ui.display import local_time, one_line
+from tellback.ui.display import local_time, one_line, rules_markdown
 
 _MOMENT = click.Choice(get_args(RecallMoment))
 
@@ -25,22 +25,26 @@ _MOMENT = click.Choice(get_args(RecallMoment))
     ),
 )
 @click.argument("words", metavar="[PROMPT]...", nargs=-1)
-@options.agent_option("This project (default: that of this folder).")
+@options.agent_option("Use this project (default: the current folder's).")
 @click.option(
-    "--backtest", is_flag=True, help="Replay the last sessions, and show what would have been said."
+    "--backtest", is_flag=True, help="Replay recent sessions, and show what recall would have said."
 )
-@click.option("--log", is_flag=True, help="Show what the hooks handed over lately.")
+@click.option("--log", is_flag=True, help="Show what recall has told your tools lately.")
 @click.option(
-    "--limit", type=click.IntRange(min=1), default=50, metavar="N", help="How many of those (default 50)."
+    "--limit",
+    type=click.IntRange(min=1),
+    default=50,
+    metavar="N",
+    help="At most N sessions for --backtest, or N entries for --log (default 50).",
 )
 @click.option(
     "--off",
     type=_MOMENT,
     multiple=True,
     metavar="MOMENT",
-    help=f"Silence the hooks at one of {', '.join(get_args(RecallMoment))}.",
+    help=f"Turn recall off at this moment: {', '.join(get_args(RecallMoment))}. Can be repeated.",
 )
-@click.option("--on", type=_MOMENT, multiple=True, metavar="MOMENT", help="Let them speak there again.")
+@click.option("--on", type=_MOMENT, multiple=True, metavar="MOMENT", help="Turn it on again at this moment.")
 @options.no_refresh
 @options.as_json
 def recall_command(
@@ -54,10 +58,10 @@ def recall_command(
     no_refresh: bool,
     as_json: bool,
 ) -> None:
-    """Show what a coding agent would be handed.
+    """Show what Tellback would remind a coding agent of.
 
-    With a PROMPT, that is the earlier sessions on its subject, or nothing. Without one, it is the
-    project's brief. `tellback setup` has your tools ask by themselves.
+    With a PROMPT, it shows earlier sessions on the same subject, if there are any. Without one, it shows
+    the project's latest work and your rules. After `tellback setup`, your tools get this automatically.
     """
     if sum(map(bool, (words, backtest, log, off or on))) > 1:
         raise click.UsageError("Choose one of a PROMPT, --backtest, --log, and --on or --off.")
@@ -112,7 +116,7 @@ def _handed_lines(handed: Sequence[Handed]) -> Iterator[Line]:
         yield Line()
 
 
-@click.command("rules", epilog=options.examples("tellback rules", "tellback rules --agent . --markdown"))
+@click.command("rules", epilog=options.examples("tellback rules", "tellback rules --project . --markdown"))
 @options.agent
 @options.since
 @options.until
@@ -120,10 +124,10 @@ def _handed_lines(handed: Sequence[Handed]) -> Iterator[Line]:
 @options.no_refresh
 @options.as_json
 def rules_command(markdown: bool, no_refresh: bool, as_json: bool, **filters: Any) -> None:
-    """List the standing instructions that you gave.
+    """List the standing instructions that you gave your tools.
 
-    They are in your own words, with repeats grouped. Read them before you paste them: some were
-    meant for one task.
+    An example is "always run the tests first". They are in your own words, with repeats grouped.
+    Read them before you paste them anywhere: some were meant for one task only.
     """
     with reading_library(no_refresh=no_refresh) as library:
         rules = library.rules(**filters)
@@ -134,7 +138,7 @@ def rules_command(markdown: bool, no_refresh: bool, as_json: bool, **filters: An
             'No standing instruction was found, such as "always ..." or "don\'t use ...".', style=""
         )
     elif markdown:
-        output.print_text("\n".join(dict.fromkeys(f"- {one_line(rule.text)}" for rule in rules)))
+        output.print_text(rules_markdown(rules))
     else:
         output.print_lines(_rule_lines(rules))
 

@@ -33,19 +33,19 @@ _NEARLY_ALL = 0.9
     type=click.Choice(get_args(SearchType)),
     default="hybrid",
     metavar="TYPE",
-    help="semantic (by meaning), keyword, or hybrid (both; the default).",
+    help="How to search: semantic (by meaning), keyword, or hybrid (both; the default).",
 )
-@click.option("--exact", is_flag=True, help="Find this very text, case and punctuation too; newest first.")
-@click.option("--regex", is_flag=True, help="Find a regular expression; newest first.")
-@click.option("--also", multiple=True, metavar="TEXT", help="Another phrasing of the query; can be repeated.")
+@click.option("--exact", is_flag=True, help="Match the text exactly, case included; newest first.")
+@click.option("--regex", is_flag=True, help="Match a regular expression; newest first.")
+@click.option("--also", multiple=True, metavar="TEXT", help="Another wording of the query. Can be repeated.")
 @options.filters
-@click.option("--limit", type=int, default=10, metavar="N", help="At most N hits (default 10).")
-@click.option("--min-relevance", default=0.0, metavar="X", help="Only hits that score X or more, of 1.")
+@click.option("--limit", type=int, default=10, metavar="N", help="Show at most N hits (default 10).")
+@click.option("--min-relevance", default=0.0, metavar="X", help="Only hits that score at least X (0 to 1).")
 @click.option(
     "--budget",
     type=int,
     metavar="TOKENS",
-    help="Print cited passages for a model: as many as fit in TOKENS, whatever the limit.",
+    help="Print passages to give to a model, with their sources: as many as fit in TOKENS. Ignores --limit.",
 )
 @options.team
 @options.no_refresh
@@ -63,10 +63,10 @@ def search_command(
     as_json: bool,
     **filters: Any,
 ) -> None:
-    """Find messages by meaning and by keyword.
+    """Search your conversations by meaning and by keyword.
 
-    Any text is a query. Double quotes in a short one make a phrase.
-    Put -- before one that starts with a dash.
+    QUERY is a question, a few words or a pasted error. In a short query, put double quotes around
+    words that must appear together. If it starts with a dash, put -- before it.
     """
     if exact and regex:
         raise click.UsageError("Choose one of --exact and --regex.")
@@ -99,7 +99,7 @@ def search_command(
         output.print_lines(_hit_lines(results))
     if by_meaning and not as_json and 0 < results.semantic_coverage < _NEARLY_ALL:
         share = f"{results.semantic_coverage:.0%}"
-        output.notice(f"Only {share} of the dialogue is searched by meaning; `tellback index` adds the rest.")
+        output.notice(f"Only {share} of the history is searched by meaning; `tellback index` adds the rest.")
     output.notice(*results.notices)
 
 
@@ -159,7 +159,7 @@ def _no_hits_advice(
     if results.type == "semantic" and not results.semantic_coverage:
         return "Nothing can be searched by meaning yet. Try --type keyword."
     ideas = ["other words"]
-    if flags := [f"--{name.replace('_', '-')}" for name, value in filters.items() if value]:
+    if flags := options.flags_given(filters):
         ideas.append(f"leaving out {' or '.join(flags)}")
     if is_pattern:
         ideas.append("--regex with (?i) in front, which ignores case")

@@ -33,22 +33,29 @@ _COLOURS = {"+": "green", "-": "red"}
         "tellback serve --host 0.0.0.0 --tls-cert cert.pem --tls-key key.pem",
     ),
 )
-@click.option("--host", default="127.0.0.1", metavar="HOST", help="Listen here (default 127.0.0.1).")
+@click.option(
+    "--host", default="127.0.0.1", metavar="HOST", help="Listen on this address (default 127.0.0.1)."
+)
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
     default=DEFAULT_PORT,
     metavar="PORT",
-    help=f"Default {DEFAULT_PORT}; 0 takes any free port.",
+    help=f"Listen on this port (default {DEFAULT_PORT}; 0 picks a free one).",
 )
 @click.option("--open", "opens", is_flag=True, help="Open the dashboard in a browser.")
-@click.option("--token", "force_token", is_flag=True, help="Ask for the token on loopback too.")
-@click.option("--allow-host", metavar="NAME", multiple=True, help="Answer to this name too. Repeatable.")
+@click.option("--token", "force_token", is_flag=True, help="Require the token on this machine too.")
+@click.option(
+    "--allow-host", metavar="NAME", multiple=True, help="Accept this host name too. Can be repeated."
+)
 @click.option(
     "--tls-cert", metavar="FILE", type=options.UNCHECKED_PATH, help="Serve HTTPS with this PEM certificate."
 )
 @click.option(
-    "--tls-key", metavar="FILE", type=options.UNCHECKED_PATH, help="Its key, if that is in another file."
+    "--tls-key",
+    metavar="FILE",
+    type=options.UNCHECKED_PATH,
+    help="The certificate's key, if it is a separate file.",
 )
 @options.team
 def serve_command(
@@ -61,10 +68,11 @@ def serve_command(
     tls_key: Path | None,
     team: bool,
 ) -> None:
-    """Serve the dashboard, the HTTP API and MCP.
+    """Run the dashboard, to read your history in a browser.
 
-    It follows your logs while it runs. Any address or name other than loopback needs a token, which is
-    made for you and kept in the library; TELLBACK_TOKEN sets your own.
+    It also serves the HTTP API and MCP, and reads new logs while it runs. On any address or name other
+    than this machine's own (loopback), visitors need a token. Tellback makes one and says where it is;
+    set TELLBACK_TOKEN to use your own.
 
     With --team it only reads the team index, so several can run at once; give them one TELLBACK_TOKEN.
     """
@@ -74,7 +82,7 @@ def serve_command(
     from tellback.ui.web.access import TOKEN_FILE, TOKEN_VARIABLE, host_name
 
     if tls_key and not tls_cert:
-        raise click.UsageError("--tls-key needs --tls-cert.")
+        raise click.UsageError("--tls-key needs --tls-cert; give both.")
     if team:
         require_extra()
         # A server that is down may come back, but a missing address will not.
@@ -128,15 +136,16 @@ def serve_command(
 @click.option("--project-only", is_flag=True, help="Let it read only the history of the current project.")
 @options.team
 def mcp_command(project_only: bool, team: bool) -> None:
-    """Let an agent search its history, as an MCP server.
+    """Let a coding agent search your history, as an MCP server.
 
-    A client starts it and talks to it on stdin and stdout; `tellback setup` registers it.
+    You do not run this yourself: after `tellback setup`, your tool starts it and talks to it on standard
+    input and output.
     """
     if project_only and team:
         raise click.UsageError("--project-only does not go with --team, whose index has no current project.")
     if sys.stdin.isatty():  # it would seem to hang, and not end at Ctrl-C
         raise Failure(
-            "An agent starts this command, not a person; `tellback setup` registers it.", WRONG_USAGE
+            "A coding agent starts this command, not a person; `tellback setup` registers it.", WRONG_USAGE
         )
     from tellback.ui.mcp import defer_validators
 
@@ -158,14 +167,14 @@ def mcp_command(project_only: bool, team: bool) -> None:
     ),
 )
 @click.argument("tools", metavar="[TOOL]...", nargs=-1, shell_complete=options.complete_clients)
-@click.option("--service", is_flag=True, help="Also install a service that keeps logs as they are written.")
+@click.option("--service", is_flag=True, help="Also install a service that reads logs as they are written.")
 @click.option("--voice", is_flag=True, help="Also install a service that runs the voice assistant.")
-@click.option("--all-projects", is_flag=True, help="Let agents read the history of other projects too.")
+@click.option("--all-projects", is_flag=True, help="Let your tools read the history of other projects too.")
 @click.option("--no-hooks", is_flag=True, help="Add no hooks, and take out those that setup added before.")
 @click.option("--no-mcp", is_flag=True, help="Leave the tools' settings alone.")
-@click.option("--undo", is_flag=True, help="Take back what setup did: everything, or for the tools named.")
+@click.option("--undo", is_flag=True, help="Undo the setup: all of it, or that of the tools named.")
 @click.option("--dry-run", is_flag=True, help="Only show the changes.")
-@click.option("--yes", is_flag=True, help="Do not ask.")
+@click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
 def setup_command(
     tools: tuple[str, ...],
     service: bool,
@@ -177,10 +186,13 @@ def setup_command(
     dry_run: bool,
     yes: bool,
 ) -> None:
-    """Connect your coding agents: the MCP server, hooks and a skill.
+    """Connect your coding agents, so that they remember too.
 
-    TOOL is claude-code, codex or gemini; by default, those that are installed.
-    Each agent can then read the history of the project that it works in. It shows each change, and asks.
+    Each tool can then read the history of the project that it works in. Setup adds an MCP server (for
+    searching), hooks (for automatic reminders) and a skill (on when to search). It shows each change,
+    and asks first.
+
+    TOOL is claude-code, codex or gemini. The default is all that are installed.
     """
     from tellback.core.settings import default_home
     from tellback.integrations.setup import plan_setup, plan_undo

@@ -37,7 +37,7 @@ _INDENT = " " * 11
     "--limit",
     type=click.IntRange(min=1),
     metavar="N",
-    help=f"At most N sessions (default {_LIMIT}; with --since {_LIMIT_IN_A_PERIOD}).",
+    help=f"Show at most N sessions (default {_LIMIT}; with --since {_LIMIT_IN_A_PERIOD}).",
 )
 @options.team
 @options.no_refresh
@@ -45,8 +45,8 @@ _INDENT = " " * 11
 def sessions_command(limit: int | None, team: bool, no_refresh: bool, as_json: bool, **filters: Any) -> None:
     """List what you did, by day and project.
 
-    Each session has its length, cost, files and commits, what was asked, and how it ended.
-    With --since or --until, all of that is about the period alone.
+    A session is one conversation. For each, it shows the length, cost, files and commits, what you
+    asked and how it ended. With --since or --until, these cover only that period.
     """
     limit = limit or (_LIMIT_IN_A_PERIOD if filters["since"] else _LIMIT)
     with reading_library(no_refresh=no_refresh, team=team) as library:
@@ -56,7 +56,7 @@ def sessions_command(limit: int | None, team: bool, no_refresh: bool, as_json: b
         output.print_json({"sessions": page.items, "total": page.total})
     elif page.items:
         output.page_lines(_day_lines(page.items, page.total))
-    elif flags := [f"--{name}" for name, value in filters.items() if value]:
+    elif flags := options.flags_given(filters):
         output.notice(f"No session fits. Try leaving out {' or '.join(flags)}.", style="")
     else:
         output.notice("There are no sessions yet; `tellback index PATH` reads a folder of logs.", style="")
@@ -116,7 +116,8 @@ def resume_command(
 ) -> None:
     """Print the command that resumes a session.
 
-    ID is a session's or a hit's. A log that Claude Code or Codex has deleted is restored first.
+    ID is an id from `tellback sessions` or `tellback search`. If Claude Code or Codex has deleted the
+    session's log, Tellback puts it back first.
     """
     with reading_library(no_refresh=no_refresh) as library:
         report = library.resume(id, cwd=cwd, agent=agent)
@@ -138,10 +139,10 @@ def _shell_command(report: RestoreReport) -> str:
 @options.no_refresh
 @options.as_json
 def handover_command(id: str, agent: tuple[str, ...], no_refresh: bool, as_json: bool) -> None:
-    """Print what another tool needs to go on.
+    """Sum up a session, so that another tool can take over.
 
-    It quotes the goal, decisions and files of a session, and what was left, in at most 2,000 tokens.
-    ID is a session's or a hit's.
+    It quotes the session's goal, decisions, files and unfinished work, in at most 2,000 tokens.
+    ID is an id from `tellback sessions` or `tellback search`.
     """
     with reading_library(no_refresh=no_refresh) as library:
         handover = library.handover(id, agent=agent)

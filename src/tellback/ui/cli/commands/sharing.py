@@ -14,8 +14,8 @@ from tellback.ui.cli.output import Line
 from tellback.ui.cli.preview import preview_ending, preview_lines
 from tellback.ui.display import local_time, one_line
 
-_HEADINGS = ("Agent", "Host", "Sessions", "Messages", "Pushed", "Here")
-_HOW_TO_SHARE = "`tellback team push AGENT` shares one."
+_HEADINGS = ("Project", "Host", "Sessions", "Messages", "Pushed", "Here")
+_HOW_TO_SHARE = "`tellback team push PROJECT` shares one."
 
 
 @click.group(
@@ -25,22 +25,31 @@ _HOW_TO_SHARE = "`tellback team push AGENT` shares one."
     ),
 )
 def team_command() -> None:
-    """Share agents with a team, through PostgreSQL.
+    """Share projects with your team, through PostgreSQL.
 
-    TELLBACK_TEAM_URL holds the address, such as postgresql://USER:PASSWORD@HOST/DATABASE.
+    Set TELLBACK_TEAM_URL to the database's address, such as postgresql://USER:PASSWORD@HOST/DATABASE.
     """
 
 
 @team_command.command(
     "init", epilog=options.examples("tellback team init --member alice --member bob --reader dashboard")
 )
-@click.option("--member", "members", metavar="ROLE", multiple=True, help="May push and read. Repeatable.")
-@click.option("--reader", "readers", metavar="ROLE", multiple=True, help="May only read. Repeatable.")
+@click.option(
+    "--member",
+    "members",
+    metavar="ROLE",
+    multiple=True,
+    help="A role that may push and read. Can be repeated.",
+)
+@click.option(
+    "--reader", "readers", metavar="ROLE", multiple=True, help="A role that may only read. Can be repeated."
+)
 @options.as_json
 def team_init(members: tuple[str, ...], readers: tuple[str, ...], as_json: bool) -> None:
-    """Make the team index, and let database roles in.
+    """Create the team's shared index, and give people access.
 
-    Run it again to let more in, or to migrate an index that an older release made.
+    ROLE is a PostgreSQL role (a user). Run it again to add more people, or to upgrade an index that an
+    older release made.
     """
     with open_team() as team:
         is_new = team.init(members=members, readers=readers, progress=lambda told: output.notice(told.text))
@@ -58,16 +67,16 @@ def team_init(members: tuple[str, ...], readers: tuple[str, ...], as_json: bool)
         "tellback team push shop --preview", "tellback team push shop blog", "tellback team push"
     ),
 )
-@click.argument("agents", metavar="[AGENT]...", nargs=-1, shell_complete=options.complete_agents)
-@click.option("--preview", is_flag=True, help="List what would go and what stays in it; send nothing.")
-@click.option("--yes", is_flag=True, help="Do not ask before an agent's first push.")
+@click.argument("agents", metavar="[PROJECT]...", nargs=-1, shell_complete=options.complete_agents)
+@click.option("--preview", is_flag=True, help="Show what the team would get; send nothing.")
+@click.option("--yes", is_flag=True, help="Do not ask before a project's first push.")
 @options.as_json
 def team_push(agents: tuple[str, ...], preview: bool, yes: bool, as_json: bool) -> None:
-    """Share agents, and send what is new in them.
+    """Share projects, or send what is new in them.
 
-    With no AGENT, it pushes those that are shared already, as `serve` and `watch` do while they run.
-    Secrets are masked, and your paths replaced. An agent's first push shows the preview, and on a
-    terminal asks. It exits with 1 if an agent was refused.
+    With no PROJECT, it updates those that you share already, as `serve` and `watch` do while they run.
+    Secrets are masked, and your paths are replaced. A project's first push shows a preview and, on a
+    terminal, asks first. It exits with 1 if a project was refused.
     """
     with open_team() as team:
         with spinner("Looking at what would go"):
@@ -80,7 +89,7 @@ def team_push(agents: tuple[str, ...], preview: bool, yes: bool, as_json: bool) 
         lines = [*_preview_lines(report.previews, " Nothing was sent."), *_lines(*_push_sentences(report))]
         output.print_result(report, lines, as_json)
     else:
-        output.notice(f"No agent is shared; {_HOW_TO_SHARE}", style="")
+        output.notice(f"No project is shared; {_HOW_TO_SHARE}", style="")
     for pushed in report.pushed:
         if waiting := pushed.waiting_for_vectors:
             output.notice(
@@ -95,7 +104,7 @@ def team_push(agents: tuple[str, ...], preview: bool, yes: bool, as_json: bool) 
 @team_command.command("status", epilog=options.examples("tellback team status"))
 @options.as_json
 def team_status(as_json: bool) -> None:
-    """List the team's agents, and whether yours are up to date."""
+    """List the team's projects, and whether yours are up to date."""
     with open_team() as team:
         found = team.status()
     if as_json:
@@ -106,16 +115,18 @@ def team_status(as_json: bool) -> None:
     if found.agents:
         output.print_table(_HEADINGS, map(_shared_row, found.agents), align="<<>><<")
     else:
-        output.notice(f"The team has no agents yet; {_HOW_TO_SHARE}", style="")
+        output.notice(f"The team has no projects yet; {_HOW_TO_SHARE}", style="")
     for agent in found.not_pushed:
         output.notice(f"{agent} is shared, but the team has nothing of it yet; run `tellback team push`.")
 
 
 @team_command.command("remove", epilog=options.examples("tellback team remove shop"))
-@click.argument("agents", metavar="AGENT...", nargs=-1, required=True, shell_complete=options.complete_agents)
+@click.argument(
+    "agents", metavar="PROJECT...", nargs=-1, required=True, shell_complete=options.complete_agents
+)
 @options.as_json
 def team_remove(agents: tuple[str, ...], as_json: bool) -> None:
-    """Stop sharing agents, and take them out of the team index.
+    """Stop sharing projects, and remove the team's copy.
 
     They stay on this machine.
     """
@@ -177,24 +188,27 @@ def _shared_row(agent: Shared) -> list[str]:
 
 @click.group("graphiti", epilog=options.examples("tellback graphiti status", "tellback graphiti send"))
 def graphiti_command() -> None:
-    """Send episodes to a Graphiti knowledge graph."""
+    """Send commits and notes to a Graphiti knowledge graph.
+
+    Each commit, other git operation, note or file save is sent as one "episode".
+    """
 
 
 @graphiti_command.command("status", epilog=options.examples("tellback graphiti status"))
 @options.as_json
 def graphiti_status(as_json: bool) -> None:
-    """Show the backlog, and the tokens that it would cost."""
+    """Show what is waiting to be sent, and its cost in tokens."""
     with open_library() as library:
         _print_graph_status(library.graph_status(), as_json)
 
 
 @graphiti_command.command("send", epilog=options.examples("tellback graphiti send --file-saves"))
-@click.option("--file-saves", is_flag=True, help="Send the episodes of file saves too.")
+@click.option("--file-saves", is_flag=True, help="Send file saves too.")
 @options.as_json
 def graphiti_send(file_saves: bool, as_json: bool) -> None:
-    """Send the backlog now, up to the daily cap.
+    """Send what is waiting, up to the daily token limit.
 
-    It exits with 1 if an episode failed; that one stays in the backlog.
+    It exits with 1 if an episode could not be sent. That episode is tried again later.
     """
     with open_library() as library:
         report = library.graph_send(file_saves=file_saves)

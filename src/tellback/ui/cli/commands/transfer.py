@@ -20,12 +20,16 @@ from tellback.ui.display import one_line
     "export",
     epilog=options.examples("tellback export shop", 'tellback export shop --redact "Acme Ltd" --preview'),
 )
-@click.argument("agent", shell_complete=options.complete_agents)
+@click.argument("agent", metavar="PROJECT", shell_complete=options.complete_agents)
 @click.option(
-    "-o", "--output", metavar="FILE", type=options.PATH, help="A file, or a folder for AGENT.tar.gz."
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=options.PATH,
+    help="Write to this file, or to PROJECT.tar.gz in this folder.",
 )
-@click.option("--preview", is_flag=True, help="List what would go and what stays in it; write nothing.")
-@click.option("--dry-run", is_flag=True, help="Only count what would go; write nothing.")
+@click.option("--preview", is_flag=True, help="Show what the file would hold and reveal; write nothing.")
+@click.option("--dry-run", is_flag=True, help="Only count what the file would hold; write nothing.")
 @options.since
 @options.until
 @click.option(
@@ -33,17 +37,20 @@ from tellback.ui.display import one_line
     "exclude_sessions",
     metavar="ID",
     multiple=True,
-    help="Leave this session out. Repeatable.",
+    help="Leave this session out. Can be repeated.",
 )
-@click.option("--redact", metavar="TEXT", multiple=True, help="Replace this text, in any case. Repeatable.")
-@click.option("--with-model", is_flag=True, help="Bundle the embedding model, for an offline machine.")
+@click.option(
+    "--redact", metavar="TEXT", multiple=True, help="Hide this text (upper or lower case). Can be repeated."
+)
+@click.option("--with-model", is_flag=True, help="Include the search model, for an offline machine.")
 @click.option("--raw", is_flag=True, help="Keep secrets and paths, for a machine of your own.")
 @options.no_refresh
 @options.as_json
 def export_command(no_refresh: bool, as_json: bool, **arguments: Any) -> None:
-    """Write an agent as one file, to hand over.
+    """Save a project's history as one file, to give to someone.
 
-    Secrets are masked, and your project and home paths become placeholders. The agent stays as it is.
+    In the file, secrets are masked, and the paths of your project and home folders become placeholders.
+    Your own history is not changed.
     """
     with reading_library(no_refresh=no_refresh) as library, indexing_progress(command="export") as progress:
         report = library.export(**arguments, progress=progress)
@@ -58,18 +65,19 @@ def export_command(no_refresh: bool, as_json: bool, **arguments: Any) -> None:
     epilog=options.examples("tellback import shop.tar.gz", "tellback import shop.tar.gz --workdir ~/shop"),
 )
 @click.argument("file", type=options.UNCHECKED_PATH)
-@click.option("--as", "name", metavar="ID", help="Give the agent this name.")
+@click.option("--as", "name", metavar="NAME", help="Give the project this name.")
 @click.option(
     "--workdir",
     metavar="DIR",
     type=options.PATH,
-    help="The project's folder here; new sessions in it join the agent.",
+    help="The project's folder on this machine. New sessions there join the imported history.",
 )
 @options.as_json
 def import_command(file: Path, name: str | None, workdir: Path | None, as_json: bool) -> None:
-    """Add an exported agent to the library.
+    """Add a project's history from an exported file.
 
-    The file is verified first, and nothing is overwritten: a later export adds only its news.
+    The file is checked first, and nothing is overwritten. Importing a later export of the same project
+    adds only what is new.
     """
     with open_library() as library, spinner("Importing"):
         report = library.import_agent(file, name=name, workdir=workdir)
@@ -79,13 +87,13 @@ def import_command(file: Path, name: str | None, workdir: Path | None, as_json: 
 
 @click.command("sync", epilog=options.examples("tellback sync ~/Dropbox/tellback"))
 @click.argument("folder", type=options.PATH)
-@click.option("--no-embed", is_flag=True, help="Leave what arrives to keyword search, for now.")
+@click.option("--no-embed", is_flag=True, help="Prepare only keyword search for what arrives.")
 @options.as_json
 def sync_command(folder: Path, no_embed: bool, as_json: bool) -> None:
     """Exchange history with your other machines.
 
-    Run it on each, with a folder that all can reach. Secrets are masked there, and what you forget on
-    one machine is forgotten on all.
+    Run it on each machine, with a FOLDER that all of them can reach. Secrets are masked in that folder.
+    What you forget on one machine is forgotten on all.
     """
     with open_library() as library, indexing_progress(command="sync") as progress:
         report = library.sync(folder, embed=not no_embed, progress=progress)
@@ -97,10 +105,10 @@ def sync_command(folder: Path, no_embed: bool, as_json: bool) -> None:
 @click.argument("session")
 @options.as_json
 def restore_command(session: str, as_json: bool) -> None:
-    """Put a session back for its tool to resume.
+    """Put a session's log back, so that its tool can resume it.
 
-    Run it in the project's folder. SESSION is the id of a Claude Code or Codex session, or its
-    start. Nothing is overwritten.
+    Run it in the project's folder. SESSION is the id of a Claude Code or Codex session, or the id's
+    first characters. Nothing is overwritten.
     """
     with open_library() as library:
         library.refresh()
@@ -143,7 +151,7 @@ def _import_lines(report: ImportReport, *, untied_file: PurePath | None) -> Iter
     else:
         yield Line(DONE, f"Nothing in it is new to {agent}.")
     yield Line()
-    yield suggestion("Search it:", "search", "what did we decide", "--agent", report.agent)
+    yield suggestion("Search it:", "search", "what did we decide", "--project", report.agent)
     if untied_file and not report.merged:
         arguments = ("import", str(untied_file), "--as", report.agent, "--workdir", "DIR")
         yield suggestion("Tie it to your clone:", *arguments)

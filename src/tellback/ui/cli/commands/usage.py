@@ -1,4 +1,4 @@
-"""`tellback agents` and `stats`: tables of size, tokens and cost."""
+"""`tellback projects` and `stats`: tables of size, tokens and cost."""
 
 import csv
 import io
@@ -18,7 +18,7 @@ from tellback.ui.cli.library import open_library, reading_library
 from tellback.ui.cli.status_line import read_event, status_line, time_left
 from tellback.ui.display import dollars, local_time, one_line, rounded, usage_cost
 
-_AGENT_HEADINGS = ("Agent", "Sessions", "Messages", "Tokens", "Cost", "Last active")
+_AGENT_HEADINGS = ("Project", "Sessions", "Messages", "Tokens", "Cost", "Last active")
 
 _HEADINGS = ("Input", "Output", "Cache read", "Cache write", "Responses", "Cost")
 _SHORT_HEADINGS = ("In", "Out", "Cached", "Written", "Resp.", "Cost")
@@ -32,12 +32,16 @@ _EIGHTHS = " ▏▎▍▌▋▊▉"
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
-@click.command("agents", epilog=options.examples("tellback agents", "tellback agents --json"))
+@click.command("projects", epilog=options.examples("tellback projects", "tellback projects --json"))
 @options.team
 @options.no_refresh
 @options.as_json
-def agents_command(team: bool, no_refresh: bool, as_json: bool) -> None:
-    """List the agents: one history a project."""
+def projects_command(team: bool, no_refresh: bool, as_json: bool) -> None:
+    """List your projects, with their size and cost.
+
+    A project is one repository or folder. Other commands take the names that are listed here.
+    In JSON, a project is called an agent.
+    """
     with reading_library(no_refresh=no_refresh, team=team) as library:
         agents = library.agents()
 
@@ -47,16 +51,26 @@ def agents_command(team: bool, no_refresh: bool, as_json: bool) -> None:
         rows = ([*_agent_row(agent), agent.host or "-"] for agent in agents)
         output.print_table([*_AGENT_HEADINGS, "Host"], rows, align="<>>>><<")
     elif team:
-        output.notice("The team has no agents yet; `tellback team push AGENT` shares one.", style="")
+        output.notice("The team has no projects yet; `tellback team push PROJECT` shares one.", style="")
     elif agents:
         output.print_table(_AGENT_HEADINGS, map(_agent_row, agents), align="<>>>><")
         for agent in _namesakes(agents):
             output.notice(f"{agent.id} is the history of {agent.project}", style="dim")
     else:
-        output.notice("There are no agents yet; `tellback index PATH` makes them from logs.", style="")
+        output.notice("There are no projects yet; `tellback index PATH` reads a folder of logs.", style="")
     for agent in agents:
         if agent.status != "ready":
             output.notice(f"{agent.id}: {agent.detail or agent.status}")
+
+
+agents_command = click.Command(
+    "agents",
+    callback=projects_command.callback,
+    params=projects_command.params,
+    help="Another name for `tellback projects`.",
+    epilog=options.examples("tellback agents --json"),
+    hidden=True,
+)
 
 
 def _namesakes(agents: list[Agent]) -> list[Agent]:
@@ -86,17 +100,18 @@ def _agent_row(agent: Agent) -> list[str]:
     "stats",
     epilog=options.examples(
         "tellback stats --since 30d",
-        "tellback stats --by model --agent shop",
+        "tellback stats --by model --project shop",
         "tellback stats --by block --since monday",
         "tellback stats --by month --csv > usage.csv",
     ),
 )
 @click.option(
     "--by",
-    type=click.Choice(get_args(StatsBy)),
+    type=click.Choice([*get_args(StatsBy), "project"]),
+    callback=lambda _context, _option, by: "agent" if by == "project" else by,
     default="day",
     metavar="WHAT",
-    help="A row for each day (the default), week, month, block, model, tool, agent, branch or session.",
+    help="One row per day (the default), week, month, block, model, tool, project, branch or session.",
 )
 @options.agent
 @options.tool
@@ -105,18 +120,18 @@ def _agent_row(agent: Agent) -> list[str]:
 @options.team
 @options.no_refresh
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, for a spreadsheet.")
-@click.option("--line", is_flag=True, help="Print today and the open block on one line, for a status line.")
+@click.option("--line", is_flag=True, help="Print today's and the current block's use, for a status line.")
 @options.as_json
 def stats_command(
     by: StatsBy, team: bool, no_refresh: bool, line: bool, as_csv: bool, as_json: bool, **filters: Any
 ) -> None:
-    """Count tokens, and their cost at API list prices.
+    """Show the tokens used, and their cost at API list prices.
 
-    Days, weeks and months are those of your time zone. A block is one of Claude's five-hour windows.
+    Days, weeks and months follow your time zone. A block is one of Claude's five-hour usage windows.
     """
     if line:
         if by != "day" or team or as_csv or as_json or filters["since"] or filters["until"]:
-            raise click.UsageError("--line goes only with --agent, --tool and --no-refresh.")
+            raise click.UsageError("--line goes only with --project, --tool and --no-refresh.")
         output.print_text(_line(no_refresh, filters))
         return
     if as_csv and as_json:
@@ -156,14 +171,14 @@ def _block_notes(stats: Stats) -> Iterator[str]:
             yield f"The open block ends at {local_time(block.ends_at, '%H:%M')} ({time_left(block)})."
         if block.projected_cost is not None:
             rate, total = dollars(block.cost_per_hour), dollars(block.projected_cost)
-            yield f"At {rate} an hour, it will come to {total}."
+            yield f"At {rate} per hour, it will come to {total}."
 
 
 def _print_stats(stats: Stats) -> None:
     """Print exact figures for a pipe. A terminal gets rounded ones, which leaves room for bars."""
     rows: list[tuple[str, Usage]] = [(_label(stats, row), row) for row in stats.rows]
     rows.append(("Total", stats.totals))
-    heading = stats.by.capitalize()
+    heading = "Project" if stats.by == "agent" else stats.by.capitalize()
     if not sys.stdout.isatty():
         cells = [
             [label, *(f"{count:,}" for count in _counts(usage)), usage_cost(usage)] for label, usage in rows
@@ -188,7 +203,7 @@ def _print_stats(stats: Stats) -> None:
 
 
 def _no_usage_advice(filters: Mapping[str, object]) -> str:
-    if flags := [f"--{name}" for name, value in filters.items() if value]:
+    if flags := options.flags_given(filters):
         return f"No token counts match. Try leaving out {' or '.join(flags)}."
     return "There are no token counts yet. Some logs, such as chat exports, have none."
 
