@@ -28,6 +28,10 @@ class InvalidPeriod(InvalidInput):
         super().__init__(bounds)
         self.bounds = bounds
 
+    def renamed(self, names: dict[str, str]) -> "InvalidPeriod":
+        """Return the same error, in a front end's own names for the two bounds."""
+        return InvalidPeriod({names[name]: when for name, when in self.bounds.items()})
+
     def __str__(self) -> str:
         if len(self.bounds) > 1:
             return " is later than ".join(f"{n} ({when})" for n, when in self.bounds.items()) + "; swap them."

@@ -9,8 +9,8 @@ from itertools import zip_longest
 
 import msgspec
 
-from tellback.core.records import DIALOGUE_KINDS
-from tellback.core.results import Hit, Message, Recap, Session, Transcript, Usage
+from tellback.core.records import DIALOGUE_KINDS, KINDS
+from tellback.core.results import Hit, Message, Recap, Rule, Session, Transcript, Usage
 from tellback.core.text import COLOUR, counted
 
 SHORT_LINES = 8
@@ -20,6 +20,14 @@ _COMMITS_NAMED = 3
 _SUBJECT_CHARACTERS = 100
 _HASH = re.compile(r"^[0-9a-f]{7,40} ")
 _FILES_NAMED = 2
+_KIND_NAMES = {
+    "reply": ("reply", "replies"),
+    "summary": ("summary", "summaries"),
+    "thinking": ("piece of thinking", "pieces of thinking"),
+    "tool_call": ("tool call", "tool calls"),
+    "tool_result": ("tool output", "tool outputs"),
+    "injected": ("injected text", "injected texts"),
+}
 
 # What moves a cursor or reorders a line, and halves of surrogate pairs, which cannot be encoded.
 _UNSAFE_ABOVE_C0 = r"\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
@@ -71,6 +79,21 @@ def rounded(count: int) -> str:
         if count >= size * 0.9995 and count >= 10_000:
             return f"{count / size:.3g}{unit}"
     return f"{count:,}"
+
+
+def message_counts(by_kind: dict[str, int]) -> list[str]:
+    """Return phrases such as "3 replies"."""
+    return [_counted_kind(kind, by_kind[kind]) for kind in KINDS if kind in by_kind]
+
+
+def _counted_kind(kind: str, number: int) -> str:
+    one, several = _KIND_NAMES.get(kind, (kind, f"{kind}s"))
+    return f"{number:,} {one if number == 1 else several}"
+
+
+def rules_markdown(rules: Iterable[Rule]) -> str:
+    """Return a list to paste into CLAUDE.md or AGENTS.md."""
+    return "\n".join(dict.fromkeys(f"- {one_line(rule.text)}" for rule in rules))
 
 
 def origin(item: Hit | Session) -> str:

@@ -2,23 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from tellback.core.records import KINDS
 from tellback.core.results import Preview
 from tellback.core.text import counted
 from tellback.ui.cli.output import Line
-from tellback.ui.display import local_time, one_line
+from tellback.ui.display import local_time, message_counts, one_line
 
 _LABEL_WIDTH = 10
 _MOST_LISTED = 8
 _LONGEST_TITLE = 100
-_KIND_NAMES = {
-    "reply": ("reply", "replies"),
-    "summary": ("summary", "summaries"),
-    "thinking": ("piece of thinking", "pieces of thinking"),
-    "tool_call": ("tool call", "tool calls"),
-    "tool_result": ("tool output", "tool outputs"),
-    "injected": ("injected text", "injected texts"),
-}
 
 
 def preview_lines(preview: Preview, also: Sequence[str] = ()) -> Iterator[Line]:
@@ -31,7 +22,7 @@ def preview_lines(preview: Preview, also: Sequence[str] = ()) -> Iterator[Line]:
         yield Line(one_line(title)[:_LONGEST_TITLE] or "Untitled session", margin=margin, fit="crop")
     if more := preview.sessions - len(preview.titles):
         yield Line((f"… and {more:,} more", "dim"), margin=margin)
-    yield row("Messages", [_kind(kind, preview.messages[kind]) for kind in KINDS if kind in preview.messages])
+    yield row("Messages", message_counts(preview.messages))
     yield row("Also", [*_other_data(preview), *also])
     masked = counts({"path": preview.paths_replaced, "redaction": preview.redactions})
     if secrets := preview.secrets_masked:
@@ -52,11 +43,6 @@ def preview_ending(preview: Preview, advice: str) -> Iterator[Line]:
         yield row(label, items or ["none found"])
     if any(len(found) > _MOST_LISTED for found in lists.values()):
         yield Line(("`--preview --json` lists them all.", "dim"), margin="  ")
-
-
-def _kind(kind: str, number: int) -> str:
-    one, several = _KIND_NAMES.get(kind, (kind, f"{kind}s"))
-    return f"{number:,} {one if number == 1 else several}"
 
 
 def _other_data(preview: Preview) -> Iterator[str]:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import parse_qsl, quote
+from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
@@ -25,8 +25,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tellback.core.errors import InvalidInput
 from tellback.core.files import locked, write_atomically
 from tellback.core.machine import is_loopback
-from tellback.ui.web.dashboard.routing import Open, page
-from tellback.ui.web.errors import SECURITY_HEADERS, is_for_programs, json_error
+from tellback.ui.web.dashboard.forms import Form
+from tellback.ui.web.dashboard.routing import Open, is_from_another_site, page, signed_in
+from tellback.ui.web.errors import SECURITY_HEADERS, error_response, is_for_programs, json_error
 
 TOKEN_FILE = "token"
 TOKEN_VARIABLE = "TELLBACK_TOKEN"
@@ -39,6 +40,7 @@ _SIGNED_IN_SECONDS = 30 * 24 * 3600
 LONGEST_URL = 60_000
 LARGEST_BODY = 1 << 20
 LARGEST_IMPORT = 2 << 30
+_TOO_LONG = f"The URL is longer than {LONGEST_URL:,} bytes; shorten it."
 
 
 @dataclass(frozen=True, repr=False)
@@ -135,12 +137,14 @@ class Guard:
         origin = headers.get("origin")
         is_page = connection.scope.get("method") in ("GET", "HEAD") and not is_for_programs(path)
         if (origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")) or (
-            not is_page and headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
+            not is_page and is_from_another_site(connection)
         ):
-            return json_error(403, "Requests from another origin are refused.")
-        if path == "/login" or path.startswith("/static/") or self._access.admits(connection):
+            return json_error(403, "Requests from another origin are refused; use Tellback's own pages.")
+        is_admitted = self._access.admits(connection)
+        signed_in.set(is_admitted and self._access.token is not None)
+        if is_admitted or path in ("/login", "/logout") or path.startswith("/static/"):
             return None
-        if is_page:
+        if not is_for_programs(path):
             query = connection.scope["query_string"]
             wanted = quote(path).encode() + (b"?" + query if query else b"")
             return RedirectResponse(f"/login?next={quote(wanted, safe='')}", 303)
@@ -159,21 +163,26 @@ def sign_in_form(request: Request, library: Open, next: str = "/") -> Response:
 
 
 @router.post("/login")
-async def sign_in(request: Request, library: Open) -> Response:
+def sign_in(request: Request, library: Open, form: Form) -> Response:
     access: Access = request.app.state.access
-    form = dict(parse_qsl((await request.body()).decode(errors="replace")))
     wanted = _own_page(form.get("next", "/"))
     response = RedirectResponse(wanted, 303)
     if access.token is None:
         return response
-    if not _same(form.get("token", "").strip(), access.token):
-        return page(
-            library, "sign_in.html", status=401, error="That is not this server's token.", next=wanted
-        )
+    if not _same(form.get("token", ""), access.token):
+        error = "That is not this server's token. Copy it again, whole."
+        return page(library, "sign_in.html", status=401, error=error, next=wanted)
     is_secure = request.scope["scheme"] == "https"
     response.set_cookie(
         *access.cookie, max_age=_SIGNED_IN_SECONDS, httponly=True, samesite="strict", secure=is_secure
     )
+    return response
+
+
+@router.post("/logout")
+def sign_out(request: Request) -> Response:
+    response = RedirectResponse("/login", 303)
+    response.delete_cookie(request.app.state.access.cookie[0])
     return response
 
 
@@ -199,9 +208,9 @@ class Limits:
             most = LARGEST_IMPORT if path == "/api/import" else LARGEST_BODY
             declared = Headers(scope=scope).get("content-length", "")
             if len(path) + len(query) > LONGEST_URL:
-                app = json_error(414, f"The URL is longer than {LONGEST_URL:,} bytes; shorten it.")
+                app = error_response(HTTPConnection(scope), 414, _TOO_LONG)
             elif declared.isdecimal() and int(declared) > most:
-                app = json_error(413, _too_large(most))
+                app = error_response(HTTPConnection(scope), 413, _too_large(most))
             elif path.startswith("/api/"):
                 scope["query_string"] = b"&".join(
                     each for each in query.split(b"&") if each.partition(b"=")[2]
@@ -226,4 +235,5 @@ def _counting(receive: Receive, most: int) -> Receive:
 
 
 def _too_large(most: int) -> str:
-    return f"The body is larger than {most:,} bytes, the most that this route takes."
+    advice = "import the file with `tellback import`" if most == LARGEST_IMPORT else "send less at a time"
+    return f"What was sent is larger than {most:,} bytes, the most that this address takes; {advice}."

@@ -4,21 +4,12 @@ A route's name is its operation id in OpenAPI, and its docstring the description
 carries the archive itself, and never names a place on the server.
 """
 
-import errno
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import IO, Annotated
-from urllib.parse import quote
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
-from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
-from tellback.agents.staging import transfer_folder
 from tellback.core.errors import InvalidInput, NotFound, TellbackError
 from tellback.core.results import (
     Context,
@@ -34,7 +25,6 @@ from tellback.core.results import (
     Why,
 )
 from tellback.features.transfer.export_file import Refused
-from tellback.team_library import AnyLibrary
 from tellback.ui.display import safe_json
 from tellback.ui.web.access import LARGEST_IMPORT
 from tellback.ui.web.api_schema import (
@@ -57,13 +47,13 @@ from tellback.ui.web.api_schema import (
     refuse_unknown,
     returns,
 )
+from tellback.ui.web.archives import download, scratch_file
 from tellback.ui.web.dashboard.routing import Open
 
 router = APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown)])
 # Left out of a team's server.
 transfer_router = APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown)])
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
 _EXPORT_RESPONSES = returns(ExportReport, "The archive, or for a dry run its report.")
 _EXPORT_RESPONSES[200]["content"]["application/gzip"] = _BYTES
@@ -180,26 +170,15 @@ def export_agent(request: Request, library: Open, id: AgentId, asked: Annotated[
     if asked.raw and request.app.state.access.token is None:
         # Every user of the machine can reach a loopback port, and the kept copies are private to one.
         raise HTTPException(403, "raw needs a server started with --token; or use `tellback export --raw`.")
-    with _scratch_file(library) as file:
+    with scratch_file(library) as file:
         report = library.export(id, file, **dict(asked))
-        if asked.dry_run:
-            return _json(report)
-        # A file without a name is gone however the download ends.
-        nameless = tempfile.TemporaryFile(dir=file.parent.parent)  # noqa: SIM115 - `_chunks` closes it
-        with file.open("rb") as archive:
-            shutil.copyfileobj(archive, nameless)
-    name = quote(report.agent, safe="", errors="replace")
-    headers = {
-        "content-disposition": f"attachment; filename*=UTF-8''{name}.tar.gz",
-        "content-length": str(nameless.tell()),
-    }
-    return StreamingResponse(_chunks(nameless), headers=headers, media_type="application/gzip")
+        return _json(report) if asked.dry_run else download(file, report.agent)
 
 
 @transfer_router.post(
     "/import",
     responses=returns(ImportReport, "What was added."),
-    description=f"Verify an export and add it. The body is the .tar.gz, up to {LARGEST_IMPORT >> 30} GiB.",
+    description=f"Verify an export and add it. The body is the archive, up to {LARGEST_IMPORT >> 30} GiB.",
     openapi_extra={"requestBody": {"required": True, "content": {"application/octet-stream": _BYTES}}},
 )
 async def import_agent(
@@ -209,7 +188,7 @@ async def import_agent(
 ) -> Response:
     if name is not None and not name.strip():
         raise InvalidInput("as is blank; give a name, or leave it out.")
-    with _scratch_file(library) as file:
+    with scratch_file(library) as file:
         try:
             with file.open("wb") as upload:
                 async for chunk in request.stream():
@@ -221,25 +200,6 @@ async def import_agent(
             kind = InvalidInput if isinstance(error, Refused | InvalidInput) else TellbackError
             told = str(error).replace(str(file), "the uploaded file")
             raise kind(told[:1].upper() + told[1:]) from None
-
-
-@contextmanager
-def _scratch_file(library: AnyLibrary) -> Iterator[Path]:
-    """Give a temporary path in the library, which unlike /tmp is private and on a real disk."""
-    try:
-        with transfer_folder(library.home) as folder:
-            yield folder / "agent.tar.gz"
-    except OSError as error:
-        if error.errno not in _NO_ROOM:
-            raise
-        raise TellbackError("The server's disk has no room for the archive; free some space.") from None
-
-
-def _chunks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        file.seek(0)
-        while chunk := file.read(1 << 20):
-            yield chunk
 
 
 def _json(value: object) -> Response:

@@ -28,6 +28,7 @@ def usage(library: Open, agent: str = "", period: Literal["7", "30", "90", "all"
         period=period,
         days=days,
         chart=cost_chart(library, days, chosen, since),
+        projects=[] if chosen else library.stats(by="agent", since=start).rows,
         models=library.stats(by="model", agent=chosen, since=start).rows,
         dearest=library.stats(by="session", agent=chosen, since=start).rows[:_COSTLIEST_SESSIONS],
     )

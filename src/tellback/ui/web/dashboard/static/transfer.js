@@ -1,51 +1,51 @@
-// The export and import forms.
+// The list of projects, and its import form.
 
-import { element, request } from "./shared.js";
+import { coalesced, element, fragment, request } from "./shared.js";
 
-/** Runs `work` when the form is sent, and shows what it returns or why it failed. */
-function onSubmit(id, waiting, work) {
-  const form = document.getElementById(id);
-  form?.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    const [button, output] = [form.querySelector("button"), form.querySelector("output")];
-    button.disabled = true;
-    output.className = "";
-    output.textContent = waiting;
-    try {
-      output.replaceChildren(...(await work(form)));
-    } catch (error) {
-      output.className = "bad";
-      output.textContent = error.message;
-    }
-    button.disabled = false;
-  });
-}
+const form = document.getElementById("import");
+const [button, output] = [form.querySelector("button"), form.querySelector("output")];
 
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const address = (agent) => `/agents/${encodeURIComponent(agent)}`;
 
-onSubmit("export", "Packing…", async (form) => {
-  const query = new URLSearchParams();
-  for (const [name, value] of new FormData(form)) {
-    for (const line of value.split("\n")) if (line.trim()) query.append(name, line.trim());
-  }
-  const response = await request(`${form.action}?${query}`);
-  const href = URL.createObjectURL(await response.blob());
-  element("a", { href, download: form.dataset.file }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  return [`Downloaded ${form.dataset.file}.`];
+const refreshList = coalesced(async () => {
+  const list = (await fragment(location.href)).getElementById("projects");
+  document.getElementById("projects").replaceWith(list);
 });
 
-onSubmit("import", "Checking and importing…", async (form) => {
-  const name = form.elements.as.value.trim();
-  const address = name ? `/api/import?${new URLSearchParams({ as: name })}` : "/api/import";
-  const headers = { "Content-Type": "application/gzip" };
-  const response = await request(address, { method: "POST", headers, body: form.elements.file.files[0] });
-  const report = await response.json();
+async function importFile() {
+  const query = new URLSearchParams({ as: form.elements.as.value.trim() });
+  const headers = { "Content-Type": "application/octet-stream" };
+  const body = form.elements.file.files[0];
+  const report = await (await request(`/api/import?${query}`, { method: "POST", headers, body })).json();
   form.reset();
-  const done = `${report.merged ? "Added" : "Imported"} ${counted(report.messages, "message")} into `;
+  await refreshList();
+  const amount = `${counted(report.messages, "message")} in ${counted(report.sessions, "session")}`;
+  const done = report.merged ? `Added ${counted(report.messages, "new message")} to ` : `Imported ${amount} as `;
   return [
     report.merged && !report.messages ? "Nothing in it is new to " : done,
-    element("a", { href: `/agents/${encodeURIComponent(report.agent)}`, textContent: report.agent }),
+    element("a", { href: address(report.agent), textContent: report.agent }),
     `. ${report.notices.join(" ")}`,
   ];
+}
+
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  button.disabled = true;
+  output.className = "";
+  output.textContent = "Checking and importing…";
+  try {
+    output.replaceChildren(...(await importFile()));
+  } catch (error) {
+    output.className = "bad";
+    output.textContent = error.message;
+  }
+  button.disabled = false;
+  button.focus();
+});
+
+// A project that is new joins the list. The rest stays still while it is being read.
+document.addEventListener("tellback:messages", ({ detail }) => {
+  const names = [...document.querySelectorAll("#projects tbody a")].map((link) => link.textContent);
+  if (!names.includes(detail.agent)) refreshList().catch(() => {}); // app.js tells of a lost connection
 });

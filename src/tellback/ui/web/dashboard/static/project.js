@@ -1,0 +1,35 @@
+// The pages about a project: copying its rules, and forms whose answer takes a while.
+
+import { announce } from "./shared.js";
+
+for (const button of document.querySelectorAll("[data-copy]")) {
+  const label = button.textContent;
+  button.addEventListener("click", async () => {
+    try {
+      await navigator.clipboard.writeText(button.dataset.copy);
+    } catch {
+      // A page has no clipboard over plain HTTP from another machine.
+      return prompt("Copy this:", button.dataset.copy);
+    }
+    button.textContent = "Copied";
+    announce("Copied");
+    setTimeout(() => (button.textContent = label), 2000);
+  });
+}
+
+for (const form of document.querySelectorAll("form[data-busy]")) {
+  form.addEventListener("submit", (event) => {
+    const output = event.submitter.nextElementSibling;
+    // A second press would ask again for what is by then gone, and show an error in place of the result.
+    if (output.value && event.submitter.matches(".danger")) event.preventDefault();
+    output.value = event.submitter.dataset.busy ?? form.dataset.busy;
+  });
+  addEventListener("pageshow", () => form.querySelectorAll("output").forEach((each) => (each.value = "")));
+}
+
+// An export's preview holds only for the choices that it was made with.
+const preview = document.getElementById("preview");
+preview?.closest("form").addEventListener("input", () => {
+  preview.querySelector("button").hidden = true;
+  preview.querySelector("output").value = "The choices have changed. Preview again to download.";
+});
