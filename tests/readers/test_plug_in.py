@@ -9,7 +9,7 @@ from support.needs import REPOSITORY
 
 def documented_reader():
     return re.search(
-        r"```python\n(.*?)```", (REPOSITORY / "docs" / "reference/readers.md").read_text(), re.S
+        r"```python\n(.*?)```", (REPOSITORY / "docs" / "reference/reader-plugins.md").read_text(), re.S
     )[1]
 
 

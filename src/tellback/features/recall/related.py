@@ -1,7 +1,7 @@
 """Finds the earlier sessions on a prompt's subject, if the project has had that subject at all.
 
 A search always has a best hit, so its score cannot say when to keep silent. That is decided by whether the
-project knows the prompt's words and identifiers. `docs/guides/recall.md` says how the points were fitted.
+project knows the prompt's words and identifiers. `docs/internals/recall.md` says how the points were fitted.
 """
 
 import math
