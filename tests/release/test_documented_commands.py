@@ -300,5 +300,5 @@ def test_a_python_example_runs(page, sign, reader, capsys):
 
 def test_no_python_example_is_left_out():
     # tests/readers/test_plug_in.py installs that of reader-plugins.md.
-    pages = [page for page, _ in manual.blocks("python")]
+    pages = sorted(page for page, _ in manual.blocks("python"))
     assert pages == ["README.md", "chat.md", "reader-plugins.md", "sessions.md", "tracking.md"]
