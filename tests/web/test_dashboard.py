@@ -87,13 +87,13 @@ def session_url(url, history):
 
 def test_search_filter_and_open_with_the_keyboard_then_go_back(page, url):
     page.goto(f"{url}/?type=keyword")
-    expect(page.get_by_role("heading", name="Recent sessions")).to_be_visible()
+    expect(page.get_by_role("heading", name="Recent work")).to_be_visible()
     page.get_by_role("searchbox").blur()
     page.keyboard.press("/")
     page.keyboard.type("redis")
     expect(page.locator(".hit mark")).to_have_text(["Redis", "Redis"])
 
-    page.get_by_label("Agent", exact=True).select_option("shop")
+    page.get_by_label("Project", exact=True).select_option("shop")
     expect(page.locator(".hit")).to_have_count(1)
     page.get_by_role("searchbox").press("ArrowDown")
     page.keyboard.press("Enter")
@@ -103,7 +103,7 @@ def test_search_filter_and_open_with_the_keyboard_then_go_back(page, url):
     expect(page.locator(".hit")).to_have_count(1)
     page.go_back()
     expect(page.locator(".hit")).to_have_count(2)
-    expect(page.get_by_label("Agent", exact=True)).to_have_value("")
+    expect(page.get_by_label("Project", exact=True)).to_have_value("")
     expect(page.get_by_role("searchbox")).to_have_value("redis")
 
 

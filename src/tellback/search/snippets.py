@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from msgspec import structs
@@ -18,6 +19,8 @@ from tellback.store.reading import PLAIN_CHARACTERS
 
 SNIPPET_CHARACTERS = 280
 MOST_MARKS = 400
+# A short word is mostly found inside longer ones, so it takes many more tries than there are marks.
+_MOST_TRIES = 20_000
 _SHARE_OF_A_PHRASE = 0.2
 
 Span = tuple[int, int]
@@ -85,18 +88,12 @@ class Highlighter:
         if len(lowered) != len(text):
             lowered = "".join(character.lower()[0] for character in text)
         for beginning in self._starts:
-            start = lowered.find(beginning)
-            for _ in range(MOST_MARKS):
-                if start < 0:
-                    break
-                if mark := self._mark_at(text, start):
-                    yield mark
-                start = lowered.find(beginning, start + 1)
+            starts = islice(_places_of(beginning, lowered), _MOST_TRIES)
+            marks = (self._mark_at(text, start) for start in starts if _starts_a_word(text, start))
+            yield from islice(filter(None, marks), MOST_MARKS)
 
     def _mark_at(self, text: str, start: int) -> Mark | None:
-        inside_word = start and text[start - 1].isalnum() and text[start - 1].isascii()
-        match = _WORD.match(text, start)
-        if not match or (inside_word and not text[start].isupper()):
+        if not (match := _WORD.match(text, start)):
             return None
         for word in (match[0], *identifier_parts(match[0])[:1]):
             if (stem := _stem(word)) in self._stems or stem.startswith(self._roots):
@@ -105,6 +102,20 @@ class Highlighter:
 
 
 _WORD = re.compile(r"[^\W_\u0e00-\U0002ffff]{1,80}")
+
+
+def _places_of(part: str, text: str) -> Iterator[int]:
+    place = -1
+    while (place := text.find(part, place + 1)) >= 0:
+        yield place
+
+
+def _starts_a_word(text: str, place: int) -> bool:
+    """Tell whether a word starts here, or a part of one such as `userId` or `HTTPServer`."""
+    before = text[place - 1] if place else " "
+    if not (before.isalnum() and before.isascii()):
+        return True
+    return text[place].isupper() and (not before.isupper() or text[place + 1 : place + 2].islower())
 
 
 @lru_cache(maxsize=4096)

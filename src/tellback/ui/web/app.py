@@ -20,11 +20,20 @@ from tellback.ui.web import api, errors, events
 from tellback.ui.web.access import Access, Guard, Limits
 from tellback.ui.web.access import router as sign_in_router
 from tellback.ui.web.api_schema import describe
-from tellback.ui.web.dashboard import export_page, pages, project_pages, removal_pages, usage_page, why_page
+from tellback.ui.web.dashboard import (
+    export_page,
+    pages,
+    project_pages,
+    removal_pages,
+    session_pages,
+    usage_page,
+    why_page,
+)
 from tellback.ui.web.dashboard.rendering import STATIC
 
 PAGE_ROUTERS = [
-    module.router for module in (pages, project_pages, export_page, removal_pages, usage_page, why_page)
+    module.router
+    for module in (pages, project_pages, export_page, removal_pages, session_pages, usage_page, why_page)
 ]
 
 # Longer than loading a model takes, and shorter than downloading one may.

@@ -13,6 +13,7 @@ from typing import ClassVar
 from tellback.core.patches import FileChange, parse_patch
 from tellback.core.results import Message, Session
 from tellback.core.text import counted
+from tellback.search.snippets import Marker
 from tellback.team_library import AnyLibrary
 from tellback.ui.display import kind_label, one_line, safe
 
@@ -29,6 +30,20 @@ _LEAD = 30
 """Messages before the one asked for."""
 _SLACK = 60
 """How far an edge may move, so that it splits no run of steps."""
+
+
+@dataclass
+class View:
+    """How a conversation is shown."""
+
+    focus: str | None = None
+    """The id of the message that was linked to."""
+    marker: Marker | None = None
+    """Finds in that message what was searched for."""
+    full: bool = False
+    """Nothing is shortened."""
+    served: bool = True
+    """It comes from the server, which can be asked for more."""
 
 
 @dataclass
@@ -233,11 +248,15 @@ class Pager:
         total = self.library.show(self.session_id, limit=1, agent=self.agent).session.messages
         return self._part(max(0, total - _PART_SIZE), total, loose_start=True, loose_stop=True)
 
-    def between(self, start: str | None, stop: str | None) -> Part:
-        """Return the part from `start` to just before `stop`. With neither, the first part."""
+    def between(self, start: str | None, stop: str | None, last: str | None = None) -> Part:
+        """Return the part from `start` to just before `stop`. With neither, the first part.
+
+        Without `stop` it reaches at least to `last`, so that a part that grows loses nothing that is shown.
+        """
         first = self._position(start) if start else 0
         if not stop:
-            return self._part(first, first + _PART_SIZE, loose_stop=True)
+            shown = self._position(last) + 1 if last else 0
+            return self._part(first, max(first + _PART_SIZE, shown), loose_stop=True)
         end = self._position(stop)
         return self._part(first if start else max(0, end - _PART_SIZE), end, loose_start=not start)
 

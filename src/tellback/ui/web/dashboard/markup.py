@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
+from html import unescape
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
@@ -14,6 +16,8 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
+from tellback.core.errors import InvalidInput
+from tellback.search.snippets import Mark, Marker
 from tellback.ui.display import safe
 
 # Parsers and lexers can take more than linear time, so larger input is shown plain.
@@ -23,6 +27,8 @@ _LONGEST_CODE_LINE = 600
 _FOLLOWABLE = re.compile(r"https?://|mailto:", re.I)
 _BOLD = re.compile(r"\*\*(?=\S)([^*]+)(?<=\S)\*\*(?!\w)")
 _CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
+_TAG = re.compile(r"(<[^>]*>)")
+_SCROLLING = re.compile(r"<(pre|table)>")
 _FORMATTER = HtmlFormatter(nowrap=True, classprefix="t-")
 
 
@@ -30,7 +36,8 @@ def markdown(text: str) -> Markup:
     text = safe(text)
     if len(text) > _MOST_MARKDOWN:
         return Markup('<p class="verbatim">{}</p>').format(text)
-    return Markup(_parser().render(text))
+    # What scrolls sideways must take the focus, or the keyboard could not scroll it.
+    return Markup(_SCROLLING.sub(r'<\1 tabindex="0">', _parser().render(text)))
 
 
 def code(text: str, language: str = "") -> Markup:
@@ -41,15 +48,35 @@ def code(text: str, language: str = "") -> Markup:
 
 
 def marked(text: str, spans: Sequence[tuple[int, int]]) -> Markup:
-    """Return the text with each span in a <mark>."""
+    """Return the text with each span in a <mark>. Of spans that overlap, the first and longest counts."""
     parts, position = [], 0
-    for start, stop in sorted(spans):
+    for start, stop in sorted(spans, key=lambda span: (span[0], -span[1])):
         if start >= position:
             parts.append(
                 Markup("{}<mark>{}</mark>").format(safe(text[position:start]), safe(text[start:stop]))
             )
             position = stop
     return Markup().join([*parts, safe(text[position:])])
+
+
+def marking(html: Markup, marker: Marker | None) -> Markup:
+    """Return rendered HTML with a <mark> around whatever the marker finds in its text, even across tags."""
+    if marker is None:
+        return html
+    pieces = _TAG.split(str(html))
+    texts = [unescape(piece) for piece in pieces[::2]]
+    marks: list[Mark] = []
+    with suppress(InvalidInput):  # a pattern took too long, and the message is still worth reading
+        marks = marker.marks("".join(texts))
+    start = 0
+    for number, text in enumerate(texts):
+        stop = start + len(text)
+        inside = (mark for mark in marks if text and mark.start < stop and mark.stop > start)
+        pieces[2 * number] = marked(
+            text, [(max(mark.start - start, 0), mark.stop - start) for mark in inside]
+        )
+        start = stop
+    return Markup("".join(pieces))
 
 
 def inline(text: str) -> Markup:

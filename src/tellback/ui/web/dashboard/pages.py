@@ -1,29 +1,42 @@
-"""The routes: whole pages, and under /fragments the pieces that their scripts fetch."""
+"""The front page with its search, and the list of sessions. Scripts fetch the pieces under /fragments."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, cast
+from dataclasses import dataclass, fields
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
 from tellback.core.errors import TeamUnavailable, TellbackError
-from tellback.core.results import SearchType
+from tellback.core.results import Page, Recap, SearchResults, Session
+from tellback.core.times import InvalidPeriod
 from tellback.readers.registry import all_readers
 from tellback.team_library import AnyLibrary
-from tellback.ui.web.dashboard.conversation import Pager
 from tellback.ui.web.dashboard.routing import Offset, Open, page
+from tellback.ui.web.dashboard.search_form import SearchForm
+from tellback.ui.web.dashboard.work import RecentWork, list_sessions, recent_work
 
-SEARCH_FIELDS = ("q", "agent", "kind", "tool", "type", "since", "until", "session")
-"""The search form's fields, which are the parameters of its address."""
-_FILTERS = [name for name in SEARCH_FIELDS if name not in ("q", "type")]
+SEARCH_FIELDS = tuple(each.name for each in fields(SearchForm))
+_DATE_LABELS = {"since": "From", "until": "To"}
 _HITS = 20
 _MOST_HITS = 200
-_RECENT_SESSIONS = 12
 _ROWS = 40
 
 router = APIRouter()
 
 Limit = Annotated[int, Query(ge=1, le=_MOST_HITS)]
+
+
+@dataclass
+class Answer:
+    """What stands below the form: hits, the sessions that fit, the last days' work, or what to change."""
+
+    form: SearchForm
+    results: SearchResults | None = None
+    sessions: Page[Session] | Page[Recap] | None = None
+    work: RecentWork | None = None
+    problem: str = ""
+    more: int = 0
+    """The limit that would show more."""
 
 
 @router.get("/")
@@ -33,66 +46,38 @@ def home(request: Request, library: Open, limit: Limit = _HITS) -> HTMLResponse:
         "search.html",
         agents=library.agents(),
         tools=sorted({reader.tool for reader in all_readers()}),
-        answer=_search(library, request.query_params, limit),
+        answer=_answer(library, SearchForm.of(request.query_params), limit),
     )
 
 
 @router.get("/fragments/results")
 def results(request: Request, library: Open, limit: Limit = _HITS) -> HTMLResponse:
-    return page(library, "parts/results.html", answer=_search(library, request.query_params, limit))
+    answer = _answer(library, SearchForm.of(request.query_params), limit)
+    return page(library, "parts/results.html", answer=answer)
 
 
 @router.get("/sessions")
 def sessions(library: Open, agent: str = "", offset: Offset = 0) -> HTMLResponse:
-    found = library.sessions(agent=agent or None, limit=_ROWS, offset=offset)
+    found = list_sessions(library, agent=agent or None, limit=_ROWS, offset=offset)
     return page(library, "sessions.html", sessions=found, agent=agent)
 
 
-@router.get("/sessions/{id:path}")
-def session(
-    library: Open,
-    id: str,
-    agent: str = "",
-    message: str = "",
-    start: str = "",
-    stop: str = "",
-    end: bool = False,
-) -> HTMLResponse:
-    pager = Pager(library, agent or None, id)
-    part = pager.around(message) if message else pager.last() if end else pager.between(start, stop)
-    return page(library, "session.html", part=part, view={"focus": message, "full": False, "served": True})
-
-
-@router.get("/fragments/part")
-def session_part(
-    library: Open, agent: str, session: str, message: str = "", start: str = "", stop: str = ""
-) -> HTMLResponse:
-    part = Pager(library, agent, session).between(start, stop)
-    return page(library, "parts/part.html", part=part, view={"focus": message, "full": False, "served": True})
-
-
-@router.get("/fragments/text")
-def whole_text(library: Open, agent: str, id: str) -> HTMLResponse:
-    found = library.show(id, around=0, limit=1, agent=agent)
-    return page(
-        library, "parts/text.html", messages=found.messages, view={"focus": "", "full": True, "served": True}
-    )
-
-
-def _search(library: AnyLibrary, parameters: Mapping[str, str], limit: int) -> dict[str, object]:
-    """Return what stands below the form: hits, the recent sessions while it is empty, or what to change."""
-    form = {name: parameters.get(name, "").strip() for name in SEARCH_FIELDS}
-    filters: dict[str, Any] = {name: form[name] or None for name in _FILTERS}
-    values: dict[str, object] = {"form": form, "results": None, "recent": None, "problem": None, "more": 0}
+def _answer(library: AnyLibrary, form: SearchForm, limit: int) -> Answer:
+    more = min(limit + _HITS, _MOST_HITS) if limit < _MOST_HITS else 0
     try:
-        if not form["q"]:
-            recent = library.sessions(agent=filters["agent"], tool=filters["tool"], limit=_RECENT_SESSIONS)
-            return values | {"recent": recent}
-        search_type = cast(SearchType, form["type"] or "hybrid")
-        results = library.search(form["q"], type=search_type, limit=limit, **filters)
+        if form.q:
+            found = form.search(library, limit)
+            return Answer(form, results=found, more=more if found.count == limit else 0)
+        if form.session:
+            return Answer(form)
+        if form.session_filters:
+            fitting = list_sessions(library, limit=limit, **form.session_filters)
+            return Answer(form, sessions=fitting, more=more if fitting.total > limit else 0)
+        return Answer(form, work=recent_work(library))
     except TeamUnavailable:
         raise  # no change to the form would help
+    except InvalidPeriod as error:
+        labelled = InvalidPeriod({_DATE_LABELS[name]: when for name, when in error.bounds.items()})
+        return Answer(form, problem=str(labelled))
     except TellbackError as error:
-        return values | {"problem": str(error)}
-    has_more = results.count == limit < _MOST_HITS
-    return values | {"results": results, "more": min(limit + _HITS, _MOST_HITS) if has_more else 0}
+        return Answer(form, problem=str(error))

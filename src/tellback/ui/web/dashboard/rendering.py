@@ -10,7 +10,7 @@ from urllib.parse import quote, urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tellback.core.results import Link, Message, Session, Transcript
+from tellback.core.results import Link, Message, Recap, Session, Transcript
 from tellback.core.text import counted
 from tellback.ui import display
 from tellback.ui.display import message_range
@@ -25,7 +25,7 @@ def render(template: str, *, team: bool = False, **values: object) -> str:
 
 def url(path: str, **query: object) -> str:
     """Return an address with those of the parameters that have a value."""
-    given = urlencode({name: value for name, value in query.items() if value}, errors="replace")
+    given = urlencode({name: value for name, value in query.items() if value}, doseq=True, errors="replace")
     return f"{path}?{given}" if given else path
 
 
@@ -37,17 +37,10 @@ def session_url(item: Session | Message | Link, **query: object) -> str:
     return url(f"/sessions/{segment(item.session_id)}", agent=item.agent, **query)
 
 
-def ago(timestamp: str | None) -> str:
-    """Format a time like "5 min ago" within a week, and as a date after that."""
-    day = display.local_time(timestamp, "%d %b %Y").lstrip("0")
-    if not timestamp or not day:
-        return ""
-    minutes = int((datetime.now(UTC) - datetime.fromisoformat(timestamp).astimezone()).total_seconds() / 60)
-    if not 0 <= minutes < 7 * 24 * 60:
-        return day
-    if minutes < 60:
-        return f"{minutes} min ago" if minutes else "just now"
-    return f"{minutes // 60} h ago" if minutes < 24 * 60 else f"{counted(minutes // 1440, 'day')} ago"
+def when(timestamp: str | None) -> str:
+    """Format a time like "Tue 29 Dec, 14:05". Unlike "5 min ago", it stays true on a page left open."""
+    is_this_year = display.local_time(timestamp, "%Y") == str(datetime.now(UTC).astimezone().year)
+    return display.local_time(timestamp, "%a %d %b, %H:%M" if is_this_year else "%d %b %Y, %H:%M")
 
 
 def _printable(value: object) -> object:
@@ -68,22 +61,27 @@ def _environment(team: bool) -> Environment:
         auto_reload=False,
     )
     environment.filters.update(
-        ago=ago,
         code=markup.code,
         cost=display.usage_cost,
         counted=counted,
         diff_lines=conversation.diff_lines,
         dollars=display.dollars,
+        duration=display.duration,
         inline=markup.inline,
         local_time=display.local_time,
         markdown=markup.markdown,
         marked=markup.marked,
+        marking=markup.marking,
         number="{:,}".format,
+        recap_facts=display.recap_facts,
+        recap_quotes=display.recap_quotes,
         rounded=display.rounded,
         segment=segment,
         session_title=display.session_title,
         speaker=display.speaker,
+        when=when,
     )
+    environment.tests["recap"] = lambda session: isinstance(session, Recap)
     environment.globals.update(
         arrange=conversation.arrange,
         session_url=session_url,
@@ -103,7 +101,7 @@ def standalone_page(transcript: Transcript, *, full: bool = False) -> str:
         "standalone.html",
         transcript=transcript,
         extent=message_range(transcript),
-        view={"focus": transcript.focus, "full": full, "served": False},
+        view=conversation.View(transcript.focus, full=full, served=False),
         style=Markup(style),
         style_hash=Markup(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
     )

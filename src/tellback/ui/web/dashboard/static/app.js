@@ -1,5 +1,7 @@
-// On every page: the "/" key, and the server's events. Pages listen for "tellback:messages" and
-// "tellback:connected" on the document.
+// On every page: the "/" key, buttons that copy, and the server's events. Pages listen for
+// "tellback:messages" and "tellback:connected" on the document.
+
+import { announce, whyDisconnected } from "./shared.js";
 
 const STAGES = { reading: "Reading logs", embedding: "Preparing search by meaning" };
 const activity = document.getElementById("activity");
@@ -34,8 +36,8 @@ function connect(failures = 0) {
     if (event.type === "progress") showProgress(event);
     else document.dispatchEvent(new CustomEvent(`tellback:${event.type}`, { detail: event }));
   };
-  socket.onclose = () => {
-    if (failures) showActivity("Not connected to the server. Trying again…", null);
+  socket.onclose = async () => {
+    if (failures) showActivity(await whyDisconnected(), null);
     setTimeout(() => connect(failures + 1), Math.min(500 * 2 ** failures, 15000));
   };
 }
@@ -49,5 +51,22 @@ addEventListener("keydown", (event) => {
   box.focus();
   box.select();
 });
+
+for (const button of document.querySelectorAll("[data-copy]")) {
+  const label = button.textContent;
+  button.addEventListener("click", async () => {
+    const source = document.getElementById(button.dataset.copy);
+    try {
+      await navigator.clipboard.writeText(source.textContent);
+      button.textContent = "Copied";
+    } catch {
+      // Browsers allow it only on this machine or over HTTPS.
+      getSelection().selectAllChildren(source);
+      button.textContent = "Now press Ctrl+C or ⌘C";
+    }
+    announce(button.textContent);
+    setTimeout(() => (button.textContent = label), 4000);
+  });
+}
 
 connect();

@@ -1,34 +1,29 @@
 // Loads a session in parts as the reader scrolls, and lets it grow as it is written.
 
+import { grow } from "./growth.js";
+import { currentPlace, holding, isOnScreen, keepPlace, returnTo } from "./place.js";
 import { announce, coalesced, fragment } from "./shared.js";
-import { markWords } from "./words.js";
 
 const NEAR_PX = 800;
-const MOST_NEW_PARTS = 3;
-const conversation = document.getElementById("conversation");
-const [earlier, later, ending, count] = ["earlier", "later", "ending", "count"].map((id) => document.getElementById(id));
+const byId = (id) => document.getElementById(id);
+const [conversation, earlier, later, ending, count, news] = "conversation earlier later ending count news".split(" ").map(byId);
 const { agent, session } = conversation.dataset;
 const query = new URLSearchParams(location.search);
-const outdated = new Set();
+const hit = Object.fromEntries([...query].filter(([name]) => ["message", "q", "type"].includes(name)));
+
+/** The ids of the long texts that the reader has asked to see whole. */
+const unshortened = new Set();
+const grownThreads = new Set();
+let hasGrown = false;
+/** The page scrolls with new messages, but only when the reader has asked for the end. */
+let isFollowing = query.has("end");
+
+const edgesOf = ({ dataset: { start, stop, last } }) => ({ start, stop, last });
+const scrollToEnd = () => scrollTo(0, document.body.scrollHeight);
 
 async function fetchPart(edges) {
-  const parameters = new URLSearchParams({ agent, session, message: query.get("message") ?? "", ...edges });
-  const part = (await fragment(`/fragments/part?${parameters}`)).firstElementChild;
-  count.textContent = part.dataset.count;
-  return part;
-}
-
-function isNear(edge) {
-  const { top, bottom } = edge.getBoundingClientRect();
-  return !edge.hidden && bottom > -NEAR_PX && top < innerHeight + NEAR_PX;
-}
-
-/** Makes a change above `anchor` without moving it on the screen. */
-function holding(anchor, change) {
-  const before = anchor.getBoundingClientRect().top;
-  change();
-  showEdges();
-  scrollBy(0, anchor.getBoundingClientRect().top - before);
+  const parameters = new URLSearchParams({ agent, session, ...hit, ...edges });
+  return (await fragment(`/fragments/part?${parameters}`)).firstElementChild;
 }
 
 function showEdges() {
@@ -42,53 +37,47 @@ function showEdges() {
   later.firstElementChild.href = address({ start: last.stop });
 }
 
-/** Adds what is new to a part. Blocks that did not change stay, with their selection and open folds. */
-async function renew(part) {
-  const fresh = await fetchPart({ start: part.dataset.start, stop: part.dataset.stop });
-  // The last part may have outgrown its size, and then its end moves into new parts.
-  const overflow = [];
-  let stop = part.dataset.stop ? "" : fresh.dataset.stop;
-  while (stop && overflow.length < MOST_NEW_PARTS) {
-    overflow.push(await fetchPart({ start: stop }));
-    stop = overflow.at(-1).dataset.stop;
-  }
-
-  const ids = (block) => [block, ...block.querySelectorAll("[id]")].map(({ id }) => id).join();
-  const old = new Map([...part.children].map((block) => [ids(block), block]));
-  const opened = new Set([...part.querySelectorAll("details[open]")].map(({ id }) => id));
-  const blocks = [...fresh.children].map((block) => old.get(ids(block)) ?? block);
-  const added = blocks.filter((block) => block.parentNode === fresh);
-  if (!added.length && fresh.dataset.stop === part.dataset.stop) return;
-
-  const isAtEnd = !ending.hidden && scrollY > 0 && ending.getBoundingClientRect().top < innerHeight;
-  const isAbove = part.getBoundingClientRect().bottom < 0;
-  const anchor = isAtEnd && !stop ? ending : (isAbove && part.nextElementSibling) || part;
-  for (const one of [fresh, ...overflow]) {
-    for (const fold of one.querySelectorAll("details")) fold.open = opened.has(fold.id);
-  }
-  holding(anchor, () => {
-    for (const block of old.values()) if (!blocks.includes(block)) block.remove();
-    blocks.forEach((block, index) => part.children[index] === block || part.insertBefore(block, part.children[index]));
-    part.dataset.stop = fresh.dataset.stop;
-    part.after(...overflow);
+/** Fetches a part and has `place` put it on the page, where nothing that is being read may move. */
+async function load(edges, place) {
+  const part = await fetchPart(edges);
+  holding(() => {
+    count.textContent = part.dataset.count;
+    place(part);
+    showEdges();
   });
+  if (isFollowing) scrollToEnd();
+}
+
+async function renew(part) {
+  const before = edgesOf(part);
+  await load(before, (fresh) => {
+    grow(part, fresh);
+    Object.assign(part.dataset, edgesOf(fresh));
+  });
+  if (before.last === part.dataset.last && before.stop === part.dataset.stop) return;
   announce(`The session now has ${count.textContent}.`);
+  if (!before.stop) news.hidden = isFollowing || isOnScreen(ending);
+}
+
+/** Returns the parts that may have grown since it was last asked. */
+function takeOutdated() {
+  const subagents = [...conversation.querySelectorAll("[data-thread]")];
+  const parts = subagents.filter((each) => grownThreads.has(each.dataset.thread)).map((each) => each.closest(".part"));
+  if (hasGrown && later.hidden) parts.push(conversation.lastElementChild);
+  grownThreads.clear();
+  hasGrown = false;
+  return new Set(parts);
 }
 
 const update = coalesced(async () => {
+  await arrived;
   try {
-    for (const part of [...outdated]) {
-      outdated.delete(part);
-      await renew(part);
+    for (const part of takeOutdated()) await renew(part);
+    while (isFollowing ? !later.hidden : isOnScreen(later, NEAR_PX)) {
+      await load({ start: conversation.lastElementChild.dataset.stop }, (part) => conversation.append(part));
     }
-    while (isNear(later)) {
-      conversation.append(await fetchPart({ start: conversation.lastElementChild.dataset.stop }));
-      showEdges();
-    }
-    while (isNear(earlier)) {
-      const first = conversation.firstElementChild;
-      const part = await fetchPart({ stop: first.dataset.start });
-      holding(first, () => conversation.prepend(part));
+    while (isOnScreen(earlier, NEAR_PX)) {
+      await load({ stop: conversation.firstElementChild.dataset.start }, (part) => conversation.prepend(part));
     }
   } catch (error) {
     announce(error.message); // The links at both ends still lead on.
@@ -96,35 +85,74 @@ const update = coalesced(async () => {
 });
 
 function catchUp(messages = []) {
-  const threads = new Set(messages.map((message) => message.thread));
-  for (const subagent of conversation.querySelectorAll("[data-thread]")) {
-    if (threads.has(subagent.dataset.thread)) outdated.add(subagent.closest(".part"));
-  }
-  if (later.hidden) outdated.add(conversation.lastElementChild);
+  for (const { thread } of messages) grownThreads.add(thread);
+  hasGrown = true;
   update();
 }
 
+async function showWhole(text) {
+  const button = text?.querySelector("[data-rest]");
+  if (!button) return;
+  try {
+    text.replaceWith((await fragment(button.dataset.rest)).firstElementChild);
+    unshortened.add(text.id);
+  } catch (error) {
+    button.textContent = error.message;
+  }
+}
+
 function goToHit() {
-  const hit = conversation.querySelector(".focus");
-  const word = hit && markWords(hit, query.get("q") ?? "");
-  if (query.has("end")) ending.scrollIntoView();
-  if (!hit) return;
-  hit.tabIndex = -1;
-  hit.focus({ preventScroll: true });
-  hit.scrollIntoView({ block: hit.offsetHeight < innerHeight / 2 ? "center" : "start" });
-  const top = word?.getBoundingClientRect().top ?? 0;
+  if (isFollowing) scrollToEnd();
+  const message = conversation.querySelector(".focus");
+  if (!message) return;
+  message.tabIndex = -1;
+  message.focus({ preventScroll: true });
+  message.scrollIntoView({ block: message.offsetHeight < innerHeight / 2 ? "center" : "start" });
+  const top = message.querySelector("mark")?.getBoundingClientRect().top ?? 0;
   if (top > innerHeight * 0.8) scrollBy(0, top - innerHeight / 2);
 }
 
-conversation.addEventListener("click", async ({ target }) => {
-  if (!target.dataset.rest) return;
+function describePlace() {
+  if (conversation.ariaBusy) return lastPlace;
+  const parts = [...conversation.children].filter((part) => isOnScreen(part, NEAR_PX)).map(edgesOf);
+  return { ...currentPlace(), parts, unshortened: [...unshortened], isFollowing };
+}
+
+async function comeBack(place) {
+  conversation.ariaBusy = true;
   try {
-    const whole = (await fragment(target.dataset.rest)).firstElementChild;
-    target.closest(".text").replaceWith(whole);
-    whole.querySelector("pre")?.focus({ preventScroll: true });
-  } catch (error) {
-    target.textContent = error.message;
+    conversation.replaceChildren(...(await Promise.all(place.parts.map(fetchPart))));
+    showEdges();
+    await Promise.all(place.unshortened.map(byId).map(showWhole));
+    returnTo(place);
+    isFollowing = place.isFollowing;
+  } catch {
+    goToHit(); // Messages of that place are gone, but the page has those of its address.
   }
+  conversation.ariaBusy = null;
+}
+
+const lastPlace = keepPlace(describePlace);
+const arrived = lastPlace?.parts.length ? comeBack(lastPlace) : goToHit();
+
+conversation.addEventListener("click", async ({ target }) => {
+  isFollowing = false;
+  if (!target.dataset.rest) return;
+  const text = target.closest(".text");
+  await showWhole(text);
+  byId(text.id).querySelector("pre")?.focus({ preventScroll: true });
+});
+conversation.addEventListener("selectstart", () => (isFollowing = false));
+addEventListener("scroll", () => {
+  const isAtBottom = scrollY + innerHeight > document.body.scrollHeight - 4;
+  isFollowing &&= isAtBottom;
+  if (isOnScreen(ending)) news.hidden = true;
+});
+news.addEventListener("click", async () => {
+  isFollowing = true;
+  scrollToEnd();
+  await update();
+  ending.focus({ preventScroll: true });
 });
 
 document.addEventListener("tellback:connected", () => catchUp());
@@ -132,9 +160,6 @@ document.addEventListener("tellback:messages", ({ detail }) => {
   if (detail.agent === agent && detail.sessions.includes(session)) catchUp(detail.messages);
 });
 
-// A remembered scroll position means nothing once other parts are loaded.
-if (!earlier.hidden || query.has("message")) history.scrollRestoration = "manual";
-goToHit();
 const edges = new IntersectionObserver(update, { rootMargin: `${NEAR_PX - 1}px` });
 edges.observe(earlier);
 edges.observe(later);
