@@ -35,7 +35,7 @@ def offers(typed):
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("se", ["search", "sessions", "setup", "serve"]),
+        ("se", ["setup", "serve", "search", "sessions"]),
         ("team pu", ["push"]),
         ("search --bu", ["--budget"]),
         ("search redis --kind tool", ["tool_call", "tool_result"]),

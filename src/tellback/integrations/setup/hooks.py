@@ -120,7 +120,7 @@ class Hooks:
             if JSON.load(text) == settings:
                 had_file = before is not None
                 return text, Receipt(digest=digest(text), splices=splices, had_file=had_file, events=events)
-        raise SetupFailed(f"{self.path} has a layout that Tellback cannot edit; save it as plain JSON.")
+        raise SetupFailed(f"{self.path} has a layout that Tellback cannot edit; reformat it, and try again.")
 
     def _without_hooks(self, text: str | None) -> str | None:
         """Return the exact former text if the file is unchanged since, or else take out only the hooks."""
