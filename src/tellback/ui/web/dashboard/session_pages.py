@@ -106,6 +106,7 @@ def _resume_page(
         session=session,
         command=f"cd {shlex.quote(cwd)} && {command}" if command and cwd else command,
         folder=folder,
+        is_elsewhere=bool(cwd and not os.path.isdir(cwd)),
         report=report,
         problem=problem,
     )

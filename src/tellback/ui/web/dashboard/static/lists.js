@@ -3,7 +3,7 @@
 import { currentPlace, keepPlace, returnTo } from "./place.js";
 import { coalesced, fragment } from "./shared.js";
 
-const REST_MS = 3000;
+const REST_MS = 5000;
 let isBehind = false;
 
 export const lastPlace = keepPlace();

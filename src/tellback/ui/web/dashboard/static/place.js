@@ -23,8 +23,12 @@ function landmarks() {
 /** Scrolls the first landmark that is still there back to its height. False if none is. */
 function align(marks) {
   const [id, top] = marks.find(([id]) => byId(id)?.checkVisibility()) ?? [];
-  if (id) scrollBy(0, byId(id).getBoundingClientRect().top - top);
+  if (id) scrollDown(byId(id).getBoundingClientRect().top - top);
   return Boolean(id);
+}
+
+function scrollDown(pixels) {
+  if (pixels) scrollBy(0, pixels); // Even a scroll by nothing would stop the reader's own.
 }
 
 /** Makes a change without moving what is being read. */
@@ -51,7 +55,7 @@ export function returnTo(place) {
   for (const fold of document.querySelectorAll("details[id]")) fold.open = open.some((each) => fold.contains(each));
   for (const [id, top] of place.scrolled) byId(id)?.querySelector("pre")?.scrollTo(0, top);
   if (place.focused) byId(place.focused)?.focus({ preventScroll: true });
-  if (!align(place.landmarks)) scrollTo(0, place.top);
+  if (!align(place.landmarks)) scrollDown(place.top - scrollY);
 }
 
 /** Saves what `describe` returns when the page is left. After Back or a reload, returns what was saved. */
