@@ -10,6 +10,8 @@ from tellback.store import fixes, overview, reading
 from tellback.store.database import Database
 
 _MOST_TRIED = 12
+# Without a fix to tell of, an error of fewer sessions is mostly a coincidence.
+_FEWEST_UNFIXED = 3
 # A signature has no paths or values, so these stand for unrelated slips. The last passes on another's error.
 _SAYS_NOTHING = re.compile(
     r"no such file|cannot find module$|pathspec|unknown revision|expect received|\bexited\b"
@@ -28,6 +30,8 @@ def recurring_errors(database: Database) -> Iterator[RecurringError]:
         rows = fixes.errors_with(database, signature)[:_MOST_TRIED]
         found = ((row, fixes.fix_of(database, row)) for row in rows)
         row, fix = next(((row, fix) for row, fix in found if fix and _is_cure(fix)), (rows[0], None))
+        if fix is None and sessions < _FEWEST_UNFIXED:
+            continue
         said = reading.read_messages(database, "", [row])[row]
         yield RecurringError(
             text=error_line(said.content, has_failed=said.is_error) or signature,

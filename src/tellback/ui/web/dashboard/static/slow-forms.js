@@ -1,21 +1,4 @@
-// The pages about a project: copying its rules, and forms whose answer takes a while.
-
-import { announce } from "./shared.js";
-
-for (const button of document.querySelectorAll("[data-copy]")) {
-  const label = button.textContent;
-  button.addEventListener("click", async () => {
-    try {
-      await navigator.clipboard.writeText(button.dataset.copy);
-    } catch {
-      // A page has no clipboard over plain HTTP from another machine.
-      return prompt("Copy this:", button.dataset.copy);
-    }
-    button.textContent = "Copied";
-    announce("Copied");
-    setTimeout(() => (button.textContent = label), 2000);
-  });
-}
+// Forms whose answer takes a while: export, merge, forget and the backtest.
 
 for (const form of document.querySelectorAll("form[data-busy]")) {
   form.addEventListener("submit", (event) => {
