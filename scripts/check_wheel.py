@@ -42,8 +42,11 @@ def move_home(home: Path) -> None:
 def check_search(tellback: Path) -> None:
     shutil.copytree(REPOSITORY / "examples" / "history", "history")
     subprocess.run([tellback, "index", "history"], check=True)
+    strict = os.environ | {"PYTHONWARNINGS": "error::FutureWarning"}  # a user would see it at every search
     for way in ("keyword", "semantic"):
-        answer = subprocess.check_output([tellback, "search", "--json", "--type", way, "why drop Redis?"])
+        answer = subprocess.check_output(
+            [tellback, "search", "--json", "--type", way, "why drop Redis?"], env=strict
+        )
         hits = json.loads(answer)["results"]
         assert any("Redis" in hit["snippet"] for hit in hits), answer
 

@@ -91,7 +91,7 @@ class Registry:
                 return found
             raise NotFound(
                 f"The project in {Path.cwd()} has no history yet",
-                lookup="`tellback projects` lists those that do.",
+                lookup="name another with --project. `tellback projects` lists them.",
             )
         agents = self._recent_agents(self.home.settings())
         return agents if name is None else [find_agent(agents, name) or self.agent(name)]

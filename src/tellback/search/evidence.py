@@ -134,7 +134,7 @@ def lateness(query: Query, times: Integers, scores: Floats) -> Iterator[Column]:
     if len(times) and not query.is_about_the_past:
         order = np.argsort(times)
         weights = np.exp(scores[order] - scores.max())
-        until = np.append(0, np.cumsum(weights / weights.sum()))
+        until = np.append(np.float64(0), np.cumsum(weights / weights.sum()))
         late = sum(until[times[order].searchsorted(times, side)] for side in ("left", "right")) - np.ones(1)
         yield "later", late
         if query.is_about_now:
