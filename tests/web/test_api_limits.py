@@ -41,7 +41,7 @@ def test_a_full_disk_is_named(library, monkeypatch, method, path):
     def full(home):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("tellback.ui.web.api.transfer_folder", full)
+    monkeypatch.setattr("tellback.ui.web.archives.transfer_folder", full)
     response = TestClient(create_app(library), "http://localhost").request(method, path)
     assert response.status_code == 409
     assert "free some space" in response.json()["error"]

@@ -82,7 +82,7 @@ def test_an_export_is_previewed_and_does_not_wait_for_embedding(page, sessions, 
             page.get_by_label("Text to redact").fill("Redis")
             expect(button(page, "Download")).to_be_hidden()
             press(button(page, "Preview"))
-            expect(preview).to_contain_text("1 redaction")
+            expect(preview).to_contain_text("Why did we drop [redacted]?")
             with page.expect_download() as download:
                 press(button(page, "Download"))
             download.value.save_as(tmp_path / download.value.suggested_filename)
@@ -210,6 +210,8 @@ def test_signing_in_lapsing_and_signing_out(page, sessions, monkeypatch, tmp_pat
         page.get_by_label("Export file").set_input_files(tmp_path / "any.tar")
         press(button(page, "Import"))
         expect(page.locator("output")).to_have_text("You are signed out. Reload the page to sign in again.")
+        lost = page.evaluate("import('/static/shared.js').then((shared) => shared.whyDisconnected())")
+        assert "signed out" in lost
         page.reload()
         sign_in()
         press(page.get_by_role("link", name="Forget a text"))

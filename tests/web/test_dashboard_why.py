@@ -64,7 +64,7 @@ def test_an_imported_project_is_explained_in_a_clone(page, library, logs, tmp_pa
             page.keyboard.press("Enter")
             expect(page.locator(shown)).to_be_visible()
         press(page.locator(".timeline a.mono"))
-        page.wait_for_url("**target=?*")
+        page.wait_for_url(lambda address: not address.endswith("target="))
         expect(page.locator(".timeline .row")).to_contain_text("count in whole cents")
 
         from_elsewhere = page.request.get(page.url, headers={"sec-fetch-site": "cross-site"}).text()

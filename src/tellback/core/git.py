@@ -76,4 +76,4 @@ def _refusal(folder: Path) -> str:
     """Say why git found no repository. It also turns down another user's, or one of a newer format."""
     if any(os.path.exists(each / ".git") for each in (folder, *folder.absolute().parents)):
         return f"Git will not read the repository at {folder}; `git status` there says why."
-    return f"{folder} is not inside a git repository; run this in one."
+    return f"{folder} is not inside a git repository; use a folder that is."

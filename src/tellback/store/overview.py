@@ -53,12 +53,12 @@ def call_answered(database: Database, row: int) -> str:
     return join_text(*found) if found else ""
 
 
-def repeated_errors(database: Database) -> list[Repeated]:
+def repeated_errors(database: Database, limit: int) -> list[Repeated]:
     """Return the signatures that came up in several sessions, the most widespread first."""
     sql = """SELECT signature, count(*), count(DISTINCT session_id), max(created_at)
     FROM errors CROSS JOIN messages ON id = message GROUP BY signature
-    HAVING count(DISTINCT session_id) > 1 ORDER BY 3 DESC, 4 DESC, length(signature)"""
-    return list(map(Repeated._make, database.rows(sql)))
+    HAVING count(DISTINCT session_id) > 1 ORDER BY 3 DESC, 4 DESC, length(signature) LIMIT ?"""
+    return list(map(Repeated._make, database.rows(sql, (limit,))))
 
 
 def edited_files(database: Database) -> list[Repeated]:

@@ -9,6 +9,7 @@ from tellback.features.recall.failure import has_many_causes, is_clear
 from tellback.store import fixes, overview, reading
 from tellback.store.database import Database
 
+_MOST_SIGNATURES = 40
 _MOST_TRIED = 12
 # Without a fix to tell of, an error of fewer sessions is mostly a coincidence.
 _FEWEST_UNFIXED = 3
@@ -21,7 +22,7 @@ _SAYS_NOTHING = re.compile(
 def recurring_errors(database: Database) -> Iterator[RecurringError]:
     """Yield them, the most widespread first."""
     listed: list[str] = []
-    for signature, times, sessions, _ in overview.repeated_errors(database):
+    for signature, times, sessions, _ in overview.repeated_errors(database, _MOST_SIGNATURES):
         # A task runner puts its own prefix before the same error.
         is_listed = any(signature.endswith(each) or each.endswith(signature) for each in listed)
         if is_listed or has_many_causes(signature) or _SAYS_NOTHING.search(signature):

@@ -61,13 +61,13 @@ _EXPORT_RESPONSES[200]["content"]["application/gzip"] = _BYTES
 
 @router.get("/search", responses=returns(SearchResults, "Hits, best first."))
 def search(library: Open, asked: Annotated[LibrarySearch, Query()]) -> Response:
-    """Find messages by meaning and by keyword, in every agent or those named."""
+    """Find messages by meaning and by keyword, in every project or those named."""
     return _json(library.search(**dict(asked)))
 
 
 @router.get("/agents/{id}/search", responses=returns(SearchResults, "Hits, best first."))
 def search_agent(library: Open, id: AgentId, asked: Annotated[AgentSearch, Query()]) -> Response:
-    """Find messages by meaning and by keyword, in one agent."""
+    """Find messages by meaning and by keyword, in one project."""
     return _json(library.search(agent=id, **dict(asked)))
 
 
@@ -77,9 +77,9 @@ def get_context(library: Open, asked: Annotated[ContextSearch, Query()]) -> Resp
     return _json(library.context(**dict(asked)))
 
 
-@router.get("/agents/discover", responses=returns(Agents, "Every agent."))
+@router.get("/agents/discover", responses=returns(Agents, "Every project."))
 def discover_agents(library: Open) -> Response:
-    """The agents, with their size, cost and status."""
+    """The projects, with their size, cost and status."""
     return _json(Agents(library.agents()))
 
 
@@ -147,7 +147,7 @@ def explain(
     target: Annotated[Name, Query(description="A revision, a range, a path, or path:line.")] = ".",
     limit: Annotated[int, Query(ge=1, le=200, description="At most this many commits.")] = 20,
 ) -> Response:
-    """The conversations behind changes in the git repository of this agent's project."""
+    """The conversations behind changes in the git repository of this project."""
     return _json(library.why(target, agent=id, limit=limit))
 
 
@@ -166,7 +166,7 @@ def get_stats(
 
 @transfer_router.get("/agents/{id}/export", responses=_EXPORT_RESPONSES)
 def export_agent(request: Request, library: Open, id: AgentId, asked: Annotated[Export, Query()]) -> Response:
-    """An agent as one .tar.gz, with secrets masked and paths replaced."""
+    """A project as one .tar.gz, with secrets masked and paths replaced."""
     if asked.raw and request.app.state.access.token is None:
         # Every user of the machine can reach a loopback port, and the kept copies are private to one.
         raise HTTPException(403, "raw needs a server started with --token; or use `tellback export --raw`.")
@@ -184,7 +184,7 @@ def export_agent(request: Request, library: Open, id: AgentId, asked: Annotated[
 async def import_agent(
     request: Request,
     library: Open,
-    name: Annotated[Name | None, Query(alias="as", description="Give the agent this id.")] = None,
+    name: Annotated[Name | None, Query(alias="as", description="Give the project this id.")] = None,
 ) -> Response:
     if name is not None and not name.strip():
         raise InvalidInput("as is blank; give a name, or leave it out.")

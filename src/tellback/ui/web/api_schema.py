@@ -23,8 +23,8 @@ LARGEST_PAGE = 1_000
 
 Name = Annotated[str, StringConstraints(max_length=LONGEST_NAME)]
 Id = Annotated[Name, Path(description="The id, or its start.")]
-AgentId = Annotated[Name, Path(description="An agent's id, as /api/agents/discover lists it.")]
-Agent = Annotated[tuple[Name, ...], Query(description="Only these agents.")]
+AgentId = Annotated[Name, Path(description="A project's id, as /api/agents/discover lists it.")]
+Agent = Annotated[tuple[Name, ...], Query(description="Only these projects.")]
 Branch = Annotated[Name | None, Query(description="Only sessions that were on this git branch.")]
 File = Annotated[Name | None, Query(description="Only sessions that edited this file; its name will do.")]
 Tool = Annotated[Name | None, Query(description="Only this program's logs, such as claude-code or codex.")]
@@ -44,8 +44,8 @@ _FAILURES = {
     400: "A parameter is wrong. The error names it.",
     401: "The server needs its token.",
     403: "The host, the origin or the request is not allowed.",
-    404: "There is no such agent, session or message.",
-    409: "It cannot be done as things stand, as with a damaged agent or a name that is taken.",
+    404: "There is no such project, session or message.",
+    409: "It cannot be done as things stand, as with a damaged project or a name that is taken.",
     413: "The body is too large.",
     414: "The URL is too long.",
     500: "An internal fault.",
@@ -54,6 +54,7 @@ _FAILURES = {
 
 _DESCRIPTION = """Search and read what you and your AI agents said.
 
+Routes, parameters and fields call a project an `agent`.
 An empty parameter counts as left out. The WebSocket `/api/events` tells of new messages and of progress."""
 
 
