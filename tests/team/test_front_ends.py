@@ -184,12 +184,18 @@ def test_two_servers_keep_no_state(reader, home):
         with httpx.Client(base_url=second.url) as client:
             assert client.get(f"/api/messages/{hit['id']}").json()["focus"] == hit["id"]
             session = f"/sessions/{hit['session_id']}?message={hit['id']}"
-            for path in ("/?q=redis", "/sessions", session, "/agents", "/agents/shop@ann"):
+            for path in ("/", "/?q=redis", "/sessions", session, "/agents", "/agents/shop@ann"):
                 page = client.get(path).text
                 assert ORIGIN in page, path
-                assert not re.search(r'href="/why|id="(im|ex)port"', page), path
+                assert not re.search(r'href="/(why|resume|handover|forget)|id="(im|ex)port"', page), path
             assert "Cost by model" in client.get("/usage").text
-            for path in ("/why", "/api/episodes", "/api/agents/shop/why", "/api/agents/shop/export"):
+            for path in (
+                "/why",
+                "/resume?session=a",
+                "/api/episodes",
+                "/api/agents/shop/why",
+                "/api/agents/shop/export",
+            ):
                 assert client.get(path).status_code in (400, 404), path
             assert client.post("/api/import", content=b"x").status_code == 404
     assert not (home / "tellback").exists()

@@ -3,13 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 from support import cli
-from support.browser import chromium, watched_page
+from support.browser import watched_page
 from support.claude_logs import ClaudeLog
 from support.server import running_server
 
 from tellback import Library
-
-expect.set_options(timeout=30_000)
 
 # Nothing listens on port 9, and the tests check that nothing asks for it.
 MARKUP = """zebra <script>alert(1)</script> <img src="http://127.0.0.1:9/a.png" onerror="alert(2)">
@@ -24,18 +22,6 @@ MARKUP = """zebra <script>alert(1)</script> <img src="http://127.0.0.1:9/a.png" 
 ```"><script>alert(4)</script>
 <iframe src="http://127.0.0.1:9/c"></iframe>
 ```"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as opened:
-        yield opened
-
-
-@pytest.fixture
-def page(browser):
-    with watched_page(browser) as opened:
-        yield opened
 
 
 @pytest.fixture(scope="module")

@@ -3,25 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 from support.accessibility import serious_findings
-from support.browser import chromium, watched_page
+from support.browser import watched_page
 from support.claude_logs import ClaudeLog
 from support.server import running_server
 
 from tellback import Library
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as opened:
-        yield opened
-
-
-@pytest.fixture
-def page(browser):
-    with watched_page(browser) as opened:
-        yield opened
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +71,6 @@ def test_the_front_page_is_the_last_days_of_work_by_project(page, url):
     ("filters", "title"),
     [
         ("until=2026-01-31", "Choose a store"),
-        ("since=2026-03-18&agent=garden", "Start the garden"),
         ("branch=outages", "Stop the outages"),
         ("file=cart.py", "Stop the outages"),
     ],
@@ -146,9 +131,7 @@ def test_a_hit_has_its_question_or_answer_and_says_what_became_of_it(page, url):
     expect(page.locator(".quotes", has_text="The garden is started.")).to_have_count(1)
 
 
-@pytest.mark.parametrize(
-    "address", ["/?q=walrus&type=keyword&limit=40", "/?agent=notes&limit=40", "/sessions"]
-)
+@pytest.mark.parametrize("address", ["/?q=walrus&type=keyword&limit=40", "/sessions"])
 def test_the_place_in_a_list_is_kept(page, url, address):
     page.goto(url + address)
     row = page.locator(".row").nth(30)

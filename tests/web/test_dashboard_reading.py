@@ -6,22 +6,14 @@ import shlex
 import pytest
 from playwright.sync_api import expect
 from support.accessibility import serious_findings
-from support.browser import chromium, watched_page
+from support.browser import watched_page
 from support.claude_logs import ClaudeLog
 from support.server import running_server
 
 from tellback import Library
 
-expect.set_options(timeout=30_000)
-
 TYPED = "# not a heading\n  keep *stars*, __init__.py, **both**, `ticks` and <tag> of the gecko\n\n1) 2 * 3"
 WIDE = "```sh\n" + "a-long-line " * 40 + "\n```\n\n| " + "column | " * 30 + "\n|" + "--|" * 30
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as opened:
-        yield opened
 
 
 @pytest.fixture

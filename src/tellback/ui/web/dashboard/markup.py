@@ -27,6 +27,7 @@ _LONGEST_CODE_LINE = 600
 _FOLLOWABLE = re.compile(r"https?://|mailto:", re.I)
 _BOLD = re.compile(r"\*\*(?=\S)([^*]+)(?<=\S)\*\*(?!\w)")
 _CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
+_FENCED = re.compile(r"```\w* ([^`]+) ```")
 _TAG = re.compile(r"(<[^>]*>)")
 _SCROLLING = re.compile(r"<(pre|table)>")
 _FORMATTER = HtmlFormatter(nowrap=True, classprefix="t-")
@@ -81,7 +82,7 @@ def marking(html: Markup, marker: Marker | None) -> Markup:
 
 def inline(text: str) -> Markup:
     """Render a snippet or a notice: Markdown's stars are dropped, and backticks become code."""
-    html = safe(str(escape(text)))
+    html = _FENCED.sub(r"`\1`", safe(str(escape(text))))
     return Markup(_CODE_SPAN.sub(r"<code>\1</code>", _BOLD.sub(r"\1", html)))
 
 

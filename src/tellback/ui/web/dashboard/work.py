@@ -48,11 +48,11 @@ class ProjectWork:
 
 @dataclass
 class RecentWork:
-    since: str | None
-    """The first day, unless no session has a date."""
+    since: str
+    """The first day. It is empty if no session has a date."""
     projects: list[ProjectWork]
-    left_out: int
-    """How many more sessions those days have."""
+    is_cut: bool
+    """Those days may have more sessions than these."""
 
 
 def list_sessions(library: AnyLibrary, **wanted: Any) -> Page[Session] | Page[Recap]:
@@ -61,14 +61,21 @@ def list_sessions(library: AnyLibrary, **wanted: Any) -> Page[Session] | Page[Re
 
 
 def recent_work(library: AnyLibrary) -> RecentWork:
-    latest = library.sessions(limit=_MOST_SESSIONS).items
-    days = {local_time(session.last_activity, "%Y-%m-%d") for session in latest} - {""}
-    since = min(sorted(days)[-_DAYS:], default=None)
-    found = list_sessions(library, since=since, limit=_MOST_SESSIONS)
+    latest = library.sessions(limit=_MOST_SESSIONS)
+    since = min(sorted({_day(session) for session in latest.items} - {""})[-_DAYS:], default="")
+    sessions: Sequence[Session]
+    if isinstance(library, TeamLibrary):
+        sessions = [session for session in latest.items if _day(session) >= since]
+    else:
+        sessions = library.recaps(since=since or None, limit=_MOST_SESSIONS).items
     projects: dict[str, ProjectWork] = {}
-    for session in found.items:
+    for session in sessions:
         projects.setdefault(session.agent, ProjectWork(session.agent, [])).sessions.append(session)
-    return RecentWork(since, list(projects.values()), found.total - len(found.items))
+    return RecentWork(since, list(projects.values()), is_cut=len(sessions) == _MOST_SESSIONS < latest.total)
+
+
+def _day(session: Session) -> str:
+    return local_time(session.last_activity, "%Y-%m-%d")
 
 
 def _branches(session: Session) -> Sequence[str]:
