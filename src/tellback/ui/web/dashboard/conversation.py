@@ -26,8 +26,9 @@ _DIFF_STYLES = {"+": "added", "-": "removed", "@": "gap", "*": "file"}
 _TURN_KINDS = frozenset({"prompt", "reply", "plan", "episode"})
 
 _PART_SIZE = 120
-_LEAD = 30
-"""Messages before the one asked for."""
+_LEAD = 15
+_TRAIL = 30
+"""Messages before and after the one asked for. They are few, so that it shows soon; more load after it."""
 _SLACK = 60
 """How far an edge may move, so that it splits no run of steps."""
 
@@ -241,8 +242,8 @@ class Pager:
     session_id: str
 
     def around(self, id: str) -> Part:
-        start = max(0, self._position(id) - _LEAD)
-        return self._part(start, start + _PART_SIZE, loose_start=True, loose_stop=True)
+        position = self._position(id)
+        return self._part(max(0, position - _LEAD), position + _TRAIL, loose_start=True, loose_stop=True)
 
     def last(self) -> Part:
         total = self.library.show(self.session_id, limit=1, agent=self.agent).session.messages
