@@ -17,7 +17,7 @@ from tellback.store.database import Database, damaged
 from tellback.store.vectors import Vectors
 
 # Common words come again in query after query, and are the dear ones to read.
-_MOST_POSTING_BYTES = 128 << 20
+_MOST_POSTING_BYTES = 16 << 20
 _MOST_SESSIONS = 1 << 24
 _MOST_CORPORA = 4
 _IS_DIALOGUE = np.zeros(256, bool)

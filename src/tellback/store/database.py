@@ -17,6 +17,8 @@ from tellback.store.derived import DERIVED
 
 PATIENCE_SECONDS = 120.0
 _BUSY_SLICE_MS = 5_000
+# Of each connection. A server keeps dozens open, and the system caches the files anyway.
+_CACHE_BYTES = 512 << 10
 
 
 class Database:
@@ -42,6 +44,7 @@ class Database:
         self.connection = _connect(self.path, is_out_of_room=self.is_out_of_room)
         try:
             self._check()
+            self.set_cache()
         except BaseException:
             self.connection.close()
             raise
@@ -138,7 +141,7 @@ class Database:
         if self.connection.in_transaction:
             self.run("ROLLBACK")
 
-    def set_cache(self, size: int = 2 << 20) -> None:
+    def set_cache(self, size: int = _CACHE_BYTES) -> None:
         self.run(f"PRAGMA cache_size = -{size >> 10}")
 
     def overwrite_deleted(self) -> None:
