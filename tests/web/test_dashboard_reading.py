@@ -212,6 +212,7 @@ def test_what_was_searched_for_is_marked_in_the_hit_and_in_the_session(page, url
 
 
 def copied(page):
+    page.wait_for_load_state()  # the button shows before its script has run
     page.get_by_role("button", name="Copy").press("Enter")
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     return page.evaluate("navigator.clipboard.readText()")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 
 from msgspec import structs
 
@@ -28,6 +28,8 @@ _COMMITTED = re.compile(r"^\[[^\[\]\n]{1,200} ([0-9a-f]{7,40})\] (.+)", re.MULTI
 _COMMIT_MESSAGE = re.compile(
     r"""\bgit\b[^\n;&|]{0,200} commit\b[^\n;&|]{0,200}?(?:<<\S+\s+|-[a-z]*m ["'](?!\$\())([^\n"]+)"""
 )
+# How many messages or turns are read in search of one worth quoting. A long session may have none.
+_MOST_READ = 200
 # Outside the project, these hold scratch files and the tool's own plans and notes.
 _NOT_WORK = re.compile(r"[*$]|^(?=[/~]|\w:/|\[\[).*/(?:\.\w(?!.*worktrees/)|te?mp/)", re.IGNORECASE)
 
@@ -111,7 +113,8 @@ def _commits(database: Database, call: Step, result: Step | None) -> list[str]:
 
 def _add_quotations(recap: Recap, database: Database, steps: list[Step]) -> None:
     def said(steps: Iterable[Step], *kinds: str) -> Iterator[tuple[Step, str]]:
-        return ((step, text_of(database, step.row)) for step in steps if step.kind in kinds)
+        wanted = islice((step for step in steps if step.kind in kinds), _MOST_READ)
+        return ((step, text_of(database, step.row)) for step in wanted)
 
     def requests(steps: Iterable[Step], *kinds: str) -> Iterator[tuple[int, str]]:
         # A command with arguments, such as "/release minor", says what was asked, though it makes no title.
@@ -157,6 +160,7 @@ def _main_result(
     def size(step: Step) -> int:
         return len(text_of(database, step.row))
 
+    turns = sorted(turns, key=lambda turn: len(turn[0]))[-_MOST_READ:]
     # The last few, since a turn's summary is often followed by a word on a background task.
     ends = [(len(files), max(reversed(replies[-3:]), key=size)) for files, replies in turns if replies]
     telling = [each for each in ends if size(each[1]) >= _SHORTEST_RESULT]
@@ -166,7 +170,7 @@ def _main_result(
 def last_words(database: Database, steps: Sequence[Step]) -> Step | None:
     """Return the last reply or plan that says more than "Done.", or else the last one."""
     replies = [step for step in reversed(steps) if step.kind in ("reply", "plan")]
-    telling = (step for step in replies if has_substance(text_of(database, step.row)))
+    telling = (step for step in replies[:_MOST_READ] if has_substance(text_of(database, step.row)))
     return next(telling, replies[0] if replies else None)
 
 
