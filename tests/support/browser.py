@@ -25,6 +25,7 @@ def chromium():
 def watched_page(browser, **options):
     """A page that lists what it asked for. A script error or a breach of the policy fails the test."""
     context = browser.new_context(**options)
+    context.set_default_timeout(90_000)  # other tests may have the cores
     page, faults = context.new_page(), []
     page.requested = []
     page.on("request", lambda request: page.requested.append(request.url))

@@ -1,5 +1,7 @@
 """The dashboard as a person uses it: a real server and real Chromium."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 from support import cli
@@ -52,6 +54,8 @@ def history(tmp_path_factory):
     logs["live"].prompt("Start the migration.")
     logs["live"].tool("Bash", {"command": "make migrate"}, "migrated")
     home = tmp_path_factory.mktemp("library")
+    # With a model, the server would keep both cores busy embedding the long session.
+    (home / "config.json").write_text(json.dumps({"embedding": {"model": str(home / "no-model")}}))
     with Library(home) as library:
         library.index([folder], embed=False)
     return home, logs
