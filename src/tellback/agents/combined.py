@@ -8,7 +8,6 @@ import os
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import partial, reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -93,10 +92,11 @@ def _exists(home: Home) -> bool:
 
 def _checksum(home: Home) -> int:
     """Return the file's checksum. SQLite does not notice every damaged byte of a keyword index."""
+    checksum = 0
     with (home.path / FILE).open("rb") as file:
-        return reduce(
-            lambda so_far, block: zlib.crc32(block, so_far), iter(partial(file.read, 1 << 20), b""), 0
-        )
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
 
 
 def _open(path: Path) -> tuple[Database, Contents] | None:

@@ -71,10 +71,8 @@ def unfollowed_logs(settings: Settings) -> str | None:
 
 def _standard_folders(registry: Registry) -> list[Path]:
     """Return the tools' own folders. Looking for plug-ins is slow, so it waits for a package to change."""
-    state, stamp = (
-        registry.home.state,
-        [os.stat(path).st_mtime_ns for path in sys.path if os.path.exists(path)],
-    )
+    state = registry.home.state
+    stamp = [os.stat(path).st_mtime_ns for path in sys.path if os.path.exists(path)]
     with suppress(AgentUnavailable, OSError):
         if state.load(_NO_PLUG_INS, list[int]) == stamp:
             return standard_folders(with_plug_ins=False)

@@ -159,12 +159,8 @@ def count_having(database: Database, members: Sequence[Member], field: str, stem
     database.run(
         f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{field}_all USING fts5vocab(main, {field}_words, instance)"
     )
-    rows = [
-        row
-        for (row,) in database.rows(
-            f"SELECT DISTINCT doc FROM {field}_all WHERE term = ? ORDER BY 1", (stem,)
-        )
-    ]
+    sql = f"SELECT DISTINCT doc FROM {field}_all WHERE term = ? ORDER BY 1"
+    rows = [row for (row,) in database.rows(sql, (stem,))]
     return sum(
         bisect_left(rows, each.first_row + each.rows) - bisect_left(rows, each.first_row) for each in members
     )
