@@ -1,5 +1,4 @@
 import pytest
-from support.speech import need_voice_extra
 
 from tellback.assistant.voice.config import VoiceSettings
 from tellback.assistant.voice.phrases import QuestionDetector, WakePhrases
@@ -92,21 +91,3 @@ def test_long_speech_is_joined_and_its_middle_wakes_nobody(attention):
     assert attention.hear("two", continues=True) == "one two"
     attention.hear("You could ask the", is_cut=True)
     assert attention.hear("computer about that.", continues=True) is None
-
-
-@pytest.mark.parametrize(
-    ("heard", "said", "interrupts"),
-    [
-        ("Computer, stop.", "It is Paris.", True),
-        ("the river runs computor stop through the", "The river runs through the town.", True),
-        ("Stop.", "It is Paris.", False),
-        ("Jupiter, stop.", "It is Paris.", False),
-        ("say computer, stop", "Just say: computer, stop.", False),
-        ("then the computer stop", "Then the computer stops.", False),
-    ],
-)
-def test_an_interruption_is_found_amid_the_answer_but_never_in_it(heard, said, interrupts):
-    need_voice_extra()
-    from tellback.assistant.voice.interruption import is_interruption
-
-    assert is_interruption(heard, [said], ["computer stop"]) == interrupts

@@ -134,7 +134,7 @@ def test_it_outlives_jack_and_never_answers_its_own_voice(tmp_path):
                 assert "paris" in transcript(person.wait_for_quiet(0.5))
                 rest.set()
                 host.wait_for(LISTENING, 2)
-                # UtteranceSplitter are taken in order, so its own would have come before this one.
+                # Utterances are taken in order, so its own would have come before this one.
                 person.say(SKY)
                 host.wait_for("Not for this host")
     assert [role for role, _ in host.history()] == ["user", "assistant"]

@@ -23,8 +23,9 @@ _SLACK_SECONDS = 0.1
 
 
 class InterruptionListener:
-    def __init__(self, audio: LiveAudio, whisper: Whisper, phrases: Sequence[str]) -> None:
-        self._audio, self._whisper, self._phrases = audio, whisper, phrases
+    def __init__(self, audio: LiveAudio, whisper: Whisper, wake_phrases: Sequence[str], command: str) -> None:
+        self._audio, self._whisper, self._command = audio, whisper, command
+        self._phrases = [f"{wake} {command}" for wake in wake_phrases]
         self._detector = UtteranceSplitter(_STEP_SECONDS)
 
     @contextmanager
@@ -48,6 +49,7 @@ class InterruptionListener:
     def _listen(self, said: Sequence[str], interrupted: threading.Event, done: threading.Event) -> None:
         self._detector.reset()
         earlier = fresh = silence(0)
+        has_speech = False
         while not done.is_set():
             fresh = np.concatenate([fresh, self._audio.read()])
             if (seconds := len(fresh) / HEARING_RATE) < _STEP_SECONDS:
@@ -55,8 +57,12 @@ class InterruptionListener:
             list(self._detector.feed(fresh))
             stretch = np.concatenate([earlier, fresh])
             earlier, fresh = stretch[-_OVERLAP_SECONDS * HEARING_RATE :], silence(0)
-            has_speech = self._detector.quiet_seconds < seconds - _SLACK_SECONDS
-            if has_speech and is_interruption(self._whisper.transcribe(stretch), said, self._phrases):
+            had_speech, has_speech = has_speech, self._detector.quiet_seconds < seconds - _SLACK_SECONDS
+            # The detector misses a last consonant, so only the step after the speech may hold all of it.
+            if not (has_speech or had_speech):
+                continue
+            # One short word gives Whisper little to go on: unless it expects "stop", it may hear "stock".
+            if is_interruption(self._whisper.transcribe(stretch, self._command), said, self._phrases):
                 self._audio.is_muted = True
                 interrupted.set()
                 return

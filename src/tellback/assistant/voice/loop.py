@@ -151,8 +151,8 @@ class Conversation:
         self._live = self._audio if isinstance(self._audio, LiveAudio) else None
         self._listener: InterruptionListener | None = None
         if self._live and settings.interrupt_phrase:
-            phrases = [f"{wake} {settings.interrupt_phrase}" for wake in speaker.config.wake.own]
-            self._listener = InterruptionListener(self._live, whisper, phrases)
+            wake = speaker.config.wake.own
+            self._listener = InterruptionListener(self._live, whisper, wake, settings.interrupt_phrase)
         self._last_answer = ""
         self.asked = 0
         self.failed = 0

@@ -101,14 +101,15 @@ class Whisper:
             known = ", ".join(self._model.supported_languages)
             raise VoiceUnavailable(f"Set voice.whisper.language to one that the model knows: {known}.")
 
-    def transcribe(self, samples: Samples) -> str:
+    def transcribe(self, samples: Samples, *expected: str) -> str:
+        """Return the words, leaning towards the `expected` ones where a sound is unclear."""
         if not len(samples):
             return ""
         # The wake phrase is no hotword: Whisper would then hear it in noise, and in other hosts' names.
         segments, _ = self._model.transcribe(
             samples,
             language=self._settings.language,
-            hotwords=" ".join(self._settings.hotwords) or None,
+            hotwords=" ".join([*self._settings.hotwords, *expected]) or None,
             beam_size=1,
             temperature=0,
             without_timestamps=True,
