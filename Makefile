@@ -39,7 +39,9 @@ demo: .venv/.installed
 	printf '\nTo go on with this scratch library in your shell:\n  %s\n' \
 		"export TELLBACK_HOME=\"\$$PWD/$$scratch/library\" PATH=\"\$$PWD/$(BIN):\$$PATH\""
 
+# The tests start thousands of processes. With PYTHONDONTWRITEBYTECODE, each would compile the source again.
 test: .venv/.installed-dev
+	$(BIN)/python -m compileall -q src bench scripts
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 lint: .venv/.installed-dev
