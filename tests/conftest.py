@@ -17,6 +17,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep the tests that share a module's fixture on one worker, or each worker would start it again."""
+    for item in items:
+        fixtures = item._fixtureinfo.name2fixturedefs.values()
+        is_shared = any(each[-1].scope == "module" for each in fixtures)
+        if is_shared and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.module.__name__))
+
+
 def isolate(patch, home):
     for name in list(os.environ):
         if name in locations.VARIABLES or name.startswith("XDG_"):

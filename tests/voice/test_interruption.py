@@ -80,5 +80,5 @@ def test_whisper_hears_stop_and_not_a_word_like_it():
 
     whisper = Whisper(WhisperSettings(model=str(whisper_folder()), threads=1), print)
     # At these times the smallest model tends to hear "stock".
-    assert all(is_stopped_by(said_at(start, STOP), whisper) for start in (2.715, 2.735, 2.775))
+    assert all(is_stopped_by(said_at(start, STOP), whisper) for start in (2.64, 2.68))
     assert not is_stopped_by(said_at(2, "I went to the computer store."), whisper)

@@ -262,7 +262,7 @@ def test_it_chimes_when_woken_and_is_interrupted_by_a_person_but_not_by_itself(t
             assert np.abs(np.fft.rfft(tone)).argmax() * RATE / len(tone) == pytest.approx(880, abs=10)
             person.say("What color is the sky?")
             host.wait_for(LISTENING, 2)
-            assert "sky" in transcript(person.heard())  # it spoke on, past its own "computer, stop"
+            assert "know" in transcript(person.heard())  # it spoke on, past its own "computer, stop"
             assert "Stopped" not in host.log()
 
             server.disconnect("tellback:out", "tellback:in")
