@@ -11,8 +11,10 @@ from support.claude_logs import ClaudeLog
 from support.stored import contents, found, kept_copies, query
 from support.waiting import wait_until
 
+from tellback import TellbackError
 from tellback.core.records import Message
 from tellback.store.database import Database
+from tellback.store.state import State
 from tellback.store.writer import Origin, Writer
 
 CHAT = "Only the database has this chat line"
@@ -243,3 +245,32 @@ def test_index_names_a_source_that_has_gone(library, logs):
     shutil.rmtree(logs)
     assert any(f"The source {logs} is gone" in each for each in library.index(embed=False).notices)
     assert not library.index(embed=False).notices
+
+
+STATE_DAMAGE = {name: DAMAGE[name][0] for name in ("garbage", "empty", "header")} | {
+    "page": lambda path: overwrite(path, 4096, b"x" * 4096),
+    "missing": Path.unlink,
+}
+
+
+@pytest.mark.parametrize("name", STATE_DAMAGE)
+def test_a_damaged_state_is_built_anew_with_all_that_was_forgotten(library, logs, log, name):
+    log.prompt("glaze")
+    ClaudeLog(logs / "blog.jsonl", cwd="/work/blog").prompt("kiln")
+    library.index(logs, embed=False)
+    library.forget(agent="blog")  # only the library knows of a whole project
+    library.close()
+    with closing(State(library.home)) as state:
+        state.save("mark", 7)
+    STATE_DAMAGE[name](library.home / "state.db")
+    log.prompt("fire it")
+    if name != "missing":
+        with pytest.raises(TellbackError, match=r"state\.db.*is damaged; run `tellback doctor --fix`"):
+            library.index(embed=False)
+        assert "state.db" in problems(library.doctor())
+        assert library.doctor(fix=True).ok
+    library.index(logs, rebuild=True, embed=False)
+    assert contents(library) == ["glaze", "fire it"]
+    if name == "page":
+        with closing(State(library.home)) as state:
+            assert state.load("mark", int) == 7

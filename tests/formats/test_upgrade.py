@@ -218,3 +218,14 @@ def test_a_step_that_fails_leaves_the_old_format_whole(library, next_format, mon
     assert found(library, "otters")
     assert not library.doctor().ok
     assert format_of(next_format) == schema.FORMAT - 1
+
+
+def test_an_archive_that_is_a_link_is_named_with_the_cure(library, first, tmp_path):
+    folder = library.home / "agents/shop/conversations"
+    folder.symlink_to(folder.rename(tmp_path / "elsewhere"))
+    fault = next(each for each in library.doctor().findings if each.severity == "fault")
+    assert f"{folder} is a link, which Tellback does not follow; move the folder" in fault.problem
+    folder.unlink()
+    (tmp_path / "elsewhere").rename(folder)
+    assert_same(library, first)
+    assert format_of(library.home / DATABASES[0]) == schema.FORMAT

@@ -266,7 +266,9 @@ class CopyWriter:
 
 def make_folder(folder: Path) -> None:
     if folder.is_symlink():
-        raise PermissionError(f"{folder} is a link; make it a folder")
+        raise PermissionError(
+            f"{folder} is a link, which Tellback does not follow; move the folder itself there"
+        )
     make_private_folder(folder)
 
 

@@ -3,7 +3,7 @@
 import os
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -81,15 +81,19 @@ def salvage(wreck: Path, target: Database, agent_uuid: str | None) -> None:
     fresh_uuid = str(target.meta("uuid"))
     with target.writing():
         target.run("DELETE FROM meta WHERE name = 'uuid'")
-    with suppress(*_UNREADABLE), closing(_open_wreck(wreck)) as source:
-        for table in _TABLES:
-            with target.writing():
-                _copy_table(source, target, table)
+    copy_readable(wreck, target, _TABLES)
     with target.writing():
         target.run("DELETE FROM meta WHERE name = 'embedding_model'")
         target.set_meta("uuid", agent_uuid or target.meta("uuid") or fresh_uuid)
         _drop_impossible_values(target)
         target.run("UPDATE messages SET log = NULL WHERE log NOT IN (SELECT id FROM logs)")
+
+
+def copy_readable(wreck: Path, target: Database, tables: Iterable[str]) -> None:
+    with suppress(*_UNREADABLE), closing(_open_wreck(wreck)) as source:
+        for table in tables:
+            with target.writing():
+                _copy_table(source, target, table)
 
 
 def _open_wreck(wreck: Path) -> apsw.Connection:

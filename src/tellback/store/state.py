@@ -1,6 +1,7 @@
 """state.db: what the library has forgotten, and its own bookkeeping, such as how far a reflog was read."""
 
 import os
+import shutil
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -54,7 +55,7 @@ class State:
         return None
 
     def save(self, name: str, value: object) -> None:
-        with self.writing() as database:
+        with self._transaction() as database:
             database.run("INSERT OR REPLACE INTO state VALUES (?, ?)", (name, msgspec.json.encode(value)))
 
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
@@ -63,16 +64,48 @@ class State:
 
     @contextmanager
     def writing(self) -> Iterator[Database]:
-        with self._opened(create=True) as database:
-            assert database is not None
-            with database.writing():
-                yield database
+        """Lend the database for a change to its tombstones. They are copied to a file before the commit."""
+        with self._transaction() as database:
+            yield database
+            tombstones.write_library_file(database, self.path.parent)
+
+    def check(self) -> None:
+        """Raise if any part of the file is damaged."""
+        from tellback.store.repair import check_integrity
+
+        self.close()  # an open connection would answer from its cache
+        with self._opened(create=False) as database:
+            if database:
+                check_integrity(database)
+                tombstones.all_stored(database.rows)
+
+    def repair(self, scratch: Path) -> None:
+        """Build the file anew, from the copy of its tombstones and whatever else can still be read of it."""
+        from tellback.store import repair
+
+        with self._lock, locked(self.path.parent / "locks" / "state"):
+            self.close()  # copying the file would drop this process's locks on it
+            for part in ("", "-wal"):
+                with suppress(FileNotFoundError):
+                    shutil.copyfile(f"{self.path}{part}", scratch / f"wreck.db{part}")
+            (scratch / "sound.db").touch()
+            with closing(UncheckedDatabase(scratch / "sound.db")) as sound:
+                self._fill(sound)
+                repair.copy_readable(scratch / "wreck.db", sound, ["state"])
+                repair.copy_in(sound, self.path)
 
     def close(self) -> None:
         with self._lock:
             if self._database:
                 self._database.close()
             self._database = None
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Database]:
+        with self._opened(create=True) as database:
+            assert database is not None
+            with database.writing():
+                yield database
 
     @contextmanager
     def _opened(self, *, create: bool) -> Iterator[Database | None]:
@@ -90,20 +123,26 @@ class State:
             if error.status != "damaged":
                 raise
             raise AgentUnavailable(
-                f"{self.path}, which lists what was forgotten, is damaged; put it back from a backup, or "
-                "remove it and keep only what each project itself has forgotten.",
+                f"{self.path}, which lists what was forgotten, is damaged; run `tellback doctor --fix`.",
                 "damaged",
             ) from error
 
     def _open(self, *, create: bool) -> Database | None:
-        if create and not self.path.exists():
+        # One that was deleted must not pass for a library that has forgotten nothing.
+        if not self.path.exists() and (create or self.path.with_name(tombstones.FILE).exists()):
             make_private_folder(self.path.parent)
             with locked(self.path.parent / "locks" / "state"):
                 if not self.path.exists():
                     with replacing(self.path) as file, closing(UncheckedDatabase(Path(file.name))) as new:
-                        new.run("; ".join(["PRAGMA journal_mode = OFF", *_TABLES]))
-                        new.run(f"PRAGMA user_version = {schema.FORMAT}")
+                        self._fill(new)
         return _StateDatabase(self.path) if self.path.exists() else None
+
+    def _fill(self, new: Database) -> None:
+        forgotten = tombstones.read_library_file(self.path.parent)
+        new.run("; ".join(["PRAGMA journal_mode = OFF", "BEGIN", *_TABLES]))
+        new.run(f"PRAGMA user_version = {schema.FORMAT}")
+        tombstones.add_stored(new, forgotten)
+        new.commit()
 
     def _take_over_format_1(self) -> None:
         home = self.path.parent

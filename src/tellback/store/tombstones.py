@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -13,8 +13,10 @@ from tellback.core.files import read_json_object, write_atomically
 from tellback.privacy.tombstones import Cut, Tombstone, TombstoneKind
 from tellback.store.database import Database
 
+T = TypeVar("T")
+
 FILE = "forgotten.jsonl"
-"""An agent's tombstones in its folder, from which a new database gets them."""
+"""A database's tombstones in its folder, from which a new one gets them."""
 FORMAT_1_FILE = "forgotten.json"
 FROM_ELSEWHERE = "synced-"
 """Starts a request that another machine's `forget` led to."""
@@ -82,9 +84,20 @@ def write_file(database: Database, folder: Path) -> None:
 
 
 def read_file(folder: Path) -> list[Tombstone]:
-    path = folder / FILE
+    return _read_lines(folder / FILE, Tombstone)
+
+
+def write_library_file(state: Database, home: Path) -> None:
+    write_atomically(home / FILE, msgspec.json.Encoder().encode_lines(all_stored(state.rows)))
+
+
+def read_library_file(home: Path) -> list[StoredTombstone]:
+    return _read_lines(home / FILE, StoredTombstone)
+
+
+def _read_lines(path: Path, shape: type[T]) -> list[T]:
     try:
-        return msgspec.json.Decoder(Tombstone).decode_lines(path.read_bytes()) if path.is_file() else []
+        return msgspec.json.Decoder(shape).decode_lines(path.read_bytes()) if path.is_file() else []
     except (msgspec.DecodeError, UnicodeDecodeError):
         raise _unreadable(path) from None
 

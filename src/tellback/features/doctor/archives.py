@@ -33,7 +33,8 @@ _FROM_BACKUP = "Put it back from a backup if you have one; search still finds it
 def check_copies(registry: Registry, agent: LocalAgent, database: Database) -> Iterator[Issue]:
     folder, rows = agent.conversations, logs.all_logs(database)
     if folder.is_symlink():
-        yield Issue("fault", f"{folder} is a link, which hides the kept copies.", "Make it a folder.")
+        advice = "Remove the link, and move the folder that it led to into its place."
+        yield Issue("fault", f"{folder} is a link, which hides the kept copies.", advice)
         return
     faults = {log.copy: _fault(folder, log) for log in rows}
     whole = [log for log in rows if not faults[log.copy] and log.tool != JOURNAL_TOOL]

@@ -50,7 +50,7 @@ def examine(registry: Registry, *, fix: bool) -> DoctorReport:
         ]
         report.ok = all(finding.severity != "fault" for finding in report.findings)
         if name == "settings" and not report.ok:
-            return report  # they say where the agents are
+            return report  # they say where the agents are, and what was forgotten
     report.agents = len(registry.agents())
     return report
 

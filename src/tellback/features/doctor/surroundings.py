@@ -7,8 +7,16 @@ from functools import partial
 
 from tellback.agents.agent import LocalAgent, ask_each
 from tellback.agents.bindings import Bindings
+from tellback.agents.home import Home
 from tellback.agents.registry import Registry
-from tellback.core.errors import EmbeddingUnavailable, GraphUnavailable, InvalidInput, TellbackError
+from tellback.agents.staging import staging
+from tellback.core.errors import (
+    AgentUnavailable,
+    EmbeddingUnavailable,
+    GraphUnavailable,
+    InvalidInput,
+    TellbackError,
+)
 from tellback.core.files import read_json_object
 from tellback.core.run import Run
 from tellback.embedding import embedder_id, load_embedder, model_files
@@ -27,6 +35,7 @@ _HOOK_FAILURE_SHOWN_SECONDS = 7 * 24 * 3600
 
 
 def check_settings(registry: Registry) -> Iterator[Issue]:
+    yield from _check_state(registry.home)
     for folder in registry.home.settings().agent_folders:
         if not os.path.isdir(folder):
             advice = "Bring it back, or take it out of `agent_folders` in config.json."
@@ -38,6 +47,22 @@ def check_settings(registry: Registry) -> Iterator[Issue]:
             yield Issue(
                 "warning", str(error), "Mend it, so that new sessions find this project.", agent=agent.id
             )
+
+
+def _check_state(home: Home) -> Iterator[Issue]:
+    try:
+        home.state.check()
+    except AgentUnavailable as error:
+        if error.status != "damaged":
+            raise
+        problem = f"{home.state.path}, which lists what was forgotten, is damaged."
+        yield Issue("fault", problem, RUN_FIX, partial(_repair_state, home))
+
+
+def _repair_state(home: Home) -> str:
+    with staging(home.path) as scratch:
+        home.state.repair(scratch)
+    return f"Built {home.state.path.name} anew."
 
 
 def check_projects(registry: Registry) -> Iterator[Issue]:
