@@ -139,6 +139,43 @@ def test_a_session_with_its_manifest_a_subagent_and_an_older_task(library, index
     assert query(library, "SELECT model, variant FROM responses") == [("claude-opus-4-8", "fast")]
 
 
+def session(*messages):
+    return {"sessions/s/s.messages.json": {"sessionId": "s", "messages": list(messages)}}
+
+
+def test_a_result_whose_id_grows_with_each_turn_is_stored_once(library, index):
+    def result(call, turns):
+        block = {"type": "tool_result", "tool_use_id": call, "content": f"output {call}"}
+        return message("user", block, id="m" + f"_tool_{call}" * turns, ts=1700000000000)
+
+    for turns in (1, 2):
+        index(session(result("a", turns), result("b", turns)))
+    assert query(library, "SELECT content FROM messages") == [("output a",), ("output b",)]
+
+
+def test_news_of_a_teammate_is_no_prompt(library, index):
+    news = '<user_input mode="act">System-delivered teammate async run updates:\n- run 1 done</user_input>'
+    index(session(message("user", "Count the holts"), message("user", news)))
+    assert query(library, "SELECT kind FROM messages ORDER BY id") == [("prompt",), ("injected",)]
+
+
+def test_sessions_that_share_only_a_file_name_are_both_kept(library, tmp_path):
+    for name in ("north", "south"):
+        samples.write({f"{name}/chat.messages.json": {"messages": [message("user", name)]}}, tmp_path / "in")
+    library.index(tmp_path / "in", embed=False)
+    assert sorted(query(library, SAID)) == [("prompt", "north"), ("prompt", "south")]
+    assert len(library.sessions().items) == 2
+
+
+def test_the_tokens_of_subagents_count(library, index):
+    panel = [
+        {"ts": 1700000000000 + n, "type": "say", "say": kind, "text": json.dumps({"tokensIn": count})}
+        for n, (kind, count) in enumerate([("api_req_started", 10), ("subagent_usage", 300_000)])
+    ]
+    index(task([message("user", TASK, DETAILS)], ui_messages=panel))
+    assert sorted(query(library, "SELECT input, variant FROM responses")) == [(10, ""), (300_000, "summed")]
+
+
 ROO_DIFF = "<<<<<<< SEARCH\n:start_line:3\n-------\nold\n=======\nnew\n>>>>>>> REPLACE"
 
 

@@ -120,6 +120,12 @@ def test_nobody_typed_a_notice_or_a_subagents_task(library, editor):
     }
 
 
+def test_a_notice_without_a_flag_is_no_prompt(library, editor):
+    editor.chat(ASKED, {"type": 1, "text": "<system_notification>A task has finished</system_notification>"})
+    library.index(embed=False)
+    assert query(library, "SELECT kind FROM messages ORDER BY id") == [("prompt",), ("injected",)]
+
+
 def test_an_old_chat_is_found_in_its_workspace(library, editor):
     editor.put(f"composerData:{CHAT}", {"conversation": [ASKED], "createdAt": 17e11, "name": "Holts"})
     workspace = Editor(editor.path.parents[1] / "workspaceStorage/0a1b/state.vscdb")
@@ -151,3 +157,11 @@ def test_a_chat_that_also_has_a_transcript_counts_once(library, editor, home, wa
     library.index(embed=False)
     assert contents(library) == ["Count the holts", "There are two."]
     assert [each.tool for each in library.sessions().items] == ["cursor" if was_indexed else "cursor-editor"]
+
+
+def test_a_prompt_that_was_edited_away_is_rewound(library, editor):
+    for created, text in ((17e11 + 1, "burn it"), (17e11 + 2, "keep it")):
+        editor.chat(ASKED, {"type": 1, "text": text, "createdAt": created})
+        library.index(embed=False)
+    marks = [library.search(word, type="keyword")[0].rewound for word in ("holts", "burn", "keep")]
+    assert marks == [False, True, False]

@@ -218,3 +218,43 @@ def test_only_changed_sessions_of_version_2_are_unpacked(store):
     store.db.execute("UPDATE session_message SET time_updated = 1769999990000 WHERE session_id = 'new'")
     sample = replace(take_sample(store.path), unchanged_before=1_770_000_000)
     assert [part.name for part in OpenCodeReader.unpack(sample)] == ["v2-new"]
+
+
+def rewound(library):
+    return [hit.content for hit in library.search("basket", type="keyword") if hit.rewound]
+
+
+@pytest.mark.parametrize("is_version_2", [False, True])
+def test_a_reverted_turn_is_marked_once_another_takes_its_place(store, library, is_version_2):
+    new = Version2(store.db)
+    new.session("s1")
+
+    def prompt(second, text):
+        if is_version_2:
+            new.say("s1", second, "user", text=text)
+        else:
+            store.say("s1", second, "user", text, "and a second part")
+
+    prompt(2, "weigh the basket")
+    prompt(3, "burn the basket")
+    library.index(embed=False)
+    assert rewound(library) == []
+    store.db.execute(
+        """DELETE FROM message WHERE id = 's1-3'; DELETE FROM part WHERE message_id = 's1-3';
+        DELETE FROM session_message WHERE id = 's1-3'"""
+    )
+    store.say("s1", 4, "user", {"type": "text", "text": "a command was run", "synthetic": True})
+    prompt(5, "keep the basket")
+    for rebuild in (False, True):
+        library.index(rebuild=rebuild, embed=False)
+        assert rewound(library) == ["burn the basket"]
+
+
+def test_deleting_an_earlier_message_rewinds_nothing(store, library):
+    store.say("s1", 2, "user", "weigh the basket")
+    store.say("s1", 3, "user", "burn the basket")
+    library.index(embed=False)
+    store.db.execute("DELETE FROM message WHERE id = 's1-2'")
+    store.say("s1", 4, "user", "keep the basket")
+    assert library.index(embed=False).messages == 1
+    assert rewound(library) == []

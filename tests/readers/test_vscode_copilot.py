@@ -134,3 +134,11 @@ def test_a_whole_profile_gives_each_chat_once_and_no_problems(library, tmp_path)
         path.write_text(text)
     assert not library.index(tmp_path / "User", embed=False).problems
     assert contents(library) == ["Go"]
+
+
+def test_a_request_that_was_edited_away_is_rewound(library, index):
+    asked = push(request("weigh it"), request("burn it", {"value": "I lit it"}))
+    index(asked)
+    index(asked, push(request("keep it"), i=1))
+    marks = [library.search(word, type="keyword")[0].rewound for word in ("weigh", "burn", "lit", "keep")]
+    assert marks == [False, True, True, False]

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
+from tellback.core.records import UNIQUE_ID_LENGTH
 from tellback.readers import cline_panel
 from tellback.readers.base import Part, Sample
 from tellback.readers.cline_messages import WRAPPED, Conversation
@@ -89,7 +90,7 @@ def _stated_folder(text: str) -> str:
 
 def _session(path: Path, document: object) -> Iterator[Part]:
     messages = as_objects(at(document, "messages") or document)
-    own_id = as_id(at(document, "sessionId")) or path.name.removesuffix(_SESSION)
+    own_id = as_id(at(document, "sessionId")) or _unstated_id(path, messages)
     root = own_id.partition("__")[0]
     is_subagent = root != own_id or at(document, "agent") in ("subagent", "teammate")
     manifest = document_beside(path.with_name(f"{path.parent.name}.json"))
@@ -100,8 +101,7 @@ def _session(path: Path, document: object) -> Iterator[Part]:
     time = time or next(filter(None, (each.get("ts") for each in messages)), None)
     for position, message in list(enumerate(messages))[_carried_over(root, messages) :]:
         time, model = message.get("ts") or time, text_at(message, "modelInfo", "id") or model
-        # A fork repeats messages with their ids and times.
-        name = id_of(message.get("id") or position, (message.get("id") and message.get("ts")) or own_id)
+        name = _name(message, position, own_id)
         for number, entry in enumerate(conversation.entries(message)):
             entry.id, entry.timestamp = f"{name}:{number}", time
             entries.append(entry)
@@ -122,6 +122,21 @@ def _session(path: Path, document: object) -> Iterator[Part]:
         title=text_at(manifest, "metadata", "title"),
         thread=(own_id if root != own_id else f"{root}__{path.stem}") if is_subagent else "",
     )
+
+
+def _unstated_id(path: Path, messages: list[Object]) -> str:
+    """Return the id of a session that states none. A file's name may be anyone's, unless it is that long."""
+    name = path.name.removesuffix(_SESSION)
+    is_own = len(name) >= UNIQUE_ID_LENGTH or _TASK_ID.fullmatch(name)
+    return name if is_own else id_of([(each.get("ts"), each.get("content")) for each in messages[:1]])
+
+
+def _name(message: Object, position: int, session_id: str) -> str:
+    """Return what names a message in a fork too, which repeats it with its id and time."""
+    # Some versions add the call's id to a result's again with every turn.
+    own_id = as_id(message.get("id")).partition("_tool_")[0]
+    calls = [call for block in items(message.get("content")) if (call := text_at(block, "tool_use_id"))]
+    return id_of(own_id or position, (own_id and message.get("ts")) or session_id, *calls)
 
 
 def _carried_over(session_id: str, messages: list[Object]) -> int:
@@ -157,6 +172,7 @@ def _task(path: Path, records: list[Object]) -> Iterator[Part]:
         entries = list(_history_entries(history, requests, scope, model, started))
     else:
         entries = list(cline_panel.entries(panel, model))
+    entries += cline_panel.subagents_usage(panel, model)
     parent = text_at(facts, "rootTaskId") or text_at(facts, "parentTaskId")
     cwd = path_of(at(facts, "workspace")) or next(filter(None, map(_stated_folder, sent)), "")
     yield from as_parts(parent or own_id, entries, cwd=cwd, thread=own_id if parent else "")

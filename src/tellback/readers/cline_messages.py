@@ -18,6 +18,7 @@ _ADDED = (
     *("<environment_details>", "<file_content", "<hook_context", "<system-reminder>"),
     *("[ERROR] You did not use a tool", "[SYSTEM] "),
     *("Warning: this is a legacy conversation", "The user approved switching to act mode"),
+    "System-delivered teammate async run updates:",
 )
 _NOTICES = ("[TASK RESUMPTION]", "<mode_notice>", "<explicit_instructions")
 _RESULT_HEADER = re.compile(r"\[(\w+)(?:[^\n]*| for '.*?')\] Result:\s*", re.DOTALL)

@@ -47,6 +47,14 @@ def requests(panel: list[Object]) -> list[Request]:
     return [Request(shown, as_object(from_json(shown.get("text")))) for shown in started]
 
 
+def subagents_usage(panel: list[Object], model: str) -> Iterator[Entry]:
+    """Yield the tokens of each run of subagents, whose own requests the panel does not show."""
+    for shown in (shown for shown in panel if shown.get("say") == "subagent_usage"):
+        for entry in Request(shown, as_object(from_json(shown.get("text")))).usage(model):
+            entry.is_sum = True
+            yield entry
+
+
 def by_position(requests: list[Request], history: list[Object]) -> dict[int, list[Request]]:
     """Return the requests by the position in the history of the message that each sent."""
     sent = [position for position, message in enumerate(history) if message.get("role") == "user"] or [0]

@@ -111,8 +111,7 @@ class CursorReader(Reader):
         if kind == "text" and blank.role == "user":
             typed, added = _split_prompt(text)
             yield replace(blank, key=f"{blank.key}:added", kind="injected", text=added)
-            is_notice = typed.startswith(_CANNED) or "<system_notification>" in added
-            yield replace(blank, kind="injected" if blank.thread or is_notice else "prompt", text=typed)
+            yield replace(blank, kind="injected" if blank.thread or is_notice(text) else "prompt", text=typed)
         elif kind == "text":
             # Cursor writes this word in place of the model's reasoning.
             yield replace(blank, text=text.strip().removesuffix("[REDACTED]").strip())
@@ -144,6 +143,12 @@ def _stated_time(blocks: list[Object]) -> str | None:
     added = (_split_prompt(text_at(block, "text"))[1] for block in blocks)
     match = next(filter(None, map(_TIME.search, added)), None)
     return re.sub(r"[()]", "", match[1]).replace("\u2212", "-") if match else None
+
+
+def is_notice(text: str) -> bool:
+    """Tell whether Cursor wrote this in the person's name."""
+    typed, added = _split_prompt(text)
+    return typed.startswith(_CANNED) or "<system_notification>" in added
 
 
 def _split_prompt(text: str) -> tuple[str, str]:

@@ -7,11 +7,12 @@ from pathlib import PurePath
 from tellback.core import patches
 from tellback.readers import cursor_database as database
 from tellback.readers.base import Part, Sample
+from tellback.readers.cursor import is_notice
 from tellback.readers.cursor_database import ASSISTANT, USER, Bubble, Chat
 from tellback.readers.cursor_duplicates import is_in_editor, with_transcript_keys
 from tellback.readers.decoding import Object, as_object, as_objects, at, from_json, items, text_at
 from tellback.readers.editors import as_patch, path_of, sketched_edit
-from tellback.readers.entries import Call, Entry, EntryReader, as_parts, id_of, usage_entries
+from tellback.readers.entries import Call, Entry, EntryReader, as_parts, chained, id_of, usage_entries
 
 _SIDE_FILE = re.compile(r"state\.vscdb[.-](?:backup|options\.json|(?:backup-)?(?:wal|shm|journal))")
 _ENDED = ("completed", "error", "cancelled")
@@ -37,7 +38,7 @@ class CursorEditorReader(EntryReader):
         for chat in database.chats(sample):
             yield from as_parts(
                 chat.parent or chat.id,
-                with_transcript_keys(chat.id, _entries(chat)),
+                with_transcript_keys(chat.id, chained(_entries(chat))),
                 cwd=chat.folder,
                 title=text_at(chat.composer.name),
                 thread=chat.id if chat.parent else "",
@@ -86,8 +87,9 @@ def _entries(chat: Chat) -> Iterator[Entry]:
 
 def _said(bubble: Bubble, chat: Chat) -> Iterator[Entry]:
     if bubble.type == USER:
-        is_typed = not (bubble.is_simulated_msg or bubble.is_nudge or bubble.is_plan_execution)
-        yield Entry("prompt" if is_typed else "injected", text=text_at(bubble.text))
+        text = text_at(bubble.text)
+        is_cursors = bubble.is_simulated_msg or bubble.is_nudge or bubble.is_plan_execution or is_notice(text)
+        yield Entry("injected" if is_cursors else "prompt", text=text)
     elif bubble.type == ASSISTANT:
         thoughts = (text_at(each, "text") or text_at(each) for each in items(bubble.thinking))
         yield Entry("thinking", text="\n".join(thoughts))

@@ -20,7 +20,7 @@ NOT_A_NUMBER = "<not a number>"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _COUNT_NAMES = frozenset({"input", "output", "cached", "thoughts", "tool", "reasoning", "read", "write"})
 _COUNT_CONSTANT = re.compile(
-    rf'([{{,]\s*"(?:\w*[tT]okens|{"|".join(sorted(_COUNT_NAMES))})"\s*:\s*)(?:NaN|-?Infinity)'
+    rf'([{{,]\s*"(?:\w*[tT]okens|\w+_token_count|{"|".join(sorted(_COUNT_NAMES))})"\s*:\s*)(?:NaN|-?Infinity)'
 )
 _decoder: Callable[[Any], msgspec.json.Decoder[Any]] = cache(msgspec.json.Decoder)
 _TOKEN = re.compile(rb'"([^"\\]*+(?:\\.[^"\\]*+)*+)(?:"\s*(:)?|\\?\Z)|[{}]', re.DOTALL)

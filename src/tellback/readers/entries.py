@@ -12,6 +12,7 @@ from msgspec import Struct, field
 
 from tellback.core.records import (
     KINDS,
+    SUMMED,
     Kind,
     Message,
     ParseWarning,
@@ -54,9 +55,13 @@ class Entry(Struct, omit_defaults=True, gc=False):
     is_error: bool = False
     model: str = ""
     tokens: dict[str, Any] | None = None
+    is_sum: bool = False
+    """The tokens are those of many responses."""
     cwd: str = ""
     alias_ids: tuple[str, ...] = ()
     """The keys that another reader gives the same message."""
+    follows: str = ""
+    """Of a prompt: the one before it. Two that follow the same one show that the person went back."""
     session_id: str = ""
     thread: str = field(default="", name="agentId")  # a name that forgetting leaves alone
 
@@ -68,6 +73,15 @@ def usage_entries(id: str, timestamp: object, model: str, **tokens: object) -> l
     """
     stated = {name: count for name, count in tokens.items() if count}
     return [Entry("usage", id, timestamp=timestamp, model=model, tokens=stated)] if stated else []
+
+
+def chained(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """Give each prompt the one that it follows. For tools that drop turns only when the person goes back."""
+    previous = "start"
+    for entry in entries:
+        if entry.type == "prompt" and entry.text.strip():
+            entry.follows, previous = previous, entry.id
+        yield entry
 
 
 def as_parts(
@@ -124,6 +138,7 @@ class EntryReader(Reader):
             other_keys=entry.alias_ids,
             replaces=True,
             thread=entry.thread or None,
+            forks=(entry.follows,) if entry.follows and not entry.thread else (),
         )
         if entry.type == "tool_result":
             return fill_result(message, entry.name or None, entry.call_id, entry.is_error)
@@ -145,7 +160,7 @@ class EntryReader(Reader):
             key=f"{self.tool}:usage:{entry.id}",
             session_id=entry.session_id,
             model=model,
-            variant=variant,
+            variant=SUMMED if entry.is_sum else variant,
             timestamp=read_time(entry.timestamp),
             input=tokens.get("input", fresh),
             output=tokens.get("output", 0),

@@ -24,6 +24,7 @@ from tellback.readers.decoding import (
     as_object,
     as_objects,
     at,
+    check_counts,
     count_at,
     decode,
     items,
@@ -133,6 +134,8 @@ class KiroReader(Reader):
                 found = self._block(block, replace(blank, key=f"{blank.key}:{number}"), kind)
                 yield from (each for each in found if isinstance(each, Unknown) or each.text)
         yield from self._usage(state["previous"])
+        turn = self._turns.get(state["previous"])
+        yield from check_counts({f"{name}_tokens": at(turn, name) for name in _COUNTS} if turn else None)
 
     def _session(self, first_message: str) -> Iterator[Record]:
         state, facts, named = (
@@ -179,8 +182,9 @@ class KiroReader(Reader):
 
     def _usage(self, last_message: str | None) -> Iterator[Usage]:
         if turn := self._turns.get(last_message or ""):
+            scope = "" if at(turn, "is_unique") else self.log.state["thread"] or self.log.state["session"]
             yield Usage(
-                key=f"kiro:{last_message}:usage",
+                key=f"kiro:{scope}{last_message}:usage",
                 session_id=self.log.state["session"],
                 model=text_at(turn, "model") or "unknown",
                 timestamp=read_time(at(turn, "time")),
@@ -196,11 +200,12 @@ def _usage_by_last_message(about: Object) -> Object:
     """Return the turns that count tokens. Most versions count only credits."""
     turns, state = {}, about.get("session_state")
     for turn in as_objects(at(state, "conversation_metadata", "user_turn_metadatas")):
-        counts = {name: count_at(turn, f"{name}_token_count") for name in _COUNTS}
+        counts = {name: turn.get(f"{name}_token_count") for name in _COUNTS}
         if any(counts.values()) and (ids := items(turn.get("message_ids"))):
             model = text_at(turn, "model") or text_at(state, "rts_model_state", "model_info", "model_id")
             turns[digest(as_id(ids[-1]))] = {
                 **counts,
+                "is_unique": len(as_id(ids[-1])) >= UNIQUE_ID_LENGTH,
                 "model": model,
                 "time": read_time(turn.get("end_timestamp")),
             }

@@ -109,6 +109,8 @@ def _part_records(part: Object, context: Object) -> Iterator[Record]:
             # A fork repeats messages under new ids, at the same time and place.
             place = f"{context.get('created')}:{context.get('position')}"
             found.other_keys = (f"opencode:{place}:{digest(found.kind, found.text)}",)
+            if found.kind == "prompt" and (previous := text_at(context, "follows")):
+                found.forks = (previous,)
         yield found
 
 
@@ -143,7 +145,7 @@ def _read_part(part: Object, context: Object) -> Iterator[Record]:
 
 
 def _text_kind(part: Object, context: Object) -> Kind:
-    if part.get("synthetic") or part.get("ignored"):
+    if not storage.is_own_text(part):
         return "injected"
     if context.get("role") == "user":
         return "injected" if context.get("thread") else "prompt"

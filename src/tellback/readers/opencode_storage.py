@@ -2,6 +2,9 @@
 
 The first line holds the session. Each later one holds a `message` or a `part`, or from version 2 an
 `entry`, and under `in` all that is needed to read it alone.
+
+A revert deletes messages and leaves no record. So a prompt names the one that it `follows`, and two that
+follow the same one show a revert.
 """
 
 import json
@@ -217,6 +220,11 @@ def _created(message: Object) -> int:
     return _milliseconds(at(message, "time", "created") or message.get("time_created"))
 
 
+def is_own_text(part: Object) -> bool:
+    """Tell whether a part is what its message's author wrote, rather than what OpenCode added."""
+    return part.get("type") == "text" and not (part.get("synthetic") or part.get("ignored"))
+
+
 def _place(session: Object, root: str) -> Object:
     name = as_id(session.get("id"))
     return {"session": root, "thread": None if name == root else name}
@@ -225,7 +233,12 @@ def _place(session: Object, root: str) -> Object:
 def _entry_lines(session: Object, root: str, entries: list[Object]) -> bytes:
     place = _place(session, root)
     context = place | {"cwd": session.get("directory")}
-    lines = [{"in": place, "session": session}, *({"in": context, "entry": entry} for entry in entries)]
+    lines: list[Object] = [{"in": place, "session": session}]
+    previous = "v2"  # the session's earlier prompts may be in version 1's log
+    for entry in entries:
+        lines.append({"in": context, "entry": entry})
+        if entry.get("type") == "user":
+            lines[-1]["in"], previous = context | {"follows": previous}, as_id(entry.get("id"))
     return b"".join(map(write_line, lines))
 
 
@@ -233,6 +246,7 @@ def _lines(session: Object, root: str, messages: Iterable[tuple[Object, list[Obj
     place = _place(session, root)
     lines = [write_line({"in": place, "session": session})]
     ordered = sorted(messages, key=lambda pair: (_created(pair[0]), as_id(pair[0].get("id"))))
+    previous = "v1"
     for number, (message, parts) in enumerate(ordered):
         context = place | {
             "role": message.get("role"),
@@ -242,8 +256,12 @@ def _lines(session: Object, root: str, messages: Iterable[tuple[Object, list[Obj
             "is_summary": message.get("summary") is True,
             "cwd": text_at(at(message, "path", "cwd") or session.get("directory")),
         }
+        prompt = next(filter(is_own_text, parts), None) if message.get("role") == "user" else None
         for index, part in enumerate(parts):
-            lines.append(write_line({"in": context | {"position": f"{number}.{index}"}, "part": part}))
+            own = context | {"position": f"{number}.{index}"}
+            if part is prompt:
+                own["follows"], previous = previous, as_id(message.get("id"))
+            lines.append(write_line({"in": own, "part": part}))
         # After its parts, so that its usage has a message to count on.
         has_steps = any(part.get("type") == "step-finish" and part.get("tokens") for part in parts)
         lines.append(write_line({"in": context | {"has_steps": has_steps}, "message": message}))

@@ -22,7 +22,7 @@ from tellback.readers.decoding import (
     text_at,
 )
 from tellback.readers.editors import as_patch, path_of, sketched_edit, workspace_folder
-from tellback.readers.entries import Call, Entry, EntryReader, as_parts, id_of
+from tellback.readers.entries import Call, Entry, EntryReader, as_parts, chained, id_of
 from tellback.readers.streams import read_document
 from tellback.readers.vscode_requests import request_entries
 
@@ -73,7 +73,8 @@ class VsCodeCopilotReader(EntryReader):
             )
         ]
         title = text_at(chat, "customTitle") or text_at(chat, "computedTitle")
-        yield from as_parts(session_id, entries + warnings, cwd=_folder(sample.path, chat), title=title)
+        cwd = _folder(sample.path, chat)
+        yield from as_parts(session_id, chained(entries + warnings), cwd=cwd, title=title)
 
     def usual_call(self, name: str, arguments: object) -> Call:
         given = from_json(arguments)

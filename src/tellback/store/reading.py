@@ -237,12 +237,17 @@ def turn_around(database: Database, row: int) -> list[tuple[int, str, str]]:
 
 
 def rewound_rows(database: Database) -> list[int]:
-    """Return the messages from a prompt up to a later one that was put in its place."""
+    """Return the messages from a prompt up to a later one that was put in its place.
+
+    Another log of the session, such as a subagent's, may be read between the two and tell of earlier turns.
+    """
     sql = """SELECT DISTINCT m.id FROM (
         SELECT session_id, min(message) AS first, max(message) AS last
         FROM forks CROSS JOIN messages ON id = message
         WHERE point IN (SELECT point FROM forks GROUP BY point HAVING count(*) > 1) GROUP BY session_id, point
-    ) f CROSS JOIN messages m ON m.session_id = f.session_id AND m.id >= f.first AND m.id < f.last"""
+    ) f CROSS JOIN messages prompt ON prompt.id = f.first
+    CROSS JOIN messages m ON m.session_id = f.session_id AND m.id >= f.first AND m.id < f.last
+    WHERE m.log IS prompt.log OR coalesce(m.created_at >= prompt.created_at, 1)"""
     return [row for (row,) in database.rows(sql)]
 
 
