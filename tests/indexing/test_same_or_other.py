@@ -103,6 +103,27 @@ def test_a_session_that_codex_imported_is_stored_once_and_forgotten_in_both(libr
     assert b"Quillon" not in all_bytes(library.home)
 
 
+@pytest.mark.parametrize("goes_on", [True, False])
+def test_it_makes_no_difference_that_the_import_is_read_first(library, logs, imported, tmp_path, goes_on):
+    def stored(each):
+        assert each.doctor().ok
+        sessions = "SELECT session_id, created_at, continues, message_count FROM conversation_sessions"
+        hits = [(hit.id, hit.session_id) for hit in each.search("glaze kiln", type="keyword")]
+        return [sorted(rows) for rows in (everything(each)[0], query(each, sessions), hits)]
+
+    (rollout,) = imported.rglob("rollout-*")
+    if not goes_on:
+        rollout.write_bytes(rollout.read_bytes().partition(b"now the kiln")[0].rpartition(b"\n")[0] + b"\n")
+    with Library(tmp_path / "other") as other:
+        other.index([logs, imported], embed=False)
+        expected = stored(other)
+    library.index(imported)
+    library.index(logs, embed=False)
+    assert stored(library) == expected
+    library.index(rebuild=True, embed=False)
+    assert stored(library) == expected
+
+
 def test_an_import_whose_original_is_gone_is_kept(library, imported):
     library.index(imported, embed=False)
     assert contents(library) == ["glaze for Quillon", "now the kiln"]
@@ -129,14 +150,58 @@ def test_forgetting_a_session_spares_another_project_with_its_record_ids(library
     assert contents(library) == ["kiln [forgotten]", "done"]
 
 
-def test_a_later_log_with_the_short_ids_of_a_forgotten_one_is_kept_unless_it_is_a_fork(library, logs):
-    first, fork, other = (ClaudeLog(logs / name / "chat.jsonl") for name in "abc")
-    first.prompt("glaze", uuid="u1", timestamp="2026-02-01T09:00:00Z")
+LONG_ID = str(uuid.UUID(int=1))
+EARLY, LATE = "2026-02-01T09:00:00Z", "2026-03-01T09:00:00Z"
+
+
+@pytest.mark.parametrize(
+    ("id", "text", "time", "is_kept"),
+    [
+        ("u1", "glaze", EARLY, False),
+        ("u1", "kilns", LATE, True),
+        (LONG_ID, "glaze", EARLY, False),
+        (LONG_ID, "glaze", LATE, False),  # a fork that was stamped anew
+        (LONG_ID, "glaze it", EARLY, False),  # one whose first prompt was revised
+        (LONG_ID, "glaze [redacted]", LATE, False),
+        (LONG_ID, "kiln", LATE, True),
+    ],
+)
+def test_a_later_log_with_the_ids_of_a_forgotten_one_is_kept_unless_it_may_be_a_fork(
+    library, logs, id, text, time, is_kept
+):
+    first, later = (ClaudeLog(logs / name / "chat.jsonl") for name in "ab")
+    first.prompt("glaze", uuid=id, timestamp=EARLY)
     library.index(logs, embed=False)
     library.forget(session=first.session_id)
-    fork.prompt("glaze", uuid="u1", timestamp="2026-02-01T09:00:00Z")
-    other.prompt("kiln", uuid="u1", timestamp="2026-03-01T09:00:00Z")
+    later.prompt(text, uuid=id, timestamp=time)
     library.index(logs, embed=False)
     library.index(rebuild=True, embed=False)
-    assert contents(library) == ["kiln"]
+    assert contents(library) == [text] * is_kept
     assert b"glaze" not in all_bytes(library.home)
+
+
+def test_a_log_that_names_a_forgotten_session_as_its_parent_is_a_fork(library, logs):
+    first, fork = (ClaudeLog(logs / name / "chat.jsonl") for name in "ab")
+    first.prompt("glaze", uuid=LONG_ID, timestamp=EARLY)
+    library.index(logs, embed=False)
+    library.forget(session=first.session_id)
+    fork.prompt("glaze it", uuid=LONG_ID, timestamp=LATE, forked_from_id=first.session_id)
+    library.index(logs, embed=False)
+    assert contents(library) == []
+
+
+@pytest.mark.parametrize("forgotten", [(), ("kilns",), ("kilns", "glaze")])
+def test_a_fork_of_a_log_that_was_set_apart_adds_only_its_news(library, logs, forgotten):
+    made = {name: ClaudeLog(logs / name / "chat.jsonl") for name in ("glaze", "kilns", "fork")}
+    for text in ("glaze", "kilns"):
+        made[text].prompt(text, uuid=LONG_ID)
+        made[text].reply(f"{text} done", uuid=text)
+        library.index(logs, embed=False)
+    for name in forgotten:
+        library.forget(session=made[name].session_id)
+    before = contents(library)
+    made["fork"].prompt("kilns", uuid=LONG_ID)
+    made["fork"].reply("kilns done", uuid="kilns")
+    made["fork"].prompt("news")
+    library.index(logs, embed=False)
+    assert contents(library) == [*before, "news"]

@@ -255,10 +255,65 @@ def test_antigravitys_folder_comes_from_its_first_prompt_or_else_a_command(home,
     assert [each.cwd for each in library.sessions().items] == [cwd]
 
 
+def twin(home, number, *, cwd="/work/shop", checkpoint=None):
+    """Write the log of one of several agents that were given the same prompt at once."""
+    name = f"5e1f0000-0000-4000-8000-{number:012}"
+    call = {"name": "run_command", "args": {"CommandLine": f"count bank{number}", "Cwd": cwd}}
+    steps = [
+        {"source": "USER_EXPLICIT", "type": "USER_INPUT", "content": OTTERS},
+        {"source": "MODEL", "type": "PLANNER_RESPONSE", "tool_calls": [call], "input_tokens": number},
+    ]
+    if checkpoint:
+        text = f"{{{{ CHECKPOINT 0 }}}}\n# Conversation Logs\n/brain/{name[:-1]}{checkpoint}/log"
+        steps.append({"source": "SYSTEM", "type": "CHECKPOINT", "content": text})
+    steps = [step | {"step_index": n, "created_at": "2026-02-01T09:00:00Z"} for n, step in enumerate(steps)]
+    log = home / ".gemini/antigravity-cli/brain" / name / ".system_generated/logs/transcript.jsonl"
+    return write(log, steps)
+
+
+@pytest.mark.parametrize("cwd", ["/work/shop", "/work/survey"])
+def test_antigravity_agents_that_begin_alike_are_kept_and_forgotten_apart(home, library, cwd):
+    first, _ = twin(home, 1), twin(home, 2, cwd=cwd)
+    library.index(embed=False)
+    assert (said(library, "prompt"), said(library, "tool_call")) == (
+        [OTTERS] * 2,
+        ["count bank1", "count bank2"],
+    )
+    assert library.stats().totals.tokens_input == 3
+    library.forget(session=first.parents[2].name)
+    twin(home, 3, cwd=cwd)
+    library.index(embed=False)
+    library.index(rebuild=True, embed=False)
+    assert contents(library) == [OTTERS, "count bank2", OTTERS, "count bank3"]
+
+
+def test_copies_of_antigravity_agents_that_begin_alike_add_nothing(home, library, tmp_path):
+    first, second = (twin(home, number, checkpoint=number) for number in (1, 2))
+    library.index(embed=False)
+    assert said(library, "prompt") == [OTTERS] * 2
+    write(second.with_name("transcript_full.jsonl"), records_in(second))
+    write(tmp_path / "copies/early.jsonl", records_in(first)[:2])
+    write(tmp_path / "copies/whole.jsonl", records_in(second))
+    write(tmp_path / "copies/fork/.system_generated/logs/transcript.jsonl", records_in(second))
+    assert library.index([home / ".gemini", tmp_path / "copies"], embed=False).messages == 0
+
+
 def test_a_renamed_kiro_log_is_found_once(home, library, tmp_path):
     log = install(home, "kiro")
     library.index([log, write(tmp_path / "transcript.jsonl", records_in(log))], embed=False)
     assert found(library, "otters") == [OTTERS]
+
+
+def test_kiro_counts_the_turns_of_two_sessions_with_one_id_and_reports_a_bad_count(library, tmp_path):
+    for name, count in (("a", 100), ("b", 200), ("c", float("nan"))):
+        data = {"message_id": "m1", "content": [{"kind": "text", "data": f"Reply {name}"}]}
+        turns = {"user_turn_metadatas": [{"message_ids": ["m1"], "input_token_count": count}]}
+        about = {"session_id": name * 16, "session_state": {"conversation_metadata": turns}}
+        write(tmp_path / f"sessions/cli/{name}.jsonl", [{"kind": "AssistantMessage", "data": data}])
+        write(tmp_path / f"sessions/cli/{name}.json", [about])
+    (problem,) = library.index(tmp_path / "sessions", embed=False).problems
+    assert (problem.file[-7:], problem.line) == ("c.jsonl", 1)
+    assert library.stats().totals.tokens_input == 300
 
 
 def test_a_kiro_subagent_belongs_to_its_parent(home, library):

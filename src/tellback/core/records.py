@@ -26,7 +26,7 @@ DIALOGUE_KINDS: frozenset[Kind] = frozenset({"prompt", "reply", "plan", "summary
 # The `tool` of Tellback's own journal, and of the sessions that it records there.
 JOURNAL_TOOL = "tellback"
 
-# A session id this long is taken to be unique in the world. A shorter one is so only in its project.
+# An id this long is taken to be unique in the world. A shorter one is so only in its project or its log.
 UNIQUE_ID_LENGTH = 16
 
 
@@ -46,7 +46,7 @@ class Message(Struct, kw_only=True, gc=False):
     text: str
     timestamp: str | None = None
     uuid: str | None = None
-    """The log's own id for the record."""
+    """The log's own id for the record, or `CONVERSATION#NUMBER` if it has only a number. Copies keep that."""
     other_keys: tuple[str, ...] = ()
     """Further keys under which the same message may turn up."""
     replaces: bool = False
@@ -67,7 +67,7 @@ class Message(Struct, kw_only=True, gc=False):
     forks: tuple[str, ...] = ()
     """Of a prompt: names for its place in the conversation. A later prompt with one of them rewinds to it."""
     copy_of: str | None = None
-    """The session of another tool from which this was imported. It is stored only if that one is not."""
+    """The session of another tool from which this was imported. It is stored only while that one is not."""
 
 
 SUMMED = "summed"

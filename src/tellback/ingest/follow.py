@@ -82,11 +82,11 @@ def _consume(batch: Batch, feed: _Feed) -> bool:
         for chunk in feed.chunks:
             log = log or _start(batch, feed)
             if indexer is None:
-                indexer = LogIndexer(
-                    log, feed.reader, partial(read_beside, feed.reader, Path(feed.file.path)), batch
-                )
+                side_file = partial(read_beside, feed.reader, Path(feed.file.path))
+                indexer = LogIndexer(log, feed.reader, side_file, batch)
                 batch.run.report.files += not feed.part
-                if not log.offset and not feed.part and (first := first_message(log, feed.reader, chunk)):
+                is_new = not log.offset and not feed.part
+                if is_new and (first := first_message(log, feed.reader, side_file, chunk)):
                     indexer.lines.state.namesake = find_namesake(batch, log, first, chunk)
                     log.is_exact &= not _has_lost_text(batch, log.path, first.session_id)
             indexer.keep(chunk, feed.file.modified)

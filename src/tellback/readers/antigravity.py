@@ -65,21 +65,9 @@ class AntigravityReader(Reader):
 
     @classmethod
     def extract_side_file(cls, path: Path, name: str) -> bytes | None:
-        """Take the workspace out of the CLI's history of prompts, which is about every project.
-
-        A log that has left its folder has no history, but may tell its id further on.
-        """
-        if not (folder := _conversation_folder(path)):
-            return write_line({"session_id": own}) if (own := _stated_id(path)) else None
-        history = Path(folder.parent.parent, "history.jsonl")
-        prompts = _history(history, history.stat().st_mtime_ns) if history.is_file() else []
-        found = [each for each in prompts if each.get("conversationId") == folder.name]
-        if not found:  # a conversation has no id yet when its first prompt is noted
-            first = next(read_objects(path), {})
-            found = [
-                each for each in prompts if "conversationId" not in each and _is_same_prompt(each, first)
-            ]
-        return write_line({"cwd": text_at(found[0], "workspace")}) if found else None
+        """Take the id that the log tells further on, and the workspace."""
+        facts = {"session_id": _stated_id(path), "cwd": _noted_workspace(path)}
+        return write_line(facts) if any(facts.values()) else None
 
     def read(self, line: bytes) -> Iterator[Record]:
         step = decode(Object, line)
@@ -105,6 +93,8 @@ class AntigravityReader(Reader):
             kind="injected",
             text="",
             timestamp=timestamp,
+            # Agents that run side by side begin with the same step, and so with the same key.
+            uuid=f"{state['began']}#{number}" if state.get("began") and timestamp else None,
             replaces=self.log.path.name == _LOGS[0],
         )
         if kind == "USER_INPUT":
@@ -121,6 +111,9 @@ class AntigravityReader(Reader):
         state, folder = self.log.state, _conversation_folder(self.log.path)
         facts = kept_facts(self.log, SESSION_FACTS)
         own = folder.name if folder else text_at(facts, "session_id")
+        # A copy or a fork in another folder still tells where the conversation began.
+        began = UUID.match(text_at(facts, "session_id") or own)
+        state["began"] = began[0] if began else None
         state["session"], state["cwd"] = own or f"antigravity-{first_step}", as_folder(facts.get("cwd"))
         return Session(
             session_id=state["session"], cwd=state["cwd"], project=None if state["cwd"] else self.tool
@@ -152,14 +145,15 @@ class AntigravityReader(Reader):
                 state["cwd"] = message.cwd
                 yield Session(session_id=blank.session_id, cwd=message.cwd)
         yield from messages
+        sent, cached = count_at(step, "input_tokens"), count_at(step, "cache_read_tokens")
         usage = Usage(
-            key=f"{blank.key}:usage",
+            key=f"{blank.key}:usage:{sent}:{cached}",  # another project may have the same step
             session_id=blank.session_id,
             model=text_at(step, "model") or state.get("model") or "unknown",
             timestamp=blank.timestamp,
-            input=count_at(step, "input_tokens"),
+            input=sent,
             output=count_at(step, "output_tokens"),
-            cache_read=count_at(step, "cache_read_tokens"),
+            cache_read=cached,
             message_key=next((message.key for message in messages if message.text), None),
         )
         if usage.input or usage.output or usage.cache_read:
@@ -214,6 +208,19 @@ def _stated_id(log: Path) -> str | None:
     )
     _, heading, places = text_at(next(checkpoints, None), "content").rpartition("# Conversation Logs")
     return named[1] if heading and (named := _BRAIN.search(places)) else None
+
+
+def _noted_workspace(log: Path) -> str | None:
+    """Return the workspace from the CLI's history of prompts, which is about every project."""
+    if not (folder := _conversation_folder(log)):
+        return None
+    history = Path(folder.parent.parent, "history.jsonl")
+    prompts = _history(history, history.stat().st_mtime_ns) if history.is_file() else []
+    found = [each for each in prompts if each.get("conversationId") == folder.name]
+    if not found:  # a conversation has no id yet when its first prompt is noted
+        first = next(read_objects(log), {})
+        found = [each for each in prompts if "conversationId" not in each and _is_same_prompt(each, first)]
+    return text_at(found[0], "workspace") if found else None
 
 
 def _is_workspace(cwd: str | None) -> bool:

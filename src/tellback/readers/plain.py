@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from tellback.core.records import (
+    UNIQUE_ID_LENGTH,
     Kind,
     Message,
     Record,
@@ -54,7 +55,6 @@ _MARKS_OF_A_LOG = (
 )
 _MOST_RECENT = 50
 # A shorter id may be a counter that every file starts again.
-_SHORTEST_UNIQUE_ID = 16
 
 
 class PlainReader(Reader):
@@ -169,7 +169,7 @@ def _first(record: Object, fields: tuple[str, ...]) -> str:
 
 
 def _has_unique_id(record: Object) -> bool:
-    return len(_first(record, ("id", "uuid"))) >= _SHORTEST_UNIQUE_ID
+    return len(_first(record, ("id", "uuid"))) >= UNIQUE_ID_LENGTH
 
 
 def _is_anonymous(record: Object, timestamp: str | None) -> bool:

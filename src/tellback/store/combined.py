@@ -13,10 +13,9 @@ import msgspec
 from msgspec import Struct
 
 from tellback.core import __version__
-from tellback.core.records import DIALOGUE_KINDS
 from tellback.core.text import TOKENIZER_VERSION, indexed_text
 from tellback.privacy.masking import MASKER_VERSION
-from tellback.store import catalog, logs, reading
+from tellback.store import catalog, keywords, logs, reading
 from tellback.store.database import Database, add_schema, damaged
 
 if TYPE_CHECKING:
@@ -138,10 +137,10 @@ class Combiner:
 
 
 def _indexed_texts(source: Database) -> Iterator[tuple[str, int, str]]:
-    """Yield the keyword index, row and words of each message. A first prompt has its session's title."""
+    """Yield the keyword index, row and words of each message."""
     for row, kind, content, rest, title in source.stream(_TEXTS):
-        text = reading.join_text(content, rest) + (f"\n{title}" if title else "")
-        yield "dialogue_words" if kind in DIALOGUE_KINDS else "tool_words", row, indexed_text(text)
+        text = keywords.with_title(reading.join_text(content, rest), title)
+        yield keywords.index_of(kind), row, indexed_text(text)
 
 
 def read_entries(database: Database, members: Sequence[Member]) -> bytes:

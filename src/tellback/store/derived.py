@@ -90,7 +90,7 @@ DERIVED = [
         indexes=("CREATE INDEX changes_by_name ON changes (name, created_at)",),
         shared=False,  # only `why` reads it, and that needs the repository at hand
     ),
-    # Messages are stored without their branch and forks, so an older agent has those only after a rebuild.
+    # Messages are stored without the next three, so an older agent has those only after a rebuild.
     DerivedTable(
         "branches",
         ("name TEXT NOT NULL",),
@@ -101,6 +101,12 @@ DERIVED = [
         "forks",
         ("point TEXT NOT NULL",),
         lambda message, _: [(digest(point),) for point in message.forks],
+        shared=False,
+    ),
+    DerivedTable(
+        "imports",
+        ("original TEXT NOT NULL",),
+        lambda message, _: [(message.copy_of,)] if message.copy_of else [],
         shared=False,
     ),
     DerivedTable(

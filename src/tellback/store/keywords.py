@@ -1,4 +1,4 @@
-"""Reads the keyword indexes as raw postings.
+"""Says what goes into the keyword indexes, and reads them as raw postings.
 
 FTS5's own scores depend on the statistics of one file, and cannot be compared across agents.
 """
@@ -11,6 +11,7 @@ from typing import Literal
 
 import apsw
 
+from tellback.core.records import DIALOGUE_KINDS
 from tellback.store import schema
 from tellback.store.database import Database
 
@@ -30,6 +31,16 @@ END FROM json_each(?) AS asked
 """
 
 _tokenizer_lock = threading.Lock()
+
+
+def index_of(kind: str) -> str:
+    """Return the table that holds the words of a searchable message of this kind."""
+    return "dialogue_words" if kind in DIALOGUE_KINDS else "tool_words"
+
+
+def with_title(prompt: str, title: str | None) -> str:
+    """Return what is indexed for a session's first prompt, so that a search for the title lands there."""
+    return f"{prompt}\n{title}" if title else prompt
 
 
 @cache

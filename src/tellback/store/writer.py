@@ -8,6 +8,7 @@ step finds its code in the processor's cache.
 
 import json
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from msgspec import Struct, structs
 
 from tellback.core.records import DIALOGUE_KINDS, Message, Session, Title, Usage, digest
 from tellback.core.text import estimate_tokens, indexed_bytes
-from tellback.store import catalog
+from tellback.store import catalog, imports, keywords
 from tellback.store.database import Database, declared_tables
 from tellback.store.derived import DERIVED, DERIVED_SHAPE, Row
 from tellback.store.reading import split_text
@@ -147,12 +148,6 @@ class Writer:
                 return found
         return None
 
-    def text_and_time(self, stored: Stored) -> tuple[str, str | None]:
-        self.write_messages()
-        sql = "SELECT content, created_at FROM messages WHERE id = ?"
-        text, time = self.database.rows(sql, (stored.row,))[0]
-        return text, time
-
     def add_aliases(self, uid: str, aliases: list[str]) -> None:
         rows = [(alias, uid) for alias in aliases if alias != uid]
         self.database.run_many("INSERT OR IGNORE INTO aliases VALUES (?, ?)", rows)
@@ -160,6 +155,10 @@ class Writer:
             self._found.pop(alias, None)
 
     def add_message(self, uid: str, message: Message, origin: Origin, *, searchable: bool = True) -> int:
+        if message.session_id in self._awaited:
+            self._remove_copies_of(message.session_id)
+        if message.copy_of:
+            self._awaited.add(message.copy_of)
         self._last_row += 1
         session = self._session(message.session_id, origin.tool)
         self.new_sessions += session.message_count == 0
@@ -306,10 +305,21 @@ class Writer:
                 self._entries[row] = catalog.NO_ENTRY
                 continue
             self._entries[row] = catalog.entry(message, data, each.session)
-            is_dialogue = message.kind in DIALOGUE_KINDS
-            self._words["dialogue_words" if is_dialogue else "tool_words"][row] = data
-            if is_dialogue:
+            self._words[keywords.index_of(message.kind)][row] = data
+            if message.kind in DIALOGUE_KINDS:
                 self._backlog.append((row, message.timestamp, len(message.text)))
+
+    @cached_property
+    def _awaited(self) -> set[str]:
+        return imports.awaited_sessions(self.database)
+
+    def _remove_copies_of(self, original: str) -> None:
+        self.flush()
+        self._awaited.remove(original)
+        for session_id in imports.remove_copies(self.database, original):
+            self._latest.pop(session_id, None)
+            self._session(session_id, tool="")
+            self._retitled.add(session_id)  # it has another first prompt
 
     def _hold(self, row: int, uid: str, message: Message, origin: Origin, searchable: bool) -> None:
         session = self._session(message.session_id, origin.tool)
@@ -357,14 +367,15 @@ class Writer:
             self.database.run("DELETE FROM waiting_titles WHERE uid = ?", (uid,))
 
     def _index_titles(self) -> None:
-        """Index each new title with its session's first prompt, so that a search for it lands there."""
+        """Index each new title with its session's first prompt."""
         for session_id in self._retitled:
             session = self._sessions[session_id]
             if session.title and session.first_prompt:
                 prompt = self.database.value(
                     "SELECT content FROM messages WHERE id = ?", (session.first_prompt,)
                 )
-                self._words["dialogue_words"][session.first_prompt] = f"{prompt}\n{session.title}".encode()
+                text = keywords.with_title(prompt, session.title)
+                self._words[keywords.index_of("prompt")][session.first_prompt] = text.encode()
 
 
 def _response_key(uid: str) -> int:
