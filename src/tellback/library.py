@@ -444,7 +444,8 @@ class Library(BaseLibrary):
         if [session, agent, text].count(None) != 2:
             raise InvalidInput("Name exactly one of a session, a project and a text to forget.")
         registry = self._registry
-        discard_combined_index(registry.home)  # it may have words that no agent has any more
+        if not dry_run:
+            discard_combined_index(registry.home)  # it may have words that no agent has any more
         reach_every_archive(registry)
         if session is not None:
             plan = find_session(registry, resolve(registry.agents(), session, session=True).id)

@@ -1,5 +1,6 @@
 """The combined index of many small agents changes no answer, and keeps nothing that was forgotten."""
 
+import math
 import shutil
 
 import pytest
@@ -106,7 +107,7 @@ def test_damage_that_sqlite_misses_is_found_by_the_next_index(library, index_fil
 @pytest.mark.parametrize(
     "act",
     [
-        lambda library: library.forget(text="never said", dry_run=True),
+        lambda library: library.forget(text="never said"),
         lambda library: library.doctor(fix=True),
     ],
 )
@@ -114,6 +115,21 @@ def test_it_is_discarded_with_what_a_killed_build_left(library, index_file, act)
     shutil.copy(index_file, library.home / ".combined.db.tmp")
     act(library)
     assert not list(library.home.glob("*combined.db*"))
+
+
+def test_a_dry_run_leaves_it(library, index_file):
+    before = index_file.read_bytes()
+    assert library.refresh(math.inf)
+    assert library.forget(text="ashhsabadger", dry_run=True).agents == ["ash"]
+    assert index_file.read_bytes() == before
+
+
+def test_catching_up_in_full_discards_the_words_of_a_deleted_agent(library, logs, index_file):
+    library.close()
+    (logs / "ash.jsonl").unlink()
+    shutil.rmtree(library.home / "agents" / "ash")
+    assert library.refresh(math.inf)
+    assert not index_file.exists()
 
 
 def test_a_typo_is_corrected_only_to_words_of_the_agents_asked(library, written):

@@ -86,6 +86,19 @@ def discard_combined_index(home: Home) -> None:
             pass
 
 
+def discard_if_outlived(home: Home, agents: Sequence[LocalAgent]) -> None:
+    """Delete the index if it has the words of an agent that is no longer among these."""
+    if opened := _open(home.path / FILE):
+        database, contents = opened
+        database.close()
+        if _is_outlived(contents, agents):
+            discard_combined_index(home)
+
+
+def _is_outlived(contents: Contents, agents: Sequence[LocalAgent]) -> bool:
+    return not {agent.path.name for agent in agents}.issuperset(each.folder for each in contents.members)
+
+
 def _exists(home: Home) -> bool:
     return any((home.path / name).exists() for name in (FILE, _PARTIAL))
 
@@ -128,9 +141,8 @@ def _covered(home: Home, agents: Sequence[LocalAgent], model: str) -> dict[Local
     if opened := _open(home.path / FILE):
         database, contents = opened
         database.close()
-        folders = {agent.path.name for agent in agents}
         is_sound = contents.model == model and home.state.load(_CHECKSUM, int) == _checksum(home)
-        if is_sound and all(member.folder in folders for member in contents.members):
+        if is_sound and not _is_outlived(contents, agents):
             return _unchanged(agents, contents)
         (home.path / FILE).unlink()
     return {}

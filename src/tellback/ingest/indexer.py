@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
 from tellback.agents.agent import CONVERSATIONS, LocalAgent, ask_each, clean_id
-from tellback.agents.combined import combined_index, discard_combined_index
+from tellback.agents.combined import combined_index, discard_combined_index, discard_if_outlived
 from tellback.agents.registry import Registry
 from tellback.core.errors import AgentUnavailable
 from tellback.core.results import Progress
@@ -28,6 +28,8 @@ def index_sources(registry: Registry, sources: Sequence[Source], run: Run, *, th
     seen = Seen(registry.home.state)
     try:
         registry.restore_databases()
+        if not run.is_hurried:  # `forget` catches up first, and may then say that a text is nowhere
+            discard_if_outlived(registry.home, registry.agents())
         if sources:
             with run.off_the_clock():
                 survey_once(registry)
