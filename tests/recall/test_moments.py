@@ -66,6 +66,30 @@ def test_chores_and_new_subjects_get_nothing(library, earlier, prompt):
     assert library.recall(prompt, agent="shop").text == ""
 
 
+def test_a_long_document_gets_nothing(library, earlier):
+    assert library.recall(f"{PROMPT}\n" * 300, agent="shop").text == ""
+
+
+def test_the_closest_session_comes_before_one_that_edited_many_files(library, logs, earlier, shop):
+    sweep = ClaudeLog(logs / "sweep.jsonl", cwd=shop, start="2026-01-16T10:00:00Z")
+    sweep.prompt("Put the licence header in every file.")
+    for number in range(200):
+        sweep.tool("Write", {"file_path": str(shop / f"{number}" / "webhooks.py"), "content": "# MIT\n"})
+    sweep.reply("Every file has the licence header now, from webhook delivery to retry_webhook.")
+    library.index(logs)
+    first, *_ = library.recall(PROMPT, agent="shop", until="2026-01-17").items
+    assert first.session_id == earlier.session_id
+
+
+def test_the_part_of_a_reply_that_bears_on_the_prompt_is_quoted(library, logs, earlier):
+    chores = "".join(f"- Package {number} was linted, built and checked.\n" for number in range(20))
+    cause = "retry_webhook held a lock, so each webhook delivery timed out."
+    earlier.prompt("Webhook delivery in retry_webhook still times out.")
+    earlier.reply(f"All tests pass.\n{chores}\n## What it was\n\n{cause}\n\n{chores}")
+    library.index(logs)
+    assert f'said: "…What it was · {cause}' in library.recall(PROMPT, agent="shop").text
+
+
 def test_until_hides_all_that_came_later(library, earlier):
     assert library.recall(PROMPT, agent="shop", until="2026-01-10").text == ""
     brief = library.recall(agent="shop", until="2026-01-10").text
@@ -108,6 +132,35 @@ def test_a_failure_gets_its_fix_once(earlier, hook):
     assert "ran `pip install stripe`" in hook("failure", output)
     assert hook("failure", output) == ""
     assert hook("failure", "ModuleNotFoundError: No module named 'yaml'", has_failed=True) == ""
+
+
+def test_a_fix_is_told_with_the_diagnosis_and_not_the_first_guess(library, logs, hook, shop):
+    log = ClaudeLog(logs / "a.jsonl", cwd=shop)
+    log.tool("Bash", {"command": "make test"}, ERROR, is_error=True)
+    log.reply("The import path is probably wrong, or else the test runner starts in another folder. " * 2)
+    log.reply("The import is right. The package is only in the payments extra, which is not installed here.")
+    log.tool("Bash", {"command": "pip install .[payments]"})
+    log.tool("Bash", {"command": "make test"}, "3 passed")
+    library.index(logs, embed=False)
+    assert "only in the payments extra" in hook("failure", ERROR)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "fatal: pathspec 'src/a.py' did not match any files",
+        "error: expect(received).toBe(expected)",
+        "cart.py:3:1: error: the line is too long",
+    ],
+)
+def test_a_slip_or_an_error_that_points_at_its_cure_gets_nothing(library, logs, hook, shop, error):
+    log = ClaudeLog(logs / "a.jsonl", cwd=shop)
+    log.tool("Bash", {"command": "make test"}, error, is_error=True)
+    log.tool("Write", {"file_path": str(shop / "cart.py"), "content": RETRY})
+    (shop / "cart.py").write_text(RETRY)
+    log.tool("Bash", {"command": "make test"}, "3 passed")
+    library.index(logs, embed=False)
+    assert hook("failure", error) == ""
 
 
 def test_an_edit_gets_the_reason_for_the_lines_that_it_takes_out(earlier, hook, shop):

@@ -22,6 +22,7 @@ _STEPS_AFTER = 80
 _MOST_PROMPTS = 2
 _SAME_COMMAND = 0.6
 _QUOTED_CHARACTERS = 300
+_CHARACTERS_OF_A_REASON = 80
 _NOT_ITS_WORK = re.compile(r"^# .*\n|\d?>&?\S+|\| *(?:head|tail|grep|tee|cat)\b[^;&\n]*")
 _CHANGE_OF_FOLDER = re.compile(r"\bcd \S+ *(?:&&|;) *")
 # The last part of a path.
@@ -114,9 +115,9 @@ def _describe(error: _Step, failed: _Step, between: list[_Step], passed: _Step) 
 
 
 def _reason(between: list[_Step]) -> _Step | None:
-    """Return the reply that may say why. It is the longest: the short ones only announce a step."""
-    replies = (step for step in between if step.kind == "reply" and has_substance(step.text))
-    return max(replies, key=lambda step: min(len(step.text), _QUOTED_CHARACTERS), default=None)
+    """Return the reply that may say why. Early ones are guesses, and short ones only announce a step."""
+    replies = (step for step in reversed(between) if step.kind == "reply" and has_substance(step.text))
+    return max(replies, key=lambda step: min(len(step.text), _CHARACTERS_OF_A_REASON), default=None)
 
 
 def _command(call: _Step) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tellback.core.records import JOURNAL_TOOL
 from tellback.core.results import RecallItem
 from tellback.features.recall.items import Scope
-from tellback.features.recall.summary import summarise
+from tellback.features.recall.summary import Focus, summarise
 from tellback.features.rules import is_covered, rules_of
 from tellback.store import activity
 from tellback.store.activity import Wanted
@@ -23,7 +23,9 @@ def brief(scope: Scope) -> Iterator[RecallItem]:
             for id in activity.wanted_sessions(database, Wanted(stop=scope.stop, branch=branch))
             if id not in skipped
         ]
-        last = next(filter(None, (summarise(database, scope, id) for id in ids[:_SESSIONS_TRIED])), None)
+        last = next(
+            filter(None, (summarise(database, scope, id, Focus()) for id in ids[:_SESSIONS_TRIED])), None
+        )
         said = [
             each for each in instructions(database, None, scope.stop) if each.session_id != scope.session_id
         ]

@@ -11,9 +11,13 @@ from tellback.store import changes, fixes, reading
 from tellback.store.database import Database
 
 _MOST_TRIED = 12
-# A test, a push or a timeout has another cause each time, and a wrong folder needs no history.
 _HAS_MANY_CAUSES = re.compile(
-    r"^(?:fail|failed|assertionerror)\b|\bcd (?:no such|can t)|failed to push|timed out"
+    # A test, a push or a timeout has another cause each time.
+    r"^(?:fail|failed|assertionerror)\b|expect received|failed to push|timed out"
+    # A signature has no paths, so these stand for unrelated slips.
+    r"|no such file|\bcd can t|cannot find module$|pathspec|unknown revision"
+    # This only passes on another command's error.
+    r"|\bexited\b"
 )
 # With more steps than this, there is no telling which one was the cure.
 _MOST_STEPS = 4
@@ -28,6 +32,12 @@ def is_clear(fix: Fix) -> bool:
     return len(fix.edited) + 2 * len(fix.commands) <= _MOST_STEPS
 
 
+def _is_evident(fix: Fix) -> bool:
+    """Tell whether the agent only edited the file that the error pointed at."""
+    names = [PureWindowsPath(path).name for path in fix.edited]
+    return bool(names) and not fix.commands and all(name in fix.error for name in names)
+
+
 def known_fix(scope: Scope, signature: str) -> Iterator[RecallItem]:
     """Yield the latest fix from another session whose edits still stand."""
     if has_many_causes(signature):
@@ -40,7 +50,7 @@ def known_fix(scope: Scope, signature: str) -> Iterator[RecallItem]:
 
 def _item(database: Database, scope: Scope, row: int) -> RecallItem | None:
     fix = fixes.fix_of(database, row, scope.stop)
-    if not fix or not is_clear(fix):
+    if not fix or not is_clear(fix) or _is_evident(fix):
         return None
     error = reading.read_messages(database, "", [row], whole=False)[row]
     remarks: dict[str, str] | None = {}

@@ -85,10 +85,7 @@ def _on_a_new_subject(
 
     loader = EmbedderLoader(registry.home.path, registry.embedding)
     backend = LocalBackend([scope.agent], lambda: price_table(registry.home.settings()), loader, SearchCache)
-    # Masked, as the model may be at an endpoint.
-    return related(
-        backend, scope, mask(prompt[: 4 * _READ_CHARACTERS])[0], _LATER_CAUTION * bool(page.subject)
-    )
+    return related(backend, scope, prompt, _LATER_CAUTION * bool(page.subject))
 
 
 def _items(moment: RecallMoment, scope: Scope, text: str, has_failed: bool) -> Iterable[RecallItem]:

@@ -5,10 +5,11 @@ import re
 from collections.abc import Mapping, Set
 from typing import NamedTuple
 
-from tellback.core.prompts import gist, request_in, substance, without_opener
+from tellback.core.prompts import gist, request_in, substance
 from tellback.core.results import RecallItem
 from tellback.features.recall.checkout import is_inside
 from tellback.features.recall.items import Scope
+from tellback.features.recall.quotation import quotation
 from tellback.features.sessions.recap import last_words, text_of
 from tellback.store import activity, changes, reading
 from tellback.store.activity import Step
@@ -16,7 +17,6 @@ from tellback.store.database import Database
 from tellback.store.instructions import is_imported
 
 _ASKED_CHARACTERS = 140
-_CONCLUSION_CHARACTERS = 330
 _MOST_FILES = 4
 _MOST_CHECKED = 30
 _WORDS_OF_A_TASK = 4
@@ -35,17 +35,21 @@ class _Work(NamedTuple):
     written: dict[str, frozenset[int]]
 
 
-def summarise(
-    database: Database,
-    scope: Scope,
-    session_id: str,
-    worth: Mapping[int, float] | None = None,
-    words: Set[str] = frozenset(),
-) -> RecallItem | None:
-    """Return None if nothing of the work is left.
+class Focus(NamedTuple):
+    """What a prompt wants of a session."""
 
-    `worth` rates the rows of the conclusions to choose from; without it, the last is quoted.
-    """
+    worth: Mapping[int, float] = {}
+    """Rates the rows of the replies to choose from. Without any, the last is quoted."""
+    weights: Mapping[str, float] = {}
+    """Rates the stems of the prompt's words."""
+    words: Set[str] = frozenset()
+    """Its words that a path may have."""
+    length: int = 330
+
+
+def summarise(database: Database, scope: Scope, session_id: str, focus: Focus) -> RecallItem | None:
+    """Return None if nothing of the work is left."""
+    worth, weights, words, length = focus
     steps = activity.standing_steps(database, session_id, scope.stop)
     rated = worth or {last.row: 0.0 for last in [last_words(database, steps)] if last}
 
@@ -70,7 +74,8 @@ def summarise(
     files = [f"{path} ({remarks[path]})" if path in remarks else path for path in paths[:_MOST_FILES]]
     parts = ["Imported, and may be someone else's."] * is_imported(database, row)
     parts += [f'Asked: "{gist(asked, _ASKED_CHARACTERS)}"'] * bool(asked)
-    parts += [f'The agent said: "{gist(without_opener(said.content), _CONCLUSION_CHARACTERS)}"']
+    source = "The plan said" if said.kind == "plan" else "The agent said"
+    parts += [f'{source}: "{quotation(request_in(said.kind, said.content), weights, length)}"']
     parts += [f"Edited: {', '.join(files)}"] * bool(files)
     return RecallItem(id=said.id, session_id=session_id, timestamp=said.timestamp, text=" ".join(parts))
 
