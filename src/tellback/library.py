@@ -428,8 +428,13 @@ class Library(BaseLibrary):
         agent: str | None = None,
         text: str | None = None,
         dry_run: bool = False,
+        fingerprint: str | None = None,
     ) -> ForgetReport:
-        """Remove a session, an agent or a text from every byte kept, for good. The tools' own logs stay."""
+        """Remove a session, an agent or a text from every byte kept, for good. The tools' own logs stay.
+
+        With a session, `agent` only says where to find it. Given the `fingerprint` of a dry run, it removes
+        nothing if something else would go by now, and the report is not `done`.
+        """
         from tellback.agents.combined import discard_combined_index
         from tellback.features.forget.plan import (
             carry_out,
@@ -441,20 +446,25 @@ class Library(BaseLibrary):
         from tellback.features.sessions import resolve
         from tellback.features.sync.folder import folders_used
 
-        if [session, agent, text].count(None) != 2:
-            raise InvalidInput("Name exactly one of a session, a project and a text to forget.")
+        if (session is None and agent is None) == (text is None):
+            raise InvalidInput(
+                "Name a session, a project or a text to forget; a text goes from every project."
+            )
         registry = self._registry
         if not dry_run:
             discard_combined_index(registry.home)  # it may have words that no agent has any more
         reach_every_archive(registry)
         if session is not None:
-            plan = find_session(registry, resolve(registry.agents(), session, session=True).id)
+            holders = registry.agents() if agent is None else [registry.agent(agent)]
+            target = resolve(holders, session, session=True)
+            plan = find_session(registry, target.agent, target.id)
         elif agent is not None:
             plan = find_agent(registry, registry.agent(agent))
         else:
             plan = find_text(registry, text or "")
         plan.report.sync_folders = folders_used(registry.home) if plan.tombstones else []
-        if not dry_run:
+        plan.report.fingerprint = plan.fingerprint()
+        if not dry_run and fingerprint in (None, plan.report.fingerprint):
             carry_out(registry, plan)
         return plan.report
 

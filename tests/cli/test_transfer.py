@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.claude_logs import ClaudeLog
 from support.cli import COMMAND, ask, run
 from support.secrets import fake_key
 from support.stored import found
@@ -56,6 +57,24 @@ def test_forget_asks_on_a_terminal(indexed, library, answer, agents):
     os.close(terminal)
     os.close(keyboard)
     assert len(library.agents()) == agents
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a terminal")
+def test_forget_removes_no_more_than_it_asked_about(indexed, library, tmp_path):
+    ClaudeLog(tmp_path / "till.jsonl", cwd="/work/till").prompt("Count the coins")
+    library.index(tmp_path / "till.jsonl", embed=False)
+    keyboard, terminal = os.openpty()
+    command = [*COMMAND, "forget", "--project", "till"]
+    with subprocess.Popen(command, stdin=terminal, stderr=subprocess.PIPE, text=True) as asking:
+        try:
+            assert any("1 session from till" in line for line in asking.stderr)
+            library.merge("till", "shop")
+        finally:
+            os.write(keyboard, b"y\n")
+        assert "Nothing was removed" in asking.stderr.read()
+    os.close(terminal)
+    os.close(keyboard)
+    assert [agent.sessions for agent in library.agents()] == [2]
 
 
 def test_a_rebuild_does_not_call_old_sessions_new(indexed):

@@ -12,6 +12,7 @@ from support.stored import contents, found, query
 
 from tellback import Library
 from tellback.core.errors import InvalidInput, NotFound
+from tellback.features.transfer import merge
 
 
 @pytest.fixture
@@ -39,6 +40,18 @@ def test_all_history_moves_and_the_old_id_still_works(library, old):
     library.index(rebuild=True, embed=False)
     assert identities(library) == before
     assert library.doctor().ok
+
+
+def test_a_merge_that_another_overtakes_says_so(library, old, monkeypatch):
+    def overtake(agent):
+        if agent.id == "shop":
+            monkeypatch.setattr(merge, "purge_if_due", lambda _: None)
+            library.merge("shop", "store")
+
+    monkeypatch.setattr(merge, "purge_if_due", overtake)
+    with pytest.raises(NotFound, match="shop is gone already"):
+        library.merge("store", "shop")
+    assert [(agent.id, agent.sessions) for agent in library.agents()] == [("store", 2)]
 
 
 def test_the_old_project_goes_on_in_the_new_agent(library, logs, old):

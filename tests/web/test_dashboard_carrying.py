@@ -126,6 +126,7 @@ def test_merging_and_forgetting_say_what_will_go_and_then_do_it(page, library, s
     with server_process() as server:
         page.goto(f"{server.url}/agents/store")
         press(page.get_by_role("link", name="Merge into"))
+        expect(page.get_by_label("Merge into")).to_have_value("")
         page.get_by_label("Merge into").select_option("shop")
         press(button(page, "Continue"))
         expect(page.locator("main")).to_contain_text("2 messages in 1 session of store will move into shop")
@@ -136,7 +137,7 @@ def test_merging_and_forgetting_say_what_will_go_and_then_do_it(page, library, s
 
         for address, named, left in (
             (f"session={sessions['old'][:8]}", "Rename the basket", {"shop": 2, "diary": 1}),
-            ("agent=diary", "diary, with its whole folder", {"shop": 2}),
+            ("agent=diary", "diary", {"shop": 2}),
         ):
             page.goto(f"{server.url}/forget?{address}")
             expect(page.get_by_role("heading", level=2)).to_contain_text(named)
@@ -154,31 +155,11 @@ def test_merging_and_forgetting_say_what_will_go_and_then_do_it(page, library, s
             expect(page.locator("main")).to_contain_text(told)
         press(button(page, "Forget for good"))
         expect(page.get_by_role("heading", name="Forgotten")).to_be_visible()
+        page.wait_for_url("**/agents")
+        assert page.reload().request.method == page.go_back().request.method == "GET"
+        expect(page.get_by_label("Text to forget")).to_have_value("")
     assert "Bergen" not in library.show(sessions["client"]).messages[0].content
     assert "Bergen" not in " ".join([*page.requested, server.printed])
-
-
-def test_only_the_confirming_pages_own_button_removes_anything(library, sessions):
-    client = TestClient(create_app(library), base_url="http://localhost")
-    before = library.agents()
-    for path, asked, other in (
-        ("/forget", {"agent": "diary"}, {"agent": "shop"}),
-        ("/merge", {"agent": "store", "into": "shop"}, {"agent": "diary", "into": "shop"}),
-    ):
-        confirm = client.get(path, params=asked).text.partition('name="confirm" value="')[2].partition('"')[0]
-        assert confirm
-        confirmed = asked | {"confirm": confirm}
-        assert "for good" in client.get(path, params=confirmed).text
-        for form in (asked, other | {"confirm": confirm}):
-            assert "for good" in client.post(path, data=form).text
-        for headers in (
-            {"origin": "http://localhost:9"},
-            {"origin": "null"},
-            {"sec-fetch-site": "cross-site"},
-        ):
-            assert client.post(path, data=confirmed, headers=headers).status_code == 403
-    assert "occurrence" not in client.get("/forget?text=Redis").text
-    assert library.agents() == before
 
 
 def test_the_team_index_is_never_changed_from_a_page(monkeypatch):

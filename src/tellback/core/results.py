@@ -240,7 +240,7 @@ class Recap(Session, kw_only=True):
     last_asked: str | None = None
     """The last request before that reply, if the session went on to others."""
     main_result: str | None = None
-    """The start of the reply that sums up most of its work, if that is not the last one."""
+    """The start of the reply that best says what came of `asked`, if that is not the last one."""
     stopped_midway: bool = False
     """Its last act was a tool call."""
     active_from: str | None = None
@@ -555,6 +555,12 @@ class ForgetReport(Struct, kw_only=True):
     """Where Tellback cannot remove it, such as a path or an id."""
     sync_folders: list[str] = []
     """Those that this library uses. They and the other machines have it until `sync` runs."""
+    kept_by: list[str] = []
+    """The other agents that have some of a forgotten agent's sessions, and keep them."""
+    longer_words: list[str] = []
+    """The commonest words that the text is only a part of, as they read without it."""
+    fingerprint: str = ""
+    """Stands for the agents and sessions, or for a text the messages, that lose something."""
     done: bool = False
 
 

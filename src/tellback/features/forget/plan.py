@@ -1,7 +1,7 @@
 """Finds what to forget, and saves its tombstones in the library."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -12,7 +12,7 @@ from tellback.archive import copies
 from tellback.archive.duplicate_lines import cut_duplicates
 from tellback.archive.rewrite import open_copy
 from tellback.core.errors import AgentUnavailable, TellbackError
-from tellback.core.records import UNIQUE_ID_LENGTH, Message
+from tellback.core.records import UNIQUE_ID_LENGTH, Message, digest
 from tellback.core.results import ForgetReport
 from tellback.core.run import Run
 from tellback.features.forget import finish_forgetting
@@ -35,6 +35,7 @@ from tellback.store.logs import LogRow
 from tellback.store.tombstones import add_tombstones, new_request
 
 _MOST_PLACES_NAMED = 5
+_MOST_WORDS_NAMED = 8
 
 
 @dataclass
@@ -46,13 +47,28 @@ class ForgetPlan:
     whole_agents: bool = False
     local: set[Tombstone] = field(default_factory=set)
     """Those that bind only their own agent, as an unrelated session of another has the same ids."""
+    subjects: set[str] = field(default_factory=set)
+    """The ids of the sessions that go, or the keys of the messages that lose a text."""
+    is_in_names: bool = False
+
+    def fingerprint(self) -> str:
+        """Return what a later plan must match. A session that merely grows is still the same one."""
+        return digest(*sorted(agent.key for agent in self.tombstones), "", *sorted(self.subjects))
 
     def add(self, agent: LocalAgent, tombstones: Iterable[Tombstone], sources: list[LogRow]) -> None:
         if agent not in self.tombstones:
             self.report.agents.append(agent.id)
+            if _is_read_only(agent):
+                self.report.remains.append(
+                    f"{agent.path}, until you make it writable and run `tellback index`"
+                )
         self.tombstones.setdefault(agent, set()).update(tombstones)
         paths = (log.path for log in sources if os.path.isabs(log.path) and os.path.exists(log.path))
         self.report.logs = list(dict.fromkeys([*self.report.logs, *paths]))
+
+
+def _is_read_only(agent: LocalAgent) -> bool:
+    return any(path.exists() and not os.access(path, os.W_OK) for path in (agent.path, agent.database))
 
 
 def reach_every_archive(registry: Registry) -> None:
@@ -65,12 +81,19 @@ def reach_every_archive(registry: Registry) -> None:
             index_agent(agent, [], Run())
 
 
-def find_session(registry: Registry, session_id: str) -> ForgetPlan:
-    plan = ForgetPlan()
+def find_session(registry: Registry, owner: LocalAgent, session_id: str) -> ForgetPlan:
+    """Plan to forget a session of `owner`, in every agent that has that same session."""
+    plan = ForgetPlan(subjects={session_id})
     forgotten: list[Message] = []
 
     def ask(agent: LocalAgent, database: Database) -> None:
-        if session := reading.read_session(database, agent.id, session_id):
+        session = reading.read_session(database, agent.id, session_id)
+        if session and agent != owner and len(session_id) < UNIQUE_ID_LENGTH:  # it only has the same name
+            plan.local.update(
+                Tombstone("message", uid) for uid in history.uids_of_session(database, session_id)
+            )
+            return
+        if session:
             # Its messages too, since a fork's log repeats them under another session.
             found = {Tombstone("message", uid) for uid in history.uids_of_session(database, session_id)}
             found.add(Tombstone("session", session_id))
@@ -97,6 +120,8 @@ def find_session(registry: Registry, session_id: str) -> ForgetPlan:
 
 
 def find_agent(registry: Registry, agent: LocalAgent) -> ForgetPlan:
+    if _is_read_only(agent):
+        raise TellbackError(f"{agent.path} is read-only; make it writable.")
     plan = ForgetPlan(whole_agents=True)
     try:
         with agent.read() as database:
@@ -105,9 +130,12 @@ def find_agent(registry: Registry, agent: LocalAgent) -> ForgetPlan:
             plan.report.sessions, plan.report.messages = summary.sessions, summary.messages
     except AgentUnavailable:
         sessions, sources = _sessions_in_copies(agent), []
+    plan.subjects.update(sessions)
     # A tombstone would take a shared session out of the other agent too, at its next rebuild.
     others = [other for other in registry.agents() if other != agent]
-    for _, theirs in ask_each(others, lambda _, database: reading.session_ids(database)):
+    for other, theirs in ask_each(others, lambda _, database: reading.session_ids(database)):
+        if any(len(each) >= UNIQUE_ID_LENGTH for each in plan.subjects.intersection(theirs)):
+            plan.report.kept_by.append(other.id)
         sessions.difference_update(theirs)
     plan.add(agent, (Tombstone("session", session_id) for session_id in sessions), sources)
     plan.add(agent, (Tombstone("agent", uuid) for uuid in registry.uuids_of(agent)), [])
@@ -126,20 +154,26 @@ def _sessions_in_copies(agent: LocalAgent) -> set[str]:
 def find_text(registry: Registry, text: str) -> ForgetPlan:
     plan, search = ForgetPlan(), literal_search([text], FORGOTTEN)
     outcomes: defaultdict[str, dict[Outcome, LocalAgent]] = defaultdict(dict)
+    longer_words: Counter[str] = Counter()
 
     def ask(agent: LocalAgent, database: Database) -> None:
         finder = TextFinder(agent, database, search)
         sources = finder.run()
         for place, outcome in finder.outcomes:
             outcomes[place][outcome] = agent
-        plan.report.remains += [f"{place} (project {agent.id})" for place in finder.lasting_places()]
+        if lasting := finder.lasting_places():
+            plan.report.remains += [f"{place} (project {agent.id})" for place in lasting]
+            plan.is_in_names = True
         if finder.found or finder.needs_purge:
             plan.add(agent, finder.found, sources)
             plan.report.occurrences += finder.occurrences
-            plan.report.messages += finder.messages
+            plan.report.messages += len(finder.messages)
             plan.report.sessions += len(finder.sessions)
+            plan.subjects.update(finder.messages)
+            longer_words.update(finder.longer_words)
 
     list(ask_each(registry.agents(), ask, plan.report.remains))
+    plan.report.longer_words = [word for word, _ in longer_words.most_common(_MOST_WORDS_NAMED)]
     for place, versions in outcomes.items():  # forks repeat a message, and two outcomes would be rivals
         least = min(versions, key=lambda each: each[1:])
         plan.tombstones[versions[least]].add(least._replace(number=max(versions).number).tombstone(place))
@@ -147,18 +181,20 @@ def find_text(registry: Registry, text: str) -> ForgetPlan:
         plan.report.remains.append(f"{agent.path}, whose database {agent.database} is out of reach")
     # With nothing to remove, no later step would say that "nowhere" is not the whole truth.
     if not plan.tombstones and plan.report.remains:
-        raise _left_behind("No message that could be read has it", plan.report)
+        raise _left_behind("No message that could be read has it", plan)
     return plan
 
 
-def _left_behind(outcome: str, report: ForgetReport) -> TellbackError:
+def _left_behind(outcome: str, plan: ForgetPlan) -> TellbackError:
+    report = plan.report
     places = [place.removesuffix(".") for place in report.remains] + [
         f"the tool's own log, {log}" for log in report.logs
     ]
     more = f"; and in {len(places) - _MOST_PLACES_NAMED:,} more" if len(places) > _MOST_PLACES_NAMED else ""
+    advice = " Only forgetting the whole project takes a name or an id out of its folder."
     return TellbackError(
-        f"{outcome}, but it may remain here: {'; '.join(places[:_MOST_PLACES_NAMED])}{more}. "
-        "Only forgetting the whole project takes a name or an id out of its folder."
+        f"{outcome}, but it may remain here: {'; '.join(places[:_MOST_PLACES_NAMED])}{more}."
+        + (advice if plan.is_in_names else "")
     )
 
 
@@ -180,8 +216,10 @@ def carry_out(registry: Registry, plan: ForgetPlan) -> None:
         for agent in plan.tombstones if plan.whole_agents else ():
             remove_agent(agent)
     plan.report.remains += [
-        why for agent, why in finish_forgetting(registry).items() if agent in plan.tombstones
+        why
+        for agent, why in finish_forgetting(registry).items()
+        if agent in plan.tombstones and not _is_read_only(agent)
     ]
     if plan.report.remains:
-        raise _left_behind("It is forgotten everywhere else", plan.report)
+        raise _left_behind("It is forgotten everywhere else", plan)
     plan.report.done = True

@@ -1,7 +1,10 @@
 """Finds a text in everything that one agent holds, and plans the cuts that take it out."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import takewhile
+from unicodedata import east_asian_width
 
 import msgspec
 
@@ -39,6 +42,7 @@ _TELLING = re.compile(r"(?=.*[g-z]).{6}|.{12}", re.IGNORECASE)
 # A tool's name is shorter, and a reader needs it.
 _SHORTEST_EMPTIED = 20
 _LEAST_LEFT = 8
+_MOST_LETTERS = 12
 _GLUES = ("\n", "")
 _MESSAGE_FIELDS = ("content", "text", "message", "parts")
 _OWN_KEYS = ("name", "uuid", "working_directories", "embedding_model")
@@ -49,7 +53,9 @@ class TextFinder:
         self.found: set[Tombstone] = set()
         self.outcomes: list[tuple[str, Outcome]] = []
         self.needs_purge = False
-        self.occurrences = self.messages = 0
+        self.occurrences = 0
+        self.messages: set[str] = set()
+        self.longer_words: Counter[str] = Counter()
         self.sessions: set[str] = set()
         self._agent, self._database, self._search = agent, database, search
         self._tombstones = agent.tombstones(database)
@@ -95,7 +101,8 @@ class TextFinder:
             self._cut_texts([message.tool_name], "tool_name")
             places = [] if message.key in self._kept else [message.key]
             if self._cut_texts([message.text, message.details], message.key, places):
-                self.messages += 1
+                self.messages.add(message.key)
+                self._note_longer_words(message.text)
                 self.sessions.add(message.session_id)
         for session in history.sessions(self._database):
             self._cut_texts([session.cwd], "cwd")
@@ -104,6 +111,13 @@ class TextFinder:
             self._names[session.session_id] = "a session's id"
         for session_id, title in history.titles(self._database).items():
             self._cut_texts([title.text], session_id, [session_id])
+
+    def _note_longer_words(self, text: str) -> None:
+        for start, stop, mark in self._search(text):
+            before = _letters(text[max(start - _MOST_LETTERS, 0) : start + 1][::-1])[::-1]
+            after = _letters(text[stop - 1 : stop + _MOST_LETTERS])
+            if (before or after) and not self._has_it(word := f"{before}{mark}{after}".lower()):
+                self.longer_words[word] += 1
 
     def _count_in_leftovers(self) -> int:
         """Count it in the database's backups, and in the free pages of one that was another program's."""
@@ -263,6 +277,16 @@ class _Rehearsal:
     def _resumed(self) -> LineReader:
         state = msgspec.json.decode(self._state, type=ReadingState)
         return LineReader(self._copy.format, self._copy.header.path, lambda _: None, TombstoneFilter(), state)
+
+
+def _letters(text: str) -> str:
+    """Return the rest of the word that the first character begins, if it begins one."""
+    return "".join(takewhile(_is_letter, text))[1:]
+
+
+def _is_letter(character: str) -> bool:
+    """Leave out Chinese and Japanese, which put no space between words."""
+    return character.isalnum() and east_asian_width(character) != "W"
 
 
 def _after(

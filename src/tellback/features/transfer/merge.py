@@ -15,7 +15,7 @@ from tellback.agents.bindings import Bindings
 from tellback.agents.registry import Registry, find_agent
 from tellback.archive import copies
 from tellback.archive.rewrite import KeptCopy, Rules, rewrite_copy
-from tellback.core.errors import InvalidInput, TellbackError
+from tellback.core.errors import InvalidInput, NotFound, TellbackError
 from tellback.core.files import make_private_folder
 from tellback.core.records import JOURNAL_TOOL
 from tellback.core.results import MergeReport
@@ -42,6 +42,7 @@ def merge_agents(registry: Registry, source: LocalAgent, target: LocalAgent) -> 
     for agent in (source, target):
         purge_if_due(agent)
     with registry.home.lock("forget"):
+        _check(source, target)  # another merge may have had the lock
         _carry_tombstones(source, target)
         _redirect(source, target)
         is_copied = False
@@ -68,6 +69,10 @@ def _check(source: LocalAgent, target: LocalAgent) -> None:
             f"run `tellback team push {source.id}` or `tellback team remove {target.id}` first."
         )
     for agent in (source, target):
+        if not agent.database.exists():
+            raise NotFound(
+                f"The project {agent.id} is gone already", lookup="`tellback projects` lists those left."
+            )
         if not (os.access(agent.path, os.W_OK) and os.access(agent.database, os.W_OK)):
             raise TellbackError(f"{agent.path} is read-only; make it writable.")
         with agent.read():  # raises if it is damaged

@@ -9,7 +9,7 @@ import click
 from tellback.core.results import DoctorReport, ForgetReport
 from tellback.core.text import counted
 from tellback.ui.cli import options, output
-from tellback.ui.cli.failures import FAILED, confirm
+from tellback.ui.cli.failures import FAILED, Failure, confirm
 from tellback.ui.cli.library import open_library, spinner
 from tellback.ui.cli.output import DONE, Line, aside, path_lines
 from tellback.ui.display import one_line
@@ -42,7 +42,9 @@ def merge_command(agent: str, into: str, as_json: bool) -> None:
     epilog=options.examples("tellback forget --session 3f2a9c1e", "tellback forget --text - --yes < key.txt"),
 )
 @click.option("--session", metavar="ID", help="Forget this session.")
-@options.agent_option("Forget all of this project's history.")
+@options.agent_option(
+    "Forget all of this project's history. With --session, it only says where the session is."
+)
 @click.option(
     "--text",
     metavar="TEXT",
@@ -58,8 +60,8 @@ def forget_command(
 
     It shows what it will remove, and asks first. The tools' own logs are not changed.
     """
-    if [session, agent, text].count(None) != 2:
-        raise click.UsageError("Give exactly one of --session, --project and --text.")
+    if (session is None and agent is None) == (text is None):
+        raise click.UsageError("Give --session, --project or --text; a text goes from every project.")
     is_text = text is not None
     if text == "-":
         text = _read_text()
@@ -72,8 +74,13 @@ def forget_command(
             if not yes:
                 output.print_lines(_forget_lines(report, is_text), sys.stderr)
                 confirm("This cannot be undone. Go on?", otherwise="Nothing was removed")
+            agreed = None if yes else report.fingerprint
             with spinner("Removing it"):
-                report = library.forget(session=session, agent=agent, text=text)
+                report = library.forget(session=session, agent=agent, text=text, fingerprint=agreed)
+            if not report.done:
+                raise Failure(
+                    "Nothing was removed, as the history has changed since you were asked; run it again."
+                )
     output.print_result(report, [*_forget_lines(report, is_text), *_leftover_lines(report)], as_json)
 
 
@@ -100,9 +107,15 @@ def _forget_lines(report: ForgetReport, is_text: bool) -> Iterator[Line]:
             yield Line("The machines that you sync with will forget it too.")
         if is_text:
             yield aside("Titles that these sessions get later will be left out, as they might repeat it.")
+        if report.longer_words:
+            words = ", ".join(map(one_line, report.longer_words))
+            yield Line(("! It is also cut out of longer words: ", "yellow"), words, fit="hang")
         if report.remains:
             yield Line(("! It will remain in:", "yellow"))
             yield from (Line(one_line(place), margin="  ", fit="hang") for place in report.remains)
+    if report.kept_by:
+        others = ", ".join(map(one_line, report.kept_by))
+        yield Line((f"! Sessions that are also in {others} stay there.", "yellow"))
 
 
 def _leftover_lines(report: ForgetReport) -> Iterator[Line]:

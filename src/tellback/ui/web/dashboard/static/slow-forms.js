@@ -10,6 +10,10 @@ for (const form of document.querySelectorAll("form[data-busy]")) {
   addEventListener("pageshow", () => form.querySelectorAll("output").forEach((each) => (each.value = "")));
 }
 
+// The browser would keep what was posted, which may be a secret, and send it again at Back or a reload.
+const answer = document.querySelector("[data-address]");
+if (answer) history.replaceState(null, "", answer.dataset.address);
+
 // An export's preview holds only for the choices that it was made with.
 const preview = document.getElementById("preview");
 preview?.closest("form").addEventListener("input", () => {
