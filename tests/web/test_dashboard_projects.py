@@ -55,6 +55,7 @@ def test_a_shared_response_is_charged_once_on_the_list_and_by_project(page, url)
         table = page.get_by_role("table").filter(has=page.get_by_role("columnheader", name="Project"))
         expect(table.locator("tbody").get_by_text("$15.00")).to_have_count(1)
     page.goto(f"{url}/agents")
+    expect(page.get_by_role("cell", name="shared", exact=True)).to_have_count(1)
     expect(page.get_by_role("row", name="All projects")).to_contain_text(f"${total:.2f}+")
 
 
