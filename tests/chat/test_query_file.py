@@ -95,3 +95,19 @@ def test_sigterm_ends_the_command_in_good_order_and_keeps_the_query(model, query
             process.kill()
     assert not (folder / "talk.db-wal").exists()
     assert [each.read_text() for each in folder.glob(".*.queue/*.query")] == ["one"]
+
+
+def test_ctrl_c_as_it_starts_leaves_no_thread_running(model, assistant, query, monkeypatch):
+    start, started = threading.Thread.start, []
+
+    def interrupted(thread):
+        thread.daemon = True  # so that a failure does not hang the tests
+        start(thread)
+        started.append(thread)
+        raise KeyboardInterrupt
+
+    with assistant() as opened, monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(threading.Thread, "start", interrupted)
+        answer_queries(query, opened, stop=threading.Event())
+    started[0].join(60)
+    assert not started[0].is_alive()

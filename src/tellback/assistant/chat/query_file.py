@@ -39,8 +39,8 @@ def answer_queries(
     with locked(queue / "lock", wait=False) as is_ours, ThreadPoolExecutor(1) as pool:
         if not is_ours:
             raise TellbackError(f"Another process answers {path} already; stop it, or watch another file.")
-        collector = pool.submit(_collect, path, queue, done)
         try:
+            collector = pool.submit(_collect, path, queue, done)  # Ctrl-C may come while its thread starts
             while not stop.wait(_POLL_SECONDS):
                 if collector.done():
                     collector.result()

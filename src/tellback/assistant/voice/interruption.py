@@ -37,8 +37,8 @@ class InterruptionListener:
         done = threading.Event()
         try:
             with ThreadPoolExecutor(1) as pool:
-                listener = pool.submit(self._listen, said, interrupted, done)
                 try:
+                    listener = pool.submit(self._listen, said, interrupted, done)
                     yield
                 finally:
                     done.set()
