@@ -192,3 +192,25 @@ def test_a_recap_has_the_main_work_though_the_session_ended_on_tidying(library, 
     log.reply("The plan document is deleted.")
     library.index(logs, embed=False)
     assert "Earlier: I wrote two pages of the manual." in run("sessions").stdout
+
+
+def test_a_recap_quotes_what_came_of_the_request_and_keeps_the_order_of_events(library, logs, log):
+    def turn(prompt, names, reply):
+        log.prompt(prompt)
+        for name in names:
+            log.tool("Write", {"file_path": f"/work/shop/{name}", "content": "Text"})
+        log.reply(reply + " Nothing else was touched." * 8)
+
+    turn(
+        "Why is the invoice total a cent off?",
+        ["a"],
+        "Tests pass. Here's a summary: The invoice total is exact.",
+    )
+    turn("Raise the version number everywhere", ["b", "c"], "The version is 2.0.")
+    turn("Show the invoice total in bold type", ["d", "e"], "The invoice total is bold.")
+    log.prompt("commit this")
+    log.reply("The work is committed under one message.")
+    library.index(logs, embed=False)
+    [recap] = library.recaps().items
+    assert recap.main_result.startswith("The invoice total is exact.")
+    assert recap.last_asked == "Show the invoice total in bold type"

@@ -38,9 +38,11 @@ _TABLE_HEADING = re.compile(r"^\|.*\n\|[-|: ]+$", re.MULTILINE)
 _TABLE_ROW = re.compile(r"^\|(.*)\| *$", re.MULTILINE)
 _OPENER = re.compile(
     r"\A(?:\s*(?:(?:all )?done|perfect|great)[.!]"
-    r"|\s*here(?:'s| is) (?:a |the )?(?:summary|what)\b[^.!:\n]*:)+",
+    r"|\s*(?:[^\n]{0,60}[.!]\s+)?here(?:'s| is) (?:a |the )?(?:\w+ )?(?:summary|what)\b[^.!:\n]*:"
+    r"|\s*#+ (?:summary|changes(?: made)?|what changed)\n)+",
     re.IGNORECASE,
 )
+_PAUSES = ".,:;!?…。、：！？\\"
 _SENTENCE_END = re.compile(r"(?<!\d)(?<!\b\w\.\w)[.!?](?= )|[。！？]")
 
 
@@ -89,7 +91,9 @@ def gist(text: str, length: int) -> str:
     text = _LONG_ADDRESS.sub(r"…/\1", _LINE_MARKS.sub("", _LINK.sub(r"\1", text)))
     lines = [" ".join(line.split()) for line in text.split("\n") if line.strip()]
     # A heading or an item has no full stop, and would run into the next line.
-    text = "".join(line + (" · " if line[-1].isalnum() else " ") for line in lines[:-1]) + "".join(lines[-1:])
+    text = "".join(line + (" " if line[-1] in _PAUSES else " · ") for line in lines[:-1]) + "".join(
+        lines[-1:]
+    )
     if len(text) <= length:
         return text
     end = max((match.end() for match in _SENTENCE_END.finditer(text, length * 2 // 3, length)), default=0)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from itertools import chain, islice, pairwise
 
 from msgspec import structs
@@ -12,6 +11,7 @@ from tellback.core.prompts import gist, has_substance, own_words, questions_in, 
 from tellback.core.results import Recap, Session
 from tellback.core.times import to_seconds
 from tellback.features.sessions import resume_command
+from tellback.search.query import content_stems
 from tellback.store import activity, reading, responses
 from tellback.store.activity import Step, Wanted
 from tellback.store.database import Database
@@ -60,10 +60,10 @@ def recaps_in(
         recap.branches = list(dict.fromkeys(filter(None, reversed(branches))))[::-1]
         _add_times(recap, steps)
         _add_work(recap, database, steps, changes)
-        _add_quotations(recap, database, [step for step in steps if step.is_main])
-        if main := _main_result(database, steps, changes):
-            result = gist(without_opener(text_of(database, main.row)), _RESULT_CHARACTERS)
-            recap.main_result = None if result.startswith((recap.ended or "\0")[:40]) else result
+        last_request = _add_quotations(recap, database, [step for step in steps if step.is_main])
+        earlier = [step for step in steps if not last_request or step.row < last_request]
+        result = _main_result(database, earlier, changes, f"{recap.title} {recap.asked}")
+        recap.main_result = None if result.startswith((recap.ended or "\0")[:40]) else result or None
     for part in responses.sums(
         database, "session", prices.thresholds_of, start=wanted.start, stop=wanted.stop
     ):
@@ -111,7 +111,9 @@ def _commits(database: Database, call: Step, result: Step | None) -> list[str]:
     return [subject.strip(" '") for subject in _COMMIT_MESSAGE.findall(text_of(database, call.row))]
 
 
-def _add_quotations(recap: Recap, database: Database, steps: list[Step]) -> None:
+def _add_quotations(recap: Recap, database: Database, steps: list[Step]) -> int:
+    """Quote the first request, the last one and the ending. Return the last request's row, or 0."""
+
     def said(steps: Iterable[Step], *kinds: str) -> Iterator[tuple[Step, str]]:
         wanted = islice((step for step in steps if step.kind in kinds), _MOST_READ)
         return ((step, text_of(database, step.row)) for step in wanted)
@@ -126,24 +128,24 @@ def _add_quotations(recap: Recap, database: Database, steps: list[Step]) -> None
     prompts = ((step.row, words) for step, text in said(steps, "prompt") if (words := own_words(text)))
     first, asked = next(chain(requests(steps, "prompt", "plan"), prompts), (0, ""))
     recap.asked = gist(asked, _QUOTED_CHARACTERS) or None
+    last_row = 0
     if ending := last_words(database, steps):
         recap.ended = gist(without_opener(text_of(database, ending.row)), _QUOTED_CHARACTERS) or None
         # Under the first request alone, "Fixed" would seem to be about that.
         answers = dict(answered_questions(database, steps))
         later = (step for step in reversed(steps) if first < step.row < ending.row and step not in answers)
-        _, last = next(requests(later, "prompt"), (0, asked))
-        recap.last_asked = gist(last, _LAST_ASKED_CHARACTERS) if last != asked else None
+        row, last = next(requests(later, "prompt"), (0, asked))
+        if last != asked:
+            last_row, recap.last_asked = row, gist(last, _LAST_ASKED_CHARACTERS)
     doing = [step.kind for step in steps if step.kind in ("reply", "plan", "tool_call")]
     recap.stopped_midway = doing[-1:] == ["tool_call"]
+    return last_row
 
 
 def _main_result(
-    database: Database, steps: list[Step], changes: dict[int, list[tuple[str, str]]]
-) -> Step | None:
-    """Return the reply that sums up the turn in which most files were edited, or else the longest conclusion.
-
-    A session's last reply is often about tidying up.
-    """
+    database: Database, steps: list[Step], changes: dict[int, list[tuple[str, str]]], subject: str
+) -> str:
+    """Quote the conclusion that speaks most of the subject and ends most work, which the last seldom does."""
     turns: list[tuple[set[str], list[Step]]] = [(set(), [])]
     for step in steps:
         if step.is_main and step.kind == "prompt":
@@ -155,16 +157,15 @@ def _main_result(
             if how in ("add", "update") and not _NOT_WORK.search(path)
         )
         replies += [step] * (step.is_main and step.kind == "reply")
-
-    @cache
-    def size(step: Step) -> int:
-        return len(text_of(database, step.row))
-
-    turns = sorted(turns, key=lambda turn: len(turn[0]))[-_MOST_READ:]
-    # The last few, since a turn's summary is often followed by a word on a background task.
-    ends = [(len(files), max(reversed(replies[-3:]), key=size)) for files, replies in turns if replies]
-    telling = [each for each in ends if size(each[1]) >= _SHORTEST_RESULT]
-    return max(telling, key=lambda each: (each[0], size(each[1])))[1] if telling else None
+    wanted, rated = content_stems(subject), []
+    for files, replies in sorted(turns, key=lambda turn: len(turn[0]))[-_MOST_READ:]:
+        # The last few, since a turn's summary is often followed by a word on a background task.
+        text = max((text_of(database, step.row) for step in reversed(replies[-3:])), key=len, default="")
+        if len(text) >= _SHORTEST_RESULT:
+            quoted = gist(without_opener(text), _RESULT_CHARACTERS)
+            worth = (1 + len(files)) * (1 + len(content_stems(quoted) & wanted)) ** 2
+            rated.append((worth, len(text), quoted))
+    return max(rated)[2] if rated else ""
 
 
 def last_words(database: Database, steps: Sequence[Step]) -> Step | None:
