@@ -121,3 +121,13 @@ def test_a_count_that_is_no_number_is_reported(tmp_path, read_log):
     _, _, usage, warning = read_log(PlainReader, path)
     assert usage.output == 2
     assert isinstance(warning, ParseWarning)
+
+
+@pytest.mark.parametrize("is_at_once", [True, False])
+def test_two_projects_may_both_call_a_session_1(library, tmp_path, is_at_once):
+    for name in ("shop", "blog"):
+        write(tmp_path / "logs" / f"{name}.jsonl", f"Tidy the {name}", session_id="1", cwd=f"/work/{name}")
+        if not is_at_once or name == "blog":
+            library.index(tmp_path / "logs", embed=False)
+    found = {(each.agent, each.title) for each in library.sessions().items}
+    assert found == {("shop", "Tidy the shop"), ("blog", "Tidy the blog")}

@@ -76,10 +76,10 @@ class NewLog(NamedTuple):
     def key(self) -> str:
         """Return what all logs of its session share."""
         session = self.session
-        # Two programs may both call a session "1". A short id is trusted only with a working directory.
-        if len(session.session_id) >= UNIQUE_ID_LENGTH or session.cwd:
+        if len(session.session_id) >= UNIQUE_ID_LENGTH:
             return session.session_id
-        return f"{session.project or _folder_name(self.path)}\0{session.session_id}"
+        # Two programs may both call a session "1".
+        return f"{session.cwd or session.project or _folder_name(self.path)}\0{session.session_id}"
 
     @property
     def beside(self) -> Path | None:

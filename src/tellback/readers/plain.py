@@ -54,7 +54,6 @@ _MARKS_OF_A_LOG = (
     {b"version", b"kind", b"data"},
 )
 _MOST_RECENT = 50
-# A shorter id may be a counter that every file starts again.
 
 
 class PlainReader(Reader):
