@@ -1,6 +1,5 @@
 """The errors that came up in several sessions, each with its latest fix."""
 
-import re
 from collections.abc import Iterator
 
 from tellback.core.failures import error_line
@@ -13,10 +12,6 @@ _MOST_SIGNATURES = 40
 _MOST_TRIED = 12
 # Without a fix to tell of, an error of fewer sessions is mostly a coincidence.
 _FEWEST_UNFIXED = 3
-# A signature has no paths or values, so these stand for unrelated slips. The last passes on another's error.
-_SAYS_NOTHING = re.compile(
-    r"no such file|cannot find module$|pathspec|unknown revision|expect received|\bexited\b"
-)
 
 
 def recurring_errors(database: Database) -> Iterator[RecurringError]:
@@ -25,7 +20,7 @@ def recurring_errors(database: Database) -> Iterator[RecurringError]:
     for signature, times, sessions, _ in overview.repeated_errors(database, _MOST_SIGNATURES):
         # A task runner puts its own prefix before the same error.
         is_listed = any(signature.endswith(each) or each.endswith(signature) for each in listed)
-        if is_listed or has_many_causes(signature) or _SAYS_NOTHING.search(signature):
+        if is_listed or has_many_causes(signature):
             continue
         listed.append(signature)
         rows = fixes.errors_with(database, signature)[:_MOST_TRIED]
