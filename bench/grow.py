@@ -18,7 +18,7 @@ _SYLLABLES = [f"{consonant}{vowel}".encode() for consonant in "bdklmnprstvz" for
 # A word counts only between spaces, which no key or type name of JSON has.
 _SLOT = re.compile(
     rb"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?:msg|toolu|req)_[A-Za-z0-9]{16,}"
-    rb'|(?<="timestamp":")\d{4}-\d\d-\d\d|"cwd":"[^"]*"|(?<= )[a-z]{5,}(?= ))'
+    rb'|(?<="timestamp":")\d{4}-\d\d-\d\d|"cwd":"[^"]*"|github\.com[:/][\w-]+|(?<= )[a-z]{5,}(?= ))'
 )
 
 
@@ -47,9 +47,8 @@ def grow(source: Path, target: Path, size: int) -> None:
         for path, template in templates.items():
             project, *inside = _place(path.relative_to(source))
             number = (int(_hash(project.encode(), 0), 16) + copy) % PROJECTS
-            cwd = f'"cwd":"/work/project-{number}"'.encode()
             pieces = template.copy()
-            pieces[1::2] = [values[slot] or cwd for slot in template[1::2]]
+            pieces[1::2] = [values[slot] or _of_project(slot, number) for slot in template[1::2]]
             name = _SLOT.sub(lambda match: change(match[0]), "/".join(inside).encode()).decode()  # noqa: B023
             file = target / f"-work-project-{number}" / re.sub(r"agent-(\w+)", rf"agent-\g<1>{copy:x}", name)
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -57,6 +56,13 @@ def grow(source: Path, target: Path, size: int) -> None:
             if written >= size:
                 break
         copy += 1
+
+
+def _of_project(slot: bytes, number: int) -> bytes:
+    """A project's own folder or remote. Copies that shared a remote would be indexed as one project."""
+    if slot.startswith(b'"cwd"'):
+        return b'"cwd":"/work/project-%d"' % number
+    return b"%s-%d" % (slot, number)
 
 
 def _place(path: Path) -> tuple[str, ...]:
@@ -73,7 +79,7 @@ def _changer(copy: int) -> Callable[[bytes], bytes]:
     chance = random.Random(copy)
 
     def change(slot: bytes) -> bytes:
-        if slot.startswith(b'"cwd"'):
+        if slot.startswith((b'"cwd"', b"github.")):
             return b""
         if slot.isalpha():
             is_changed = copy and chance.random() < _CHANGED_WORDS

@@ -153,6 +153,8 @@ class Load:
                 )
                 response = connection.getresponse()
                 body = response.read()
+            if self.rest:
+                connection.close()  # or the server may close it as idle, just as the next request goes out
             if response.status != 200:
                 self.faults.append(f"{kind}: {response.status} {body[:200]!r}")
             else:
