@@ -106,8 +106,9 @@ def test_ctrl_c_as_it_starts_leaves_no_thread_running(model, assistant, query, m
         started.append(thread)
         raise KeyboardInterrupt
 
-    with assistant() as opened, monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with assistant() as opened, monkeypatch.context() as patch:
         patch.setattr(threading.Thread, "start", interrupted)
-        answer_queries(query, opened, stop=threading.Event())
+        with pytest.raises(KeyboardInterrupt):
+            answer_queries(query, opened, stop=threading.Event())
     started[0].join(60)
     assert not started[0].is_alive()
