@@ -274,3 +274,35 @@ def test_a_damaged_state_is_built_anew_with_all_that_was_forgotten(library, logs
     if name == "page":
         with closing(State(library.home)) as state:
             assert state.load("mark", int) == 7
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes() + b'["sess')
+
+
+def garble(path):
+    path.write_bytes(path.read_bytes().replace(b"session", b"sessioo"))
+
+
+@pytest.mark.parametrize(
+    ("of_state", "of_copy"),
+    [
+        (garble, Path.touch),
+        (Path.touch, Path.unlink),
+        (Path.unlink, cut_short),
+        (lambda path: overwrite(path, 8192, b"x" * 4096), Path.unlink),  # a page without tombstones
+    ],
+)
+def test_what_was_forgotten_is_saved_from_either_list(library, logs, log, of_state, of_copy):
+    log.prompt("glaze")
+    library.index(logs, embed=False)
+    library.forget(agent="shop")
+    library.close()
+    of_state(library.home / "state.db")
+    of_copy(library.home / "forgotten.jsonl")
+    for fix, count in ((False, 1), (True, 0)):
+        assert sum("state.db" in each.problem for each in library.doctor(fix=fix).findings) == count
+    library.close()
+    (library.home / "state.db").unlink()
+    library.index(logs, rebuild=True, embed=False)
+    assert contents(library) == []

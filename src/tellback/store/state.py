@@ -3,7 +3,7 @@
 import os
 import shutil
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ from tellback.core.errors import AgentUnavailable
 from tellback.core.files import inode_of, locked, make_private_folder, replacing
 from tellback.store import schema, tombstones
 from tellback.store.database import Database, UncheckedDatabase, check_format, damaged, explained
+from tellback.store.tombstones import StoredTombstone
 
 T = TypeVar("T")
 
@@ -35,6 +36,13 @@ class _StateDatabase(Database):
         if not check_format(self):
             raise damaged(self.path, "it is blank")
         self.overwrite_deleted()  # a reported line can quote its log
+
+
+def _fill(new: Database, forgotten: Iterable[StoredTombstone]) -> None:
+    new.run("; ".join(["PRAGMA journal_mode = OFF", "BEGIN", *_TABLES]))
+    new.run(f"PRAGMA user_version = {schema.FORMAT}")
+    tombstones.add_stored(new, forgotten)
+    new.commit()
 
 
 class State:
@@ -69,30 +77,37 @@ class State:
             yield database
             tombstones.write_library_file(database, self.path.parent)
 
-    def check(self) -> None:
-        """Raise if any part of the file is damaged."""
+    def agrees_with_copy(self) -> bool:
+        """Tell whether the tombstones are the same here and in their file. Raise if state.db is damaged."""
         from tellback.store.repair import check_integrity
 
         self.close()  # an open connection would answer from its cache
         with self._opened(create=False) as database:
             if database:
                 check_integrity(database)
-                tombstones.all_stored(database.rows)
+            stored = tombstones.all_stored(database.rows) if database else []
+        return set(stored) == tombstones.salvage_library_file(self.path.parent)[0]
 
-    def repair(self, scratch: Path) -> None:
-        """Build the file anew, from the copy of its tombstones and whatever else can still be read of it."""
+    def repair(self, scratch: Path) -> bool:
+        """Build it and its copy anew, from all that can be read of either. Tell if the copy was whole."""
         from tellback.store import repair
 
         with self._lock, locked(self.path.parent / "locks" / "state"):
             self.close()  # copying the file would drop this process's locks on it
+            forgotten, is_whole = tombstones.salvage_library_file(self.path.parent)
+            if not self.path.exists():
+                self._create(forgotten)
             for part in ("", "-wal"):
                 with suppress(FileNotFoundError):
                     shutil.copyfile(f"{self.path}{part}", scratch / f"wreck.db{part}")
             (scratch / "sound.db").touch()
             with closing(UncheckedDatabase(scratch / "sound.db")) as sound:
-                self._fill(sound)
-                repair.copy_readable(scratch / "wreck.db", sound, ["state"])
+                _fill(sound, forgotten)
+                repair.copy_readable(scratch / "wreck.db", sound, ["state", "tombstones"])
+                tombstones.remove_garbled(sound)
+                tombstones.write_library_file(sound, self.path.parent)
                 repair.copy_in(sound, self.path)
+        return is_whole
 
     def close(self) -> None:
         with self._lock:
@@ -133,16 +148,12 @@ class State:
             make_private_folder(self.path.parent)
             with locked(self.path.parent / "locks" / "state"):
                 if not self.path.exists():
-                    with replacing(self.path) as file, closing(UncheckedDatabase(Path(file.name))) as new:
-                        self._fill(new)
+                    self._create(tombstones.read_library_file(self.path.parent))
         return _StateDatabase(self.path) if self.path.exists() else None
 
-    def _fill(self, new: Database) -> None:
-        forgotten = tombstones.read_library_file(self.path.parent)
-        new.run("; ".join(["PRAGMA journal_mode = OFF", "BEGIN", *_TABLES]))
-        new.run(f"PRAGMA user_version = {schema.FORMAT}")
-        tombstones.add_stored(new, forgotten)
-        new.commit()
+    def _create(self, forgotten: Iterable[StoredTombstone]) -> None:
+        with replacing(self.path) as file, closing(UncheckedDatabase(Path(file.name))) as new:
+            _fill(new, forgotten)
 
     def _take_over_format_1(self) -> None:
         home = self.path.parent

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, get_args
 
 import msgspec
 from msgspec import Struct
@@ -93,6 +94,22 @@ def write_library_file(state: Database, home: Path) -> None:
 
 def read_library_file(home: Path) -> list[StoredTombstone]:
     return _read_lines(home / FILE, StoredTombstone)
+
+
+def salvage_library_file(home: Path) -> tuple[set[StoredTombstone], bool]:
+    """Return what can be read of the library's file, and whether it is there and whole."""
+    if not (home / FILE).is_file():
+        return set(), False
+    lines, decoder, found = (home / FILE).read_bytes().splitlines(), msgspec.json.Decoder(StoredTombstone), []
+    for line in lines:
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            found.append(decoder.decode(line))
+    return set(found), len(found) == len(lines)
+
+
+def remove_garbled(database: Database) -> None:
+    kinds = get_args(TombstoneKind)
+    database.run(f"DELETE FROM tombstones WHERE kind NOT IN ({', '.join('?' * len(kinds))})", kinds)
 
 
 def _read_lines(path: Path, shape: type[T]) -> list[T]:

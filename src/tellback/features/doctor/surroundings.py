@@ -29,7 +29,7 @@ from tellback.ingest.plan import scan
 from tellback.ingest.sources import HOW_TO_FOLLOW, IF_GONE, unfollowed_logs
 from tellback.integrations.graphiti import check_ready
 from tellback.integrations.graphiti.status import graph_status
-from tellback.store import backlog, reading
+from tellback.store import backlog, reading, tombstones
 
 _HOOK_FAILURE_SHOWN_SECONDS = 7 * 24 * 3600
 
@@ -51,18 +51,23 @@ def check_settings(registry: Registry) -> Iterator[Issue]:
 
 def _check_state(home: Home) -> Iterator[Issue]:
     try:
-        home.state.check()
+        if not home.state.agrees_with_copy():
+            problem = f"{home.state.path} and {tombstones.FILE} beside it differ on what was forgotten."
+            yield Issue("warning", problem, RUN_FIX, partial(_repair_state, home, is_damaged=False))
     except AgentUnavailable as error:
         if error.status != "damaged":
             raise
         problem = f"{home.state.path}, which lists what was forgotten, is damaged."
-        yield Issue("fault", problem, RUN_FIX, partial(_repair_state, home))
+        yield Issue("fault", problem, RUN_FIX, partial(_repair_state, home, is_damaged=True))
 
 
-def _repair_state(home: Home) -> str:
-    with staging(home.path) as scratch:
-        home.state.repair(scratch)
-    return f"Built {home.state.path.name} anew."
+def _repair_state(home: Home, *, is_damaged: bool) -> str:
+    with home.lock("forget"), staging(home.path) as scratch:
+        had_whole_copy = home.state.repair(scratch)
+    done = f"Built {home.state.path.name} and {tombstones.FILE} anew."
+    if is_damaged and not had_whole_copy:
+        return f"{done} Neither was whole, so a project that you have forgotten may be indexed again."
+    return done
 
 
 def check_projects(registry: Registry) -> Iterator[Issue]:
