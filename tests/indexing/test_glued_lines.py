@@ -65,7 +65,7 @@ def test_masking_forgetting_and_an_export_reach_both(library, logs, log, tmp_pat
     library.index(logs, rebuild=True, embed=False)
     assert contents(library)[-1].startswith('second "[forgotten]"\n[masked:')
     assert len(contents(library)) == (1 if cut else 2)
-    assert b"Quillon" not in all_bytes(library.home)
+    assert b"quillon" not in all_bytes(library.home)
     library.export("shop", tmp_path / "shop.tar.gz", redact=["Vantermoor"])
     unpack(tmp_path / "shop.tar.gz", tmp_path / "out")
     exported = all_bytes(tmp_path / "out")
@@ -86,7 +86,7 @@ def test_forgetting_a_session_spares_another_on_its_line(library, logs, log):
     library.forget(session=log.session_id)
     library.index(logs, rebuild=True, embed=False)
     assert contents(library) == ["stays"]
-    assert b"Quillon" not in all_bytes(library.home)
+    assert b"quillon" not in all_bytes(library.home)
 
 
 def test_a_cut_that_format_1_made_in_such_a_line_holds():

@@ -4,7 +4,7 @@ import json
 import uuid
 
 import pytest
-from support.claude_logs import ClaudeLog
+from support.claude_logs import STEP, ClaudeLog
 from support.codex_logs import CodexLog
 from support.keeping import all_bytes, long_output, write_lines
 from support.stored import contents, everything, found, query
@@ -100,7 +100,58 @@ def test_a_session_that_codex_imported_is_stored_once_and_forgotten_in_both(libr
     library.forget(session=log.session_id)
     library.index([imported, logs], rebuild=True, embed=False)
     assert contents(library) == ["now the kiln"]
-    assert b"Quillon" not in all_bytes(library.home)
+    assert b"quillon" not in all_bytes(library.home)
+
+
+def codex_import(home, original, *turns, cwd="/work/shop"):
+    """A rollout with a copy of these turns, each a time and a word, in which the work went on."""
+    codex = CodexLog(home / "sessions", cwd=cwd, start="2026-02-01T09:00:00Z")
+    for number, (time, word) in enumerate(turns, 1):
+        codex.event(
+            "task_started", turn_id=f"external-import-turn-{number}", started_at=int(time.timestamp())
+        )
+        codex.event("user_message", message=word)
+        codex.message("user", word)
+        codex.event("task_complete", last_agent_message=f"[external_agent_tool_call: Bash] ls {word}")
+    codex.prompt("now the kiln")
+    entry = {"source_path": f"/logs/{original.session_id}.jsonl", "imported_thread_id": codex.session_id}
+    (home / "external_agent_session_imports.json").write_text(json.dumps({"records": [entry]}))
+    return codex
+
+
+@pytest.mark.parametrize("is_import_first", [True, False])
+def test_imported_turns_stay_until_the_original_has_come_as_far(
+    library, logs, log, tmp_path, is_import_first
+):
+    codex_import(tmp_path / "codex", log, (log.clock, "glaze"), (log.clock + STEP, "fire"))
+    log.prompt("glaze")
+    for source in [logs, tmp_path / "codex"][:: -1 if is_import_first else 1]:
+        library.index(source, embed=False)
+    sql = "SELECT content, tool FROM messages JOIN conversation_sessions USING (session_id) ORDER BY 1"
+    rest = [("glaze", "claude-code"), ("now the kiln", "codex")]
+    assert query(library, sql) == [("fire", "codex"), *rest]
+    log.prompt("fire")
+    library.index(embed=False)
+    assert query(library, sql) == [("fire", "claude-code"), *rest]
+
+
+@pytest.mark.parametrize("cwd", ["/work/shop", "/work/blog"])
+@pytest.mark.parametrize("is_forgotten_first", [True, False])
+def test_a_forgotten_session_leaves_no_trace_in_its_import_or_a_fork_of_that(
+    library, logs, log, tmp_path, cwd, is_forgotten_first
+):
+    home = tmp_path / "codex"
+    codex = codex_import(home, log, (log.clock, "quillon"), cwd=cwd)
+    fork = CodexLog(home / "sessions", cwd=cwd, start="2026-03-01T09:00:00Z", forked_from_id=codex.session_id)
+    fork.replay(codex)
+    fork.prompt("news")
+    log.prompt("quillon")
+    library.index(logs if is_forgotten_first else [logs, home], embed=False)
+    assert contents(library).count("quillon") == 1 + (cwd != log.cwd and not is_forgotten_first)
+    library.forget(session=log.session_id)
+    library.index(home, embed=False)
+    assert sorted(contents(library)) == ["news", "now the kiln"]
+    assert b"quillon" not in all_bytes(library.home)
 
 
 @pytest.mark.parametrize("goes_on", [True, False])

@@ -158,6 +158,8 @@ class LineReader:
             # The reader may have put the line's text aside, as it does with a queued prompt.
             state.reader.clear()
             state.reader.update(before)
+        elif original := self._reader.copy_of:  # an import's bookkeeping repeats its messages
+            is_forgotten = tombstones.has("session", original)
         is_forgotten |= any(self._is_of_forgotten_message(each, tombstones) for each in line.records)
         if line.pieces and (is_forgotten or is_suspect):
             line = self._joined([piece for piece in line.pieces if self._stays(piece, tombstones)])

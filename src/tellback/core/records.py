@@ -68,6 +68,8 @@ class Message(Struct, kw_only=True, gc=False):
     """Of a prompt: names for its place in the conversation. A later prompt with one of them rewinds to it."""
     copy_of: str | None = None
     """The session of another tool from which this was imported. It is stored only while that one is not."""
+    said_at: str = ""
+    """Of such a copy: when its turn began in the original, which must be stored as far to take its place."""
 
 
 SUMMED = "summed"

@@ -191,7 +191,7 @@ class LogIndexer:
         if stored and not (message.replaces and self._may_revise(stored)):
             writer.note_copy(message.session_id, stored.session_id, origin.tool)
             return
-        if message.copy_of and writer.has_session(message.copy_of):
+        if message.copy_of and writer.has_session(message.copy_of, as_far_as=message.said_at):
             writer.note_copy(message.session_id, message.copy_of, origin.tool)
             return
         # What was recorded comes back as it was given, colour codes too.

@@ -75,6 +75,11 @@ class Reader:
         """Yield the records of one line. Raises `BadRecord` for a line that makes no sense."""
         raise NotImplementedError
 
+    @property
+    def copy_of(self) -> str | None:
+        """The session of another tool from which the last line was imported, if it was."""
+        return None
+
     @classmethod
     def standard_folders(cls) -> list[Path]:
         """Return the folders where the tool keeps its logs on this machine. They need not exist."""

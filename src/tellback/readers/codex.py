@@ -105,6 +105,10 @@ class CodexReader(Reader):
     def is_side_file(cls, path: PurePath) -> bool:
         return bool(_SIDE_FILE.fullmatch(path_inside(path, ".codex", "CODEX_HOME")))
 
+    @property
+    def copy_of(self) -> str | None:
+        return self.log.state.get("copy_of")
+
     def read(self, line: bytes) -> Iterator[Record]:
         record = decode(Line, line)
         self._written = record.timestamp
@@ -165,7 +169,8 @@ class CodexReader(Reader):
             if meta.get("forked_from_id") or meta.get("history_base"):
                 state["awaits_answer"] = True
             if original := imports.original_session(self.log):
-                state["original"] = state["copy_of"] = original
+                state["original"] = original
+                state["copy_of"] = None if meta.get("forked_from_id") else original
             yield Session(
                 session_id=self._lineage.session_id, cwd=cwd, branch=text_at(meta, "git", "branch") or None
             )
@@ -177,6 +182,7 @@ class CodexReader(Reader):
         if original := self.log.state.get("original"):
             is_imported = text_at(event.turn_id).startswith(imports.TURN_PREFIX)
             self.log.state["copy_of"] = original if is_imported else None
+            self.log.state["said_at"] = read_time(event.started_at) if is_imported else None
         for name, value in (("model", event.model), ("cwd", as_folder(event.cwd))):
             if text_at(value):
                 self.log.state[name] = value
@@ -328,7 +334,8 @@ class CodexReader(Reader):
             timestamp=self._lineage.time(self._written),
             uuid=text_at(item and item.id) or None,
             thread=self._lineage.thread,
-            copy_of=self.log.state.get("copy_of"),
+            copy_of=self.copy_of,
+            said_at=self.log.state.get("said_at") or "",
         )
 
 

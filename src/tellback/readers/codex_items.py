@@ -54,6 +54,7 @@ class Event(Struct, gc=False):
 
     type: Any = None
     turn_id: Any = None
+    started_at: Any = None
     model: Any = None
     cwd: Any = None
     info: Any = None

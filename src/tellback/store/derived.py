@@ -105,8 +105,9 @@ DERIVED = [
     ),
     DerivedTable(
         "imports",
-        ("original TEXT NOT NULL",),
-        lambda message, _: [(message.copy_of,)] if message.copy_of else [],
+        ("original TEXT NOT NULL", "said_at TEXT NOT NULL"),
+        lambda message, _: [(message.copy_of, message.said_at)] if message.copy_of else [],
+        indexes=("CREATE INDEX imports_by_original ON imports (original, said_at)",),
         shared=False,
     ),
     DerivedTable(

@@ -1,39 +1,50 @@
-"""Messages that one tool imported from another's session. They stand in for it until it is read itself."""
+"""Messages that one tool imported from another's session. They stand in until it is read as far itself."""
 
 import json
+from collections.abc import Iterable
 
 from tellback.store import catalog
 from tellback.store.database import Database, declared_tables
 
-_ROWS = "(SELECT value FROM json_each(?))"
+_LISTED = "(SELECT value FROM json_each(?))"
+_OVERTAKEN = f"""
+SELECT m.id, m.session_id, original FROM conversation_sessions s
+CROSS JOIN imports ON original = s.session_id AND said_at <= coalesce(s.last_activity, '')
+CROSS JOIN messages m ON m.id = message
+WHERE s.session_id IN {_LISTED} AND s.message_count
+"""
 _RECOUNT = """
-UPDATE conversation_sessions AS s SET continues = ?1,
+UPDATE conversation_sessions AS s SET continues = coalesce(continues, ?2),
     (message_count, created_at, last_activity, first_prompt) = (
         SELECT count(*), min(created_at), max(created_at),
             min(id) FILTER (WHERE kind = 'prompt' AND searchable)
         FROM messages WHERE session_id = s.session_id
     )
-WHERE session_id = ?2
+WHERE session_id = ?1
 """
 
 
-def awaited_sessions(database: Database) -> set[str]:
-    """Return the sessions that imported messages stand in for."""
-    return {original for (original,) in database.rows("SELECT DISTINCT original FROM imports")}
+def copies_of(database: Database, original: str) -> list[str]:
+    """Return the ids of the messages that stand in for a session."""
+    sql = "SELECT uid FROM imports CROSS JOIN messages ON id = message WHERE original = ?"
+    return [uid for (uid,) in database.rows(sql, (original,))]
 
 
-def remove_copies(database: Database, original: str) -> set[str]:
-    """Remove the messages that were imported from a session, and return the sessions that had them."""
+def remove_copies(database: Database, originals: Iterable[str]) -> set[str]:
+    """Remove the copies of what these sessions now have themselves, and return the sessions that had any."""
+    if not (found := database.rows(_OVERTAKEN, (json.dumps(list(originals)),))):
+        return set()
     from tellback.store import vectors  # NumPy is slow to import, and few sessions are imported
 
-    sql = "SELECT id, session_id FROM imports JOIN messages ON id = message WHERE original = ?"
-    sessions = dict(database.rows(sql, (original,)))
-    rows = (json.dumps(list(sessions)),)
-    database.run(f"UPDATE responses SET message = NULL, is_own_message = 0 WHERE message IN {_ROWS}", rows)
+    rows, sessions = [row for row, _, _ in found], {session: original for _, session, original in found}
+    listed = (json.dumps(rows),)
+    database.run(
+        f"UPDATE responses SET message = NULL, is_own_message = 0 WHERE message IN {_LISTED}", listed
+    )
     for name, table in declared_tables().items():
         if table.source in ("id", "rowid", "message"):
-            database.run(f"DELETE FROM {name} WHERE {table.source} IN {_ROWS}", rows)
-    vectors.remove_messages(database, sessions)
-    catalog.write_entries(database, dict.fromkeys(sessions, catalog.NO_ENTRY))
-    database.run_many(_RECOUNT, ((original, session) for session in set(sessions.values())))
-    return set(sessions.values())
+            database.run(f"DELETE FROM {name} WHERE {table.source} IN {_LISTED}", listed)
+    vectors.remove_messages(database, rows)
+    catalog.write_entries(database, dict.fromkeys(rows, catalog.NO_ENTRY))
+    database.run_many(_RECOUNT, sessions.items())
+    return set(sessions)

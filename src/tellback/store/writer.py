@@ -8,7 +8,6 @@ step finds its code in the processor's cache.
 
 import json
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -155,10 +154,6 @@ class Writer:
             self._found.pop(alias, None)
 
     def add_message(self, uid: str, message: Message, origin: Origin, *, searchable: bool = True) -> int:
-        if message.session_id in self._awaited:
-            self._remove_copies_of(message.session_id)
-        if message.copy_of:
-            self._awaited.add(message.copy_of)
         self._last_row += 1
         session = self._session(message.session_id, origin.tool)
         self.new_sessions += session.message_count == 0
@@ -201,12 +196,13 @@ class Writer:
         if session_id != original:
             self._session(session_id, tool).continues = original
 
-    def has_session(self, session_id: str) -> bool:
-        """Tell whether any message of a session is stored."""
+    def has_session(self, session_id: str, *, as_far_as: str = "") -> bool:
+        """Tell whether any message of a session is stored, from this time or later."""
         if session := self._sessions.get(session_id):
-            return session.message_count > 0
-        sql = "SELECT message_count FROM conversation_sessions WHERE session_id = ?"
-        return bool(self.database.value(sql, (session_id,)))
+            return session.message_count > 0 and (session.last_activity or "") >= as_far_as
+        sql = """SELECT message_count FROM conversation_sessions
+        WHERE session_id = ? AND coalesce(last_activity, '') >= ?"""
+        return bool(self.database.value(sql, (session_id, as_far_as)))
 
     def add_session(self, facts: Session, tool: str) -> None:
         session = self._session(facts.session_id, tool)
@@ -264,7 +260,18 @@ class Writer:
         return self._text_held >= _MOST_TEXT_HELD
 
     def flush(self) -> None:
-        """Write what was held back. The keyword indexes are far quicker when fed in one go."""
+        """Write what was held back, and remove the imported copies of it."""
+        changed = list(self._sessions)
+        self._write_held()
+        if shortened := imports.remove_copies(self.database, changed):
+            for session_id in shortened:
+                self._latest.pop(session_id, None)
+                self._session(session_id, tool="")
+            self._retitled |= shortened  # each may have another first prompt
+            self._write_held()
+
+    def _write_held(self) -> None:
+        """Write it table by table. The keyword indexes are far quicker when fed in one go."""
         database = self.database
         self.write_messages()
         self._found.clear()
@@ -308,18 +315,6 @@ class Writer:
             self._words[keywords.index_of(message.kind)][row] = data
             if message.kind in DIALOGUE_KINDS:
                 self._backlog.append((row, message.timestamp, len(message.text)))
-
-    @cached_property
-    def _awaited(self) -> set[str]:
-        return imports.awaited_sessions(self.database)
-
-    def _remove_copies_of(self, original: str) -> None:
-        self.flush()
-        self._awaited.remove(original)
-        for session_id in imports.remove_copies(self.database, original):
-            self._latest.pop(session_id, None)
-            self._session(session_id, tool="")
-            self._retitled.add(session_id)  # it has another first prompt
 
     def _hold(self, row: int, uid: str, message: Message, origin: Origin, searchable: bool) -> None:
         session = self._session(message.session_id, origin.tool)

@@ -29,7 +29,7 @@ from tellback.privacy.tombstones import (
     TombstoneFilter,
     TombstoneSet,
 )
-from tellback.store import episodes, history, logs, reading
+from tellback.store import episodes, history, imports, logs, reading
 from tellback.store.database import Database
 from tellback.store.logs import LogRow
 from tellback.store.tombstones import add_tombstones, new_request
@@ -106,6 +106,11 @@ def find_session(registry: Registry, owner: LocalAgent, session_id: str) -> Forg
             plan.add(agent, found, logs.logs_of_session(database, session_id))
             plan.report.sessions = 1
             plan.report.messages += session.messages
+        if copied := imports.copies_of(database, session_id):
+            plan.add(
+                agent, [Tombstone("session", session_id), *(Tombstone("message", uid) for uid in copied)], []
+            )
+            plan.report.messages += len(copied)
         if quotes := episodes.quoting(database, session_id):
             plan.add(agent, (Tombstone("message", uid) for uid in quotes), [])
             plan.report.messages += len(quotes)
