@@ -306,3 +306,15 @@ def test_what_was_forgotten_is_saved_from_either_list(library, logs, log, of_sta
     (library.home / "state.db").unlink()
     library.index(logs, rebuild=True, embed=False)
     assert contents(library) == []
+
+
+def test_a_library_is_searched_though_its_state_cannot_be_made_anew(library, logs, log):
+    log.prompt("glaze the kiln")
+    library.index(logs, embed=False)
+    library.forget(text="glaze")
+    library.close()
+    for name in ("state.db", "locks/state"):
+        (library.home / name).unlink(missing_ok=True)
+    (library.home / "locks/state").mkdir()  # as on a read-only disk, but for root too
+    assert found(library, "kiln") == ["[forgotten] the kiln"]
+    assert "state.db is missing" in problems(library.doctor())

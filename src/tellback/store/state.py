@@ -39,7 +39,8 @@ class _StateDatabase(Database):
 
 
 def _fill(new: Database, forgotten: Iterable[StoredTombstone]) -> None:
-    new.run("; ".join(["PRAGMA journal_mode = OFF", "BEGIN", *_TABLES]))
+    # A kill would leave a journal on disk behind, and a defensive connection ignores OFF.
+    new.run("; ".join(["PRAGMA journal_mode = MEMORY", "BEGIN", *_TABLES]))
     new.run(f"PRAGMA user_version = {schema.FORMAT}")
     tombstones.add_stored(new, forgotten)
     new.commit()
@@ -145,10 +146,16 @@ class State:
     def _open(self, *, create: bool) -> Database | None:
         # One that was deleted must not pass for a library that has forgotten nothing.
         if not self.path.exists() and (create or self.path.with_name(tombstones.FILE).exists()):
-            make_private_folder(self.path.parent)
-            with locked(self.path.parent / "locks" / "state"):
-                if not self.path.exists():
-                    self._create(tombstones.read_library_file(self.path.parent))
+            try:
+                make_private_folder(self.path.parent)
+                with locked(self.path.parent / "locks" / "state"):
+                    if not self.path.exists():
+                        self._create(tombstones.read_library_file(self.path.parent))
+            except OSError as error:
+                if create:
+                    raise
+                message = f"{self.path} is missing, and cannot be made anew; make its folder writable."
+                raise AgentUnavailable(message, "read_only") from error
         return _StateDatabase(self.path) if self.path.exists() else None
 
     def _create(self, forgotten: Iterable[StoredTombstone]) -> None:
