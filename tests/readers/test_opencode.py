@@ -258,3 +258,13 @@ def test_deleting_an_earlier_message_rewinds_nothing(store, library):
     store.say("s1", 4, "user", "keep the basket")
     assert library.index(embed=False).messages == 1
     assert rewound(library) == []
+
+
+def test_a_later_fork_does_not_bring_a_forgotten_text_back(store, library):
+    library.index(embed=False)
+    library.forget(text="basket")
+    store.session("fork")
+    store.say("fork", 1, "user", "empty the basket")
+    store.say("fork", 5, "user", "news")
+    library.index(embed=False)
+    assert query(library, "SELECT content FROM messages") == [("empty the [forgotten]",), ("news",)]

@@ -395,3 +395,18 @@ def test_digits_within_a_time_stay(library, logs):
     library.forget(text="1000")
     assert contents(library) == ["my PIN is [forgotten]"]
     assert query(library, "SELECT created_at FROM messages") == before
+
+
+def test_the_events_of_a_later_codex_fork_do_not_bring_a_session_back(library, logs):
+    parent = CodexLog(logs)
+    parent.prompt(f"ask {WORD.decode()}")
+    parent.reply(f"asked {WORD.decode()}")
+    library.index(logs, embed=False)
+    library.forget(session=parent.session_id)
+    fork = CodexLog(logs, start="2026-03-01T09:00:00Z", forked_from_id=parent.session_id)
+    fork.replay(parent)
+    fork.prompt("news")
+    library.index(logs, embed=False)
+    assert contents(library) == ["news"]
+    assert WORD not in all_bytes(library.home)
+    assert b'"user_message", "message": "news"' in all_bytes(library.home)

@@ -37,6 +37,7 @@ class ReadingState(Struct, omit_defaults=True):
     """One that the log has named since its last message."""
     in_long_line: bool = False
     in_forgotten_session: bool = False
+    after_forgotten_message: bool = False
     unknown: dict[str, int] = {}
     namesake: Namesake | None = None
 
@@ -161,6 +162,10 @@ class LineReader:
         elif original := self._reader.copy_of:  # an import's bookkeeping repeats its messages
             is_forgotten = tombstones.has("session", original)
         is_forgotten |= any(self._is_of_forgotten_message(each, tombstones) for each in line.records)
+        if any(isinstance(each, Message) for each in line.records):
+            state.after_forgotten_message = is_forgotten
+        elif is_unplanned and self._reader.is_repeat:  # as when a fork replays a forgotten session
+            is_forgotten |= state.after_forgotten_message
         if line.pieces and (is_forgotten or is_suspect):
             line = self._joined([piece for piece in line.pieces if self._stays(piece, tombstones)])
             line.is_changed, is_forgotten = line.data != data, not line.data

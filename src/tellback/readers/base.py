@@ -63,6 +63,9 @@ class Reader:
     repeating_fields: ClassVar[tuple[str, ...]] = ()
     """JSON fields in which the tool repeats earlier messages. They are emptied once text is forgotten."""
 
+    is_repeat = False
+    """Whether the last line only repeated a message near it. It is dropped along with a forgotten one."""
+
     def __init__(self, log: Log) -> None:
         self.log = log
 

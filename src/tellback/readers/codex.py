@@ -110,6 +110,7 @@ class CodexReader(Reader):
         return self.log.state.get("copy_of")
 
     def read(self, line: bytes) -> Iterator[Record]:
+        self.is_repeat = False
         record = decode(Line, line)
         self._written = record.timestamp
         yield from check_time("timestamp", record.timestamp)
@@ -200,7 +201,9 @@ class CodexReader(Reader):
         elif event.type == "thread_name_updated":
             if text_at(event.thread_name) and not self._lineage.thread:
                 yield Title(text=event.thread_name, session_id=self._lineage.session_id)
-        elif not _IGNORED_EVENTS.fullmatch(text_at(event.type)):
+        elif _IGNORED_EVENTS.fullmatch(text_at(event.type)):
+            self.is_repeat = True
+        else:
             yield Unknown(f"event_msg/{text_at(event.type)}")
 
     def _usage(self, name: str | None, last: object) -> Iterator[Record]:

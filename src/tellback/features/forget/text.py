@@ -143,11 +143,17 @@ class TextFinder:
             }
             if cut or any(beside.values()):
                 self._note_outcomes(places, line, _after(line, cut, beside, rehearsal.try_out))
+                places += self._aliases_that_go(copy, line)
             rehearsal.go_on(line, cut)
             for each in (cut, *beside.values()):
                 self._note(each, places)
         self._names |= dict.fromkeys(copy.paths, "a log's path")
         return self.occurrences > before
+
+    def _aliases_that_go(self, copy: KeptCopy, line: Line) -> list[str]:
+        """Return the other ids of the messages that lose text. A later fork may have only those."""
+        losing = (each for each in line.records if isinstance(each, Message) and self._has_it(each.text))
+        return [alias for message in losing for alias in copy.reader.uids(message)[1:]]
 
     def _note_outcomes(self, places: list[str], before: Line, after: Line) -> None:
         """Note what is left of a line and of its messages, which the other `places` are."""
