@@ -459,7 +459,7 @@ class Library(BaseLibrary):
             target = resolve(holders, session, session=True)
             plan = find_session(registry, target.agent, target.id)
         elif agent is not None:
-            plan = find_agent(registry, registry.agent(agent))
+            plan = find_agent(registry, agent)
         else:
             plan = find_text(registry, text or "")
         plan.report.sync_folders = folders_used(registry.home) if plan.tombstones else []

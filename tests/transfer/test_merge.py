@@ -138,3 +138,10 @@ def test_refusals_change_nothing(library, old):
 def test_the_command(old):
     assert ask("merge", "store", "shop")["sessions"] == 1
     assert "one project already" in run("merge", "store", "shop", code=2).stderr
+
+
+def test_forgetting_by_the_old_id_does_not_take_the_other_project_along(library, old):
+    library.merge("store", "shop")
+    with pytest.raises(InvalidInput, match="merged into shop"):
+        library.forget(agent="store")
+    assert found(library, "quince")

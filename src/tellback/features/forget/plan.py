@@ -11,7 +11,7 @@ from tellback.agents.registry import Registry
 from tellback.archive import copies
 from tellback.archive.duplicate_lines import cut_duplicates
 from tellback.archive.rewrite import open_copy
-from tellback.core.errors import AgentUnavailable, TellbackError
+from tellback.core.errors import AgentUnavailable, InvalidInput, TellbackError
 from tellback.core.records import UNIQUE_ID_LENGTH, Message, digest
 from tellback.core.results import ForgetReport
 from tellback.core.run import Run
@@ -124,7 +124,10 @@ def find_session(registry: Registry, owner: LocalAgent, session_id: str) -> Forg
     return plan
 
 
-def find_agent(registry: Registry, agent: LocalAgent) -> ForgetPlan:
+def find_agent(registry: Registry, name: str) -> ForgetPlan:
+    agent = registry.agent(name)
+    if name.casefold() != agent.id.casefold() and name.casefold() in registry.home.settings().aliases:
+        raise InvalidInput(f"{name} was merged into {agent.id}; to forget them both, name {agent.id}.")
     if _is_read_only(agent):
         raise TellbackError(f"{agent.path} is read-only; make it writable.")
     plan = ForgetPlan(whole_agents=True)
