@@ -68,7 +68,7 @@ def test_forget_removes_no_more_than_it_asked_about(indexed, library, tmp_path):
     with subprocess.Popen(command, stdin=terminal, stderr=subprocess.PIPE, text=True) as asking:
         try:
             assert any("1 session from till" in line for line in asking.stderr)
-            library.merge("till", "shop")
+            library.merge("shop", "till")
         finally:
             os.write(keyboard, b"y\n")
         assert "Nothing was removed" in asking.stderr.read()
