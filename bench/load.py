@@ -40,8 +40,6 @@ OPEN_FILES = 256  # macOS's default
 LARGEST_JOURNAL_MB = 32
 # By how much the last quarter of the run may lie above the second.
 GROWTH_ALLOWED = {"MB": 25, "open files": 16}
-# A new message brings a vector of 384 bytes, and entries in the cached catalog and postings.
-BYTES_A_MESSAGE = 1000
 _VOCABULARY = """build test error cache database commit branch server request timeout config install deploy
 memory function module import schema query index token login refactor rename delete migration docker script"""
 WORDS = _VOCABULARY.split()
@@ -52,7 +50,7 @@ class Load:
     def __init__(self, folder: Path, clients: int, rest: float) -> None:
         self.clients, self.rest = clients, rest
         self.home, self.logs, self.repository = folder / "tellback", folder / "logs", folder / "shop"
-        self.stop = threading.Event()
+        self.stop, self.stop_writing = threading.Event(), threading.Event()
         self.faults: list[str] = []
         self.written: defaultdict[str, list[str]] = defaultdict(list)
         self.seconds: defaultdict[str, list[float]] = defaultdict(list)
@@ -65,7 +63,7 @@ class Load:
         self.git("commit", "--allow-empty", "-m", "Start")
         self.tellback("index", logs, self.logs)
 
-    def run(self, seconds: int) -> None:
+    def run(self, seconds: int, writing: int) -> None:
         with (
             self.service("watch", self.repository, ready="Following the logs") as (watcher, _),
             self.service("serve", "--port", "0", ready=r"http://127\.0\.0\.1:(\d+)") as (server, address),
@@ -82,7 +80,9 @@ class Load:
             threads = [threading.Thread(target=self.guarded, args=(task,), daemon=True) for task in tasks]
             for thread in threads:
                 thread.start()
-            time.sleep(seconds)
+            time.sleep(writing)
+            self.stop_writing.set()
+            time.sleep(seconds - writing)
             self.stop.set()
             for thread in threads:
                 thread.join()
@@ -99,7 +99,7 @@ class Load:
 
     def append_to_logs(self) -> None:
         """Four sessions at a time. New ones keep coming, and the first ones bring new projects."""
-        for number in self.every(0.1):
+        for number in self.every(0.1, self.stop_writing):
             session = number // 100 * 4 + number % 4
             session_id, text = str(uuid.UUID(int=session)), marked("logmark", number)
             record = {
@@ -118,7 +118,7 @@ class Load:
             self.written["logmark"].append(text)
 
     def commit(self) -> None:
-        for number in self.every(3):
+        for number in self.every(3, self.stop_writing):
             (self.repository / f"file{number}.py").write_text(f"number = {number}\n")
             self.git("add", ".")
             self.git("commit", "-m", marked("commitmark", number))
@@ -126,7 +126,7 @@ class Load:
 
     def chat(self) -> None:
         with LocalConversationStore(hostname="load-chat") as store:
-            for number in self.every(0.1):
+            for number in self.every(0.1, self.stop_writing):
                 with self.timed("chat"):
                     store.add_message(
                         "user", f"{marked('chatmark', number)} {' '.join(random.sample(WORDS, 12))}"
@@ -212,14 +212,14 @@ class Load:
         for (name, unit), values in self.samples.items():
             by_quarter = ", ".join(f"{value:.0f}" for value in medians(values, 4))
             print(f"{name}, {unit}: {by_quarter} by quarter, most {max(values):.0f}")
-        print(*levelling(self.samples["serve", "MB"], sum(map(len, self.written.values()))), sep="\n")
+        print(*levelling(self.samples["serve", "MB"]), sep="\n")
         for fault, count in Counter(self.faults).most_common(20):
             print(f"FAULT ({count} times): {fault}")
 
     # The means
 
-    def every(self, seconds: float) -> Iterator[int]:
-        return itertools.takewhile(lambda _: not self.stop.wait(seconds), itertools.count())
+    def every(self, seconds: float, until: threading.Event | None = None) -> Iterator[int]:
+        return itertools.takewhile(lambda _: not (until or self.stop).wait(seconds), itertools.count())
 
     def guarded(self, task: Callable[[], object]) -> None:
         try:
@@ -281,16 +281,12 @@ def medians(values: list[float], parts: int) -> list[float]:
     return [statistics.median(values[int(size * n) : int(size * (n + 1)) + 1]) for n in range(parts)]
 
 
-def levelling(megabytes: list[float], messages: int) -> Iterator[str]:
-    """Describe the course of the server's memory, while so many messages were written."""
+def levelling(megabytes: list[float]) -> Iterator[str]:
+    """Describe the course of the server's memory."""
     yield f"serve, MB: {', '.join(f'{value:.0f}' for value in medians(megabytes, 10))} by tenth"
     half = megabytes[len(megabytes) // 2 :]
     rise = statistics.linear_regression(range(len(half)), half).slope * len(half)
-    allowed = messages / 2 * BYTES_A_MESSAGE / 1e6
-    yield (
-        f"The server's memory {'levels off' if rise <= allowed else 'is still rising'}: its trend is "
-        f"{rise:+.1f} MB over the second half, whose new messages account for up to {allowed:.1f}."
-    )
+    yield f"serve, MB: {rise:+.1f} over the second half, by its trend"
 
 
 def isolate(folder: Path) -> None:
@@ -307,6 +303,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.load", description=__doc__)
     parser.add_argument("logs", type=Path, help="any folder of logs, which is only read")
     parser.add_argument("--seconds", type=int, default=120, help="at least 10 (default 120)")
+    parser.add_argument(
+        "--writing",
+        type=int,
+        help="stop writing after so many seconds, to tell a leak from a growing library",
+    )
     parser.add_argument("--clients", type=int, default=32, help="how many ask at once (default 32)")
     parser.add_argument(
         "--rest",
@@ -323,7 +324,7 @@ def main() -> None:
         isolate(folder)
         load = Load(folder, arguments.clients, arguments.rest)
         load.prepare(arguments.logs.resolve())
-        load.run(arguments.seconds)
+        load.run(arguments.seconds, min(arguments.writing or arguments.seconds, arguments.seconds))
     load.report()
     sys.exit(1 if load.faults else 0)
 
