@@ -133,6 +133,9 @@ class LocalAgent:
             with self.write() as database:
                 tombstones.add_tombstones(database, earlier)
 
+    def is_read_only(self) -> bool:
+        return any(path.exists() and not os.access(path, os.W_OK) for path in (self.path, self.database))
+
     def backups(self) -> list[Path]:
         """Return older copies of the database.
 

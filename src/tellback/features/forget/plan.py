@@ -58,17 +58,13 @@ class ForgetPlan:
     def add(self, agent: LocalAgent, tombstones: Iterable[Tombstone], sources: list[LogRow]) -> None:
         if agent not in self.tombstones:
             self.report.agents.append(agent.id)
-            if _is_read_only(agent):
+            if agent.is_read_only():
                 self.report.remains.append(
                     f"{agent.path}, until you make it writable and run `tellback index`"
                 )
         self.tombstones.setdefault(agent, set()).update(tombstones)
         paths = (log.path for log in sources if os.path.isabs(log.path) and os.path.exists(log.path))
         self.report.logs = list(dict.fromkeys([*self.report.logs, *paths]))
-
-
-def _is_read_only(agent: LocalAgent) -> bool:
-    return any(path.exists() and not os.access(path, os.W_OK) for path in (agent.path, agent.database))
 
 
 def reach_every_archive(registry: Registry) -> None:
@@ -128,7 +124,7 @@ def find_agent(registry: Registry, name: str) -> ForgetPlan:
     agent = registry.agent(name)
     if name.casefold() != agent.id.casefold() and name.casefold() in registry.home.settings().aliases:
         raise InvalidInput(f"{name} was merged into {agent.id}; to forget them both, name {agent.id}.")
-    if _is_read_only(agent):
+    if agent.is_read_only():
         raise TellbackError(f"{agent.path} is read-only; make it writable.")
     plan = ForgetPlan(whole_agents=True)
     try:
@@ -226,7 +222,7 @@ def carry_out(registry: Registry, plan: ForgetPlan) -> None:
     plan.report.remains += [
         why
         for agent, why in finish_forgetting(registry).items()
-        if agent in plan.tombstones and not _is_read_only(agent)
+        if agent in plan.tombstones and not agent.is_read_only()
     ]
     if plan.report.remains:
         raise _left_behind("It is forgotten everywhere else", plan)

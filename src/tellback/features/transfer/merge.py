@@ -73,7 +73,7 @@ def _check(source: LocalAgent, target: LocalAgent) -> None:
             raise NotFound(
                 f"The project {agent.id} is gone already", lookup="`tellback projects` lists those left."
             )
-        if not (os.access(agent.path, os.W_OK) and os.access(agent.database, os.W_OK)):
+        if agent.is_read_only():
             raise TellbackError(f"{agent.path} is read-only; make it writable.")
         with agent.read():  # raises if it is damaged
             pass
